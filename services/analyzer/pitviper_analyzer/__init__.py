@@ -1,0 +1,1 @@
+"""The gap between datasets, and the choice of frames to label."""

@@ -1,0 +1,1 @@
+"""Backgrounds: procedural skies and land, and photos redrawn as thermal scenes."""

@@ -1,0 +1,1 @@
+"""Synthetic thermal frames: scenes, Blender, the camera model and its calibration."""

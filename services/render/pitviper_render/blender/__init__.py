@@ -1,0 +1,1 @@
+"""The only modules that import bpy, which is under the GPL."""

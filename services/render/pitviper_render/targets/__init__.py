@@ -1,0 +1,1 @@
+"""Things that fly, as plain meshes that exist without Blender."""

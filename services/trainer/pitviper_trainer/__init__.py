@@ -1,0 +1,1 @@
+"""Detector families, their training and their export."""

@@ -1,0 +1,3 @@
+from pitviper.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""The `pitviper` command. Each module here turns flags into a spec, and a result into text."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from pitviper import __version__
+from pitviper.cli import analyze, backgrounds, data, detect, evaluate, render, run, train
+from pitviper.cli.output import printable
+from pitviper.errors import explain
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for module in (run, backgrounds, render, analyze, train, evaluate, detect, data):
+    app.add_typer(module.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pitviper {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """A drone detector for your thermal camera, from about 100 labelled frames."""
+
+
+def main() -> NoReturn:
+    """Exit codes: 0 done, 2 bad input, 1 anything else."""
+    try:
+        app(prog_name="pitviper")
+    except Exception as error:
+        if (known := explain(error)) is None:
+            raise
+        print(f"error: {printable(str(known))}", file=sys.stderr)
+        sys.exit(known.exit_code)
+    sys.exit(0)

@@ -1,0 +1,83 @@
+"""Results go to stdout; progress and remarks go to stderr."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from rich import box
+from rich import progress as bars
+from rich.console import Console, RenderableType
+from rich.table import Table
+
+from pitviper.jobs.progress import Advance
+
+# Markup and emoji codes are off, since file and class names pass through here.
+stdout = Console(markup=False, emoji=False, highlight=False)
+stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+_LOG_INTERVAL_S = 20
+
+
+def printable(text: str) -> str:
+    """Text with no control characters, by which a file name could command the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+
+
+def show(result: Any, as_json: bool, *for_people: RenderableType) -> None:
+    """Print a command's result: `result` with --json, and otherwise `for_people`."""
+    if as_json:
+        print(json.dumps(result, allow_nan=False))
+        return
+    for each in for_people:
+        stdout.print(printable(each) if isinstance(each, str) else each, soft_wrap=isinstance(each, str))
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+    """Names on the left, figures on the right."""
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for index, title in enumerate(header):
+        result.add_column(printable(title), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        result.add_row(*(printable(str(cell)) for cell in row))
+    return result
+
+
+class TerminalProgress:
+    """Bars with time estimates on a terminal, and a line now and then in a log."""
+
+    def say(self, message: str) -> None:
+        stderr.print(printable(message), soft_wrap=True)
+
+    @contextmanager
+    def bar(self, title: str, total: int, done: int = 0) -> Iterator[Advance]:
+        columns = (
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TimeElapsedColumn(),
+            bars.TextColumn("left"),
+            bars.TimeRemainingColumn(),
+        )
+        started_s = logged_s = time.monotonic()
+        with bars.Progress(
+            *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
+        ) as display:
+            task = display.add_task(printable(title), total=total, completed=done)
+
+            def advance(units: int) -> None:
+                nonlocal logged_s
+                display.advance(task, units)
+                state = display.tasks[0]
+                if not stderr.is_terminal and time.monotonic() - logged_s > _LOG_INTERVAL_S and state.time_remaining:
+                    logged_s = time.monotonic()
+                    self.say(f"{title}: {state.percentage:.0f}%, about {_clock(state.time_remaining)} left")
+
+            yield advance
+        self.say(f"{title}: done in {_clock(time.monotonic() - started_s)}")
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

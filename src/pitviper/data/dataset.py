@@ -1,0 +1,73 @@
+"""The one shape that every dataset takes, whatever its layout on disk."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pitviper.arrays import Boxes, Frame, Pixels
+from pitviper.boxes import as_boxes
+from pitviper.specs.data import ReadOptions
+from pitviper.tonemap import tone_map
+
+DRONE = "drone"
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """All that is known of one frame, except its pixels."""
+
+    #: Unique in its dataset, and what users know the frame by, such as its file name.
+    name: str
+    size_wh: tuple[int, int]
+    boxes_xyxy: Boxes = field(default_factory=lambda: as_boxes([]))
+    #: A class name for each box.
+    labels: tuple[str, ...] = ()
+    #: An id for each box, stable within the sequence; None where the source has no tracks.
+    track_ids: tuple[int, ...] | None = None
+    #: The recording, the 0-based frame within it, and where it was made; None where unknown.
+    sequence: str | None = None
+    frame: int | None = None
+    site: str | None = None
+    #: JSON values. Rendered frames describe their scene here, and have `synthetic: true`.
+    meta: Mapping[str, Any] = field(default_factory=dict)
+
+    def boxes_of(self, label: str) -> Boxes:
+        return self.boxes_xyxy[[index for index, each in enumerate(self.labels) if each == label]]
+
+
+class Dataset(ABC):
+    """Labels in memory, pixels on demand. Reading in order of index is fastest, above all for video."""
+
+    location: Path
+    options: ReadOptions
+    samples: Sequence[Sample]
+    #: False for bare images or video, where a frame without boxes says nothing.
+    labelled: bool = True
+    #: One line for each kind of thing that was dropped, clipped or renamed on reading, with its count.
+    notes: Sequence[str] = ()
+
+    @abstractmethod
+    def pixels(self, index: int) -> Pixels:
+        """The frame in grey at its stored depth, uint8 or uint16 [H, W], white-hot."""
+
+    @abstractmethod
+    def content_digest(self) -> str:
+        """Changes whenever a label or a pixel, as read, does; not when the folder moves."""
+
+    def frame(self, index: int) -> Frame:
+        """The frame as detectors and metrics see it."""
+        return tone_map(self.pixels(index))
+
+    @cached_property
+    def digest(self) -> str:
+        return self.content_digest()
+
+    @property
+    def name(self) -> str:
+        return self.location.resolve().name
+
+    def __len__(self) -> int:
+        return len(self.samples)

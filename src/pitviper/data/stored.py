@@ -1,0 +1,162 @@
+"""Pitviper's dataset format: manifest.json, and tar shards of KEY.png and KEY.json."""
+
+import io
+import json
+import tarfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Pixels
+from pitviper.boxes import as_boxes
+from pitviper.data.dataset import Dataset, Sample
+from pitviper.errors import InputError
+from pitviper.manifest import output_digest, read_manifest
+from pitviper.specs.data import ReadOptions
+from pitviper.store import FolderStore
+
+
+class ShardWriter:
+    """Writes samples to one tar shard. The same samples always give the same bytes."""
+
+    def __init__(self, archive: tarfile.TarFile) -> None:
+        self._archive = archive
+        self._images = self._empty_images = 0
+        self._boxes: Counter[str] = Counter()
+
+    def add(self, index: int, sample: Sample, pixels: Pixels, layers: Mapping[str, Pixels] | None = None) -> None:
+        """Store a sample under a key made from `index`, which must be unique in the dataset.
+
+        `layers` are further images of the same sample, stored as KEY.NAME.png.
+        """
+        key = f"{index:09d}"
+        self._add_file(f"{key}.json", json.dumps(sample_to_json(sample), allow_nan=False).encode())
+        self._add_file(f"{key}.png", encode_png(pixels))
+        for name, layer in (layers or {}).items():
+            self._add_file(f"{key}.{name}.png", encode_png(layer))
+        self._images += 1
+        self._empty_images += not sample.labels
+        self._boxes.update(sample.labels)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {"images": self._images, "empty_images": self._empty_images, "boxes": dict(self._boxes)}
+
+    def _add_file(self, name: str, data: bytes) -> None:
+        member = tarfile.TarInfo(name)
+        member.size = len(data)
+        self._archive.addfile(member, io.BytesIO(data))
+
+
+def shard_name(shard: int) -> str:
+    return f"shard-{shard:05d}.tar"
+
+
+@contextmanager
+def shard_writer(file: Any) -> Iterator[ShardWriter]:
+    """Use as `with task.writer(shard_name(task.shard)) as file, shard_writer(file) as shard:`."""
+    with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        yield ShardWriter(archive)
+
+
+def dataset_fields(summaries: Iterable[Mapping[str, Any]], labelled: bool = True) -> dict[str, Any]:
+    """The manifest's fields, from each shard's `ShardWriter.summary`."""
+    fields: dict[str, Any] = {"labelled": labelled, "images": 0, "empty_images": 0}
+    boxes: Counter[str] = Counter()
+    for summary in summaries:
+        fields["images"] += summary["images"]
+        fields["empty_images"] += summary["empty_images"]
+        boxes.update(summary["boxes"])
+    return {**fields, "boxes": dict(sorted(boxes.items()))}
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    # OpenCV's default (run-length strategy, level 1) is several times faster than Pillow's on noisy frames.
+    return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def sample_to_json(sample: Sample) -> dict[str, Any]:
+    return {
+        "name": sample.name,
+        "size_wh": list(sample.size_wh),
+        "boxes_xyxy": sample.boxes_xyxy.tolist(),
+        "labels": list(sample.labels),
+        "track_ids": None if sample.track_ids is None else list(sample.track_ids),
+        "sequence": sample.sequence,
+        "frame": sample.frame,
+        "site": sample.site,
+        "meta": dict(sample.meta),
+    }
+
+
+def sample_from_json(values: Mapping[str, Any]) -> Sample:
+    width, height = values["size_wh"]
+    return Sample(
+        name=values["name"],
+        size_wh=(width, height),
+        boxes_xyxy=as_boxes(values["boxes_xyxy"]),
+        labels=tuple(values["labels"]),
+        track_ids=None if values["track_ids"] is None else tuple(values["track_ids"]),
+        sequence=values["sequence"],
+        frame=values["frame"],
+        site=values["site"],
+        meta=values["meta"],
+    )
+
+
+class StoredDataset(Dataset):
+    """A stored dataset, read in place: nothing is ever extracted from its shards."""
+
+    def __init__(self, location: Path) -> None:
+        self.location = location
+        self.options = ReadOptions()
+        self.manifest = read_manifest(location, "dataset")
+        self.labelled = self.manifest["labelled"]
+        samples: list[Sample] = []
+        #: For each sample, its shard and each image's offset and length, by extension.
+        self._places: list[tuple[Path, dict[str, tuple[int, int]]]] = []
+        for name in sorted(self.manifest["files"]):
+            if name.endswith(".tar"):
+                samples += self._index_shard(FolderStore(location).path(name))
+        self.samples = samples
+
+    def pixels(self, index: int) -> Pixels:
+        return self._decode(index, "png")
+
+    def layer(self, index: int, name: str) -> Pixels | None:
+        """A further image of the sample, or None if it has no such layer."""
+        return self._decode(index, f"{name}.png") if f"{name}.png" in self._places[index][1] else None
+
+    def content_digest(self) -> str:
+        return output_digest(self.manifest)
+
+    def _index_shard(self, shard: Path) -> list[Sample]:
+        samples = []
+        places: dict[str, dict[str, tuple[int, int]]] = {}
+        try:
+            with shard.open("rb") as file:
+                with tarfile.open(fileobj=file, mode="r:") as archive:
+                    for member in archive:
+                        key, _, extension = member.name.partition(".")
+                        places.setdefault(key, {})[extension] = (member.offset_data, member.size)
+                for files in places.values():
+                    offset, length = files.pop("json")
+                    file.seek(offset)
+                    samples.append(sample_from_json(json.loads(file.read(length))))
+                    self._places.append((shard, files))
+        except (tarfile.TarError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{shard}: damaged ({error!r}); copy the dataset again or make it again") from None
+        return samples
+
+    def _decode(self, index: int, extension: str) -> Pixels:
+        shard, files = self._places[index]
+        offset, length = files[extension]
+        pixels = cv2.imdecode(np.fromfile(shard, np.uint8, count=length, offset=offset), cv2.IMREAD_UNCHANGED)
+        if pixels is None:
+            raise InputError(f"{shard}: {self.samples[index].name} is damaged; copy the dataset again or make it again")
+        return pixels

@@ -1,0 +1,43 @@
+"""Errors that end in one line for the user, and the exit code of each."""
+
+import errno
+
+
+class PitviperError(Exception):
+    """A failure whose message says all that the user needs; no traceback is shown."""
+
+    exit_code = 1
+
+
+class InputError(PitviperError):
+    """Bad input. The message names the file or key, the cause and the fix."""
+
+    exit_code = 2
+
+
+class MissingExtraError(PitviperError):
+    """A step needs a package that the base install leaves out."""
+
+    def __init__(self, module: str, extra: str) -> None:
+        super().__init__(
+            f"this step needs {module}, which is not installed; "
+            f"install Pitviper with its '{extra}' extra (pip install '.[{extra}]' in a checkout)"
+        )
+
+
+def explain(error: BaseException) -> PitviperError | None:
+    """The user's version of an error, or None for a bug, which keeps its traceback."""
+    if isinstance(error, PitviperError):
+        return error
+    if isinstance(error, MemoryError):
+        return PitviperError("out of memory; close other programs or use fewer --workers, then repeat the command")
+    if not isinstance(error, OSError) or error.errno is None:
+        return None
+    where = f"{error.filename}: " if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return PitviperError(f"{where}{error.strerror}; free some space, then repeat the command to resume")
+    if isinstance(error, FileNotFoundError | FileExistsError | IsADirectoryError | NotADirectoryError):
+        return InputError(f"{where}{error.strerror}; check the path")
+    if isinstance(error, PermissionError) or error.errno == errno.EROFS:
+        return InputError(f"{where}{error.strerror}; change its permissions or choose another path")
+    return PitviperError(f"{where}{error.strerror}")

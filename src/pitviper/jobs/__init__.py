@@ -1,0 +1,21 @@
+"""Long steps as resumable jobs: a spec, its inputs and an output location."""
+
+from pitviper.jobs.job import Input, Job
+from pitviper.jobs.launchers import InProcessLauncher, Launcher, LocalLauncher
+from pitviper.jobs.progress import Progress, Silent
+from pitviper.jobs.submit import submit
+from pitviper.jobs.worker import Step, Task, worker_main
+
+__all__ = [
+    "InProcessLauncher",
+    "Input",
+    "Job",
+    "Launcher",
+    "LocalLauncher",
+    "Progress",
+    "Silent",
+    "Step",
+    "Task",
+    "submit",
+    "worker_main",
+]

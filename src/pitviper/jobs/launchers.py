@@ -1,0 +1,137 @@
+"""Ways to get a job's shards run."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, Protocol
+
+from pitviper.errors import InputError, MissingExtraError, PitviperError
+from pitviper.jobs.job import JOB_FILE, Job
+from pitviper.jobs.progress import Advance
+from pitviper.jobs.worker import EVENT_PREFIX, Step, run_shard
+from pitviper.specs.base import JobSpec
+
+Say = Callable[[str], None]
+
+
+class Launcher(Protocol):
+    def check(self, spec: JobSpec) -> None:
+        """Raise if such a job cannot run, before anything is written."""
+
+    def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
+        """Run these shards to their end, or raise."""
+
+
+@dataclass(frozen=True)
+class InProcessLauncher:
+    """Runs a step in the calling process: for the core's own light steps, such as copying a dataset."""
+
+    step: Step[Any]
+
+    def check(self, spec: JobSpec) -> None:
+        _check_modules(spec)
+
+    def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
+        for shard in shards:
+            run_shard(self.step, job, shard, advance, say)
+
+
+class LocalLauncher:
+    """A pool of worker processes, one process a shard, so that no memory or state outlives its shard."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"--workers: must be at least 1 (got {workers})")
+        self.workers = workers or usable_cores()
+
+    def check(self, spec: JobSpec) -> None:
+        if interpreter(spec) == sys.executable:
+            _check_modules(spec)
+
+    def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
+        threads = str(max(1, min(self.workers, usable_cores()) // len(shards)))
+        limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+        environment = {**os.environ, **dict.fromkeys(limits, threads)}
+        running: set[subprocess.Popen[str]] = set()
+        starting, stopped = threading.Lock(), threading.Event()
+
+        def run_worker(shard: int) -> None:
+            # -P keeps a stray module in the user's current folder from shadowing a library.
+            command = [interpreter(job.spec), "-P", "-m", f"pitviper_{job.spec.service}"]
+            with starting:
+                if stopped.is_set():
+                    return
+                process = subprocess.Popen(
+                    [*command, str(job.work.path(JOB_FILE).absolute()), "--shard", str(shard)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    env=environment,
+                    encoding="utf-8",
+                    errors="replace",
+                )
+                running.add(process)
+            with process:
+                _follow(process, job.spec.step, advance, say)
+            with starting:
+                running.discard(process)
+
+        with ThreadPoolExecutor(self.workers) as pool:
+            try:
+                for future in as_completed([pool.submit(run_worker, shard) for shard in shards]):
+                    future.result()
+            finally:
+                with starting:
+                    stopped.set()
+                    for process in running:
+                        process.kill()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def interpreter(spec: JobSpec) -> str:
+    """A service may need a Python of its own: PITVIPER_PYTHON_RENDER and its like name one."""
+    return os.environ.get(f"PITVIPER_PYTHON_{spec.service.upper()}", sys.executable)
+
+
+def _check_modules(spec: JobSpec) -> None:
+    for module in spec.required_modules():
+        if find_spec(module) is None:
+            raise MissingExtraError(module, spec.service)
+
+
+def _follow(process: subprocess.Popen[str], step: str, advance: Advance, say: Say) -> None:
+    """Pass on a worker's events until it ends, and raise if it failed."""
+    assert process.stdout is not None
+    tail: deque[str] = deque(maxlen=30)
+    message = None
+    for line in process.stdout:
+        if not line.startswith(EVENT_PREFIX):
+            tail.extend([line] if line.strip() else [])
+            continue
+        event = json.loads(line.removeprefix(EVENT_PREFIX))
+        advance(event.get("advance", 0))
+        message = event.get("error", message)
+        if "say" in event:
+            say(event["say"])
+    code = process.wait()
+    if code == 0:
+        return
+    if message is not None:
+        raise (InputError if code == InputError.exit_code else PitviperError)(message)
+    if code < 0:
+        raise PitviperError(
+            f"a {step} worker was stopped by {signal.Signals(-code).name}; repeat the command to resume "
+            "(with fewer --workers, if memory ran out)"
+        )
+    raise PitviperError(f"a {step} worker failed with exit code {code}:\n{''.join(tail).rstrip()}")

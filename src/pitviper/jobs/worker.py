@@ -1,0 +1,115 @@
+"""The worker's side of a job: write one shard, then its receipt, and at the end the manifest."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO, Generic, NoReturn
+
+from pitviper.errors import MissingExtraError, explain
+from pitviper.jobs.job import Job, SpecT
+from pitviper.jobs.progress import Advance
+from pitviper.jobs.receipts import all_receipts, read_receipt, write_receipt
+from pitviper.manifest import FORMAT_VERSION, file_digest
+from pitviper.store import FolderStore
+
+#: Marks the lines of a worker's output that are meant for its launcher; libraries print there too.
+EVENT_PREFIX = "pitviper-event "
+
+Summary = dict[str, Any]
+
+
+@dataclass
+class Task(Generic[SpecT]):
+    """One shard of a job, as the code that does the work sees it."""
+
+    job: Job[SpecT]
+    shard: int
+    advance: Advance
+    say: Callable[[str], None]
+    files: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def spec(self) -> SpecT:
+        return self.job.spec
+
+    @property
+    def scratch(self) -> FolderStore:
+        """For checkpoints and partial results. All shards share it, and it goes when the job is done."""
+        return self.job.work.under(f"scratch-{self.job.id}")
+
+    @contextmanager
+    def writer(self, key: str) -> Iterator[BinaryIO]:
+        """Write one of the output's files."""
+        with self.job.store.writer(key) as file:
+            yield file
+            # Fails in a worker whose launcher has died, before it can touch what a newer command writes.
+            self.advance(0)
+        path = self.job.store.path(key)
+        self.files[key] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
+
+    def write_bytes(self, key: str, data: bytes) -> None:
+        with self.writer(key) as file:
+            file.write(data)
+
+
+def only_summary(task: Task[Any], summaries: list[Summary]) -> Summary:
+    (summary,) = summaries
+    return summary
+
+
+@dataclass(frozen=True)
+class Step(Generic[SpecT]):
+    """The code behind a spec."""
+
+    spec_type: type[SpecT]
+    #: Writes one shard, and returns what `finish` needs to know of it, as JSON values.
+    work: Callable[[Task[SpecT]], Summary]
+    #: Gives the manifest's own fields from all shards' summaries, and may write more files.
+    #: Two workers can run it at once, so it must give the same result each time.
+    finish: Callable[[Task[SpecT], list[Summary]], Summary] = only_summary
+
+
+def run_shard(step: Step[SpecT], job: Job[SpecT], shard: int, advance: Advance, say: Callable[[str], None]) -> None:
+    if read_receipt(job, shard) is None:
+        task = Task(job, shard, advance, say)
+        summary = step.work(task)
+        write_receipt(job, shard, task.files, summary)
+    if (receipts := all_receipts(job)) is None:
+        return
+    task = Task(job, shard, advance, say, {key: file for each in receipts for key, file in each["files"].items()})
+    fields = step.finish(task, [receipt["summary"] for receipt in receipts])
+    header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": job.spec.kind}
+    job.store.write_json(
+        job.spec.manifest, {**header, **fields, "job": {"id": job.id, **job.record}, "files": task.files}
+    )
+
+
+def worker_main(*steps: Step[Any]) -> NoReturn:
+    """The body of `python -m pitviper_SERVICE JOB --shard N`."""
+    parser = argparse.ArgumentParser(description="Run one shard of a Pitviper job.")
+    parser.add_argument("job", type=Path, help="the job's job.json")
+    parser.add_argument("--shard", type=int, default=0)
+    arguments = parser.parse_args()
+    values = json.loads(arguments.job.read_bytes())
+    (step,) = (step for step in steps if step.spec_type.step == values["step"])
+    try:
+        job = Job.from_json(values, step.spec_type)
+        run_shard(step, job, arguments.shard, lambda units: _emit(advance=units), lambda line: _emit(say=line))
+    except ModuleNotFoundError as error:
+        _emit(error=str(MissingExtraError(str(error.name), step.spec_type.service)))
+        sys.exit(1)
+    except Exception as error:
+        if (known := explain(error)) is None:
+            raise
+        _emit(error=str(known))
+        sys.exit(known.exit_code)
+    sys.exit(0)
+
+
+def _emit(**event: Any) -> None:
+    # The leading newline ends whatever line a library has left open.
+    print(f"\n{EVENT_PREFIX}{json.dumps(event)}", flush=True)

@@ -1,0 +1,68 @@
+"""The file that is written last in every output, and without which the output is unfinished."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from pitviper.errors import InputError
+from pitviper.store import FolderStore
+
+FORMAT_VERSION = 1
+#: Holds the job, its receipts and its checkpoints until the manifest is written.
+WORK_FOLDER = ".job"
+
+
+def digest_of(value: Any) -> str:
+    """SHA-256 of a JSON value, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, allow_nan=False).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_output(folder: Path, name: str = "manifest.json") -> bool:
+    """Whether Pitviper wrote, or began to write, this folder. Other tools use the name manifest.json too."""
+    if (folder / WORK_FOLDER).is_dir():
+        return True
+    if not (folder / name).is_file():
+        return False
+    with (folder / name).open("rb") as file:
+        return b'"format": "pitviper"' in file.read(200)
+
+
+def read_manifest(folder: Path, kind: str, name: str = "manifest.json") -> dict[str, Any]:
+    """The manifest of a whole output of this kind. Anything less is an InputError that says why."""
+    store = FolderStore(folder)
+    if not store.exists(name):
+        if (folder / WORK_FOLDER).is_dir():
+            raise InputError(f"{folder}: this {kind} is unfinished; repeat the command that was making it")
+        found = f"it has no {name}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder}: not a Pitviper {kind}, as {found}; check the path")
+    manifest = store.read_json(name)
+    if not isinstance(manifest, dict) or manifest.get("kind") != kind or "files" not in manifest:
+        raise InputError(f"{folder / name}: does not describe a Pitviper {kind}; check the path")
+    if manifest.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{folder / name}: format version {manifest.get('format_version')} is not the version "
+            f"{FORMAT_VERSION} that this Pitviper reads; upgrade Pitviper"
+        )
+    if damaged := damaged_files(store, manifest["files"]):
+        raise InputError(
+            f"{folder / damaged[0]}: missing or cut short; copy the {kind} again, or repeat the command that made it"
+        )
+    return manifest
+
+
+def damaged_files(store: FolderStore, files: dict[str, Any]) -> list[str]:
+    """Those of a manifest's or receipt's files that are absent or of another size."""
+    return [
+        key for key, file in files.items() if not store.exists(key) or store.path(key).stat().st_size != file["bytes"]
+    ]
+
+
+def output_digest(manifest: dict[str, Any]) -> str:
+    """Identifies an output by its content, wherever it lies and whichever job made it."""
+    return digest_of(manifest["files"])

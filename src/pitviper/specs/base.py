@@ -1,0 +1,141 @@
+"""What all specs have in common, and how they are built from files and flags."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from pitviper.errors import InputError
+
+MAX_YAML_BYTES = 1_000_000
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Spec(BaseModel):
+    """Frozen settings that reject unknown keys.
+
+    Fields keep to what protobuf can express: scalars, string literals, other specs, and tuples or
+    string-keyed maps of those.
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, validate_default=True
+    )
+
+    @classmethod
+    def parse(cls, values: Any, source: str) -> Self:
+        """Validate `values`; an error names `source`, the key and the cause in one line."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(f"{source}: {describe_invalid(error)}") from None
+
+    @classmethod
+    def from_yaml(cls, path: Path) -> Self:
+        return cls().changed(str(path), read_yaml(path))
+
+    @classmethod
+    def from_flags(cls, **flags: Any) -> Self:
+        """The spec for the flags that were given. None stands for a flag left at its default."""
+        return cls.parse({name: value for name, value in flags.items() if value is not None}, "options")
+
+    def with_flags(self, **flags: Any) -> Self:
+        return self.changed("options", {name: value for name, value in flags.items() if value is not None})
+
+    def changed(self, source: str, changes: Mapping[str, Any]) -> Self:
+        """A validated copy. Nested mappings change only the keys that they name."""
+        return self.parse(_merged(self.model_dump(), changes), source)
+
+
+class JobSpec(Spec):
+    """The settings of a step that runs as a job."""
+
+    step: ClassVar[str]
+    #: The worker is `python -m pitviper_SERVICE`, and the extra has the same name.
+    service: ClassVar[str]
+    #: Raise this whenever the same settings and inputs would give another output.
+    version: ClassVar[int] = 1
+    #: What the output is, and the file whose presence says that it is whole.
+    kind: ClassVar[str] = "dataset"
+    manifest: ClassVar[str] = "manifest.json"
+
+    def required_modules(self) -> tuple[str, ...]:
+        """Modules from the service's extra that these settings need."""
+        return ()
+
+
+class Range(Spec):
+    """Bounds that a value is drawn from. YAML may write `[low, high]`, or one number for both."""
+
+    low: float
+    high: float
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, value: Any) -> Any:
+        if isinstance(value, int | float):
+            return {"low": value, "high": value}
+        if isinstance(value, list | tuple) and len(value) == 2:
+            return {"low": value[0], "high": value[1]}
+        return value
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError(f"low ({self.low}) is above high ({self.high}); swap them")
+        return self
+
+
+def between(low: float, high: float) -> Range:
+    return Range(low=low, high=high)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a YAML file. An empty file is an empty mapping."""
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise InputError(f"{path}: over {MAX_YAML_BYTES:,} bytes, too large for settings; check the path")
+    try:
+        values = yaml.load(path.read_bytes(), Loader=_SettingsLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        cause = getattr(error, "problem", None) or getattr(error, "reason", "nested too deeply")
+        raise InputError(f"{path}{line}: not valid YAML ({cause}); correct it and save it as UTF-8") from None
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path}: expected `key: value` lines, found a {type(values).__name__}")
+    return values or {}
+
+
+def describe_invalid(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    key = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"{key}: unknown key; correct its spelling or remove it"
+    cause = problem["msg"].removeprefix("Value error, ")
+    given = f" (got {problem['input']!r:.60})" if isinstance(problem["input"], str | int | float) else ""
+    return f"{key}: {cause}{given}" if key else cause
+
+
+class _SettingsLoader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently keep the last value."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged
