@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy targets. Run each as `python -m benchmarks.NAME`."""
