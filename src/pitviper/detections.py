@@ -1,0 +1,39 @@
+"""What a detector found in one frame."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pitviper.arrays import Array, Boxes, Floats
+from pitviper.boxes import as_boxes
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """A box, a score from 0 to 1 and a class name for each object. Detectors put the best first."""
+
+    boxes_xyxy: Boxes = field(default_factory=lambda: as_boxes([]))
+    scores: Floats = field(default_factory=lambda: np.zeros(0))
+    labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        count = len(self.labels)
+        if self.boxes_xyxy.shape != (count, 4) or self.scores.shape != (count,):
+            raise ValueError(
+                f"{count} labels need boxes of shape ({count}, 4) and scores of shape ({count},), "
+                f"not {self.boxes_xyxy.shape} and {self.scores.shape}"
+            )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def above(self, min_score: float) -> "Detections":
+        """Those that score at least `min_score`."""
+        return self._where(self.scores >= min_score)
+
+    def of(self, label: str) -> "Detections":
+        return self._where(np.array([each == label for each in self.labels], dtype=bool))
+
+    def _where(self, keep: Array) -> "Detections":
+        labels = tuple(self.labels[index] for index in np.flatnonzero(keep))
+        return Detections(self.boxes_xyxy[keep], self.scores[keep], labels)

@@ -1,0 +1,99 @@
+"""The model folder: model.json, weights.safetensors and model.onnx."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from pitviper.errors import InputError
+from pitviper.manifest import read_manifest
+from pitviper.specs.base import Share, Spec
+from pitviper.store import FolderStore
+
+CARD_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
+ONNX_FILE = "model.onnx"
+
+#: Every family's ONNX signature: uint8 [N, history, H, W] in; float32 [N, TOP_K, 4] as xyxy in frame pixels,
+#: float32 [N, TOP_K] in falling order, and int64 [N, TOP_K] out. Rows with a score of 0 are padding.
+ONNX_INPUT = "frames"
+ONNX_OUTPUTS = ("boxes", "scores", "classes")
+TOP_K = 100
+
+
+class FrameSize(Spec):
+    width: int = Field(ge=1)
+    height: int = Field(ge=1)
+
+
+class ModelInput(Spec):
+    """What the ONNX file accepts."""
+
+    history: int = Field(1, ge=1)
+    """Frames in each sample."""
+    frame_sizes: tuple[FrameSize, ...] = ()
+    """Empty where any size will do."""
+    max_batch: int = Field(ge=1)
+
+
+class TrainingData(Spec):
+    role: str
+    digest: str
+    frames: int
+    synthetic_frames: int
+    boxes: dict[str, int]
+
+
+class Stage(Spec):
+    """One run of training."""
+
+    job: str
+    steps: int
+    data: tuple[TrainingData, ...]
+
+
+class LossPoint(Spec):
+    """Means over the steps since the point before."""
+
+    step: int
+    loss: float
+    parts: dict[str, float]
+
+
+class ModelCard(Spec):
+    """All that model.json says of a model."""
+
+    family: str
+    classes: tuple[str, ...] = Field(min_length=1)
+    """The names behind the ONNX file's class numbers."""
+    input: ModelInput
+    backends: tuple[str, ...]
+    threshold: Share
+    """The default lowest score, chosen without validation data."""
+    parameters: int
+    network: dict[str, Any]
+    """What the family needs to rebuild the network around the weights."""
+    lineage: tuple[Stage, ...]
+    """The runs that made these weights, earliest first."""
+    scores: dict[str, float]
+    """On the frames that chose the threshold, so they say nothing of other footage."""
+    loss_history: tuple[LossPoint, ...]
+
+
+def load_model(folder: Path) -> ModelCard:
+    """The card of a whole model. Anything less is an InputError that says why."""
+    manifest = read_manifest(folder, "model", CARD_FILE)
+    fields = {name: value for name, value in manifest.items() if name in ModelCard.model_fields}
+    return ModelCard.parse(fields, f"{folder / CARD_FILE} is damaged")
+
+
+def read_model_file(folder: Path, name: str) -> bytes:
+    """One of a model's files. It is checked against its digest, since changed weights would load without complaint."""
+    listed = read_manifest(folder, "model", CARD_FILE)["files"].get(name)
+    if listed is None:
+        raise InputError(f"{folder / CARD_FILE}: lists no {name}; copy the model again, or train it again")
+    data = FolderStore(folder).read_bytes(name)
+    if hashlib.sha256(data).hexdigest() != listed.get("sha256"):
+        raise InputError(f"{folder / name}: damaged, as it does not match {CARD_FILE}; copy the model again")
+    return data

@@ -1,0 +1,139 @@
+"""Training a detector."""
+
+import math
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from pitviper.specs.base import JobSpec, Seed, Share, Spec
+
+#: Names the device of a trainer's worker. It is no part of the spec, so a run can resume on another machine.
+DEVICE_VARIABLE = "PITVIPER_DEVICE"
+#: An epoch draws this many crops for each frame.
+CROPS_PER_FRAME = 16
+#: A batch holds as many pixels as `batch_size` crops of this side.
+BASE_CROP_PX = 64
+
+
+class Schedule(NamedTuple):
+    """A default length of training: some epochs, within bounds that keep small and large sets practical."""
+
+    epochs: int
+    min_steps: int
+    max_steps: int
+    learning_rate: float
+
+
+#: From random weights. A few real frames get `min_steps`; pre-training on thousands of frames gets `max_steps`.
+FROM_SCRATCH = Schedule(epochs=4, min_steps=3000, max_steps=10_000, learning_rate=0.01)
+FINE_TUNING = Schedule(epochs=4, min_steps=1500, max_steps=10_000, learning_rate=0.003)
+
+Width = Annotated[int, Field(ge=8, le=512, multiple_of=8)]
+
+
+class Network(Spec):
+    """The size of a `pitnet`."""
+
+    widths: tuple[Width, ...] = Field((16, 24, 48, 64, 64), min_length=5, max_length=5)
+    """Channels at strides 2, 4, 8, 16 and 32."""
+    blocks: tuple[Annotated[int, Field(ge=0, le=8)], ...] = Field((0, 0, 1, 1, 1), min_length=5, max_length=5)
+    """Residual convolutions at each of those strides."""
+
+
+class CropSize(Spec):
+    side_px: int = Field(ge=32, le=1024, multiple_of=32)
+    weight: float = Field(gt=0)
+    """How often a batch has this size, relative to the others."""
+
+
+class Sampling(Spec):
+    """Where crops are taken. What the three shares leave is taken anywhere."""
+
+    sizes: tuple[CropSize, ...] = Field(
+        (CropSize(side_px=64, weight=0.75), CropSize(side_px=96, weight=0.15), CropSize(side_px=160, weight=0.1)),
+        min_length=1,
+    )
+    """Small crops give most targets per second; large ones teach context and large targets."""
+    target_share: Share = 0.55
+    """Crops around a labelled object."""
+    clutter_share: Share = 0.2
+    """Crops around a small warm blob."""
+    mined_share: Share = 0.2
+    """Crops around a recent false alarm of the model itself."""
+    mining_effort: float = Field(0.25, ge=0, le=10)
+    """Pixels searched for false alarms, for each pixel trained on. Searching a pixel costs a third as much."""
+    pool_mb: int = Field(1500, ge=1)
+    """Decoded frames held in memory. A larger dataset passes through this pool during the run."""
+
+    @model_validator(mode="after")
+    def _shares_fit(self) -> Self:
+        if round(self.target_share + self.clutter_share + self.mined_share, 6) > 1:
+            raise ValueError("target_share, clutter_share and mined_share add up to more than 1; lower one")
+        return self
+
+
+class Augmentation(Spec):
+    """Random changes to each crop, beside mirroring. A factor F is drawn between 1/F and F."""
+
+    zoom: float = Field(1.25, ge=1, le=4)
+    """Mild, because the margin that labels leave is a number of pixels, which a zoom would change."""
+    zoom_share: Share = 0.5
+    """Resampling softens a target of a few pixels, so the other crops keep the camera's own pixels."""
+    upside_down_share: Share = 0.0
+    gain: float = Field(1.5, ge=1, le=8)
+    gamma: float = Field(1.4, ge=1, le=4)
+    blur: Share = 0.5
+    """The most by which a crop moves towards, or away from, its blurred copy."""
+    noise_levels: float = Field(3.0, ge=0, le=64)
+    """The largest standard deviation of added noise, in grey levels."""
+
+
+class Loss(Spec):
+    box_weight: float = Field(1.0, ge=0)
+    iou_share: Share = 0.5
+    """How much of a score stands for the box's expected overlap with the label."""
+
+
+class TrainSpec(JobSpec):
+    step: ClassVar[str] = "train"
+    service: ClassVar[str] = "trainer"
+    kind: ClassVar[str] = "model"
+    manifest: ClassVar[str] = "model.json"
+
+    family: Literal["pitnet"] = "pitnet"
+    seed: Seed = 0
+    epochs: int | None = Field(None, ge=1, le=100_000)
+    """Passes over the data. With neither this nor `steps`, the default schedule decides."""
+    steps: int | None = Field(None, ge=1, le=100_000_000)
+    batch_size: int = Field(32, ge=1, le=4096)
+    learning_rate: float | None = Field(None, gt=0, le=10)
+    """The peak rate. The default is lower for fine-tuning."""
+    weight_decay: float = Field(0.02, ge=0, le=1)
+    averaged_share: Share = 0.1
+    """The model is a moving average of the weights, over about this share of the steps."""
+    replay_share: float = Field(0.5, ge=0, le=0.95)
+    """The share of crops that come from the replayed datasets, if there are any."""
+    network: Network = Network()
+    """A model that starts from another keeps that model's network."""
+    sampling: Sampling = Sampling()
+    augmentation: Augmentation = Augmentation()
+    loss: Loss = Loss()
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.epochs is not None and self.steps is not None:
+            raise ValueError("epochs and steps both set the length of training; give one of them")
+        return self
+
+    def required_modules(self) -> tuple[str, ...]:
+        return ("torch", "onnx", "onnxscript", "safetensors")
+
+    def resolved(self, frames: int, *, fine_tuning: bool, replaying: bool) -> Self:
+        """A copy in which `steps` and `learning_rate` are set, for training on this many frames."""
+        schedule = FINE_TUNING if fine_tuning else FROM_SCRATCH
+        own_crops = self.batch_size * (1 - self.replay_share if replaying else 1)
+        steps = math.ceil((self.epochs or schedule.epochs) * frames * CROPS_PER_FRAME / own_crops)
+        if self.epochs is None:
+            steps = self.steps or min(max(steps, schedule.min_steps), schedule.max_steps)
+        rate = self.learning_rate or schedule.learning_rate
+        return self.changed("options", {"epochs": None, "steps": steps, "learning_rate": rate})

@@ -1,0 +1,1 @@
+"""Each step's job, built from its spec and its inputs."""
