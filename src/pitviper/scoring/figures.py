@@ -1,0 +1,121 @@
+"""The figures that Pitviper reports for the drone class, as JSON values. None means "not available"."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+import numpy as np
+
+from pitviper.data.dataset import Sample
+from pitviper.detections import Detections
+from pitviper.scoring.curves import FALSE_ALARM_RATES, counts_by_threshold, detection_rate_at, precision_at_recalls
+from pitviper.scoring.intervals import LEAST_SEQUENCES, Interval, interval, resampled_map50, sequence_numbers
+from pitviper.scoring.matching import Matches, match
+
+#: The rate of false alarms a frame at which detectors are compared, whatever their thresholds.
+REFERENCE_FALSE_ALARMS = 0.2
+
+
+class AtThreshold(TypedDict):
+    """What a user of the model sees, matched by centre distance."""
+
+    found: int
+    false_alarms: int
+    detection_rate: float | None
+    precision: float | None
+    false_alarms_per_frame: float | None
+
+
+class Curves(TypedDict):
+    #: At IoU 0.5, for each of `curves.RECALLS`.
+    precision: list[float]
+    #: By centre distance, for each of `curves.FALSE_ALARM_RATES`.
+    detection_rate: list[float]
+
+
+class Figures(TypedDict):
+    frames: int
+    sequences: int
+    drones: int
+    map50: float | None
+    map50_interval: Interval | None
+    map50_95: float | None
+    #: At REFERENCE_FALSE_ALARMS.
+    detection_rate: float | None
+    at_threshold: AtThreshold
+    curves: Curves | None
+    #: Why figures are missing, or should be read with care.
+    note: str | None
+
+
+class Scores(TypedDict):
+    threshold: float
+    #: The frames that hold a drone: the paper's protocol.
+    drone_frames: Figures
+    #: Here birds, aircraft and empty frames cost precision.
+    all_frames: Figures
+
+
+def score(samples: Sequence[Sample], detections: Sequence[Detections], threshold: float) -> Scores:
+    """Score one `Detections` a sample. Give weak detections too: the curves and mAP need them."""
+    return summarise(match(samples, detections), threshold)
+
+
+def summarise(matches: Matches, threshold: float) -> Scores:
+    return {
+        "threshold": threshold,
+        "drone_frames": _figures(matches.on_drone_frames(), threshold),
+        "all_frames": _figures(matches, threshold),
+    }
+
+
+def choose_threshold(samples: Sequence[Sample], detections: Sequence[Detections]) -> float | None:
+    """The threshold with the best F1 by centre distance, or None if no drone is found at any.
+
+    It lies midway to the next lower score, so that it does not hang on one detection's last digits.
+    """
+    matches = match(samples, detections)
+    scores, found, false_alarms = counts_by_threshold(matches.found >= 0, matches.scores)
+    if not found.any():
+        return None
+    best = np.argmax(2 * found / (found + false_alarms + matches.drones.sum()))
+    return float((scores[best] + np.append(scores, 0)[best + 1]) / 2)
+
+
+def _figures(matches: Matches, threshold: float) -> Figures:
+    frames, drones, hits = len(matches.samples), int(matches.drones.sum()), matches.found >= 0
+    shown = hits[matches.scores >= threshold]
+    found, false_alarms = int(shown.sum()), int((~shown).sum())
+    figures: Figures = {
+        "frames": frames,
+        "sequences": len(set(sequence_numbers(matches.samples).tolist())),
+        "drones": drones,
+        "map50": None,
+        "map50_interval": interval(resampled_map50(matches)),
+        "map50_95": None,
+        "detection_rate": None,
+        "at_threshold": {
+            "found": found,
+            "false_alarms": false_alarms,
+            "detection_rate": found / drones if drones else None,
+            "precision": found / len(shown) if len(shown) else None,
+            "false_alarms_per_frame": false_alarms / frames if frames else None,
+        },
+        "curves": None,
+        "note": None,
+    }
+    if not drones:
+        figures["note"] = "no frame holds a labelled drone"
+        return figures
+    precision = np.array([precision_at_recalls(each, drones) for each in matches.overlaps])
+    rates = np.append(FALSE_ALARM_RATES, REFERENCE_FALSE_ALARMS)
+    *curve, figures["detection_rate"] = detection_rate_at(rates, hits, matches.scores, drones, frames).tolist()
+    figures["map50"], figures["map50_95"] = float(precision[0].mean()), float(precision.mean())
+    figures["curves"] = {"precision": precision[0].tolist(), "detection_rate": curve}
+    if figures["map50_interval"] is None:
+        figures["note"] = f"an interval needs drones in at least {LEAST_SEQUENCES} sequences"
+    elif any(sample.sequence is None and not sample.meta.get("synthetic") for sample in matches.samples):
+        figures["note"] = (
+            "frames of no known recording were resampled one by one, so the interval is too narrow "
+            "if they come from videos"
+        )
+    return figures
