@@ -1,0 +1,168 @@
+"""Blender inside this process: starting it, keeping it quiet, and leaving nothing behind in it.
+
+Blender has one global state, so none of this is for use from several threads.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pitviper.errors import MissingExtraError, PitviperError
+from pitviper_render.targets.airframe import Mesh
+
+#: What bpy's Linux wheel links against and does not bring, even to render without a display.
+DEBIAN_PACKAGES = "libgl1 libsm6 libx11-6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxt6"
+
+try:
+    import bpy as bpy
+except ModuleNotFoundError as error:
+    raise MissingExtraError("bpy", "render") from error
+except ImportError as error:
+    raise PitviperError(
+        f"Blender cannot start ({error}); install its system libraries, "
+        f"on Debian or Ubuntu with: sudo apt-get install {DEBIAN_PACKAGES}"
+    ) from error
+
+#: Camera frame (y down, looking along +z) to a Blender camera's own (y up, looking along -z), and back.
+FLIP_YZ = np.diag([1.0, -1.0, -1.0, 1.0])
+#: The rotor discs that one ray may cross.
+_MAX_DISCS = 32
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop what Blender and its add-ons print. Their failures arrive as exceptions all the same."""
+    streams = {1: sys.stdout, 2: sys.stderr}
+    saved = {number: os.dup(number) for number in streams}
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            for number, stream in streams.items():
+                stream.flush()
+                os.dup2(nowhere.fileno(), number)
+        yield
+    finally:
+        for number, stream in streams.items():
+            stream.flush()
+            os.dup2(saved[number], number)
+            os.close(saved[number])
+
+
+def data_blocks() -> set[Any]:
+    """Everything that Blender holds: objects, meshes, materials, scenes and so on."""
+    kinds = (getattr(bpy.data, kind.identifier) for kind in bpy.data.bl_rna.properties if kind.type == "COLLECTION")
+    return {block for kind in kinds for block in kind}
+
+
+@contextmanager
+def scratch() -> Iterator[None]:
+    """Remove every data-block that is made inside. Blender never frees one by itself."""
+    before = data_blocks()
+    try:
+        yield
+    finally:
+        bpy.data.batch_remove(data_blocks() - before)
+
+
+def emission_scene(samples: int) -> Any:
+    """A new Cycles scene with a camera, in which surfaces only glow: no light is sampled and nothing bounces."""
+    scene = bpy.data.scenes.new("pitviper")
+    scene.camera = add_object(scene, bpy.data.cameras.new("camera"))
+    render, cycles = scene.render, scene.cycles
+    render.engine = "CYCLES"
+    render.resolution_percentage = 100
+    render.use_compositing = render.use_sequencer = False
+    render.dither_intensity = 0
+    if threads := os.environ.get("OMP_NUM_THREADS"):
+        render.threads_mode, render.threads = "FIXED", int(threads.split(",")[0])
+    cycles.samples = samples
+    cycles.pixel_filter_type = "BOX"
+    cycles.use_adaptive_sampling = cycles.use_denoising = cycles.use_light_tree = False
+    cycles.use_auto_tile = False  # Tiles would go through files on disk.
+    cycles.max_bounces = 0
+    cycles.transparent_max_bounces = cycles.min_transparent_bounces = _MAX_DISCS
+    return scene
+
+
+def add_object(scene: Any, content: Any) -> Any:
+    thing = bpy.data.objects.new("pitviper", content)
+    scene.collection.objects.link(thing)
+    return thing
+
+
+def add_mesh(mesh: Mesh, solid_material: Any, rotor_material: Any) -> Any:
+    count = len(mesh.triangles)
+    block = bpy.data.meshes.new("pitviper")
+    block.vertices.add(len(mesh.vertices_m))
+    block.loops.add(3 * count)
+    block.polygons.add(count)
+    block.attributes["position"].data.foreach_set("vector", mesh.vertices_m.astype(np.float32).ravel())
+    block.loops.foreach_set("vertex_index", mesh.triangles.astype(np.int32).ravel())
+    block.polygons.foreach_set("loop_start", np.arange(0, 3 * count, 3, dtype=np.int32))
+    block.update(calc_edges=True)
+    block.shade_flat()
+    block.materials.append(solid_material)
+    block.materials.append(rotor_material)
+    block.attributes.new("material_index", "INT", "FACE").data.foreach_set("value", (mesh.part_ids == 0).astype("i4"))
+    return block
+
+
+def render_to(scene: Any, path: Path) -> None:
+    scene.render.filepath = str(path)
+    scene.render.use_file_extension = False
+    try:
+        with quiet():
+            bpy.ops.render.render(write_still=True, scene=scene.name)
+    except RuntimeError as error:
+        raise PitviperError(
+            f"Blender could not render to {path.parent} ({first_line(error)}); "
+            "free some memory and some space there, or set TMPDIR, then repeat the command to resume"
+        ) from error
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].removeprefix("Error: ")
+
+
+class Shader:
+    """A material, written as nested calls: each adds a node and returns its outputs."""
+
+    def __init__(self) -> None:
+        self.material = bpy.data.materials.new("pitviper")
+        self.material.cycles.emission_sampling = "NONE"
+        self._tree = self.material.node_tree
+        self._tree.nodes.clear()
+
+    def node(self, kind: str, *inputs: Any, **settings: Any) -> Any:
+        node = self._tree.nodes.new(f"ShaderNode{kind}")
+        for name, setting in settings.items():
+            setattr(node, name, setting)
+        for socket, source in zip(node.inputs, inputs, strict=False):
+            if isinstance(source, bpy.types.NodeSocket):
+                self._tree.links.new(source, socket)
+            else:
+                socket.default_value = source
+        return node.outputs
+
+    def math(self, operation: str, *inputs: Any) -> Any:
+        return self.node("Math", *inputs, operation=operation)[0]
+
+    def rgb(self, red: Any, green: Any, blue: Any) -> Any:
+        return self.node("CombineXYZ", red, green, blue)[0]
+
+    def shade(self, normal: Any, light: Any) -> Any:
+        """0 where the surface faces away from the light, 1 where it faces it."""
+        cosine = self.node("VectorMath", normal, light, operation="DOT_PRODUCT")["Value"]
+        return self.math("MULTIPLY_ADD", cosine, 0.5, 0.5)
+
+    def glow(self, colour: Any, transmission: Any = None) -> Any:
+        """Finish the material: it emits `colour`, and passes `transmission` of what lies behind it."""
+        surface = self.node("Emission", colour)[0]
+        if transmission is not None:
+            surface = self.node("AddShader", surface, self.node("BsdfTransparent", transmission)[0])[0]
+        self.node("OutputMaterial", surface)
+        return self.material
