@@ -11,6 +11,7 @@ from pitviper.store import FolderStore
 FORMAT_VERSION = 1
 #: Holds the job, its receipts and its checkpoints until the manifest is written.
 WORK_FOLDER = ".job"
+_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
 def digest_of(value: Any) -> str:
@@ -33,6 +34,17 @@ def is_output(folder: Path, name: str = "manifest.json") -> bool:
         return b'"format": "pitviper"' in file.read(200)
 
 
+def is_empty(folder: Path) -> bool:
+    """Whether the folder is absent, or holds only what systems leave in empty folders."""
+    return not folder.exists() or all(path.name in _SYSTEM_FILES for path in folder.iterdir())
+
+
+def lists_files(manifest: Any) -> bool:
+    """Whether these JSON values have a manifest's list of files, in its proper shape."""
+    files = manifest.get("files") if isinstance(manifest, dict) else None
+    return isinstance(files, dict) and all(isinstance(file, dict) and "bytes" in file for file in files.values())
+
+
 def read_manifest(folder: Path, kind: str, name: str = "manifest.json") -> dict[str, Any]:
     """The manifest of a whole output of this kind. Anything less is an InputError that says why."""
     store = FolderStore(folder)
@@ -42,7 +54,7 @@ def read_manifest(folder: Path, kind: str, name: str = "manifest.json") -> dict[
         found = f"it has no {name}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder}: not a Pitviper {kind}, as {found}; check the path")
     manifest = store.read_json(name)
-    if not isinstance(manifest, dict) or manifest.get("kind") != kind or "files" not in manifest:
+    if not lists_files(manifest) or manifest.get("kind") != kind:
         raise InputError(f"{folder / name}: does not describe a Pitviper {kind}; check the path")
     if manifest.get("format_version") != FORMAT_VERSION:
         raise InputError(

@@ -69,7 +69,7 @@ class FolderStore:
     def read_json(self, key: str) -> Any:
         try:
             return json.loads(self.read_bytes(key))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{self.path(key)}: damaged ({error}); restore it or make it again") from None
 
     @contextmanager
@@ -89,5 +89,5 @@ class FolderStore:
 
     def discard_partial_files(self) -> None:
         """Give back the space that killed writers took."""
-        for path in self.root.rglob(f".*{PARTIAL_SUFFIX}"):
+        for path in self.root.rglob(f".{'[0-9a-f]' * 32}{PARTIAL_SUFFIX}"):
             path.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Results go to stdout; progress and remarks go to stderr."""
 
 import json
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -46,36 +47,49 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
 
 
 class TerminalProgress:
-    """Bars with time estimates on a terminal, and a line now and then in a log."""
+    """Bars with time estimates on a terminal, and a line now and then in a log. Threads may share one."""
 
-    def say(self, message: str) -> None:
-        stderr.print(printable(message), soft_wrap=True)
-
-    @contextmanager
-    def bar(self, title: str, total: int, done: int = 0) -> Iterator[Advance]:
-        columns = (
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._display = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
             bars.TaskProgressColumn(),
             bars.TimeElapsedColumn(),
             bars.TextColumn("left"),
             bars.TimeRemainingColumn(),
+            console=stderr,
+            transient=True,
+            redirect_stdout=False,
+            disable=not stderr.is_terminal,
         )
+
+    def say(self, message: str) -> None:
+        stderr.print(printable(message), soft_wrap=True)
+
+    @contextmanager
+    def bar(self, title: str, total: int, done: int = 0) -> Iterator[Advance]:
+        display = self._display
         started_s = logged_s = time.monotonic()
-        with bars.Progress(
-            *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
-        ) as display:
+        with self._lock:
             task = display.add_task(printable(title), total=total, completed=done)
+            state = display.tasks[-1]
+            display.start()
 
-            def advance(units: int) -> None:
-                nonlocal logged_s
-                display.advance(task, units)
-                state = display.tasks[0]
-                if not stderr.is_terminal and time.monotonic() - logged_s > _LOG_INTERVAL_S and state.time_remaining:
-                    logged_s = time.monotonic()
-                    self.say(f"{title}: {state.percentage:.0f}%, about {_clock(state.time_remaining)} left")
+        def advance(units: int) -> None:
+            nonlocal logged_s
+            display.advance(task, units)
+            if display.disable and time.monotonic() - logged_s > _LOG_INTERVAL_S and state.time_remaining:
+                logged_s = time.monotonic()
+                self.say(f"{title}: {state.percentage:.0f}%, about {_clock(state.time_remaining)} left")
 
+        try:
             yield advance
+        finally:
+            with self._lock:
+                display.remove_task(task)
+                if not display.tasks and not display.disable:
+                    display.stop()
         self.say(f"{title}: done in {_clock(time.monotonic() - started_s)}")
 
 

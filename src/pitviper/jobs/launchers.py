@@ -1,7 +1,9 @@
 """Ways to get a job's shards run."""
 
 import json
+import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Protocol
 
 from pitviper.errors import InputError, MissingExtraError, PitviperError
@@ -20,6 +23,8 @@ from pitviper.jobs.worker import EVENT_PREFIX, Step, run_shard
 from pitviper.specs.base import JobSpec
 
 Say = Callable[[str], None]
+
+CPU_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
 
 
 class Launcher(Protocol):
@@ -51,52 +56,70 @@ class LocalLauncher:
         if workers is not None and workers < 1:
             raise InputError(f"--workers: must be at least 1 (got {workers})")
         self.workers = workers or usable_cores()
+        self._lock = threading.Lock()
+        self._running: set[subprocess.Popen[str]] = set()
+        self._cancelled = False
+
+    def cancel(self) -> None:
+        """From any thread: end every worker and start no more. Their jobs can be resumed."""
+        with self._lock:
+            self._cancelled = True
+            for process in self._running:
+                process.kill()
 
     def check(self, spec: JobSpec) -> None:
-        if interpreter(spec) == sys.executable:
+        python = interpreter(spec)
+        if python == sys.executable:
             _check_modules(spec)
+        elif shutil.which(python) is None:
+            raise InputError(f"PITVIPER_PYTHON_{spec.service.upper()}: {python} is not a program; correct or unset it")
 
     def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
         threads = str(max(1, min(self.workers, usable_cores()) // len(shards)))
         limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
         environment = {**os.environ, **dict.fromkeys(limits, threads)}
-        running: set[subprocess.Popen[str]] = set()
-        starting, stopped = threading.Lock(), threading.Event()
+        started: list[subprocess.Popen[str]] = []
+        stopped = threading.Event()
 
         def run_worker(shard: int) -> None:
             # -P keeps a stray module in the user's current folder from shadowing a library.
             command = [interpreter(job.spec), "-P", "-m", f"pitviper_{job.spec.service}"]
-            with starting:
-                if stopped.is_set():
-                    return
+            with self._lock:
+                if stopped.is_set() or self._cancelled:
+                    raise PitviperError(f"the {job.spec.step} job was cancelled; repeat the command to resume")
                 process = subprocess.Popen(
-                    [*command, str(job.work.path(JOB_FILE).absolute()), "--shard", str(shard)],
-                    stdin=subprocess.DEVNULL,
+                    [*command, str(job.work.path(JOB_FILE).absolute()), "--shard", str(shard), "--while-stdin-open"],
+                    stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
                     env=environment,
                     encoding="utf-8",
                     errors="replace",
                 )
-                running.add(process)
+                started.append(process)
+                self._running.add(process)
             with process:
                 _follow(process, job.spec.step, advance, say)
-            with starting:
-                running.discard(process)
 
         with ThreadPoolExecutor(self.workers) as pool:
             try:
                 for future in as_completed([pool.submit(run_worker, shard) for shard in shards]):
                     future.result()
             finally:
-                with starting:
+                with self._lock:
                     stopped.set()
-                    for process in running:
+                    self._running.difference_update(started)
+                    for process in started:
                         process.kill()
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """A container sees all of its host's cores, and a worker for each would exhaust its memory, so quotas count."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if not CPU_QUOTA_FILE.is_file():
+        return cores
+    quota_us, period_us = CPU_QUOTA_FILE.read_text().split()
+    return cores if quota_us == "max" else min(cores, math.ceil(int(quota_us) / int(period_us)))
 
 
 def interpreter(spec: JobSpec) -> str:

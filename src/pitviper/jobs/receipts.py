@@ -1,4 +1,4 @@
-"""A receipt says that one shard of one job is whole."""
+"""What an unfinished job keeps: a receipt for each whole shard, and a claim for each file that it wrote."""
 
 from typing import Any
 
@@ -27,6 +27,17 @@ def all_receipts(job: Job[Any]) -> list[dict[str, Any]] | None:
             return None
         receipts.append(receipt)
     return receipts[::-1]
+
+
+def claim(job: Job[Any], key: str) -> None:
+    """Note that a file is the job's and not the user's, so that a job that replaces this one removes it."""
+    marker = job.work.under("claims").path(key)
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.touch()
+
+
+def claims(job: Job[Any]) -> list[str]:
+    return job.work.under("claims").keys()
 
 
 def _key(shard: int) -> str:

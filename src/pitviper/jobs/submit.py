@@ -2,20 +2,20 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from pitviper.errors import InputError
+from pitviper.errors import InputError, PitviperError
 from pitviper.jobs.job import JOB_FILE, Job
 from pitviper.jobs.launchers import Launcher
 from pitviper.jobs.progress import Progress, Silent
-from pitviper.jobs.receipts import read_receipt
-from pitviper.manifest import WORK_FOLDER, damaged_files, is_output
+from pitviper.jobs.receipts import claim, claims, read_receipt
+from pitviper.manifest import damaged_files, is_empty, is_output, lists_files
 
-_REPLACED = "replaced.json"
+_LOCK = "lock"
 
 
 def submit(
@@ -29,29 +29,29 @@ def submit(
     """Bring the job's output about, doing only what is still missing, and return its manifest."""
     progress = progress or Silent()
     title = title or job.spec.step
-    if (manifest := _finished(job)) is not None:
-        progress.say(f"{title}: already done, in {job.output}")
-        shutil.rmtree(job.work.root, ignore_errors=True)
-        return manifest
-    _check_output(job, overwrite)
-    launcher.check(job.spec)
-    job.work.root.mkdir(parents=True, exist_ok=True)
-    with exclusive(job.output, job.work.path("lock")):
-        _clear_earlier_output(job)
-        job.work.write_json(JOB_FILE, job.to_json())
-        pending = [shard for shard in range(job.shards) if read_receipt(job, shard) is None]
-        with progress.bar(title, job.units, job.units * (job.shards - len(pending)) // job.shards) as advance:
-            try:
-                # With every receipt in place, any one worker still has to write the manifest.
-                launcher.run(job, pending or [0], advance, progress.say)
-            except InputError:
-                # A job that was refused and has nothing to resume must not block its corrected version.
-                if set(job.work.keys()) <= {JOB_FILE, "lock"}:
-                    job.work.delete(JOB_FILE)
-                raise
-        manifest = job.store.read_json(job.spec.manifest)
-    shutil.rmtree(job.work.root, ignore_errors=True)
+    manifest = finished(job)
+    if manifest is None:
+        _check_output(job, overwrite)
+        launcher.check(job.spec)
+    # A finished output is not written to, so it may lie on a read-only disk.
+    if manifest is None or job.work.root.exists():
+        job.work.root.mkdir(parents=True, exist_ok=True)
+        with exclusive(job.output, job.work.path(_LOCK)):
+            # Another command may have finished between the first look and the lock.
+            manifest = finished(job)
+            made = manifest or _make(job, launcher, progress, overwrite, title)
+            shutil.rmtree(job.work.root, ignore_errors=True)
+        if manifest is None:
+            return made
+    progress.say(f"{title}: already done, in {job.output}")
     return manifest
+
+
+def finished(job: Job[Any]) -> dict[str, Any] | None:
+    """The manifest of this job's output, if that is there and whole."""
+    manifest = _earlier_manifest(job)
+    whole = manifest and manifest["job"]["id"] == job.id and not damaged_files(job.store, manifest["files"])
+    return manifest if whole else None
 
 
 @contextmanager
@@ -68,54 +68,74 @@ def exclusive(folder: Path, lock_file: Path) -> Iterator[None]:
         lock.release()
 
 
-def _finished(job: Job[Any]) -> dict[str, Any] | None:
-    manifest = _earlier_manifest(job)
-    whole = manifest and manifest["job"]["id"] == job.id and not damaged_files(job.store, manifest["files"])
-    return manifest if whole else None
+def _make(job: Job[Any], launcher: Launcher, progress: Progress, overwrite: bool, title: str) -> dict[str, Any]:
+    _check_output(job, overwrite)
+    _clear_earlier_output(job)
+    job.work.write_json(JOB_FILE, job.to_json())
+    pending = [shard for shard in range(job.shards) if read_receipt(job, shard) is None]
+    with progress.bar(title, job.units, job.units * (job.shards - len(pending)) // job.shards) as advance:
+        try:
+            # With every receipt in place, any one worker still has to write the manifest.
+            launcher.run(job, pending or [0], advance, progress.say)
+        except InputError:
+            # A job that was refused and has nothing to resume must not block its corrected version.
+            if set(job.work.keys()) <= {JOB_FILE, _LOCK}:
+                job.work.delete(JOB_FILE)
+            raise
+        if (manifest := finished(job)) is None:
+            raise PitviperError(f"{job.output}: files went missing while they were being made; repeat the command")
+    return manifest
 
 
 def _earlier_manifest(job: Job[Any]) -> dict[str, Any] | None:
+    """None where there is none. A damaged one stands for some other job, whose files are unknown."""
     name = job.spec.manifest
-    return job.store.read_json(name) if job.store.exists(name) and is_output(job.output, name) else None
+    if not (job.store.exists(name) and is_output(job.output, name)):
+        return None
+    with suppress(InputError, KeyError, TypeError):
+        manifest = job.store.read_json(name)
+        if manifest["job"]["id"] and lists_files(manifest):
+            return manifest
+    return {"job": {"id": None}, "files": {}}
+
+
+def _unfinished_id(job: Job[Any]) -> str | None:
+    return job.work.read_json(JOB_FILE)["id"] if job.work.exists(JOB_FILE) else None
 
 
 def _check_output(job: Job[Any], overwrite: bool) -> None:
     output = job.output.resolve()
-    for each in job.inputs:
-        if each.path.resolve() == output:
-            raise InputError(f"{job.output}: the output would replace its own input; choose another --out")
+    manifest = _earlier_manifest(job)
+    replaced = {output, *(output / name for name in (manifest["files"] if manifest else ()))}
+    if any(each.path.resolve() in replaced for each in job.inputs):
+        raise InputError(f"{job.output}: the output would replace its own input; choose another --out")
     if output.exists() and not output.is_dir():
         raise InputError(f"{job.output}: is a file; give a folder as --out")
-    if not is_output(output, job.spec.manifest):
-        if output.is_dir() and any(output.iterdir()):
-            raise InputError(
-                f"{job.output}: holds files that are not a Pitviper {job.spec.kind}; choose an empty or new folder"
-            )
-        return
-    if manifest := _earlier_manifest(job):
-        earlier_id = manifest["job"]["id"]
-    else:
-        earlier_id = job.work.read_json(JOB_FILE)["id"] if job.work.exists(JOB_FILE) else job.id
-    if earlier_id != job.id and not overwrite:
+    if not (is_empty(output) or is_output(output, job.spec.manifest)):
         raise InputError(
-            f"{job.output}: holds the output of other settings or inputs; choose another --out, or add --overwrite"
+            f"{job.output}: holds files that are not a Pitviper {job.spec.kind}; choose an empty or new folder"
         )
+    earlier_id = manifest["job"]["id"] if manifest else _unfinished_id(job) or job.id
+    if earlier_id != job.id and not overwrite:
+        what = "the output of other settings or inputs" if earlier_id else f"a damaged {job.spec.manifest}"
+        raise InputError(f"{job.output}: holds {what}; choose another --out, or add --overwrite")
 
 
 def _clear_earlier_output(job: Job[Any]) -> None:
-    """Remove what another job, or a damaged run of this one, wrote. Files that the user added stay."""
-    store, work = job.store, job.work
-    store.discard_partial_files()
-    if store.exists(job.spec.manifest):
-        # One rename makes the output unfinished and keeps the list of its files, should we be killed next.
-        store.path(job.spec.manifest).replace(work.path(_REPLACED))
-    lists = [_REPLACED] if work.exists(_REPLACED) else []
-    other_job = work.exists(JOB_FILE) and work.read_json(JOB_FILE)["id"] != job.id
-    if other_job:
-        lists += [key for key in work.keys() if key.startswith("receipts/")]  # noqa: SIM118
-    for key in lists:
-        for name in work.read_json(key)["files"]:
-            store.delete(name)
-        work.delete(key)
-    for scratch in (job.output / WORK_FOLDER).glob("scratch-*") if other_job else ():
-        shutil.rmtree(scratch)
+    """Remove what another job, or a damaged run of this one, wrote. Files that the user added stay.
+
+    Being killed between any two lines leaves an unfinished output, whose files are all still claimed.
+    """
+    job.store.discard_partial_files()
+    if manifest := _earlier_manifest(job):
+        job.work.delete(JOB_FILE)
+        for key in manifest["files"]:
+            claim(job, key)
+        job.store.delete(job.spec.manifest)
+    if _unfinished_id(job) == job.id:
+        return
+    for key in claims(job):
+        job.store.delete(key)
+    for folder in job.work.root.iterdir():
+        if folder.is_dir():
+            shutil.rmtree(folder)

@@ -2,17 +2,19 @@
 
 import argparse
 import json
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, NoReturn
 
-from pitviper.errors import MissingExtraError, explain
+from pitviper.errors import MissingExtraError, PitviperError, explain
 from pitviper.jobs.job import Job, SpecT
 from pitviper.jobs.progress import Advance
-from pitviper.jobs.receipts import all_receipts, read_receipt, write_receipt
+from pitviper.jobs.receipts import all_receipts, claim, read_receipt, write_receipt
 from pitviper.manifest import FORMAT_VERSION, file_digest
 from pitviper.store import FolderStore
 
@@ -48,6 +50,7 @@ class Task(Generic[SpecT]):
             yield file
             # Fails in a worker whose launcher has died, before it can touch what a newer command writes.
             self.advance(0)
+            claim(self.job, key)
         path = self.job.store.path(key)
         self.files[key] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
 
@@ -93,11 +96,16 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
     parser = argparse.ArgumentParser(description="Run one shard of a Pitviper job.")
     parser.add_argument("job", type=Path, help="the job's job.json")
     parser.add_argument("--shard", type=int, default=0)
+    parser.add_argument("--while-stdin-open", action="store_true", help="end when whoever holds stdin does")
     arguments = parser.parse_args()
+    if arguments.while_stdin_open:
+        threading.Thread(target=_end_with_stdin, daemon=True).start()
     values = json.loads(arguments.job.read_bytes())
     (step,) = (step for step in steps if step.spec_type.step == values["step"])
     try:
         job = Job.from_json(values, step.spec_type)
+        if job.id != values["id"]:
+            raise PitviperError(f"{sys.executable}: has another version of Pitviper; install the same one there")
         run_shard(step, job, arguments.shard, lambda units: _emit(advance=units), lambda line: _emit(say=line))
     except ModuleNotFoundError as error:
         _emit(error=str(MissingExtraError(str(error.name), step.spec_type.service)))
@@ -110,6 +118,12 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
     sys.exit(0)
 
 
+def _end_with_stdin() -> None:
+    """A worker that outlived a killed command would hold its cores, and write beside the command that resumes."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
 def _emit(**event: Any) -> None:
-    # The leading newline ends whatever line a library has left open.
-    print(f"\n{EVENT_PREFIX}{json.dumps(event)}", flush=True)
+    # The leading newline ends whatever line a library has left open; one write keeps other threads out of this one.
+    print(f"\n{EVENT_PREFIX}{json.dumps(event)}\n", end="", flush=True)

@@ -100,10 +100,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: over {MAX_YAML_BYTES:,} bytes, too large for settings; check the path")
     try:
         values = yaml.load(path.read_bytes(), Loader=_SettingsLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        cause = getattr(error, "problem", None) or getattr(error, "reason", "nested too deeply")
+        cause = getattr(error, "problem", None) or getattr(error, "reason", error)
         raise InputError(f"{path}{line}: not valid YAML ({cause}); correct it and save it as UTF-8") from None
     if not isinstance(values, dict | None):
         raise InputError(f"{path}: expected `key: value` lines, found a {type(values).__name__}")

@@ -1,0 +1,181 @@
+"""Reuse, resumption and replacement, with the work done in this process."""
+
+import itertools
+import os
+from contextlib import suppress
+
+import pytest
+
+from pitviper.errors import InputError, MissingExtraError
+from pitviper.jobs import InProcessLauncher, Input, submit
+from pitviper.manifest import read_manifest
+from tests.core.helpers import contents
+from tests.core.toy.pitviper_toy import STEP, ToySpec, toy_job
+
+HERE = InProcessLauncher(STEP)
+
+
+@pytest.fixture
+def out(tmp_path, control):
+    return tmp_path / "out"
+
+
+def shards_run(control):
+    """The shards that ran since the last call."""
+    started = sorted(control.glob("started-*"))
+    for path in started:
+        path.unlink()
+    return [int(path.name.split("-")[1]) for path in started]
+
+
+def leave_unfinished(job, control):
+    """Shards 0 and 1 are whole; shard 2 has written its file, and has no receipt."""
+    (control / "fail-2").write_text("bug")
+    with pytest.raises(ZeroDivisionError):
+        submit(job, HERE)
+    (control / "fail-2").unlink()
+    shards_run(control)
+
+
+def test_identity_follows_settings_content_and_version_but_not_places(tmp_path, monkeypatch):
+    def identity(name, text, out="out", **settings):
+        (tmp_path / name).write_text(text)
+        return toy_job(tmp_path / out, [Input.of_file("in", tmp_path / name)], **settings).id
+
+    first = identity("a", "one")
+    assert identity("b", "one", out="elsewhere") == first
+    others = {identity("a", "two"), identity("a", "one", repeat=2)}
+    monkeypatch.setattr(ToySpec, "version", 2)
+    assert len({first, identity("a", "one"), *others}) == 4
+
+
+def test_a_finished_job_is_reused(out, control):
+    manifest = submit(toy_job(out), HERE)
+    assert manifest == read_manifest(out, "dataset")
+    assert (manifest["order"], shards_run(control)) == ([0, 1, 2], [0, 1, 2])
+    assert submit(toy_job(out), HERE) == manifest
+    assert shards_run(control) == []
+    assert sorted(contents(out)) == ["manifest.json", "part-0.txt", "part-1.txt", "part-2.txt"]
+
+
+def test_a_failed_job_is_unfinished_and_resumes_where_it_stopped(out, control, tmp_path):
+    leave_unfinished(toy_job(out), control)
+    with pytest.raises(InputError, match="unfinished"):
+        read_manifest(out, "dataset")
+    submit(toy_job(out), HERE)
+    assert shards_run(control) == [2]
+    submit(toy_job(tmp_path / "clean"), HERE)
+    assert contents(out) == contents(tmp_path / "clean")
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_other_settings_need_overwrite_which_removes_only_the_old_job_s_files(out, control, whole):
+    submit(toy_job(out), HERE) if whole else leave_unfinished(toy_job(out), control)
+    for name in ("notes.txt", ".draft.partial"):
+        (out / name).write_text("mine")
+    before = contents(out)
+    with pytest.raises(InputError, match="--overwrite"):
+        submit(toy_job(out, shards=1, text="b"), HERE)
+    assert contents(out) == before
+    submit(toy_job(out, shards=1, text="b"), HERE, overwrite=True)
+    assert sorted(contents(out)) == [".draft.partial", "manifest.json", "notes.txt", "part-0.txt"]
+    assert (out / "part-0.txt").read_text() == "b0"
+
+
+@pytest.mark.parametrize("then", [{}, {"shards": 2, "text": "b"}])
+def test_a_replacement_that_dies_at_any_change_to_the_disk_is_never_wrong(tmp_path, control, monkeypatch, then):
+    class Killed(BaseException):
+        pass
+
+    def dying(function):
+        def call(*arguments, **options):
+            if next(calls) >= last_call:
+                raise Killed
+            return function(*arguments, **options)
+
+        return call
+
+    submit(toy_job(tmp_path / "clean", **then), HERE)
+    for last_call in itertools.count():
+        out, calls = tmp_path / str(last_call), itertools.count()
+        submit(toy_job(out), HERE)
+        with monkeypatch.context() as patch, suppress(Killed):
+            for name in ("replace", "unlink", "rmdir", "utime"):
+                patch.setattr(os, name, dying(getattr(os, name)))
+            submit(toy_job(out, shards=2, text="b"), HERE, overwrite=True)
+            break
+        if (out / "manifest.json").exists():
+            manifest = read_manifest(out, "dataset")
+            assert {(out / name).read_text()[0] for name in manifest["files"]} == {manifest["job"]["spec"]["text"]}
+        submit(toy_job(out, **then), HERE, overwrite=True)
+        assert contents(out) == contents(tmp_path / "clean")
+    assert last_call > 15
+
+
+@pytest.mark.parametrize("name", ["photo.png", "manifest.json"])
+def test_a_user_s_folder_is_refused_even_with_overwrite(out, name):
+    out.mkdir()
+    (out / name).write_text("{}")
+    with pytest.raises(InputError, match="not a Pitviper dataset"):
+        submit(toy_job(out), HERE, overwrite=True)
+    assert list(out.iterdir()) == [out / name]
+
+
+def test_a_folder_with_only_system_files_counts_as_empty(out):
+    out.mkdir()
+    (out / ".DS_Store").touch()
+    assert submit(toy_job(out), HERE)["order"] == [0, 1, 2]
+
+
+def test_an_output_never_replaces_a_file_or_its_own_input(out):
+    submit(toy_job(out), HERE)
+    before = contents(out)
+    for own in (Input.of_file("in", out / "part-0.txt"), Input(role="in", location=str(out), digest="")):
+        with pytest.raises(InputError, match="its own input"):
+            submit(toy_job(out, [own]), HERE, overwrite=True)
+    with pytest.raises(InputError, match="is a file"):
+        submit(toy_job(out / "part-0.txt"), HERE, overwrite=True)
+    assert contents(out) == before
+
+
+def test_a_damaged_file_is_made_again(out):
+    submit(toy_job(out), HERE)
+    before = contents(out)
+    (out / "part-1.txt").write_text("a")
+    submit(toy_job(out), HERE)
+    assert contents(out) == before
+
+
+@pytest.mark.parametrize("text", ['{"format": "pitviper", "ki', '{"format": "pitviper"}'])
+def test_a_damaged_manifest_can_be_overwritten(out, text):
+    submit(toy_job(out), HERE)
+    before = contents(out)
+    (out / "manifest.json").write_text(text)
+    with pytest.raises(InputError, match=r"damaged manifest\.json"):
+        submit(toy_job(out), HERE)
+    submit(toy_job(out), HERE, overwrite=True)
+    assert contents(out) == before
+
+
+def test_a_refused_job_does_not_block_its_corrected_version(out, control):
+    (control / "fail-0").write_text("input")
+    with pytest.raises(InputError, match="is broken"):
+        submit(toy_job(out), HERE)
+    (control / "fail-0").unlink()
+    assert submit(toy_job(out, text="b"), HERE)["order"] == [0, 1, 2]
+
+
+def test_a_job_that_finishes_just_before_the_lock_is_not_replaced(out):
+    class Overtaken(InProcessLauncher):
+        def check(self, spec):
+            submit(toy_job(out), HERE)
+
+    with pytest.raises(InputError, match="--overwrite"):
+        submit(toy_job(out, text="b"), Overtaken(STEP))
+    assert (out / "part-0.txt").read_text() == "a0"
+
+
+def test_a_missing_extra_is_named_before_anything_is_written(out):
+    with pytest.raises(MissingExtraError, match=r"needs no_such_module.*'toy' extra"):
+        submit(toy_job(out, needs=["no_such_module"]), HERE)
+    assert not out.exists()
