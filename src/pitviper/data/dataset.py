@@ -1,9 +1,11 @@
 """The one shape that every dataset takes, whatever its layout on disk."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,15 @@ class Sample:
     def boxes_of(self, label: str) -> Boxes:
         return self.boxes_xyxy[[index for index, each in enumerate(self.labels) if each == label]]
 
+    def keeping(self, kept: Sequence[bool]) -> "Sample":
+        """The sample with only the boxes that are marked."""
+        return replace(
+            self,
+            boxes_xyxy=as_boxes(list(compress(self.boxes_xyxy, kept))),
+            labels=tuple(compress(self.labels, kept)),
+            track_ids=None if self.track_ids is None else tuple(compress(self.track_ids, kept)),
+        )
+
 
 class Dataset(ABC):
     """Labels in memory, pixels on demand. Reading in order of index is fastest, above all for video."""
@@ -44,6 +55,10 @@ class Dataset(ABC):
     location: Path
     options: ReadOptions
     samples: Sequence[Sample]
+    #: How the labels are laid out on disk, such as "COCO".
+    layout: str = "stored"
+    #: True where Pitviper rendered the frames or has inverted them, so that `black_hot` must not apply again.
+    white_hot: bool = False
     #: False for bare images or video, where a frame without boxes says nothing.
     labelled: bool = True
     #: One line for each kind of thing that was dropped, clipped or renamed on reading, with its count.
@@ -56,6 +71,10 @@ class Dataset(ABC):
     @abstractmethod
     def content_digest(self) -> str:
         """Changes whenever a label or a pixel, as read, does; not when the folder moves."""
+
+    def pixel_digest(self, index: int) -> str:
+        """Changes whenever this frame's pixels do. Subclasses tell without decoding it."""
+        return hashlib.sha256(self.pixels(index).tobytes()).hexdigest()
 
     def frame(self, index: int) -> Frame:
         """The frame as detectors and metrics see it."""

@@ -1,11 +1,147 @@
 """Opening whatever a user names as a DATASET."""
 
+import posixpath
 from pathlib import Path
 
 from pitviper.data.dataset import Dataset
+from pitviper.data.folder import FolderDataset
+from pitviper.data.layouts import UNLABELLED, recognise
+from pitviper.data.layouts.base import Part, Reader
+from pitviper.data.names import is_split_name, same_split
+from pitviper.data.notes import listed
 from pitviper.data.stored import StoredDataset
+from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded
+from pitviper.errors import InputError
+from pitviper.manifest import WORK_FOLDER, is_output
 from pitviper.specs.data import ReadOptions
+
+#: A folder with one of these keeps labels apart from the images of its splits.
+_LABEL_FOLDERS = ("annotations", "labels", "imagesets")
+_NO_SPLIT = "unsplit"
 
 
 def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
-    return StoredDataset(location)
+    """A stored dataset, or a user's folder, zip archive, label file, video or image.
+
+    `FOLDER/SPLIT` names one split in every layout, whether or not such a folder exists.
+    """
+    options = options or ReadOptions()
+    if is_output(location):
+        return StoredDataset(location, options)
+    reader, layout, parts = _whole(location) if location.exists() else (None, UNLABELLED, [])
+    if layout == UNLABELLED and (split := _split_of_parent(location)):
+        return FolderDataset(location, options, *split)
+    if reader is None:
+        raise InputError(f"{location}: no such folder or file; check the path")
+    _refuse_outputs_within(location, options)
+    if options.split and (stored := location / options.split).is_dir() and is_output(stored):
+        return StoredDataset(stored, options)
+    if not parts:
+        raise InputError(f"{location}: holds no images or videos that Pitviper reads; check the path")
+    return FolderDataset(location, options, reader, layout, _choose(location, parts, options.split, reader))
+
+
+def tree_of(location: Path) -> Tree:
+    """The files of a folder or archive; for an image or video, itself and the label files beside it."""
+    suffix = location.suffix.lower()
+    if location.is_dir():
+        return Tree(location)
+    if suffix == ".zip":
+        return ZipTree(location)
+    if suffix not in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        raise InputError(f"{location}: not an image, video, zip archive or folder; if it is another archive, unpack it")
+    stems = {
+        folded(location.stem),
+        folded(f"{location.stem}_label"),
+        folded(f"{location.stem}_labels"),
+        "classes",
+        "labels",
+    }
+    beside = [
+        path.name
+        for path in location.parent.iterdir()
+        if folded(path.stem) in stems and path.suffix.lower() in (".csv", ".json", ".mat", ".txt", ".xml")
+    ]
+    return Tree(location.parent, [location.name, *beside])
+
+
+def _whole(location: Path) -> tuple[Reader, str, list[Part]]:
+    if location.is_dir() or location.suffix.lower() not in (".json", ".yaml", ".yml"):
+        reader = Reader(tree_of(location))
+        return reader, *recognise(reader)
+    # A label file stands for the frames that it describes.
+    folder = location.absolute().parent
+    root = folder.parent if folded(folder.name) in _LABEL_FOLDERS else folder
+    reader = Reader(Tree(root))
+    layout, parts = recognise(reader)
+    source = location.absolute().relative_to(root).as_posix()
+    if not (parts := [part for part in parts if part.source == source]):
+        raise InputError(f"{location}: not a COCO, YOLO or Anti-UAV label file; give the dataset's folder")
+    return reader, layout, parts
+
+
+def _split_of_parent(location: Path) -> tuple[Reader, str, list[Part]] | None:
+    """The split that `location` names in the dataset above it, if that is what it does."""
+    name, root = location.absolute().name, location.absolute().parent
+    if folded(root.name) in ("images", "labels"):
+        root = root.parent
+    elif folded(name) == "images" and location.is_dir() and is_split_name(root.name):
+        name, root = root.name, root.parent
+    if root.suffix.lower() != ".zip" or not root.is_file():
+        if not root.is_dir() or location.is_file():
+            return None
+        # Only a folder that looks like a dataset is searched: the parent of a mistyped path may be anything.
+        children = [folded(path.name) for path in root.iterdir()]
+        has_labels = any(child in _LABEL_FOLDERS for child in children)
+        has_splits = any(is_split_name(posixpath.splitext(child)[0]) or child == "data.yaml" for child in children)
+        if not (has_labels or (has_splits and is_split_name(name))):
+            return None
+    reader = Reader(tree_of(root))
+    layout, parts = recognise(reader)
+    if chosen := _in_split(parts, name):
+        return reader, layout, chosen
+    if not location.exists() and (splits := _splits(parts)) != [_NO_SPLIT] and splits:
+        raise InputError(f"{location}: no such folder or split; the splits of {root} are {listed(splits)}")
+    return None
+
+
+def _splits(parts: list[Part]) -> list[str]:
+    return sorted({part.split or _NO_SPLIT for part in parts})
+
+
+def _in_split(parts: list[Part], name: str) -> list[Part]:
+    exact = [part for part in parts if (part.split or _NO_SPLIT) == name]
+    return exact or [part for part in parts if same_split(part.split or _NO_SPLIT, name)]
+
+
+def _choose(location: Path, parts: list[Part], wanted: str | None, reader: Reader) -> list[Part]:
+    splits = _splits(parts)
+    if wanted is None:
+        if len(splits) > 1:
+            raise _several_splits(location, splits)
+        return parts
+    if chosen := _in_split(parts, wanted):
+        return chosen
+    if splits != [_NO_SPLIT]:
+        raise InputError(f"{location}: has no split {wanted!r}; choose among {listed(splits)}")
+    # One set of options serves all of a command's datasets, and only some of them may have splits.
+    reader.notes.count("datasets read whole, as they have no splits for --split to choose from", str(location))
+    return parts
+
+
+def _several_splits(location: Path, splits: list[str]) -> InputError:
+    example = next((split for split in splits if split != _NO_SPLIT), splits[0])
+    folder = location.parent if location.suffix.lower() in (".yaml", ".yml") else location
+    return InputError(
+        f"{location}: holds the splits {listed(splits)}; choose one, as {folder / example} or with --split {example}"
+    )
+
+
+def _refuse_outputs_within(location: Path, options: ReadOptions) -> None:
+    """Stored datasets side by side, as `data split` leaves them, are splits too."""
+    children = sorted(location.iterdir()) if location.is_dir() else []
+    stored = [
+        path.name for path in children if is_split_name(path.name) and path.name != WORK_FOLDER and is_output(path)
+    ]
+    if stored and options.split not in stored:
+        raise _several_splits(location, stored)

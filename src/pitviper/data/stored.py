@@ -1,7 +1,9 @@
 """Pitviper's dataset format: manifest.json, and tar shards of KEY.png and KEY.json."""
 
+import hashlib
 import io
 import json
+import struct
 import tarfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,13 +14,20 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pitviper.arrays import Pixels
+from pitviper.arrays import Array, Pixels
 from pitviper.boxes import as_boxes
+from pitviper.data import limits
+from pitviper.data.classes import rename_classes
 from pitviper.data.dataset import Dataset, Sample
+from pitviper.data.images import check_frame_size
+from pitviper.data.notes import Notes
 from pitviper.errors import InputError
-from pitviper.manifest import output_digest, read_manifest
-from pitviper.specs.data import ReadOptions
+from pitviper.manifest import digest_of, output_digest, read_manifest
+from pitviper.specs.data import CopySpec, ReadOptions
 from pitviper.store import FolderStore
+
+#: The signature, width and height.
+_PNG_HEADER = struct.Struct(">4s12xII")
 
 
 class ShardWriter:
@@ -112,9 +121,9 @@ def sample_from_json(values: Mapping[str, Any]) -> Sample:
 class StoredDataset(Dataset):
     """A stored dataset, read in place: nothing is ever extracted from its shards."""
 
-    def __init__(self, location: Path) -> None:
+    def __init__(self, location: Path, options: ReadOptions | None = None) -> None:
         self.location = location
-        self.options = ReadOptions()
+        self.options = options or ReadOptions()
         self.manifest = read_manifest(location, "dataset")
         self.labelled = self.manifest["labelled"]
         samples: list[Sample] = []
@@ -123,17 +132,32 @@ class StoredDataset(Dataset):
         for name in sorted(self.manifest["files"]):
             if name.endswith(".tar"):
                 samples += self._index_shard(FolderStore(location).path(name))
-        self.samples = samples
+        notes = Notes()
+        self.samples = rename_classes(samples, self.options.class_map, notes)
+        self._renamed = any(new is not old for new, old in zip(self.samples, samples, strict=True))
+        # One set of options serves all of a command's datasets, of which only some may be the camera's own files.
+        settled = self.manifest.get("white_hot", self.manifest["job"]["step"] != CopySpec.step)
+        self._inverted = self.options.black_hot and not settled
+        self.white_hot = settled or self._inverted
+        self.notes = notes.lines()
+        if self.options.black_hot and settled:
+            self.notes.append("already white-hot, so --black-hot does not apply to it")
 
     def pixels(self, index: int) -> Pixels:
-        return self._decode(index, "png")
+        pixels = self._decode(index, "png")
+        return np.invert(pixels) if self._inverted else pixels
+
+    def pixel_digest(self, index: int) -> str:
+        return f"{hashlib.sha256(self._bytes(index, 'png').data).hexdigest()} {self._inverted}"
 
     def layer(self, index: int, name: str) -> Pixels | None:
         """A further image of the sample, or None if it has no such layer."""
         return self._decode(index, f"{name}.png") if f"{name}.png" in self._places[index][1] else None
 
     def content_digest(self) -> str:
-        return output_digest(self.manifest)
+        stored = output_digest(self.manifest)
+        changes = [self._inverted, self._renamed and self.options.class_map]
+        return digest_of([stored, *changes]) if any(changes) else stored
 
     def _index_shard(self, shard: Path) -> list[Sample]:
         samples = []
@@ -142,6 +166,8 @@ class StoredDataset(Dataset):
             with shard.open("rb") as file:
                 with tarfile.open(fileobj=file, mode="r:") as archive:
                     for member in archive:
+                        if member.size > limits.MAX_IMAGE_BYTES:
+                            raise ValueError(f"{member.name} is over {limits.MAX_IMAGE_BYTES:,} bytes")
                         key, _, extension = member.name.partition(".")
                         places.setdefault(key, {})[extension] = (member.offset_data, member.size)
                 for files in places.values():
@@ -153,10 +179,16 @@ class StoredDataset(Dataset):
             raise InputError(f"{shard}: damaged ({error!r}); copy the dataset again or make it again") from None
         return samples
 
-    def _decode(self, index: int, extension: str) -> Pixels:
+    def _bytes(self, index: int, extension: str) -> Array:
         shard, files = self._places[index]
-        offset, length = files[extension]
-        pixels = cv2.imdecode(np.fromfile(shard, np.uint8, count=length, offset=offset), cv2.IMREAD_UNCHANGED)
+        offset, length = files.get(extension, (0, 0))
+        return np.fromfile(shard, np.uint8, count=length, offset=offset)
+
+    def _decode(self, index: int, extension: str) -> Pixels:
+        shard, data, pixels = self._places[index][0], self._bytes(index, extension), None
+        if len(data) > _PNG_HEADER.size and (header := _PNG_HEADER.unpack_from(data.data))[0] == b"\x89PNG":
+            check_frame_size(*header[1:], f"{shard}: {self.samples[index].name}")
+            pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
         if pixels is None:
             raise InputError(f"{shard}: {self.samples[index].name} is damaged; copy the dataset again or make it again")
         return pixels

@@ -1,6 +1,15 @@
 """How a user's own data is read, and the steps that copy datasets."""
 
-from pitviper.specs.base import Spec
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, StringConstraints
+
+from pitviper.specs.base import JobSpec, Seed, Spec
+
+ClassName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Palette = Literal[
+    "grey", "luminance", "hot", "inferno", "jet", "magma", "plasma", "rainbow", "turbo", "viridis",
+]  # fmt: skip
 
 
 class ReadOptions(Spec):
@@ -8,3 +17,55 @@ class ReadOptions(Spec):
 
     black_hot: bool = False
     """Warm is dark in these files, so they are inverted on reading."""
+    class_map: dict[ClassName, ClassName] = Field(default_factory=dict)
+    """New names for classes. The name `ignore` drops a class's boxes."""
+    palette: Palette = "grey"
+    """How to read frames in colour: `grey` refuses them, `luminance` takes their brightness, a palette is undone."""
+    split: str | None = None
+    """Which split to read, in a folder that has several."""
+
+
+class CopySpec(JobSpec):
+    """Storing chosen frames of a dataset. The frames themselves are the job's input."""
+
+    step: ClassVar[str] = "import"
+    service: ClassVar[str] = "local"
+
+    labelled: bool = True
+    white_hot: bool = False
+    """The polarity has been settled, so `black_hot` does not apply to the copy."""
+
+
+class SamplingSpec(Spec):
+    """Which frames `data import` keeps."""
+
+    every: int = Field(1, ge=1)
+    """Keep one frame in this many, within each sequence."""
+    count: int | None = Field(None, ge=1)
+    """Keep this many frames in all, shared among the sequences and evenly spaced within each."""
+
+
+class SplitSpec(Spec):
+    """How `data split` divides a dataset."""
+
+    val_share: float = Field(0.25, gt=0, lt=1)
+    by: Literal["sequence", "site"] = "sequence"
+    seed: Seed = 0
+
+
+class PreviewSpec(Spec):
+    count: int = Field(24, ge=1, le=200)
+    """Frames on the sheet."""
+
+
+class ExportSpec(JobSpec):
+    """Writing a dataset for other tools."""
+
+    step: ClassVar[str] = "export"
+    service: ClassVar[str] = "local"
+    kind: ClassVar[str] = "export"
+    manifest: ClassVar[str] = "export.json"
+
+    format: Literal["coco", "yolo"] = "coco"
+    tone_map: bool = False
+    """Write deep frames as the 8 bits that detectors see, for tools that would cut them."""

@@ -1,0 +1,22 @@
+"""Label layouts. Each module's `find` recognises its own files in a tree and returns the parts that they form."""
+
+from collections.abc import Callable
+
+from pitviper.data.layouts import bare, coco
+from pitviper.data.layouts.base import Part, Reader
+
+UNLABELLED = "unlabelled"
+
+#: Where a folder holds the same labels in several layouts, the first is read: it says the most.
+_LAYOUTS: dict[str, Callable[[Reader], list[Part]]] = {
+    "COCO": coco.find,
+    UNLABELLED: bare.find,
+}
+
+
+def recognise(reader: Reader) -> tuple[str, list[Part]]:
+    """The layout's name and its parts. There are none if the tree holds no frames."""
+    for layout, find in _LAYOUTS.items():
+        if parts := find(reader):
+            return layout, parts
+    return UNLABELLED, []

@@ -1,0 +1,182 @@
+"""What the readers of label layouts have in common."""
+
+import json
+import math
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pitviper.data import limits
+from pitviper.data.images import Header, read_header
+from pitviper.data.notes import Notes, listed
+from pitviper.data.tree import Tree, folded, suffix_of
+from pitviper.data.video import VideoIndex, index_video
+from pitviper.errors import InputError
+
+
+@dataclass
+class Entry:
+    """One frame as its layout gives it, before classes are renamed and boxes checked."""
+
+    #: The image or video in the tree, and for a video the frame's number in it.
+    file: str
+    size_wh: tuple[int, int]
+    video_frame: int | None = None
+    #: False where the labels were drawn without regard to the image's EXIF orientation.
+    upright: bool = True
+    boxes_xyxy: list[tuple[float, float, float, float]] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    track_ids: list[int | None] = field(default_factory=list)
+    sequence: str | None = None
+    frame: int | None = None
+    site: str | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, where: str, label: str, x: float, y: float, w: float, h: float, track_id: int | None = None) -> None:
+        """Add a box by its 0-based corner and its size, in pixels."""
+        if w < 0 or h < 0:
+            raise InputError(f"{where}: the box has a negative size ({w:g} by {h:g} pixels); correct it")
+        if len(self.labels) >= limits.MAX_BOXES_PER_FRAME:
+            raise InputError(f"{where}: over {limits.MAX_BOXES_PER_FRAME:,} boxes in one frame; check the file")
+        self.boxes_xyxy.append((x, y, x + w, y + h))
+        self.labels.append(label)
+        self.track_ids.append(track_id)
+
+
+class Reader:
+    """Reads a tree's files for a layout, and keeps what must be told to the user."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.notes = Notes()
+        self.videos: dict[str, VideoIndex] = {}
+
+    def image(self, name: str, stated_wh: tuple[float, float] | None = None, where: str = "") -> Entry:
+        """An entry without boxes. `stated_wh` is the size that the label file at `where` gives the image."""
+        header = self._header(name)
+        entry = Entry(name, header.size_wh)
+        if stated_wh is None or 0 in stated_wh or stated_wh == header.size_wh:
+            self.notes.count("images turned upright, as their EXIF orientation asks", name, header.turned)
+        elif header.turned and stated_wh == header.size_wh[::-1]:
+            entry.size_wh, entry.upright = header.size_wh[::-1], False
+            self.notes.count("EXIF orientations ignored, as the labels were drawn without them", name)
+        else:
+            raise InputError(
+                f"{where}: gives {name} as {stated_wh[0]:g}x{stated_wh[1]:g}, but the image is "
+                f"{header.size_wh[0]}x{header.size_wh[1]}; use the images that were labelled, or export the labels again"
+            )
+        return entry
+
+    def video(self, name: str) -> list[Entry]:
+        """An entry without boxes for each frame."""
+        index = self.videos[name] = index_video(self.tree, name)
+        return [Entry(name, index.size_wh, video_frame=number, frame=number) for number in range(index.frames)]
+
+    def unlisted(self, names: Iterable[str]) -> Iterator[Entry]:
+        """Images that no label mentions. Labelling tools write nothing for a frame with no target."""
+        for name in names:
+            self.notes.count("images with no label entry, kept as frames without a target", name)
+            yield self.image(name)
+
+    def locate(self, written: str, folders: Iterable[str], where: str) -> str:
+        """The image that a label file means by `written`, looked for in `folders` first."""
+        path = written.strip().replace("\\", "/")
+        for folder in folders:
+            if found := self.tree.find(folder, path):
+                return found
+        # Tools write paths of the machine where the labelling was done. Their ends still tell the image.
+        wanted = folded(path).split("/")[::-1]
+        ranked = [
+            (_shared_folders(wanted, name), suffix_of(name) == suffix_of(path), name)
+            for name in self.tree.images_called(path)
+        ]
+        if not ranked:
+            outside = re.match(r"/|[A-Za-z]:", path) or ".." in wanted
+            cause = "leads outside the dataset" if outside else "is not in the dataset"
+            raise InputError(f"{where}: the image {written!r:.200} {cause}; put the image there, or remove the entry")
+        top = max(ranked)[:2]
+        best = [name for *rank, name in ranked if tuple(rank) == top]
+        if len(best) > 1:
+            raise InputError(f"{where}: {written!r:.200} could be {listed(best, 3)}; write its folder too")
+        self.notes.count("images found by name, as they are not at the path that the labels give", best[0])
+        return best[0]
+
+    def json(self, name: str) -> Any:
+        try:
+            return json.loads(self.tree.read(name, limits.MAX_LABEL_FILE_BYTES))
+        except (ValueError, RecursionError) as error:
+            line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+            cause = getattr(error, "msg", None) or getattr(error, "reason", "nested too deeply, or a number too long")
+            raise InputError(
+                f"{self.tree.where(name)}{line}: not valid JSON ({cause}); correct it and save it as UTF-8"
+            ) from None
+
+    def lines(self, name: str, limit: int = limits.MAX_LABEL_FILE_BYTES) -> Iterator[tuple[str, str]]:
+        """Each line that is not blank or a comment, after its place for a message."""
+        data, where = self.tree.read(name, limit), self.tree.where(name)
+        try:
+            # JSON's rule for telling UTF-8 from UTF-16, with or without a mark, suits any text that starts in ASCII.
+            text = data.decode(json.detect_encoding(data))
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{where}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+        for number, line_text in enumerate(text.splitlines(), 1):
+            if (stripped := line_text.strip()) and not stripped.startswith("#"):
+                yield f"{where}, line {number}", stripped
+
+    def _header(self, name: str) -> Header:
+        with self.tree.open(name) as file:
+            return read_header(file, self.tree.where(name))
+
+
+@dataclass(frozen=True)
+class Part:
+    """Frames that are read together, such as those of one COCO file or one video."""
+
+    split: str | None
+    read: Callable[[Reader], Iterable[Entry]]
+    #: The label file or folder, by which a user may name the part.
+    source: str = ""
+
+
+def number(value: Any, where: str, what: str) -> float:
+    """A finite number from JSON or text. Text may have a decimal comma."""
+    try:
+        result = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not abs(result) < 1e15 or isinstance(value, bool):
+        raise InputError(f"{where}: {what} must be a number (got {value!r:.60}); correct it")
+    return result
+
+
+def whole_number(value: Any, where: str, what: str) -> int:
+    if (result := number(value, where, what)) % 1:
+        raise InputError(f"{where}: {what} must be a whole number (got {value!r:.60}); correct it")
+    return int(result)
+
+
+def four_numbers(value: Any, where: str, what: str) -> tuple[float, float, float, float]:
+    if not isinstance(value, list) or len(value) != 4:
+        raise InputError(f"{where}: {what} must be [x, y, width, height] (got {value!r:.60}); correct it")
+    x, y, w, h = (number(each, where, f"each value of {what}") for each in value)
+    return x, y, w, h
+
+
+def outline_xywh(coordinates: list[float]) -> tuple[float, float, float, float]:
+    """The box around the points x0, y0, x1, y1 and so on."""
+    xs, ys = coordinates[::2], coordinates[1::2]
+    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def parents(name: str) -> list[str]:
+    """The folders that hold a file, from its own up to the tree's root, which is ''."""
+    folder = posixpath.dirname(name)
+    return [folder, *parents(folder)] if folder else [""]
+
+
+def _shared_folders(wanted_backwards: list[str], name: str) -> int:
+    pairs = zip(wanted_backwards[1:], folded(name).split("/")[-2::-1], strict=False)
+    return sum(wanted == found for wanted, found in pairs)

@@ -1,0 +1,155 @@
+"""COCO JSON: annotations.json, annotations/instances_SPLIT.json, Roboflow's _annotations.coco.json and the like."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from pitviper.data.layouts.base import Entry, Part, Reader, four_numbers, number, outline_xywh, whole_number
+from pitviper.data.names import is_split_name, split_of
+from pitviper.data.tree import folded, without_suffix
+from pitviper.errors import InputError
+
+_USUAL_NAME = re.compile(r"_?annotations(\.coco)?|instances([_-].+)?|coco")
+_OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info_")
+_READ_KEYS = frozenset(
+    {"id", "file_name", "width", "height", "sequence", "video_id", "frame", "frame_id", "session", "site"}
+)
+_BOOKKEEPING_KEYS = frozenset({"license", "coco_url", "flickr_url", "date_captured"})
+_SNIFF_BYTES = 65_536
+
+
+def find(reader: Reader) -> list[Part]:
+    files = [name for name in reader.tree.having(".json") if _is_coco(reader, name)]
+    return [Part(_split(name), partial(_read, name, files), name) for name in files]
+
+
+def _stem(name: str) -> str:
+    return folded(without_suffix(posixpath.basename(name)))
+
+
+def _is_coco(reader: Reader, name: str) -> bool:
+    if _USUAL_NAME.fullmatch(_stem(name)):
+        return True
+    if _stem(name).startswith(_OTHER_TASKS):
+        return False
+    with reader.tree.open(name) as file:
+        start = file.read(_SNIFF_BYTES).replace(b"\0", b"")
+    return (b'"images"' in start and b'"file_name"' in start) or (b'"annotations"' in start and b'"image_id"' in start)
+
+
+def _split(name: str) -> str | None:
+    if match := re.fullmatch(r"instances[_-](.+)", _stem(name)):
+        return split_of(name) or match[1]
+    return split_of(name) or next((word for word in re.split(r"[_.\s-]", _stem(name)) if is_split_name(word)), None)
+
+
+def _home(name: str) -> str:
+    """The folder whose images a label file describes."""
+    folder = posixpath.dirname(name)
+    return posixpath.dirname(folder) if folded(posixpath.basename(folder)) in ("annotations", "labels") else folder
+
+
+def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
+    where = reader.tree.where(name)
+    document = reader.json(name)
+    home, split = _home(name), _split(name) or ""
+    folders = [
+        posixpath.join(home, each) for each in (f"images/{split}", split, f"{split}/images", "images", "data", "")
+    ]
+    classes = _by_id(document, "categories", where)
+    videos = _by_id(document, "videos", where) if "videos" in document else {}
+    entries = {
+        key: _image(reader, image, videos, folders, place)
+        for key, (place, image) in _by_id(document, "images", where).items()
+    }
+    for place, annotation in _records(document, "annotations", where):
+        entry = _referred(entries, annotation, "image_id", place)
+        class_place, category = _referred(classes, annotation, "category_id", place)
+        _add_box(reader, entry, _text(category, "name", class_place), annotation, place)
+    yield from entries.values()
+
+    # An image beside the listed ones is a negative, unless it may belong to another file's split.
+    listed = {entry.file for entry in entries.values()}
+    listed_folders = {posixpath.dirname(file) for file in listed}
+    is_alone = sum(_home(other) == home for other in all_files) == 1
+    for image in reader.tree.images:
+        if image in listed:
+            continue
+        beside = posixpath.dirname(image) in listed_folders
+        if beside and (split_of(image) or (is_alone and not is_split_name(split))):
+            yield from reader.unlisted([image])
+        elif beside or len(all_files) == 1:
+            reader.notes.count(f"images left out, as {name} does not list them", image)
+
+
+def _records(document: Any, key: str, where: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not isinstance(document, dict) or not isinstance(document.get(key), list):
+        raise InputError(f"{where}: has no {key!r} list, so it is not a COCO label file; export the labels as COCO")
+    for index, record in enumerate(document[key]):
+        if not isinstance(record, dict):
+            raise InputError(f"{where}, {key}[{index}]: must be an object (got {record!r:.60}); correct it")
+        yield f"{where}, {key}[{index}]", record
+
+
+def _by_id(document: Any, key: str, where: str) -> dict[str, tuple[str, dict[str, Any]]]:
+    records: dict[str, tuple[str, dict[str, Any]]] = {}
+    for place, record in _records(document, key, where):
+        if records.setdefault(_text(record, "id", place), (place, record))[1] != record:
+            raise InputError(f"{place}: the id {record['id']!r:.60} is used twice; give each of the {key} its own")
+    return records
+
+
+def _text(record: dict[str, Any], key: str, place: str) -> str:
+    """An id or a name. 3, 3.0 and "3" are the same."""
+    value = record.get(key)
+    if not isinstance(value, str | int | float) or not str(value).strip():
+        raise InputError(f"{place}: {key!r} is missing, empty or not plain text; correct it")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _optional_text(record: dict[str, Any], place: str, *keys: str) -> str | None:
+    return next((_text(record, key, place) for key in keys if record.get(key) not in (None, "")), None)
+
+
+def _referred(records: dict[str, Any], annotation: dict[str, Any], key: str, place: str) -> Any:
+    if (wanted := _text(annotation, key, place)) not in records:
+        raise InputError(f"{place}: {key} {wanted:.60} is not listed in the file; add it, or remove the annotation")
+    return records[wanted]
+
+
+def _image(reader: Reader, image: dict[str, Any], videos: dict[str, Any], folders: list[str], place: str) -> Entry:
+    width, height = (number(image.get(key) or 0, place, key) for key in ("width", "height"))
+    entry = reader.image(reader.locate(_text(image, "file_name", place), folders, place), (width, height), place)
+    entry.site = _optional_text(image, place, "session", "site")
+    entry.sequence = _optional_text(image, place, "sequence")
+    if entry.sequence is None and (video_id := _optional_text(image, place, "video_id")):
+        video = videos.get(video_id, (place, {}))[1]
+        entry.sequence = _optional_text(video, place, "name", "file_name") or f"video {video_id}"
+    if frame := _optional_text(image, place, "frame", "frame_id"):
+        entry.frame = whole_number(frame, place, "frame")
+    meta = {key: value for key, value in image.items() if key not in _READ_KEYS and key not in _BOOKKEEPING_KEYS}
+    # Python's own tools write NaN, which is not JSON and could not be stored.
+    entry.meta = json.loads(json.dumps(meta), parse_constant=lambda _: None) if meta else {}
+    return entry
+
+
+def _add_box(reader: Reader, entry: Entry, label: str, annotation: dict[str, Any], place: str) -> None:
+    if any(annotation.get(key) in (1, "1", "true") for key in ("iscrowd", "ignore")):
+        reader.notes.count("crowd or ignore regions dropped, as they are not single targets", entry.file)
+        return
+    outlines = annotation.get("segmentation")
+    if annotation.get("bbox") or not (outlines and isinstance(outlines, list) and isinstance(outlines[0], list)):
+        box_xywh = four_numbers(annotation.get("bbox"), place, "bbox")
+    else:
+        points = [number(value, place, "segmentation") for each in outlines if isinstance(each, list) for value in each]
+        if len(points) < 6 or len(points) % 2:
+            raise InputError(f"{place}: has no bbox, and its segmentation is not a polygon; correct it")
+        box_xywh = outline_xywh(points)
+        reader.notes.count("polygons read as the box around them", entry.file)
+    # CVAT keeps the track among the attributes.
+    attributes = annotation.get("attributes")
+    track = annotation.get("track_id", attributes.get("track_id") if isinstance(attributes, dict) else None)
+    entry.add(place, label, *box_xywh, None if track is None else whole_number(track, place, "track_id"))

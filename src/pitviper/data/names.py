@@ -1,0 +1,52 @@
+"""What file and folder names tell of splits, recordings and frame numbers."""
+
+import re
+import unicodedata
+
+from pitviper.data.tree import folded, without_suffix
+
+#: Marks, in a sample's `meta`, a sequence that was read from the file's name and not stated.
+SEQUENCE_INFERRED = "sequence_inferred"
+
+_SPLIT = re.compile(r"(train|training|trainval|val|valid|validation|test|testing|test-dev|eval)([_-]?(set|[0-9]{4}))?")
+_SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+#: Folders that say what their files are, not where they were recorded.
+_IMAGE_FOLDERS = frozenset({"images", "image", "img", "imgs", "img1", "jpegimages", "frames", "data"})
+_ROBOFLOW_COPY = re.compile(r"(_(jpe?g|png|bmp|tiff?|webp))?\.rf\.[0-9a-z]{6,}$", re.IGNORECASE)
+_FRAME_WORD = re.compile(r"(^|(?<=[\W_0-9]))(f|fr|frame|img|image|im)$", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?<![0-9])([0-9]{1,18})([^0-9]{0,12})$")
+
+
+def is_split_name(name: str) -> bool:
+    return _SPLIT.fullmatch(folded(name)) is not None
+
+
+def same_split(first: str, second: str) -> bool:
+    return _SPLIT_SPELLINGS.get(folded(first), folded(first)) == _SPLIT_SPELLINGS.get(folded(second), folded(second))
+
+
+def split_of(path: str) -> str | None:
+    """The split that one of the path's folders is named after."""
+    return next((folder for folder in path.split("/")[:-1] if is_split_name(folder)), None)
+
+
+def short_name(path: str) -> str:
+    """The path without the folders that only its layout calls for, so that it is the same in every layout."""
+    *folders, name = unicodedata.normalize("NFC", path).split("/")
+    kept = [
+        folder
+        for folder in folders
+        if not (folded(folder) in _IMAGE_FOLDERS or is_split_name(folder) or re.fullmatch(r"obj_\w+_data", folder))
+    ]
+    return "/".join([*kept, name])
+
+
+def sequence_and_frame(name: str) -> tuple[str | None, int | None]:
+    """`pier_f0012.png` and `pier/12.png` are both frame 12 of `pier`. `frame_12.png` is of no known sequence."""
+    folder, _, stem = without_suffix(name).rpartition("/")
+    original = _ROBOFLOW_COPY.sub("", stem)
+    if not (number := _NUMBERED.search(original)):
+        # Roboflow's augmented copies of one picture belong together.
+        return (f"{folder}/{original}".lstrip("/") if original != stem else None), None
+    prefix = _FRAME_WORD.sub("", original[: number.start()].rstrip(" _-.(#")).rstrip(" _-.")
+    return f"{folder}/{prefix}".strip("/") or None, int(number[1])

@@ -1,0 +1,186 @@
+"""The files of a dataset, in a folder or a zip archive.
+
+Paths in label files are only ever looked up in this listing, never opened, so none can lead outside it.
+"""
+
+import os
+import posixpath
+import re
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from pitviper.data import limits
+from pitviper.errors import InputError
+
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"})
+
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "__pycache__"})
+
+
+def folded(text: str) -> str:
+    """Text as Windows and macOS compare it: blind to letter case, and to how an accent is encoded."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def suffix_of(name: str) -> str:
+    return posixpath.splitext(name)[1].lower()
+
+
+def without_suffix(name: str) -> str:
+    return posixpath.splitext(name)[0]
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts frame2 before frame10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", folded(name)))]
+
+
+class Tree:
+    """A folder's files, by names with forward slashes relative to it. Hidden and system files are left out."""
+
+    def __init__(self, root: Path, names: Iterable[str] | None = None) -> None:
+        self.root = root
+        self.names = sorted(_walk(root) if names is None else names, key=lambda name: (natural_key(name), name))
+
+    def where(self, name: str) -> str:
+        """The file, as a message names it."""
+        return str(self.root / name)
+
+    def size(self, name: str) -> int:
+        return (self.root / name).stat().st_size
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        with (self.root / name).open("rb") as file:
+            yield file
+
+    def read(self, name: str, limit: int) -> bytes:
+        if (size := self.size(name)) > limit:
+            raise InputError(f"{self.where(name)}: {size:,} bytes, over the limit of {limit:,}; split it or remove it")
+        with self.open(name) as file:
+            return file.read(size)
+
+    def having(self, *suffixes: str) -> list[str]:
+        return [name for name in self.names if suffix_of(name) in suffixes]
+
+    @cached_property
+    def images(self) -> list[str]:
+        return self.having(*IMAGE_SUFFIXES)
+
+    @cached_property
+    def videos(self) -> list[str]:
+        return self.having(*VIDEO_SUFFIXES)
+
+    def find(self, *parts: str) -> str | None:
+        """The file at this path, however its slashes, letter case and accents are written."""
+        path = posixpath.normpath(posixpath.join(*parts).replace("\\", "/"))
+        matches = self._by_path.get(folded(path), [])
+        return path if path in matches else matches[0] if matches else None
+
+    def images_called(self, path: str) -> list[str]:
+        """Images in any folder, and of any format, whose name has the same stem as this path's."""
+        return self._images_by_stem.get(_stem_key(path.replace("\\", "/")), [])
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for name in self.names:
+            index[folded(name)].append(name)
+        return index
+
+    @cached_property
+    def _images_by_stem(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for name in self.images:
+            index[_stem_key(name)].append(name)
+        return index
+
+
+class ZipTree(Tree):
+    """A zip archive, read in place: nothing is ever extracted."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._opened: tuple[int, zipfile.ZipFile] | None = None
+        members = [member for member in self._archive().infolist() if not member.is_dir()]
+        unpacked = sum(member.file_size for member in members)
+        allowed = min(limits.MAX_ARCHIVE_BYTES, limits.MAX_ARCHIVE_RATIO * root.stat().st_size + 10**7)
+        if unpacked > allowed or len(members) > limits.MAX_FILES:
+            raise InputError(
+                f"{root}: would unpack to {unpacked:,} bytes in {len(members):,} files, over the limit for an "
+                "archive of its size; if you trust it, unpack it and give the folder"
+            )
+        self._members = {}
+        for member in members:
+            name = posixpath.normpath(member.filename.replace("\\", "/"))
+            if re.match(r"/|\.\./|[A-Za-z]:", name) or stat.S_ISLNK(member.external_attr >> 16):
+                raise InputError(f"{root}: {member.filename} is a link or leads outside the archive; pack it without")
+            if not any(map(_is_clutter, name.split("/"))):
+                self._members[name] = member
+        super().__init__(root, self._members)
+
+    def size(self, name: str) -> int:
+        return self._members[name].file_size
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        member = self._members[name]
+        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{self.where(name)}: encrypted or unusually packed; unpack it and give the folder")
+        try:
+            with self._archive().open(member) as file:
+                yield file
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{self.where(name)}: damaged ({error}); copy the archive again") from None
+
+    def _archive(self) -> zipfile.ZipFile:
+        # A forked process would share its parent's position in the file.
+        if self._opened is None or self._opened[0] != os.getpid():
+            try:
+                self._opened = os.getpid(), zipfile.ZipFile(self.root)
+            except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+                raise InputError(f"{self.root}: not a whole zip archive ({error}); copy it again") from None
+        return self._opened[1]
+
+
+def _stem_key(path: str) -> str:
+    name = posixpath.basename(path)
+    return folded(without_suffix(name) if suffix_of(name) in IMAGE_SUFFIXES else name)
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def _walk(root: Path) -> list[str]:
+    """Links are followed, since datasets are often put together from them, but each folder is entered once."""
+    names: list[str] = []
+    entered = set()
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        if (real := (root / prefix).resolve()) in entered or (prefix and root.resolve().is_relative_to(real)):
+            continue
+        entered.add(real)
+        with os.scandir(root / prefix) as entries:
+            # Links come first, so that they are taken last and a folder goes by its own name.
+            for entry in sorted(entries, key=lambda entry: (not entry.is_symlink(), entry.name)):
+                if _is_clutter(entry.name):
+                    continue
+                if entry.is_dir():
+                    pending.append(f"{prefix}{entry.name}/")
+                # A broken link stays, to be named if it is needed. Pipes and devices would block a reader.
+                elif entry.is_file() or not Path(entry.path).exists():
+                    names.append(prefix + entry.name)
+        if len(names) > limits.MAX_FILES:
+            raise InputError(f"{root}: holds over {limits.MAX_FILES:,} files; give the dataset's own folder")
+    return names
