@@ -1,0 +1,150 @@
+"""Ground, hills and water."""
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Floats
+from pitviper_bggen.procedural.canvas import Canvas
+from pitviper_bggen.procedural.noise import (
+    GRAINY,
+    flat_noise,
+    line_noise,
+    log_uniform,
+    plane_noise,
+    smoothstep,
+    warped,
+)
+
+
+def hills(canvas: Canvas, range_m: float, height_px: float) -> None:
+    """A ridge, bare or wooded, that rises about `height_px` above its foot."""
+    rng, view = canvas.rng, canvas.view
+    foot = view.ground_row(range_m)
+    relief = line_noise(rng, view.width, view.width * rng.uniform(0.3, 0.9), rng.uniform(0.38, 0.55))
+    crest = foot - height_px * np.maximum(0.65 + 0.3 * relief, 0.03)
+    crown_px = float(np.clip(8 * view.focal_px / range_m, 2, 14))
+    wooded = rng.random() < 0.6
+    if wooded:
+        crest -= np.abs(line_noise(rng, view.width, crown_px, 0.6)) * crown_px * 0.4
+    top, bottom = max(0, int(crest.min()) - 1), min(view.height, int(foot) + 2)
+    if bottom - top < 2:
+        return
+    shape = (bottom - top, view.width)
+    cover = np.clip((np.arange(top, bottom, dtype=np.float32)[:, None] + 1 - crest) / 1.5, 0, 1)
+    surface = canvas.surface(3 if wooded else 8, 0.5)
+    slopes = flat_noise(rng, shape, max(6, height_px / 4), 2.5)
+    grain = flat_noise(rng, shape, crown_px, 1.4)
+    clearings = smoothstep(slopes + grain * 0.15, 0.7, 0.9) * rng.normal(2 * view.sun, 1.5)
+    above_air_k = (slopes + grain * (0.7 if wooded else 0.35)) * surface.mottle_k + clearings + surface.above_air_k
+    _scatter_specks(canvas, above_air_k, np.full(shape[0], view.focal_px / range_m * 6))
+    canvas.paint(top, 0, above_air_k, cover, range_m)
+    canvas.features.add("hills")
+
+
+def ground(canvas: Canvas, far_m: float) -> None:
+    """Fields from `far_m` to the camera, with their borders, stones and perhaps roads."""
+    rng, view = canvas.rng, canvas.view
+    if (plane := _Plane.beyond(canvas, far_m)) is None:
+        return
+    # Grass cools below the air at night, and bare soil heats well above it by day.
+    surface = canvas.surface(10, log_uniform(rng, 0.2, 0.8)).warmer(-rng.uniform(0, 3.5))
+    middle_m = float(np.median(plane.range_m))
+    patches = plane.noise(middle_m * log_uniform(rng, 0.05, 0.4), 0.03, streak=rng.uniform(1, 3))
+    tufts = plane.noise(middle_m * log_uniform(rng, 0.005, 0.03), 0.2, slope=GRAINY)
+    above_air_k = (patches + tufts * rng.uniform(0.3, 1)) * surface.mottle_k + surface.above_air_k
+    above_air_k += smoothstep(patches + tufts * 0.25, 0.9, 1.2) * rng.normal(0, 1 + 2 * view.sun)
+    for _ in range(rng.poisson(2.5)):
+        above_air_k += smoothstep(plane.past_line_px(), -1, 1) * rng.normal(0, 0.5 + 1.5 * view.sun)
+    for _ in range(rng.poisson(0.5)):
+        plane.road(above_air_k, canvas.surface(16).above_air_k + 1.5, tufts)
+        canvas.features.add("road")
+    _scatter_specks(canvas, above_air_k, plane.px_per_m)
+    plane.paint(above_air_k, "field")
+
+
+def water(canvas: Canvas, far_m: float) -> None:
+    """Water from `far_m` to the camera. At a grazing angle it mirrors the shore and the sky, broken by waves."""
+    rng, view = canvas.rng, canvas.view
+    if (plane := _Plane.beyond(canvas, far_m)) is None:
+        return
+    wind = log_uniform(rng, 0.08, 1)
+    middle_m = float(np.median(plane.range_m))
+    waves = plane.noise(middle_m * log_uniform(rng, 0.008, 0.05), 0.12, slope=GRAINY, streak=2)
+    slicks = plane.noise(middle_m * 0.4, 0.01, streak=4)
+    depth_px = np.arange(len(waves), dtype=np.float32)[:, None]
+    source_rows = np.clip(plane.top - 2 - depth_px + waves * (2 + depth_px * 0.3) * wind, 0, max(plane.top - 2, 0))
+    mirrored = warped(canvas.above_air_k, waves * (3 * wind), source_rows - depth_px)
+    mirrored = cv2.blur(mirrored, (1, 3 + int(12 * wind)))
+    # A rough sea tilts towards the viewer, and so shows higher and colder sky.
+    mirrored += (canvas.overhead_k - mirrored) * (0.8 * wind)
+    grazing_rad = (view.camera_height_m / plane.range_m).astype(np.float32)[:, None]
+    reflectance = 0.05 + (0.75 - 0.4 * wind) * np.exp(-5 * grazing_rad)
+    reflectance = np.clip(reflectance * (1 + waves * (0.05 + 0.2 * wind) + slicks * 0.08), 0, 1)
+    own_k = rng.normal(-1 - 2 * view.sun, 2.5)
+    above_air_k = own_k + (mirrored - own_k) * reflectance
+    if rng.random() < view.sun:
+        above_air_k += smoothstep(waves + slicks * 0.3, 2, 3.4) * log_uniform(rng, 2, 14)
+        canvas.features.add("glints")
+    plane.paint(above_air_k, "water")
+
+
+class _Plane:
+    """The rows in which a level surface shows."""
+
+    def __init__(self, canvas: Canvas, edge_y: float) -> None:
+        view = canvas.view
+        self.canvas, self.edge_y, self.top = canvas, edge_y, max(0, int(edge_y))
+        self.rows = np.arange(self.top, view.height, dtype=np.float32) + 0.5
+        self.columns = np.arange(view.width, dtype=np.float32)
+        self.range_m = view.ground_range_m(self.rows)
+        self.px_per_m = view.focal_px / self.range_m
+
+    @classmethod
+    def beyond(cls, canvas: Canvas, far_m: float) -> "_Plane | None":
+        edge_y = canvas.view.ground_row(far_m)
+        return cls(canvas, edge_y) if edge_y < canvas.view.height - 1 else None
+
+    def noise(self, feature_m: float, relief: float, **texture: float) -> Floats:
+        """`relief` is a feature's height over its width, which keeps it from flattening to nothing."""
+        view = self.canvas.view
+        wide_px = feature_m * self.px_per_m
+        tall_px = wide_px * np.minimum(1, view.camera_height_m / self.range_m + relief)
+        return plane_noise(self.canvas.rng, view.width, wide_px, tall_px, **texture)
+
+    def past_line_px(self) -> Floats:
+        """How far each pixel lies below a nearly level line, such as a field's border."""
+        rng = self.canvas.rng
+        depth_px = len(self.rows) * rng.random() ** 2
+        line = rng.normal(0, 0.25) * depth_px * (2 * self.columns / len(self.columns) - 1)
+        return self.rows[:, None] - (line + line_noise(rng, len(line), 200) * (0.02 * depth_px) + self.top + depth_px)
+
+    def road(self, above_air_k: Floats, road_k: float, verge: Floats) -> None:
+        rng, width = self.canvas.rng, len(self.columns)
+        nearness = (self.px_per_m / self.px_per_m[-1]).astype(np.float32)
+        bend = np.sin(np.log(nearness) * rng.uniform(0.5, 2)) * rng.normal(0, 0.5)
+        centre = width * (rng.random() + nearness * (rng.normal(0, 1) + bend))
+        half_px = np.minimum(rng.uniform(1.2, 4) * self.px_per_m, nearness * width / 3).astype(np.float32)[:, None]
+        # Where the road runs nearly level, its edge crosses many columns in one row.
+        soft_px = 1.5 + np.abs(np.diff(centre, prepend=centre[0]))[:, None]
+        inside_px = half_px * (1 + 0.05 * verge) - np.abs(self.columns - centre[:, None])
+        above_air_k += (road_k + verge * 0.15 - above_air_k) * np.clip(inside_px / soft_px + 0.5, 0, 1)
+
+    def paint(self, above_air_k: Floats, feature: str) -> None:
+        cover = np.clip(self.rows + 0.5 - self.edge_y, 0, 1)[:, None]
+        self.canvas.paint(self.top, 0, above_air_k, np.broadcast_to(cover, above_air_k.shape), self.range_m[:, None])
+        self.canvas.features.add(feature)
+
+
+def _scatter_specks(canvas: Canvas, above_air_k: Floats, px_per_m: Floats) -> None:
+    """Stones, molehills and puddles: small spots, mostly warm, that a detector must learn to pass over."""
+    rng = canvas.rng
+    rows, columns = above_air_k.shape
+    strength_k = log_uniform(rng, 1, 4) * (1 + canvas.view.sun)
+    for _ in range(rng.poisson(rows * columns * log_uniform(rng, 1e-5, 4e-4))):
+        y, x = int(rng.integers(rows)), int(rng.integers(columns))
+        radius_px = min(max(px_per_m[y] * log_uniform(rng, 0.03, 0.3), 0.8), 5) * rng.uniform(0.7, 1.3)
+        reach = int(2 * radius_px) + 2
+        dy, dx = np.ogrid[max(-reach, -y) : min(reach, rows - y), max(-reach, -x) : min(reach, columns - x)]
+        distance = np.hypot(dx, dy * rng.uniform(1, 2.5)) / radius_px
+        spot = np.clip(1.6 - distance * rng.uniform(0.8, 1.25, distance.shape), 0, 1)
+        above_air_k[dy + y, dx + x] += spot * strength_k * rng.normal(0.7, 0.6)
