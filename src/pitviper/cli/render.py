@@ -1,3 +1,136 @@
+"""`pitviper render` and `pitviper calibrate`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, get_args
+
 import typer
 
+from pitviper.cli.flags import Json, Out, Overwrite, Seed, Workers, parse_size
+from pitviper.cli.output import TerminalProgress, show
+from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.data.classes import require_drones
+from pitviper.errors import InputError
+from pitviper.jobs import LocalLauncher, submit
+from pitviper.manifest import WORK_FOLDER, is_empty, is_output
+from pitviper.specs.backgrounds import BackgroundsSpec
+from pitviper.specs.base import read_yaml
+from pitviper.specs.data import ReadOptions
+from pitviper.specs.profile import Profile
+from pitviper.specs.render import CalibrateSpec, Recipe, RenderSpec
+from pitviper.steps.backgrounds import backgrounds_job
+from pitviper.steps.calibrate import BACKGROUNDS_NEEDED, PICTURE_FILE, PROFILE_FILE, calibrate_job, profile_header
+from pitviper.steps.render import backgrounds_for, render_job
+from pitviper.store import atomic_file
+
 app = typer.Typer()
+
+_BACKGROUNDS_HELP = "A set from `pitviper backgrounds`. Default: procedural ones."
+
+
+@app.command()
+def render(
+    out: Out,
+    count: Annotated[int | None, typer.Option(help="Frames to render.")] = None,
+    size: Annotated[str | None, typer.Option(help="WIDTHxHEIGHT. Default: 640x512; 512x512 for `paper`.")] = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    recipe: Annotated[str | None, typer.Option(help=f"One of {', '.join(get_args(Recipe))}.", metavar="NAME")] = None,
+    profile: Annotated[Path | None, typer.Option(help="A profile, as `pitviper calibrate` writes one.")] = None,
+    backgrounds: Annotated[list[Path] | None, typer.Option(help=f"{_BACKGROUNDS_HELP} Repeatable.")] = None,
+    mesh: Annotated[
+        list[Path] | None, typer.Option(help="Your own drone: glTF, OBJ, FBX or .blend. Repeatable.")
+    ] = None,
+    scene: Annotated[Path | None, typer.Option(help="A .blend scene of your site, rendered whole by Cycles.")] = None,
+    sequence_frames: Annotated[int | None, typer.Option(help="Render video sequences of this length.")] = None,
+    raw_counts: Annotated[bool | None, typer.Option("--raw-counts", help="Store 16-bit detector counts.")] = None,
+    settings: Annotated[Path | None, typer.Option(help="A YAML file with any render settings; flags win.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Render a labelled synthetic thermal dataset."""
+    values = {"recipe": "radiometric"} if scene else {}
+    if settings:
+        values |= RenderSpec.parse(read_yaml(settings), str(settings)).model_dump(exclude_unset=True)
+    flags = {"count": count, "seed": seed, "recipe": recipe, "sequence_frames": sequence_frames, **parse_size(size)}
+    flags |= {"raw_counts": raw_counts, "profile": Profile.from_yaml(profile) if profile else None}
+    spec = RenderSpec.from_flags(**values | {name: value for name, value in flags.items() if value is not None})
+
+    launcher, progress = LocalLauncher(workers), TerminalProgress()
+    if not backgrounds:
+        # Refuse what can be refused before minutes go into backgrounds.
+        render_job(spec, [], out, mesh or (), scene)
+        launcher.check(spec)
+        _claim(out)
+        backgrounds = [out / "backgrounds"]
+        submit(backgrounds_job(backgrounds_for(spec), backgrounds[0]), launcher, progress, overwrite=overwrite)
+    manifest = submit(render_job(spec, backgrounds, out, mesh or (), scene), launcher, progress, overwrite=overwrite)
+
+    result = {key: manifest[key] for key in ("images", "empty_images", "boxes", "unseen_targets")}
+    boxes = ", ".join(f"{number} {label}" for label, number in result["boxes"].items()) or "none"
+    show(
+        {"out": str(out), **result},
+        as_json,
+        f"{result['images']} frames in {out}. Boxes: {boxes}. {result['unseen_targets']} targets could not be seen.",
+        f"Look at them with: pitviper data preview {out} --out preview.png",
+    )
+
+
+def _claim(out: Path) -> None:
+    """Mark the folder as an unfinished dataset, so that it can hold its own backgrounds first."""
+    if is_output(out):
+        return
+    if not is_empty(out):
+        raise InputError(f"{out}: holds files that are not a Pitviper dataset; choose an empty or new folder")
+    (out / WORK_FOLDER).mkdir(parents=True)
+
+
+@app.command()
+@reads_data
+def calibrate(
+    dataset: Annotated[Path, typer.Argument(help="Real frames with labelled drones; a few dozen are enough.")],
+    out: Out,
+    reading: ReadOptions,
+    backgrounds: Annotated[Path | None, typer.Option(help=_BACKGROUNDS_HELP)] = None,
+    iterations: Annotated[int | None, typer.Option(help="Steps of the camera's fit; 0 fits the boxes only.")] = None,
+    seed: Seed = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Fit a profile to your camera, target sizes and box style. Pictures go beside it, as a PNG."""
+    spec = CalibrateSpec.from_flags(seed=seed, iterations=iterations)
+    if out.suffix.lower() not in (".yaml", ".yml") or out.is_dir():
+        raise InputError(f"--out: {out} is not the name of a YAML file; give one such as profile.yaml")
+    real = open_and_report(dataset, reading)
+    require_drones(real)
+    launcher, progress = LocalLauncher(), TerminalProgress()
+    launcher.check(spec)
+    picture = out.with_name(f"{out.stem}-{PICTURE_FILE}")
+    with tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
+        if backgrounds is None:
+            backgrounds = Path(folder) / "backgrounds"
+            submit(
+                backgrounds_job(BackgroundsSpec(count=BACKGROUNDS_NEEDED, seed=spec.seed), backgrounds),
+                launcher,
+                progress,
+            )
+        job = calibrate_job(spec, real, backgrounds, Path(folder) / "calibration")
+        if out.exists() and not overwrite:
+            # The user may have edited it since, so even this job's own profile is left alone.
+            if not out.read_bytes().startswith(profile_header(job.id).rstrip().encode()):
+                raise InputError(f"{out}: holds another profile; choose another --out, or add --overwrite")
+            progress.say(f"calibrate: already done, in {out}")
+        else:
+            submit(job, launcher, progress)
+            for name, path in ((PICTURE_FILE, picture), (PROFILE_FILE, out)):
+                with atomic_file(path) as file:
+                    file.write(job.store.read_bytes(name))
+    fitted = Profile.from_yaml(out)
+    style = fitted.boxes
+    show(
+        {"out": str(out), "picture": str(picture), "profile": fitted.model_dump(mode="json")},
+        as_json,
+        f"Fitted {out} to {fitted.calibration_frames} frames. Compare real and rendered frames in {picture}.",
+        f"Your boxes are {style.scale_x:g} times a drone's width {style.margin_x_px:+g} px, "
+        f"by {style.scale_y:g} times its height {style.margin_y_px:+g} px.",
+    )

@@ -1,0 +1,124 @@
+"""Stored backgrounds, and the part of one that a frame shows."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Array, Floats
+from pitviper.data.stored import StoredDataset
+from pitviper.specs.base import Range
+from pitviper_render import draws
+from pitviper_render.physics import band_radiance, radiance_by_centikelvin
+
+#: In a range layer, this code is the sky, and any other is 50 log10(range_m).
+SKY = 255
+RANGE_M_BY_CODE = 10 ** (np.arange(256) / 50)
+
+#: Grey pictures have no temperatures. Black and white stand for these, about a mild day's air.
+_GREY_AIR_K = 288.0
+GREY_RADIANCE = (float(band_radiance(_GREY_AIR_K - 18)), float(band_radiance(_GREY_AIR_K + 8)))
+
+
+@dataclass(frozen=True)
+class Window:
+    """Where a frame lies in its background."""
+
+    centre_xy: tuple[float, float]
+    #: Frame pixels to one background pixel.
+    zoom: float
+    roll_rad: float
+    mirrored: bool
+
+    def to_background(self, size_wh: tuple[int, int], shift_xy: Floats | None = None) -> Floats:
+        """The [2, 3] map from frame to background pixels, with the picture moved by `shift_xy` in the frame."""
+        cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)
+        linear = np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1] / self.zoom
+        centre = (np.array(size_wh) - 1) / 2 + (0 if shift_xy is None else shift_xy)
+        return np.column_stack([linear, self.centre_xy - linear @ centre])
+
+
+class Backdrop:
+    """One stored background. Each layer is decoded when it is first needed."""
+
+    def __init__(self, dataset: StoredDataset, index: int) -> None:
+        self._dataset, self._index = dataset, index
+        sample = dataset.samples[index]
+        self.name = sample.name
+        self.size_wh = sample.size_wh
+        self.source: str = sample.meta.get("source", "site")
+        self.air_k: float = sample.meta.get("air_k", _GREY_AIR_K)
+        self.horizon_y: float | None = sample.meta.get("horizon_y")
+
+    @property
+    def already_imaged(self) -> bool:
+        """A frame of the user's site has been through their lens, detector and gain control."""
+        return self.source == "site"
+
+    @cached_property
+    def range_codes(self) -> Array | None:
+        return self._dataset.layer(self._index, "range")
+
+    @cached_property
+    def radiance(self) -> Floats:
+        if self.source == "procedural":
+            return radiance_by_centikelvin().take(self._dataset.pixels(self._index))
+        black, white = GREY_RADIANCE
+        return black + self._dataset.frame(self._index).astype(np.float32) * ((white - black) / 255)
+
+    @cached_property
+    def sky_radiance(self) -> Floats:
+        """The sky alone, also behind the land. A picture without a sky layer stands for its own sky."""
+        sky = self._dataset.layer(self._index, "sky")
+        return self.radiance if sky is None else cv2.resize(radiance_by_centikelvin().take(sky), self.size_wh)
+
+    @cached_property
+    def clouds(self) -> Floats:
+        """How far the sky differs from its smooth rise towards the horizon."""
+        by_row = self.sky_radiance[:, ::8].mean(axis=1, keepdims=True)
+        rows = np.linspace(-1, 1, len(by_row))
+        smooth = np.polynomial.Legendre.fit(rows, by_row[:, 0], deg=4)(rows)
+        return self.sky_radiance - smooth[:, None].astype(np.float32)
+
+
+def sample_window(
+    rng: np.random.Generator, backdrop: Backdrop, size_wh: tuple[int, int], horizon: Range | None
+) -> Window:
+    """A window inside the background, with the horizon at the wanted height as far as the background allows."""
+    least_zoom = max(size_wh[0] / backdrop.size_wh[0], size_wh[1] / backdrop.size_wh[1])
+    # Below half size, sampling would skip pixels; far above full size, edges would turn soft.
+    low = max(0.5, least_zoom * 1.08)
+    zoom = draws.log_between(rng, low, max(1.15, low * 1.2))
+    roll_rad = float(np.clip(rng.normal(0, 0.02), -0.06, 0.06))
+    mirrored, place_xy = draws.happens(rng, 0.5), rng.random(2)
+    if backdrop.already_imaged:
+        # Whole pixels at the camera's own scale keep its noise and sharpness.
+        zoom, roll_rad = max(1.0, least_zoom), 0.0
+    half_wh = np.array(size_wh) / zoom / 2
+    half_wh = half_wh + abs(math.sin(roll_rad)) * half_wh[::-1]
+    room_wh = np.maximum(np.array(backdrop.size_wh) - 2 * half_wh, 0)
+    corner_xy = place_xy * room_wh
+    if horizon is not None and backdrop.horizon_y is not None:
+        share = horizon.low + (horizon.high - horizon.low) * place_xy[1]
+        corner_xy[1] = np.clip(backdrop.horizon_y - share * size_wh[1] / zoom, 0, room_wh[1])
+    centre_x, centre_y = np.floor(corner_xy) + half_wh - 0.5
+    return Window((float(centre_x), float(centre_y)), zoom, roll_rad, mirrored)
+
+
+def can_show(backdrop: Backdrop, horizon: Range | None) -> bool:
+    """Whether a window of about half the background's height can have its horizon there."""
+    if horizon is None or backdrop.horizon_y is None:
+        return True
+    top = backdrop.horizon_y / backdrop.size_wh[1] - (horizon.low + horizon.high) / 4
+    return 0 <= top <= 0.55
+
+
+def cut(layer: Array, to_background: Floats, size_wh: tuple[int, int]) -> Array:
+    """The frame's part of a layer. Range codes are not blended, since a mean of sky and land is neither."""
+    method = cv2.INTER_NEAREST if layer.dtype == np.uint8 else cv2.INTER_LINEAR
+    # A long pan runs off the background, and a mirror image is the least visible way to go on.
+    return cv2.warpAffine(
+        layer, to_background, size_wh, flags=method | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT
+    )

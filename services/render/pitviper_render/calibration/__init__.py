@@ -1,0 +1,1 @@
+"""Fitting a profile to a few real frames, by rendering until the same measurements agree."""

@@ -1,0 +1,155 @@
+"""The order in which a profile's parts are fitted, since each depends a little on the others."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pitviper.arrays import Boxes, Floats, Frame
+from pitviper.boxes import sizes_wh
+from pitviper.data.stored import StoredDataset
+from pitviper.specs.profile import Profile
+from pitviper.specs.render import CalibrateSpec
+from pitviper_render.calibration import camera_fit
+from pitviper_render.calibration.features import Features, frame_features, summarise, target_features
+from pitviper_render.calibration.rehearsal import Rehearsal
+from pitviper_render.calibration.targets import Sighting, fit_box_style, fit_sizes, sight
+from pitviper_render.labels import styled
+
+#: Trials run at about this many pixels a frame; larger cameras get fewer scenes.
+_TRIAL_FRAME_PX = 320 * 256
+#: The last steps and the box style use this many times more scenes.
+_FINAL_SCENES_FACTOR = 4
+_FINAL_STEPS = 2
+_HORIZONS = (None, (0.3, 0.55), (0.55, 0.75), (0.7, 0.9), (0.85, 1.05), (1.1, 1.6))
+#: However few of the labelled drones are over land, some rendered ones must be.
+_CLUTTER_SHARE_LIMITS = (0.08, 0.7)
+
+#: Rare events and other classes would only add scatter to a trial. Three drones a frame give more to measure.
+_TRIAL = {
+    "camera": {"defocus_share": 0, "overlay_share": 0, "dead_pixels_share": 0},
+    "scene": {"fog_share": 0},
+    "targets": {"drones": [0, 0, 0, 1], "birds": 0, "airplanes": 0, "helicopters": 0, "cold_share": 0},
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What was measured on the real frames."""
+
+    frames: int
+    size_wh: tuple[int, int]
+    #: The frames hold raw counts, so their gain control is Pitviper's own tone map.
+    raw: bool
+    features: Features
+    deviations: Features
+    sightings: Sequence[Sighting]
+
+
+def feature_rows(frame: Frame, boxes_xyxy: Boxes) -> list[Features]:
+    return [frame_features(frame), *(target_features(frame, box) for box in boxes_xyxy)]
+
+
+def gather_evidence(frames: Iterable[tuple[Frame, Boxes]], raw: bool) -> Evidence:
+    rows, sightings, sizes = [], [], []
+    for frame, drones_xyxy in frames:
+        rows += feature_rows(frame, drones_xyxy)
+        sightings += [sight(frame, box) for box in drones_xyxy]
+        sizes.append(frame.shape[::-1])
+    return Evidence(len(sizes), max(sizes, key=sizes.count), raw, *summarise(rows), sightings)
+
+
+def fit_profile(
+    evidence: Evidence, backgrounds: StoredDataset, spec: CalibrateSpec, advance: Callable[[int], None]
+) -> Profile:
+    scenes = max(spec.scenes // 3, min(spec.scenes, spec.scenes * _TRIAL_FRAME_PX // np.prod(evidence.size_wh)), 4)
+
+    def rehearse(profile: Profile, count: int = scenes) -> Rehearsal:
+        return Rehearsal(profile.changed("calibration", _TRIAL), backgrounds, evidence.size_wh, count, spec.seed)
+
+    in_clutter = np.mean([each.in_clutter for each in evidence.sightings])
+    profile = Profile(calibration_frames=evidence.frames).changed(
+        "calibration",
+        {
+            "camera": {"raw_share": float(evidence.raw)},
+            "targets": {"clutter_share": round(float(np.clip(in_clutter, *_CLUTTER_SHARE_LIMITS)), 2)},
+        },
+    )
+    profile = _with_targets(profile, evidence, rehearse(profile))
+    advance(1)
+    if not spec.iterations:
+        return _with_targets(profile, evidence, rehearse(profile, _FINAL_SCENES_FACTOR * scenes))
+
+    positions = np.zeros(len(camera_fit.KNOBS))
+    profile = _with_horizon(profile, evidence, rehearse)
+    advance(1)
+    rehearsal = rehearse(profile)
+    for iteration in range(spec.iterations):
+        if iteration % 2 == 0:
+            profile = _with_compression(profile, evidence, rehearsal, positions)
+        if iteration == 2:
+            # The camera is roughly right by now, and with it how large a target looks.
+            profile = _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
+            rehearsal = rehearse(profile)
+        trial = partial(_trial, rehearsal, profile, evidence)
+        mismatches = trial(positions)
+        slopes = camera_fit.slopes_at(trial, positions, mismatches)
+        positions, _ = camera_fit.improved(trial, positions, mismatches, slopes)
+        advance(1)
+
+    # The slopes still hold for other scenes, and many scenes take out the luck of the few.
+    rehearsal = rehearse(profile, _FINAL_SCENES_FACTOR * scenes)
+    profile = _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
+    trial = partial(_trial, rehearsal, profile, evidence)
+    mismatches = trial(positions)
+    for _ in range(_FINAL_STEPS):
+        positions, mismatches = camera_fit.improved(trial, positions, mismatches, slopes)
+    advance(1)
+    return _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
+
+
+def _measured(rehearsal: Rehearsal, profile: Profile, size_wh: tuple[int, int]) -> tuple[Features, Features]:
+    takes = rehearsal.takes(profile.changed("calibration", _TRIAL))
+    return summarise(
+        [row for take in takes for row in feature_rows(take.frame, styled(take.tight_xyxy, profile.boxes, size_wh))]
+    )
+
+
+def _trial(rehearsal: Rehearsal, profile: Profile, evidence: Evidence, positions: Floats) -> Floats:
+    means, _ = _measured(rehearsal, camera_fit.turned(profile, positions), evidence.size_wh)
+    return camera_fit.mismatch(means, evidence.features, evidence.deviations)
+
+
+def _with_targets(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) -> Profile:
+    rendered, spans_per_width = [], []
+    for take in rehearsal.takes(profile.changed("calibration", _TRIAL)):
+        rendered += [sight(take.frame, box) for box in take.tight_xyxy]
+        spans_per_width += (take.spans_px / sizes_wh(take.tight_xyxy)[:, 0]).tolist()
+    style = fit_box_style(evidence.sightings, rendered)
+    sizes = fit_sizes(evidence.sightings, style, float(np.median(spans_per_width or [1])))
+    return profile.changed("calibration", {"boxes": style.model_dump(), "targets": sizes})
+
+
+def _with_horizon(profile: Profile, evidence: Evidence, rehearse: Callable[[Profile], Rehearsal]) -> Profile:
+    """Gain control makes very different pictures of sky alone and of sky with land, so the view must match."""
+    bands = [name for name in evidence.features if name.startswith("texture")]
+
+    def layout(means: Features) -> Floats:
+        # Less its mean, as the amount of texture depends on a camera that is not fitted yet.
+        texture = np.array([means[name] for name in bands])
+        return texture - texture.mean()
+
+    def distance(candidate: Profile) -> float:
+        start = camera_fit.turned(candidate, np.zeros(len(camera_fit.KNOBS)))
+        means, _ = _measured(rehearse(candidate), start, evidence.size_wh)
+        return float(np.square(layout(means) - layout(evidence.features)).sum())
+
+    return min((profile.changed("calibration", {"scene": {"horizon": each}}) for each in _HORIZONS), key=distance)
+
+
+def _with_compression(profile: Profile, evidence: Evidence, rehearsal: Rehearsal, positions: Floats) -> Profile:
+    """Video leaves greys unused, and JPEG leaves block edges, whatever the rest of the camera does."""
+    telling = np.array([name in ("gaps", "blocks") for name in evidence.features])
+    candidates = (profile.changed("calibration", {"camera": each}) for each in camera_fit.COMPRESSIONS.values())
+    return min(candidates, key=lambda each: np.square(_trial(rehearsal, each, evidence, positions)[telling]).sum())

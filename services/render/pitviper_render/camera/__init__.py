@@ -1,0 +1,1 @@
+"""The radiometric camera: radiance, optics, detector, 14-bit counts, gain control, 8 bits, compression."""

@@ -1,0 +1,83 @@
+"""Automatic gain control: how a thermal camera fits 14 bits of counts into 8 bits of picture."""
+
+import math
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Array, Floats, Frame
+from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT
+from pitviper_render.camera.settings import Camera
+from pitviper_render.compositing import blurred
+
+_DETAIL_RADIUS_PX = 1.5
+#: Detail is limited to this, as an edge-preserving filter would leave strong edges out of it.
+_DETAIL_LIMIT_GREYS = 20
+
+
+class GainControl:
+    """Maps the frames of one sequence in order; its mapping lags behind the scene, as a camera's does."""
+
+    def __init__(self, camera: Camera, frame_interval_s: float) -> None:
+        self._camera = camera
+        self._follow = 1 - math.exp(-frame_interval_s / camera.gain_damping_s)
+        self._curve: Floats | None = None
+        self._gain = 0.0
+
+    def __call__(self, counts: Array) -> Frame:
+        camera = self._camera
+        if camera.flatten:
+            counts = flattened(counts, camera.flatten, camera.flatten_radius * counts.shape[1])
+        curve, gain = tone_curve(counts, camera)
+        if self._curve is not None:
+            curve = self._curve + self._follow * (curve - self._curve)
+            gain = self._gain + self._follow * (gain - self._gain)
+        self._curve, self._gain = curve, gain
+        greys = curve.take(counts)
+        if camera.detail:
+            linear = counts * np.float32(gain)
+            detail = linear - blurred(linear, _DETAIL_RADIUS_PX)
+            greys += np.float32(camera.detail) * np.clip(detail, -_DETAIL_LIMIT_GREYS, _DETAIL_LIMIT_GREYS, out=detail)
+        return to_frame(greys)
+
+
+def flattened(counts: Array, amount: float, radius_px: float) -> Array:
+    """Counts less `amount` of their large-scale shading."""
+    height, width = counts.shape
+    shrink = max(1, int(radius_px / 3))
+    small = cv2.resize(counts, (max(width // shrink, 1), max(height // shrink, 1)), interpolation=cv2.INTER_AREA)
+    shading = blurred(small.astype(np.float32), radius_px / shrink, cv2.BORDER_REPLICATE)
+    # About mid-scale, so that a sequence's level does not wander with its mean.
+    shading = cv2.resize(amount * (shading - MAX_COUNT / 2), (width, height), interpolation=cv2.INTER_LINEAR)
+    return np.clip(counts - shading + np.float32(0.5), 0, MAX_COUNT).astype(np.uint16)
+
+
+def tone_curve(counts: Array, camera: Camera) -> tuple[Floats, float]:
+    """The grey for each count, and the linear mapping's slope in greys a count.
+
+    A blend of a linear stretch between the two tail cuts and plateau equalisation (FLIR, "Camera
+    Adjustments", 102-PS242-100-01), both limited to the camera's greatest gain.
+    """
+    histogram = np.bincount(counts[::2, ::2].ravel(), minlength=MAX_COUNT + 1)
+    cumulative = histogram.cumsum()
+    tail = camera.tail_cut_percent / 100 * cumulative[-1]
+    low, high = np.searchsorted(cumulative, [tail, cumulative[-1] - tail]).tolist()
+    span_greys = camera.white_level - camera.black_level
+    steepest = camera.max_gain_grey_per_k / COUNTS_PER_K / span_greys
+    slope = min(1 / max(high - low, 1), steepest)
+
+    # How far the output, from 0 to 1, rises at each count. Beyond the cuts it goes on linearly, to saturation.
+    steps = np.full(MAX_COUNT + 1, slope)
+    body = histogram[low : high + 1]
+    capped = np.minimum(body, camera.plateau * body.mean())
+    equalised = np.minimum(capped / capped.sum(), steepest)
+    steps[low : high + 1] += camera.equalisation * (equalised - slope)
+    level = steps.cumsum()
+    level += 0.5 - (level[low] + level[high]) / 2
+    inside = (level > 0) & (level < 1)
+    level[inside] **= camera.gamma
+    return (camera.black_level + span_greys * level).astype(np.float32), slope * span_greys
+
+
+def to_frame(greys: Floats) -> Frame:
+    return np.clip(greys + np.float32(0.5), 0, 255).astype(np.uint8)

@@ -1,0 +1,116 @@
+"""Laying targets over a background, in whatever linear unit the recipe uses."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Array, Floats
+from pitviper_render.targets.airframe import Sprite
+
+#: A microbolometer's thermal time constant, which smears motion as an exposure would.
+EXPOSURE_S = 0.010
+
+
+@dataclass(frozen=True, eq=False)
+class Imprint:
+    """What one target adds to a frame."""
+
+    rows: slice
+    columns: slice
+    #: The frame with the target less the frame without it, over those rows and columns.
+    difference: Floats
+    #: Around the solid parts that are in the frame and not hidden.
+    box_xyxy: Floats
+    #: Their share of the whole target.
+    visible_share: float
+
+
+def imprint(
+    sprite: Sprite,
+    surface: Floats,
+    rotor_value: float,
+    background: Floats,
+    *,
+    blur_px: float,
+    smear_xy: Floats,
+    contrast: float = 1,
+    hidden: Array | None = None,
+) -> Imprint | None:
+    """The sprite's effect on `background`, or None if no solid part of it shows.
+
+    `surface` is the value of each solid sample of the sprite, and `rotor_value` that of a blade.
+    `hidden` is true at the frame's pixels where something stands in front of the target.
+    """
+    samples = sprite.supersample
+    size_hw = np.array(sprite.part_ids.shape) // samples
+    reach = math.ceil(3 * blur_px + min(math.hypot(*smear_xy), size_hw.max() + 4) / 2)
+    origin_yx = np.array(sprite.origin_xy[::-1])
+    start_yx, stop_yx = np.maximum(origin_yx, 0), np.minimum(origin_yx + size_hw, background.shape)
+    if (start_yx >= stop_yx).any():
+        return None
+    in_frame = _slices(start_yx, stop_yx)
+    in_sprite = _slices((start_yx - origin_yx) * samples, (stop_yx - origin_yx) * samples)
+
+    solid = sprite.part_ids[in_sprite] > 0
+    rotor = sprite.rotor[in_sprite] * np.float32(1 / 255)
+    if hidden is not None:
+        shown = ~hidden[in_frame].repeat(samples, axis=0).repeat(samples, axis=1)
+        solid, rotor = solid & shown, rotor * shown
+    if not solid.any():
+        return None
+
+    body = solid * (1 - rotor)
+    size_wh = tuple((stop_yx - start_yx)[::-1].tolist())
+    coverage = cv2.resize(body + rotor, size_wh, interpolation=cv2.INTER_AREA)
+    emitted = (body * surface[in_sprite] + rotor * rotor_value).astype(np.float32)
+    signal = cv2.resize(emitted, size_wh, interpolation=cv2.INTER_AREA)
+
+    outer_start_yx, outer_stop_yx = np.maximum(start_yx - reach, 0), np.minimum(stop_yx + reach, background.shape)
+    difference = np.zeros(outer_stop_yx - outer_start_yx, np.float32)
+    inner = _slices(start_yx - outer_start_yx, stop_yx - outer_start_yx)
+    difference[inner] = contrast * (signal - coverage * background[in_frame])
+    rows, columns = _slices(outer_start_yx, outer_stop_yx)
+    return Imprint(
+        rows=rows,
+        columns=columns,
+        difference=blurred(_smeared(difference, smear_xy, reach), blur_px, cv2.BORDER_CONSTANT),
+        box_xyxy=extent_xyxy(solid) / samples + np.tile(start_yx[::-1], 2),
+        visible_share=np.count_nonzero(solid) / np.count_nonzero(sprite.part_ids),
+    )
+
+
+def with_imprints(background: Floats, imprints: dict[int, Imprint]) -> Floats:
+    image = background.copy()
+    for each in imprints.values():
+        image[each.rows, each.columns] += each.difference
+    return image
+
+
+def extent_xyxy(mask: Array) -> Floats:
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return np.array([x, y, x + width, y + height], dtype=float)
+
+
+def blurred(image: Floats, sigma_px: float, border: int = cv2.BORDER_REFLECT) -> Floats:
+    side = 2 * math.ceil(3 * sigma_px) + 1
+    return cv2.GaussianBlur(image, (side, side), sigma_px, borderType=border) if sigma_px > 0 else image
+
+
+def _smeared(image: Floats, smear_xy: Floats, reach: int) -> Floats:
+    """Motion blur: the mean of the image along a line through each pixel."""
+    length_px = math.hypot(*smear_xy)
+    if length_px < 0.5:
+        return image
+    half_xy = smear_xy / 2 * min(1, 2 * reach / length_px)
+    offsets = np.arange(-reach, reach + 1)
+    points_xy = np.linspace(-half_xy, half_xy, math.ceil(2 * min(length_px, 2 * reach)) + 1)
+    # Each point of the line is shared among its four nearest pixels.
+    share_x, share_y = np.maximum(1 - np.abs(points_xy.T[:, :, None] - offsets), 0)
+    kernel = share_y.T @ share_x
+    return cv2.filter2D(image, -1, (kernel / kernel.sum()).astype(np.float32), borderType=cv2.BORDER_CONSTANT)
+
+
+def _slices(start_yx: Array, stop_yx: Array) -> tuple[slice, slice]:
+    return slice(int(start_yx[0]), int(stop_yx[0])), slice(int(start_yx[1]), int(stop_yx[1]))

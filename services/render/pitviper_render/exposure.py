@@ -1,0 +1,31 @@
+"""What a recipe gives for one frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pitviper.arrays import Floats, Pixels
+from pitviper_render.compositing import Imprint
+from pitviper_render.scene import Scene
+from pitviper_render.targets.airframe import Sprite
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    pixels: Pixels
+    #: The noisy image before any mapping to greys, in the imprints' unit.
+    sensed: Floats
+    #: By the index of the scene's target.
+    imprints: dict[int, Imprint]
+
+
+class Recipe(Protocol):
+    """Turns one scene into frames, which must be asked for in order of time."""
+
+    scene: Scene
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that was drawn for this scene, as JSON values."""
+
+    def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure: ...

@@ -1,0 +1,46 @@
+"""The render step: one shard of frames."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from pitviper.data.stored import StoredDataset, dataset_fields, shard_name, shard_writer
+from pitviper.jobs import Step, Task
+from pitviper.specs.base import Range
+from pitviper.specs.render import RenderSpec
+from pitviper_render.blender.assets import load_airframe
+from pitviper_render.blender.whole_frame import Stage
+from pitviper_render.production import Studio
+from pitviper_render.staging import Fleet
+
+
+def render_shard(task: Task[RenderSpec]) -> dict[str, Any]:
+    spec, assets = task.spec, task.spec.assets
+    backgrounds = [StoredDataset(each.path) for each in task.job.all_inputs("backgrounds")]
+    airframes = [
+        load_airframe(each.path, span_m=assets.span_m, part_rise_k=_bounds(assets.part_rise_k))
+        for each in task.job.all_inputs("mesh")
+    ]
+    first, unseen = task.shard * spec.scenes_per_shard, 0
+    with ExitStack() as stack:
+        stage = None
+        for each in task.job.all_inputs("scene"):
+            stage = stack.enter_context(Stage.open(each.path, _bounds(assets.surface_rise_k)))
+        studio = Studio(spec, backgrounds, Fleet(airframes, assets.mesh_share), stage)
+        shard = stack.enter_context(shard_writer(stack.enter_context(task.writer(shard_name(task.shard)))))
+        for index, sample, pixels in studio.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
+            shard.add(index, sample, pixels)
+            unseen += sum(not target["seen"] for target in sample.meta["targets"])
+            task.advance(1)
+    return {**shard.summary, "unseen_targets": unseen}
+
+
+def describe_dataset(task: Task[RenderSpec], summaries: list[dict[str, Any]]) -> dict[str, Any]:
+    return {**dataset_fields(summaries), "unseen_targets": sum(each["unseen_targets"] for each in summaries)}
+
+
+def _bounds(ranges: Mapping[str, Range]) -> dict[str, tuple[float, float]]:
+    return {name: (each.low, each.high) for name, each in ranges.items()}
+
+
+RENDER = Step(RenderSpec, render_shard, describe_dataset)

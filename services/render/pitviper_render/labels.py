@@ -1,0 +1,51 @@
+"""Which targets get a box, and how that box is drawn."""
+
+import numpy as np
+
+from pitviper.arrays import Boxes, Floats, Frame
+from pitviper.boxes import around, centres_xy, clip_to_frame, sizes_wh
+from pitviper.specs.profile import BoxStyle
+from pitviper_render.compositing import Imprint
+
+#: The lens spreads any target over this much, and some trainers drop smaller boxes.
+MIN_BOX_PX = 2.0
+_MIN_VISIBLE_SHARE = 0.25
+_MIN_CONTRAST_GREYS = 6
+#: A single pixel must stand this many deviations clear of the noise and clutter. A larger shape needs less.
+_POINT_DEVIATIONS = 5.0
+_SHAPE_DEVIATIONS = 1.5
+_MAD_TO_DEVIATION = 1.4826
+
+
+def can_be_seen(imprint: Imprint, sensed: Floats, frame: Frame) -> bool:
+    """Whether the target stands out both at the detector, `sensed`, and in the finished frame.
+
+    The first fails in clutter and noise; the second where gain control or compression wiped it out.
+    """
+    strength = np.abs(imprint.difference)
+    peak = float(strength.max())
+    if imprint.visible_share < _MIN_VISIBLE_SHARE or peak == 0:
+        return False
+    core = strength >= peak / 2
+    behind = sensed[imprint.rows, imprint.columns] - imprint.difference
+    # Medians, so that a nearby skyline does not count as clutter for a target in the clear sky above it.
+    deviation = _MAD_TO_DEVIATION * _median(np.abs(behind - _median(behind)))
+    if peak < deviation * max(_POINT_DEVIATIONS / np.count_nonzero(core) ** 0.25, _SHAPE_DEVIATIONS):
+        return False
+    greys = frame[imprint.rows, imprint.columns].astype(np.float32)
+    surround = greys[strength < peak / 4]
+    return not surround.size or float(np.abs(greys[core] - _median(surround)).max()) >= _MIN_CONTRAST_GREYS
+
+
+def styled(tight_xyxy: Boxes, style: BoxStyle, size_wh: tuple[int, int]) -> Boxes:
+    """Tight boxes as the user would have drawn them."""
+    sizes = sizes_wh(tight_xyxy) * [style.scale_x, style.scale_y] + [style.margin_x_px, style.margin_y_px]
+    centres = centres_xy(tight_xyxy) + np.array([style.shift_x_px, style.shift_y_px])
+    # A shift must not push a box at the frame's edge out of it.
+    centres = np.clip(centres, MIN_BOX_PX / 2, np.array(size_wh) - MIN_BOX_PX / 2)
+    return clip_to_frame(around(centres, np.maximum(sizes, MIN_BOX_PX)), size_wh)
+
+
+def _median(values: Floats) -> float:
+    # np.median's checks cost five times as much as this on patches of a few hundred pixels.
+    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])

@@ -1,0 +1,210 @@
+"""From a spec to labelled frames: plan the scenes, have Blender draw their targets, expose them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pitviper.arrays import Pixels
+from pitviper.boxes import as_boxes
+from pitviper.data import Sample
+from pitviper.data.stored import StoredDataset
+from pitviper.rng import rng_for
+from pitviper.specs.base import Range
+from pitviper.specs.profile import Profile
+from pitviper.specs.render import RenderSpec
+from pitviper.tonemap import tone_map
+from pitviper_render.backdrop import Backdrop, can_show
+from pitviper_render.blend_scene import BlendScene
+from pitviper_render.blender.sprites import render_sprites
+from pitviper_render.blender.whole_frame import Stage
+from pitviper_render.exposure import Exposure, Recipe
+from pitviper_render.labels import can_be_seen, styled
+from pitviper_render.paper import Paper, paper_profile
+from pitviper_render.radiometric import Radiometric
+from pitviper_render.scene import Scene
+from pitviper_render.staging import Fleet, check_airframe_names, sample_scene
+from pitviper_render.targets.airframe import Sprite
+
+#: For each frame of a scene, its targets' sprites by index.
+SceneSprites = list[dict[int, Sprite]]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to make a scene, and the share of scenes that are made so."""
+
+    share: float
+    recipe: str
+    profile: Profile
+    #: For each set of backgrounds, the indices of those that suit the profile.
+    pools: tuple[Sequence[int], ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    index: int
+    variant: Variant
+    #: Which set of backgrounds, and which of its members.
+    background: tuple[int, int]
+    scene: Scene
+    #: Zero is the middle of a sequence, so that its targets are in view for as long as they can be.
+    times_s: Sequence[float]
+
+
+class Studio:
+    """Makes any scene of a spec from its index alone."""
+
+    def __init__(
+        self, spec: RenderSpec, backgrounds: Sequence[StoredDataset], fleet: Fleet, stage: Stage | None = None
+    ) -> None:
+        check_airframe_names(spec.profile.targets)
+        self.spec, self._fleet, self._stage = spec, fleet, stage
+        self._variants = [
+            Variant(share, recipe, profile, tuple(suitable(each, profile.scene.horizon) for each in backgrounds))
+            for share, recipe, profile in _recipe_shares(spec)
+        ]
+        # Neighbouring scenes share a background. With many backgrounds they share less, so that all are used.
+        self._scenes_per_group = min(spec.scenes_per_background, -(-spec.scenes // sum(map(len, backgrounds))))
+        self.backdrop = lru_cache(maxsize=1)(lambda which, index: Backdrop(backgrounds[which], index))
+
+    def frames(self, scene_indices: Sequence[int]) -> Iterator[tuple[int, Sample, Pixels]]:
+        """Each frame of these scenes, with its index in the dataset."""
+        plans = [self.plan(index) for index in scene_indices]
+        for plan, sprites in zip(plans, draw_targets(plans), strict=True):
+            recipe = self.recipe(plan)
+            for frame, time_s in enumerate(plan.times_s):
+                yield self.labelled(plan, frame, recipe, recipe.expose(time_s, sprites[frame]))
+
+    def plan(self, index: int) -> Plan:
+        spec, group = self.spec, index // self._scenes_per_group
+        shares = np.cumsum([variant.share for variant in self._variants])
+        variant = self._variants[np.searchsorted(shares[:-1], rng_for(spec.seed, "variant", group).random(), "right")]
+        turn, which = divmod(group, len(variant.pools))
+        background = which, variant.pools[which][turn % len(variant.pools[which])]
+        times_s = (np.arange(spec.sequence_frames) - spec.sequence_frames // 2) / spec.frame_rate_hz
+        scene = sample_scene(
+            spec.seed,
+            index,
+            variant.profile,
+            self.backdrop(*background),
+            spec.size_wh,
+            fleet=self._fleet,
+            duration_s=float(np.ptp(times_s)),
+            lamp=variant.recipe == "paper",
+        )
+        plan = Plan(index, variant, background, scene, times_s[: spec.count - index * spec.sequence_frames].tolist())
+        # A .blend scene's own camera decides the pitch, which Blender must know before it draws the targets.
+        return plan if self._stage is None else replace(plan, scene=self.recipe(plan).scene)
+
+    def recipe(self, plan: Plan) -> Recipe:
+        if plan.variant.recipe == "paper":
+            return Paper(plan.scene, self.backdrop(*plan.background), self.spec.seed, plan.index)
+        radiometric = Radiometric(
+            plan.scene,
+            self.backdrop(*plan.background),
+            plan.variant.profile,
+            self.spec.seed,
+            plan.index,
+            frame_interval_s=1 / self.spec.frame_rate_hz,
+            raw_counts=self.spec.raw_counts,
+        )
+        if self._stage is None:
+            return radiometric
+        return BlendScene(self._stage, radiometric, rng_for(self.spec.seed, "blend scene", plan.index))
+
+    def labelled(self, plan: Plan, frame: int, recipe: Recipe, exposure: Exposure) -> tuple[int, Sample, Pixels]:
+        spec, scene = self.spec, plan.scene
+        picture = tone_map(exposure.pixels)
+        seen = {
+            index: imprint.box_xyxy
+            for index, imprint in exposure.imprints.items()
+            if can_be_seen(imprint, exposure.sensed, picture)
+        }
+        index, is_video = plan.index * spec.sequence_frames + frame, spec.sequence_frames > 1
+        sample = Sample(
+            name=f"synthetic-{spec.seed}-{index:07d}",
+            size_wh=spec.size_wh,
+            boxes_xyxy=styled(as_boxes(list(seen.values())), spec.profile.boxes, spec.size_wh).round(2),
+            labels=tuple(scene.targets[each].airframe.label for each in seen),
+            track_ids=tuple(each + 1 for each in seen) if is_video else None,
+            # Stills from one background are as alike as frames of one recording, and must be split together.
+            sequence=f"synthetic-{spec.seed}-{plan.index if is_video else plan.index // self._scenes_per_group:07d}",
+            frame=frame if is_video else None,
+            meta=_rounded(
+                {
+                    "synthetic": True,
+                    **recipe.settings,
+                    "background": self.backdrop(*plan.background).name,
+                    **_describe(scene, plan.times_s[frame], exposure, seen),
+                }
+            ),
+        )
+        return index, sample, exposure.pixels
+
+
+def draw_targets(plans: Sequence[Plan]) -> list[SceneSprites]:
+    """Every target of every frame, in one call to Blender."""
+    views = [[plan.scene.views(time_s) for time_s in plan.times_s] for plan in plans]
+    sprites = iter(render_sprites([view for scene in views for frame in scene for view in frame.values()]))
+    return [[{index: next(sprites) for index in frame} for frame in scene] for scene in views]
+
+
+def suitable(backgrounds: StoredDataset, horizon: Range | None) -> Sequence[int]:
+    """The backgrounds that can show the horizon where it is wanted; all of them if none can."""
+    everything = range(len(backgrounds))
+    return [index for index in everything if can_show(Backdrop(backgrounds, index), horizon)] or everything
+
+
+def _recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
+    if spec.recipe == "radiometric":
+        return [(1, "radiometric", spec.profile)]
+    if spec.recipe == "paper":
+        return [(1, "paper", paper_profile(spec.profile))]
+    # What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
+    chosen = spec.profile.targets.model_dump(include={"drones", "airframes", "birds", "airplanes", "helicopters"})
+    wide = Profile().changed("profile", {"targets": chosen}) if spec.profile.calibration_frames else spec.profile
+    return [
+        (1 - spec.paper_share - spec.uncalibrated_share, "radiometric", spec.profile),
+        (spec.uncalibrated_share, "radiometric", wide),
+        (spec.paper_share, "paper", spec.profile),
+    ]
+
+
+def _describe(scene: Scene, time_s: float, exposure: Exposure, seen: Mapping[int, Any]) -> dict[str, Any]:
+    views = scene.views(time_s)
+    return {
+        "time_s": time_s,
+        "focal_length_mm": scene.focal_length_mm,
+        "pixel_pitch_um": scene.pixel_pitch_um,
+        "pitch_deg": np.degrees(scene.pitch_rad),
+        "window": vars(scene.window),
+        "targets": [
+            {
+                "airframe": views[index].airframe.name,
+                "label": views[index].airframe.label,
+                "seen": index in seen,
+                "tight_box_xyxy": imprint.box_xyxy,
+                "visible_share": imprint.visible_share,
+                "range_m": np.linalg.norm(views[index].position_m),
+                "span_px": views[index].airframe.span_m * scene.focal_px / views[index].position_m[2],
+                "rotation": views[index].rotation,
+                "rise_k": {
+                    part.name: rise_k
+                    for part, rise_k in zip(views[index].airframe.parts, scene.targets[index].rise_k, strict=True)
+                },
+            }
+            for index, imprint in exposure.imprints.items()
+        ],
+    }
+
+
+def _rounded(value: Any) -> Any:
+    """Plain JSON values, without digits that mean nothing."""
+    if isinstance(value, dict):
+        return {key: _rounded(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_rounded(each) for each in value]
+    return round(float(value), 3) if isinstance(value, float | np.floating) else value

@@ -1,0 +1,191 @@
+"""Drawing a scene from a profile: the lens, the targets, and where they fly."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pitviper.arrays import Floats
+from pitviper.errors import InputError
+from pitviper.rng import rng_for
+from pitviper.specs.profile import Profile, TargetProfile
+from pitviper_render import draws
+from pitviper_render.backdrop import SKY, Backdrop, Window, sample_window
+from pitviper_render.flight import sample_flight
+from pitviper_render.scene import CameraMotion, Scene, Target
+from pitviper_render.targets.airframe import Airframe
+from pitviper_render.targets.catalogue import AIRFRAME_NAMES, airframe
+
+_PLACES_TRIED = 24
+_BEHIND_CLUTTER_SHARE = 0.1
+_PAN_SHARE = 0.4
+#: Fixed wings and racers are rarer in the sky than camera drones, and look less like the rest.
+_RARE_AIRFRAMES = {"fixed-wing": 0.35, "racer": 0.6}
+#: Whatever is larger than this many pixels, or than the drones, is no longer mistaken for one.
+_LARGEST_DISTRACTOR_PX = 80
+_SMALLEST_DISTRACTOR_PX = {"bird": 3, "airplane": 6, "helicopter": 6}
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """The user's own drones, and the share of all drones that they make up."""
+
+    airframes: Sequence[Airframe] = ()
+    share: float = 0
+
+
+def check_airframe_names(targets: TargetProfile) -> None:
+    for name in targets.airframes:
+        if name not in AIRFRAME_NAMES["drone"]:
+            known = ", ".join(AIRFRAME_NAMES["drone"])
+            raise InputError(f"profile: targets.airframes: no drone is called {name!r}; choose from {known}")
+
+
+def sample_scene(
+    seed: int,
+    index: int,
+    profile: Profile,
+    backdrop: Backdrop,
+    size_wh: tuple[int, int],
+    *,
+    fleet: Fleet = Fleet(),
+    duration_s: float = 0,
+    lamp: bool = False,
+) -> Scene:
+    """Scene number `index`. With `lamp`, light comes from a random side instead of the zenith."""
+    window = sample_window(rng_for(seed, "window", index), backdrop, size_wh, profile.scene.horizon)
+    rng = rng_for(seed, "scene", index)
+    airframes = _sample_airframes(rng, profile.targets, fleet)
+    sizes_px = [_sample_size_px(rng, profile.targets, each.label, size_wh) for each in airframes]
+    pixel_pitch_um = draws.uniform(rng, profile.camera.pixel_pitch_um)
+    drone_px_per_m = [px / each.span_m for each, px in zip(airframes, sizes_px, strict=True) if each.label == "drone"]
+    focal_length_mm = _sample_lens_mm(rng, profile, pixel_pitch_um, max(drone_px_per_m, default=20))
+    focal_px = 1000 * focal_length_mm / pixel_pitch_um
+
+    targets: list[Target] = []
+    taken: list[tuple[Floats, float]] = []
+    for each, size_px in zip(airframes, sizes_px, strict=True):
+        over_clutter = each.label in ("drone", "bird") and draws.happens(rng, profile.targets.clutter_share)
+        centre_xy = _sample_place(rng, backdrop, window, size_wh, size_px, over_clutter, taken)
+        if centre_xy is None:
+            continue
+        taken.append((centre_xy, size_px))
+        range_m = each.span_m * focal_px / size_px
+        if each.label == "drone":
+            range_m = min(max(range_m, profile.targets.range_m.low), profile.targets.range_m.high)
+        ray = np.append((centre_xy - np.array(size_wh) / 2) / focal_px, 1)
+        targets.append(
+            Target(
+                airframe=each,
+                position_m=ray * range_m / math.hypot(*ray),
+                flight=sample_flight(rng, each, size_wh[0] * range_m / focal_px, duration_s),
+                rise_k=_sample_rise_k(rng, each, profile.targets),
+                behind_clutter=draws.happens(rng, _BEHIND_CLUTTER_SHARE),
+            )
+        )
+
+    lamp_xyz = rng.normal(size=3)
+    return Scene(
+        size_wh=size_wh,
+        window=window,
+        focal_length_mm=focal_length_mm,
+        pixel_pitch_um=pixel_pitch_um,
+        pitch_rad=_sample_pitch_rad(rng, backdrop, window, size_wh, focal_px),
+        motion=_sample_motion(rng, size_wh, duration_s),
+        cloud_drift_px_s=rng.normal(0, [1.5, 0.3]),
+        light_xyz=lamp_xyz / math.hypot(*lamp_xyz) if lamp else np.array([0.0, 0.0, 1.0]),
+        targets=tuple(targets),
+    )
+
+
+def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, fleet: Fleet) -> list[Airframe]:
+    names = targets.airframes or AIRFRAME_NAMES["drone"]
+    chosen = []
+    for _ in range(_weighted(rng, targets.drones)):
+        if fleet.airframes and draws.happens(rng, fleet.share):
+            chosen.append(fleet.airframes[rng.integers(len(fleet.airframes))])
+        else:
+            chosen.append(airframe(names[_weighted(rng, [_RARE_AIRFRAMES.get(name, 1) for name in names])]))
+    for label, mean in (("bird", targets.birds), ("airplane", targets.airplanes), ("helicopter", targets.helicopters)):
+        kinds = AIRFRAME_NAMES[label]
+        chosen += [airframe(kinds[kind]) for kind in rng.integers(len(kinds), size=rng.poisson(mean))]
+    return chosen
+
+
+def _weighted(rng: np.random.Generator, odds: Sequence[float]) -> int:
+    return int(np.searchsorted(np.cumsum(odds), rng.random() * sum(odds), side="right"))
+
+
+def _sample_size_px(rng: np.random.Generator, targets: TargetProfile, label: str, size_wh: tuple[int, int]) -> float:
+    low, typical, high = targets.size_px.low, targets.typical_size_px, targets.size_px.high
+    if label != "drone":
+        low = _SMALLEST_DISTRACTOR_PX[label]
+        typical, high = max(typical, 1.8 * low), max(high, _LARGEST_DISTRACTOR_PX)
+    high = min(high, 0.6 * min(size_wh))
+    return draws.log_triangular(rng, min(low, high), typical, high)
+
+
+def _sample_lens_mm(rng: np.random.Generator, profile: Profile, pixel_pitch_um: float, px_per_m: float) -> float:
+    """One of the profile's lenses with which the nearest drone, at some allowed range, has its drawn size."""
+    lenses, ranges = profile.camera.focal_length_mm, profile.targets.range_m
+    mm_per_m = px_per_m * pixel_pitch_um / 1000
+    shortest, longest = np.clip([mm_per_m * ranges.low, mm_per_m * ranges.high], lenses.low, lenses.high)
+    return draws.log_between(rng, float(shortest), float(longest))
+
+
+def _sample_place(
+    rng: np.random.Generator,
+    backdrop: Backdrop,
+    window: Window,
+    size_wh: tuple[int, int],
+    size_px: float,
+    over_clutter: bool,
+    taken: Sequence[tuple[Floats, float]],
+) -> Floats | None:
+    """A free place of the wanted kind; failing that any free place; None in a frame that is full."""
+    places_xy = rng.random((_PLACES_TRIED, 2)) * size_wh
+    for other_xy, other_px in taken:
+        # Targets keep apart, so that each box holds one.
+        places_xy = places_xy[np.abs(places_xy - other_xy).max(axis=1) > 0.6 * (size_px + other_px) + 8]
+    if not len(places_xy):
+        return None
+    if backdrop.range_codes is None:
+        is_sky = places_xy[:, 1] < 0.6 * size_wh[1]
+    else:
+        to_background = window.to_background(size_wh)
+        background_xy = places_xy @ to_background[:, :2].T + to_background[:, 2]
+        x, y = np.clip(background_xy, 0, np.array(backdrop.size_wh) - 1).astype(int).T
+        is_sky = backdrop.range_codes[y, x] == SKY
+    return places_xy[np.argmax(is_sky != over_clutter)]
+
+
+def _sample_rise_k(rng: np.random.Generator, frame: Airframe, targets: TargetProfile) -> Floats:
+    # Parts warm up together as a flight goes on, and each also varies by itself.
+    warmth = 0.6 * rng.random() + 0.4 * rng.random(len(frame.parts))
+    low_k, high_k = np.array([part.rise_k for part in frame.parts]).T
+    chill_k = rng.uniform(3, 14) * (frame.label == "drone" and draws.happens(rng, targets.cold_share))
+    return low_k + warmth * (high_k - low_k) - chill_k
+
+
+def _sample_pitch_rad(
+    rng: np.random.Generator, backdrop: Backdrop, window: Window, size_wh: tuple[int, int], focal_px: float
+) -> float:
+    """Where the horizon shows, it fixes the pitch. A view of sky alone may look up at any angle."""
+    free_rad = math.radians(draws.log_between(rng, 3, 60))
+    if backdrop.horizon_y is None:
+        return free_rad - math.radians(3)
+    below_centre_px = (backdrop.horizon_y - window.centre_xy[1]) * window.zoom
+    fixed_rad = math.atan(below_centre_px / focal_px)
+    return fixed_rad if below_centre_px < size_wh[1] / 2 else max(fixed_rad, free_rad)
+
+
+def _sample_motion(rng: np.random.Generator, size_wh: tuple[int, int], duration_s: float) -> CameraMotion:
+    pan_px_s = rng.normal(0, [0.08, 0.015]) * size_wh[0] * draws.happens(rng, _PAN_SHARE)
+    return CameraMotion(
+        # A long sequence pans more slowly, so that it stays over its background.
+        pan_px_s=pan_px_s * min(1, 3 / max(duration_s, 1e-6)),
+        shake_px=draws.log_between(rng, 0.05, 3),
+        shake_rad_s=rng.uniform(2, 40, (2, 3)),
+        shake_phase_rad=rng.uniform(0, 2 * math.pi, (2, 3)),
+    )

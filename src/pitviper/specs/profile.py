@@ -1,0 +1,135 @@
+"""A profile: the camera, scenes, targets and box style that frames are drawn from.
+
+The defaults span many cameras and sites. `pitviper calibrate` narrows them to one.
+"""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, field_validator
+
+from pitviper.specs.base import Range, Share, Spec, between
+
+
+def _within(least: float, most: float) -> AfterValidator:
+    def check(bounds: Range) -> Range:
+        if bounds.low < least or bounds.high > most:
+            raise ValueError(f"must lie between {least:g} and {most:g} (got {bounds.low:g} to {bounds.high:g})")
+        return bounds
+
+    return AfterValidator(check)
+
+
+class CameraProfile(Spec):
+    """Each frame, or each sequence, draws one value from each range. A share is the part of frames affected."""
+
+    focal_length_mm: Annotated[Range, _within(1, 2000)] = between(9, 200)
+    pixel_pitch_um: Annotated[Range, _within(3, 60)] = between(12, 17)
+    blur_px: Annotated[Range, _within(0.2, 8)] = between(0.35, 1.3)
+    """Standard deviation of the lens's point spread."""
+    defocus_share: Share = 0.12
+    defocus_px: Annotated[Range, _within(0.2, 20)] = between(1, 5)
+    """Further blur of the background, behind a long lens that is focused on the target."""
+    vignetting_share: Share = 0.35
+    vignetting_k: Annotated[Range, _within(-30, 30)] = between(-5, 5)
+    """How much warmer the corners look than the centre: the housing's own glow."""
+
+    noise_mk: Annotated[Range, _within(1, 2000)] = between(15, 150)
+    """Temporal noise (NETD)."""
+    fixed_pattern: Annotated[Range, _within(0, 5)] = between(0.2, 1)
+    """Fixed noise of single pixels, relative to the temporal noise."""
+    stripes: Annotated[Range, _within(0, 5)] = between(0, 0.6)
+    """Noise of whole columns, and more weakly of rows, relative to the temporal noise."""
+    dead_pixels_share: Share = 0.15
+
+    raw_share: Share = 0.08
+    """Frames that skip the camera's gain control and reach the detector through Pitviper's tone map."""
+    flatten_share: Share = 0.4
+    flatten: Annotated[Range, _within(0, 1)] = between(0.4, 1)
+    """How much of the large-scale shading is removed. It leaves dark halos beside warm regions."""
+    flatten_radius: Annotated[Range, _within(0.01, 0.5)] = between(0.04, 0.16)
+    """The scale of that shading, as a share of the frame's width."""
+    tail_cut_percent: Annotated[Range, _within(0.001, 10)] = between(0.02, 2)
+    """Pixels that saturate at each end. A larger cut saturates small targets."""
+    max_gain_grey_per_k: Annotated[Range, _within(1, 1000)] = between(10, 120)
+    """The steepest that the mapping may be, so that an empty sky is not stretched into noise."""
+    equalisation: Annotated[Range, _within(0, 1)] = between(0, 0.8)
+    """0 is linear gain control; 1 is plateau equalisation alone."""
+    plateau: Annotated[Range, _within(1, 100)] = between(1.5, 10)
+    """The cap on a histogram bin, in multiples of the mean bin."""
+    detail: Annotated[Range, _within(0, 8)] = between(0, 1.2)
+    """Local detail added back after the mapping."""
+    gamma: Annotated[Range, _within(0.25, 4)] = between(0.75, 1.35)
+    black_level: Annotated[Range, _within(-60, 120)] = between(-10, 35)
+    white_level: Annotated[Range, _within(130, 320)] = between(220, 270)
+    """The greys that the two cut ends map to. Levels beyond 0 and 255 saturate more."""
+    gain_damping_s: Annotated[Range, _within(0.001, 60)] = between(0.1, 1.5)
+    """How slowly the mapping follows the scene, in sequences."""
+
+    overlay_share: Share = 0.12
+    """Frames with burned-in text and a reticle."""
+    video_share: Share = 0.35
+    """Frames compressed like video: deblocked, and with 220 grey levels."""
+    jpeg_share: Share = 0.5
+    """The share of the other frames that is saved as JPEG."""
+    quality: Annotated[Range, _within(1, 100)] = between(45, 95)
+
+
+class SceneProfile(Spec):
+    horizon: Annotated[Range, _within(0, 2)] | None = None
+    """The horizon's row as a share of the frame's height. Unset, any part of a background may show."""
+    cloud_contrast: Annotated[Range, _within(0, 4)] = between(1, 1)
+    """Scales how far clouds differ from the sky about them."""
+    contrast: Annotated[Range, _within(0.02, 4)] = between(0.4, 1.2)
+    """Scales how far the background differs from the air's temperature."""
+    extinction_per_km: Annotated[Range, _within(0.01, 5)] = between(0.1, 0.7)
+    fog_share: Share = 0.08
+    fog_per_km: Annotated[Range, _within(0.1, 50)] = between(0.8, 4)
+
+
+class TargetProfile(Spec):
+    drones: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1, max_length=11)] = (1, 3, 3, 3)
+    """Relative odds of 0, 1, 2 and so on drones in a frame."""
+    airframes: tuple[str, ...] = ()
+    """Built-in drones to use, by name. Empty means all."""
+    birds: Annotated[float, Field(ge=0, le=20)] = 0.35
+    airplanes: Annotated[float, Field(ge=0, le=20)] = 0.12
+    helicopters: Annotated[float, Field(ge=0, le=20)] = 0.12
+    """The mean number of each in a frame."""
+    range_m: Annotated[Range, _within(1, 20_000)] = between(30, 1000)
+    size_px: Annotated[Range, _within(0.25, 1000)] = between(2, 160)
+    typical_size_px: Annotated[float, Field(gt=0, le=1000)] = 6
+    """A drone's span in the frame: most often this, and rarer towards either end of `size_px`."""
+    contrast: Annotated[Range, _within(0.02, 10)] = between(0.35, 1.3)
+    """Scales how far a target differs from what is behind it."""
+    clutter_share: Share = 0.22
+    """Targets placed over land, water or buildings instead of the sky."""
+    cold_share: Share = 0.08
+    """Drones whose shell is colder than the air, as after a descent."""
+
+    @field_validator("drones")
+    @classmethod
+    def _some_count_is_possible(cls, odds: tuple[float, ...]) -> tuple[float, ...]:
+        if not any(odds):
+            raise ValueError("the odds are all 0; for frames without drones, write [1]")
+        return odds
+
+
+class BoxStyle(Spec):
+    """How labels differ from tight boxes: size = tight size * scale + margin, about a shifted centre."""
+
+    scale_x: Annotated[float, Field(ge=0.2, le=5)] = 1
+    scale_y: Annotated[float, Field(ge=0.2, le=5)] = 1
+    margin_x_px: Annotated[float, Field(ge=-50, le=200)] = 0
+    margin_y_px: Annotated[float, Field(ge=-50, le=200)] = 0
+    shift_x_px: Annotated[float, Field(ge=-20, le=20)] = 0
+    shift_y_px: Annotated[float, Field(ge=-20, le=20)] = 0
+
+
+class Profile(Spec):
+    format_version: Annotated[int, Field(ge=1, le=1)] = 1
+    calibration_frames: Annotated[int, Field(ge=0)] = 0
+    """The number of real frames that this was fitted to; 0 if it has seen none."""
+    camera: CameraProfile = CameraProfile()
+    scene: SceneProfile = SceneProfile()
+    targets: TargetProfile = TargetProfile()
+    boxes: BoxStyle = BoxStyle()

@@ -1,0 +1,104 @@
+"""Settings for rendering a synthetic dataset, and for fitting a profile to real frames."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pitviper.specs.base import JobSpec, Range, Seed, Share, Spec
+from pitviper.specs.profile import Profile
+
+Recipe = Literal["radiometric", "paper", "mixed"]
+Side = Annotated[int, Field(ge=32, le=4096)]
+
+#: Consecutive stills that are cut from one background, which is then decoded once for all of them.
+FRAMES_PER_BACKGROUND = 12
+#: A worker's start-up is a few percent of this many frames, and two workers still share a small set.
+FRAMES_PER_SHARD = 300
+
+
+class AssetSettings(Spec):
+    """How users' own meshes and scenes are used. The files themselves are inputs of the job."""
+
+    mesh_share: Share = 0.5
+    """The share of drones that are drawn from the user's meshes, when there are any."""
+    span_m: Annotated[float, Field(gt=0, le=50)] | None = None
+    """Scale each mesh to this span. Unset, its own units are taken as metres."""
+    part_rise_k: dict[str, Range] = Field(default_factory=dict)
+    """Kelvin above the air, by a word in the names of a mesh's objects or materials."""
+    surface_rise_k: dict[str, Range] = Field(default_factory=dict)
+    """The same for the objects of a .blend scene."""
+
+
+class RenderSpec(JobSpec):
+    step: ClassVar[str] = "render"
+    service: ClassVar[str] = "render"
+
+    count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
+    width: Side = 640
+    height: Side = 512
+    seed: Seed = 0
+    recipe: Recipe = "radiometric"
+    paper_share: Share = 0.15
+    uncalibrated_share: Share = 0.35
+    """`mixed` gives these shares to the paper's recipe and to the default profile, keeping the box style."""
+    sequence_frames: Annotated[int, Field(ge=1, le=1000)] = 1
+    """Above 1, frames come as video sequences of this length, with track ids."""
+    frame_rate_hz: Annotated[float, Field(ge=1, le=240)] = 30
+    raw_counts: bool = False
+    """Store the detector's 14-bit counts as 16-bit frames, instead of the camera's 8-bit picture."""
+    profile: Profile = Profile()
+    assets: AssetSettings = AssetSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _recipe_defaults(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("recipe") == "paper":
+            return {"width": 512, "height": 512, **values}
+        if isinstance(values, dict) and values.get("raw_counts"):
+            return {"recipe": "radiometric", **values}
+        return values
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.raw_counts and self.recipe != "radiometric":
+            raise ValueError("the paper's recipe has no detector counts; use the radiometric recipe for 16-bit frames")
+        if self.paper_share + self.uncalibrated_share > 1:
+            raise ValueError("paper_share and uncalibrated_share add up to more than 1; lower one")
+        return self
+
+    def required_modules(self) -> tuple[str, ...]:
+        return ("bpy",)
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def scenes(self) -> int:
+        """A scene is one still or one sequence."""
+        return -(-self.count // self.sequence_frames)
+
+    @property
+    def scenes_per_shard(self) -> int:
+        return max(1, FRAMES_PER_SHARD // self.sequence_frames)
+
+    @property
+    def scenes_per_background(self) -> int:
+        return max(1, FRAMES_PER_BACKGROUND // self.sequence_frames)
+
+
+class CalibrateSpec(JobSpec):
+    step: ClassVar[str] = "calibrate"
+    service: ClassVar[str] = "render"
+    kind: ClassVar[str] = "calibration"
+
+    seed: Seed = 0
+    max_frames: Annotated[int, Field(ge=1, le=5000)] = 200
+    """Of a larger dataset, this many drone frames are measured, evenly spaced."""
+    scenes: Annotated[int, Field(ge=4, le=1000)] = 24
+    """Synthetic frames behind each trial of the camera's settings; fewer for cameras above 320x256."""
+    iterations: Annotated[int, Field(ge=0, le=100)] = 6
+    """Steps of the camera's fit. With 0, only the target sizes and the box style are fitted."""
+
+    def required_modules(self) -> tuple[str, ...]:
+        return ("bpy",)

@@ -1,0 +1,49 @@
+"""The job that renders a synthetic dataset."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pitviper.data.stored import StoredDataset
+from pitviper.errors import InputError
+from pitviper.jobs import Input, Job
+from pitviper.specs.backgrounds import BackgroundsSpec
+from pitviper.specs.render import RenderSpec
+
+#: Beyond this, more backgrounds add less variety than the windows cut from them.
+MOST_BACKGROUNDS = 1000
+
+
+def backgrounds_for(spec: RenderSpec) -> BackgroundsSpec:
+    """Procedural backgrounds that are enough, and large enough, for these frames."""
+    usual = BackgroundsSpec()
+    return BackgroundsSpec(
+        count=min(-(-spec.scenes // spec.scenes_per_background), MOST_BACKGROUNDS),
+        seed=spec.seed,
+        width=max(usual.width, spec.width),
+        height=max(usual.height, spec.height),
+    )
+
+
+def render_job(
+    spec: RenderSpec,
+    backgrounds: Path | Sequence[Path],
+    output: Path,
+    meshes: Sequence[Path] = (),
+    blend_scene: Path | None = None,
+) -> Job[RenderSpec]:
+    """Several sets of backgrounds get equal shares of the frames."""
+    inputs = [backgrounds_input(each) for each in ([backgrounds] if isinstance(backgrounds, Path) else backgrounds)]
+    inputs += [Input.of_file("mesh", each) for each in meshes]
+    if blend_scene is not None:
+        if spec.recipe != "radiometric":
+            raise InputError(f"{blend_scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
+        inputs.append(Input.of_file("scene", blend_scene))
+    return Job(spec, output, tuple(inputs), shards=-(-spec.scenes // spec.scenes_per_shard), units=spec.count)
+
+
+def backgrounds_input(folder: Path) -> Input:
+    backgrounds = StoredDataset(folder)
+    if backgrounds.labelled or not len(backgrounds):
+        # Its drones would be in the rendered frames without a box.
+        raise InputError(f"{folder}: not a set of backgrounds; make one with `pitviper backgrounds`")
+    return Input.of_dataset("backgrounds", backgrounds)
