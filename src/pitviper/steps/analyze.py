@@ -21,6 +21,9 @@ from pitviper.jobs import Input, Job
 from pitviper.specs.analyze import MAX_DATASETS, AnalyzeSpec
 from pitviper.steps.embedding import shard_count, with_embedder
 
+#: Frames differ a thousandfold in cost, so progress is counted in hundredths of a shard.
+UNITS_PER_SHARD = 100
+
 
 def analyze_job(spec: AnalyzeSpec, datasets: Mapping[str, Dataset], output: Path) -> Job[AnalyzeSpec]:
     """The job that compares datasets, given by name, with the first of them: the reference."""
@@ -36,10 +39,6 @@ def analyze_job(spec: AnalyzeSpec, datasets: Mapping[str, Dataset], output: Path
         embedded = sum(min(len(each), spec.frame_sample or 0) for each in datasets.values())
     shards = shard_count(sum(len(each) for each in datasets.values()), embedded)
     return Job(spec.with_flags(names=tuple(datasets)), output, inputs, shards, units=shards * UNITS_PER_SHARD)
-
-
-#: Frames differ a thousandfold in cost, so progress is counted in hundredths of a shard.
-UNITS_PER_SHARD = 100
 
 
 def by_name(datasets: Sequence[Dataset]) -> dict[str, Dataset]:

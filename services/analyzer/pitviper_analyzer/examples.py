@@ -1,0 +1,38 @@
+"""The frames and crops that stand for a dataset in the report."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pitviper import pictures
+from pitviper.arrays import Array
+from pitviper.data import Dataset
+from pitviper_analyzer.measuring import Measured, Place, places
+
+_FRAME_PX = 256
+_CROP_PX = 192
+
+
+def at_quantiles(measured: Measured, level: str, metric: str, quantiles: Sequence[float]) -> list[tuple[Place, float]]:
+    """The places whose values lie at these quantiles, with the values; none if the metric has no value."""
+    values = measured.values(level, metric)
+    # NaN sorts last.
+    order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    if not order.size:
+        return []
+    everything = places(measured.dataset, level)
+    chosen = order[np.rint(np.array(quantiles) * (order.size - 1)).astype(int)]
+    return [(everything[index], float(values[index])) for index in chosen]
+
+
+def example_picture(dataset: Dataset, place: Place) -> Array:
+    """A small copy of the frame, or the box enlarged in its surroundings."""
+    frame = dataset.frame(place.frame)
+    if place.box_xyxy is None:
+        return cv2.cvtColor(pictures.to_picture(frame, _FRAME_PX / max(frame.shape)), cv2.COLOR_BGR2GRAY)
+    window, corner = pictures.window_around(frame, place.box_xyxy)
+    zoom = _CROP_PX / len(window)
+    picture = pictures.to_picture(window, zoom)
+    pictures.draw_boxes(picture, (place.box_xyxy - corner)[None] * zoom, pictures.LABEL_BGR)
+    return picture

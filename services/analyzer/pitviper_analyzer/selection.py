@@ -1,0 +1,113 @@
+"""The select step: the shards describe frames, and the last one clusters them and writes out the chosen."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pitviper.arrays import Floats
+from pitviper.data import Dataset
+from pitviper.data.stored import dataset_fields, encode_png, shard_name, shard_writer
+from pitviper.jobs import Step, Task
+from pitviper.jobs.worker import Summary
+from pitviper.runtime import Detector
+from pitviper.specs.analyze import SelectSpec
+from pitviper.steps.select import pool_of
+from pitviper_analyzer.clustering import representatives
+from pitviper_analyzer.descriptor import balance, describe
+from pitviper_analyzer.embedder import Embedder
+from pitviper_analyzer.measuring import shard_slice
+from pitviper_analyzer.prelabels import Prelabelled, prelabel_files
+from pitviper_analyzer.views import square_view
+
+
+def describe_shard(task: Task[SelectSpec]) -> Summary:
+    # A damaged model is better refused now than after the slow part.
+    _detector(task)
+    dataset = task.job.input("dataset").dataset()
+    features = _features(task, dataset, shard_slice(pool_of(task.spec, dataset), task))
+    with task.scratch.writer(f"{task.shard}.npy") as file:
+        np.save(file, features)
+    return {}
+
+
+def finish(task: Task[SelectSpec], summaries: list[Summary]) -> Summary:
+    spec = task.spec
+    dataset = task.job.input("dataset").dataset()
+    pool = pool_of(spec, dataset)
+    features = np.concatenate([np.load(task.scratch.path(f"{shard}.npy")) for shard in range(task.job.shards)])
+    if spec.method == "descriptor":
+        features = balance(features)
+    chosen = [pool[row] for row in representatives(features, spec.count, spec.seed)]
+    names = [dataset.samples[index].name for index in chosen]
+    files = file_names(names)
+
+    detector = _detector(task)
+    prelabelled = []
+    with task.writer(shard_name(0)) as archive, shard_writer(archive) as shard:
+        for number, (index, file) in enumerate(zip(chosen, files, strict=True)):
+            sample, frame = dataset.samples[index], dataset.frame(index)
+            shard.add(number, sample, dataset.pixels(index))
+            task.write_bytes(f"images/{file}", encode_png(frame))
+            if detector:
+                prelabelled.append(Prelabelled(file, sample.size_wh, detector.detect(frame, spec.min_score)))
+    selection = {
+        "method": spec.method,
+        "embedder": spec.embedder,
+        "frame_px": spec.frame_px,
+        "candidates": len(set(spec.candidates)) or len(dataset),
+        "looked_at": len(pool),
+        "prelabels": _write_prelabels(task, detector, prelabelled) if detector else None,
+        "frames": [
+            {"index": index, "name": name, "image": f"images/{file}"}
+            for index, name, file in zip(chosen, names, files, strict=True)
+        ],
+    }
+    return {**dataset_fields([shard.summary], dataset.labelled), "white_hot": dataset.white_hot, "selection": selection}
+
+
+def file_names(frame_names: Sequence[str]) -> list[str]:
+    """Names for PNG files that recall the frames', differ on any file system, and are safe in an address."""
+    taken: Counter[str] = Counter()
+    files = []
+    for name in frame_names:
+        stem = re.sub(r"\.(png|jpe?g|tiff?|bmp|webp|pgm)$", "", name, flags=re.IGNORECASE)
+        stem = re.sub(r"[^A-Za-z0-9_-]+", "_", stem)[-100:].strip("_-") or "frame"
+        taken[stem.lower()] += 1
+        # No stem holds a tilde, so a numbered name cannot clash with another.
+        files.append(f"{stem}.png" if taken[stem.lower()] == 1 else f"{stem}~{taken[stem.lower()]}.png")
+    return files
+
+
+def _features(task: Task[SelectSpec], dataset: Dataset, indices: Sequence[int]) -> Floats:
+    if (side_px := task.spec.frame_px) is not None:
+        with Embedder.of_task(task) as embedder:
+            return embedder.embed(
+                (square_view(dataset.frame(each), side_px) for each in indices), side_px, task.advance
+            )
+    rows = []
+    for index in indices:
+        rows.append(describe(dataset.frame(index), dataset.samples[index]))
+        task.advance(1)
+    return np.stack(rows)
+
+
+def _detector(task: Task[SelectSpec]) -> Detector | None:
+    # One thread gives the same boxes on any number of cores, and there are only the chosen frames to do.
+    return next((Detector(each.path, threads=1) for each in task.job.all_inputs("model")), None)
+
+
+def _write_prelabels(task: Task[SelectSpec], detector: Detector, frames: Sequence[Prelabelled]) -> Summary:
+    card = detector.card
+    model_name = f"{card.family}-{task.job.input('model').digest[:12]}"
+    for name, content in prelabel_files(frames, card.classes, model_name).items():
+        task.write_bytes(f"prelabels/{name}", content)
+    return {
+        "made_by_model": model_name,
+        "min_score": card.threshold if task.spec.min_score is None else task.spec.min_score,
+        "boxes": dict(Counter(label for frame in frames for label in frame.detections.labels)),
+    }
+
+
+SELECT = Step(SelectSpec, describe_shard, finish)
