@@ -9,7 +9,7 @@ import typer
 from pitviper.errors import InputError
 
 
-def _local_path(text: str) -> Path:
+def local_path(text: str) -> Path:
     # Path() would quietly turn s3://bucket into a folder named "s3:".
     if "://" in text:
         raise InputError(f"--out: {text} is not a local path; give a folder on this machine")
@@ -17,7 +17,7 @@ def _local_path(text: str) -> Path:
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON on stdout.")]
-Out = Annotated[Path, typer.Option("--out", help="Where to write the result.", parser=_local_path, metavar="PATH")]
+Out = Annotated[Path, typer.Option("--out", help="Where to write the result.", parser=local_path, metavar="PATH")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what other settings or inputs made there.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="The same seed gives the same result. Default: 0.")]
 Workers = Annotated[int | None, typer.Option("--workers", help="Cores to use. Default: all.")]

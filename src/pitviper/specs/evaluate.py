@@ -1,0 +1,24 @@
+"""Scoring a model on labelled frames, and running it on new ones."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from pitviper.specs.base import JobSpec, Share, Spec
+
+
+class EvaluateSpec(JobSpec):
+    step: ClassVar[str] = "evaluate"
+    service: ClassVar[str] = "local"
+    kind: ClassVar[str] = "evaluation"
+    manifest: ClassVar[str] = "evaluation.json"
+
+    min_score: Share | None = None
+    """The threshold of the figures that need one. None means the model's own; mAP depends on neither."""
+    mistakes: int = Field(12, ge=0, le=200)
+    """How many of the worst misses, and of the worst false alarms, to list."""
+
+
+class DetectSpec(Spec):
+    min_score: Share | None = None
+    """The least score of a detection. None means the model's own threshold."""

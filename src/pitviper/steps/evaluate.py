@@ -1,0 +1,62 @@
+"""Scoring a model on a dataset: directly, or as a job whose result is kept."""
+
+from pathlib import Path
+from typing import TypedDict
+
+from pitviper import scoring
+from pitviper.data import DRONE, Dataset
+from pitviper.data.classes import require_drones
+from pitviper.errors import InputError
+from pitviper.jobs import InProcessLauncher, Input, Job, Progress, Step, Task, submit
+from pitviper.jobs.progress import Advance
+from pitviper.jobs.worker import Summary
+from pitviper.runtime import Detector
+from pitviper.specs.evaluate import EvaluateSpec
+
+#: mAP needs the weak detections too. This is the usual floor.
+WEAKEST_SCORE = 0.001
+
+
+class Evaluation(TypedDict):
+    scores: scoring.Scores
+    misses: list[scoring.Mistake]
+    false_alarms: list[scoring.Mistake]
+    #: `scoring.resampled_map50` on `drone_frames` and on `all_frames`, to compare this model with another.
+    resamples: dict[str, list[float]]
+
+
+def evaluate(spec: EvaluateSpec, dataset: Dataset, detector: Detector, advance: Advance) -> Evaluation:
+    require_drones(dataset)
+    if DRONE not in detector.card.classes:
+        raise InputError(
+            f"--model: knows no {DRONE!r} class, only {', '.join(detector.card.classes)}; "
+            "train it again with --class-map NAME=drone"
+        )
+    detections = []
+    for index in range(len(dataset)):
+        detections.append(detector.detect(dataset.frame(index), WEAKEST_SCORE).of(DRONE))
+        advance(1)
+    threshold = detector.card.threshold if spec.min_score is None else spec.min_score
+    matches = scoring.match(dataset.samples, detections)
+    return {
+        "scores": scoring.summarise(matches, threshold),
+        "misses": scoring.worst_misses(matches, threshold, spec.mistakes),
+        "false_alarms": scoring.worst_false_alarms(matches, threshold, spec.mistakes),
+        "resamples": {
+            "drone_frames": scoring.resampled_map50(matches.on_drone_frames()),
+            "all_frames": scoring.resampled_map50(matches),
+        },
+    }
+
+
+def stored_evaluation(
+    spec: EvaluateSpec, dataset: Dataset, model: Path, output: Path, progress: Progress, threads: int | None = None
+) -> Evaluation:
+    """The evaluation in `output`, made anew unless it is of this very model and dataset."""
+
+    def work(task: Task[EvaluateSpec]) -> Summary:
+        return {"evaluation": evaluate(spec, dataset, Detector(model, threads), task.advance)}
+
+    job = Job(spec, output, (Input.of_dataset("dataset", dataset), Input.of_model("model", model)), units=len(dataset))
+    launcher = InProcessLauncher(Step(EvaluateSpec, work))
+    return submit(job, launcher, progress, overwrite=True, title=output.name.replace("-", " ", 1))["evaluation"]
