@@ -3,15 +3,16 @@
 Blender has one global state, so none of this is for use from several threads.
 """
 
+import io
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pitviper.arrays import Array, Floats
 from pitviper.errors import MissingExtraError, PitviperError
 from pitviper_render.targets.airframe import Mesh
 
@@ -37,19 +38,17 @@ _MAX_DISCS = 32
 @contextmanager
 def quiet() -> Iterator[None]:
     """Drop what Blender and its add-ons print. Their failures arrive as exceptions all the same."""
-    streams = {1: sys.stdout, 2: sys.stderr}
-    saved = {number: os.dup(number) for number in streams}
+    saved = {number: os.dup(number) for number in (1, 2)}
     try:
         with Path(os.devnull).open("wb") as nowhere:
-            for number, stream in streams.items():
-                stream.flush()
+            for number in saved:
                 os.dup2(nowhere.fileno(), number)
-        yield
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            yield
     finally:
-        for number, stream in streams.items():
-            stream.flush()
-            os.dup2(saved[number], number)
-            os.close(saved[number])
+        for number, copy in saved.items():
+            os.dup2(copy, number)
+            os.close(copy)
 
 
 def data_blocks() -> set[Any]:
@@ -71,7 +70,8 @@ def scratch() -> Iterator[None]:
 def emission_scene(samples: int) -> Any:
     """A new Cycles scene with a camera, in which surfaces only glow: no light is sampled and nothing bounces."""
     scene = bpy.data.scenes.new("pitviper")
-    scene.camera = add_object(scene, bpy.data.cameras.new("camera"))
+    scene.camera = _add_object(scene, bpy.data.cameras.new("pitviper"))
+    scene["origin"] = _add_object(scene, None)
     render, cycles = scene.render, scene.cycles
     render.engine = "CYCLES"
     render.resolution_percentage = 100
@@ -83,31 +83,49 @@ def emission_scene(samples: int) -> Any:
     cycles.pixel_filter_type = "BOX"
     cycles.use_adaptive_sampling = cycles.use_denoising = cycles.use_light_tree = False
     cycles.use_auto_tile = False  # Tiles would go through files on disk.
-    cycles.max_bounces = 0
+    cycles.max_bounces = cycles.sample_clamp_indirect = 0
     cycles.transparent_max_bounces = cycles.min_transparent_bounces = _MAX_DISCS
     return scene
 
 
-def add_object(scene: Any, content: Any) -> Any:
+def _add_object(scene: Any, content: Any) -> Any:
     thing = bpy.data.objects.new("pitviper", content)
     scene.collection.objects.link(thing)
     return thing
 
 
-def add_mesh(mesh: Mesh, solid_material: Any, rotor_material: Any) -> Any:
-    count = len(mesh.triangles)
+def place(scene: Any, block: Any, matrix: Floats) -> Any:
+    """An instance of a mesh, under any affine map from its own frame to the world, [4, 4]."""
+    thing = _add_object(scene, block)
+    # An object's own matrix cannot hold shear; the one between it and a parent can.
+    thing.parent = scene["origin"]
+    thing.matrix_parent_inverse = matrix.T.tolist()
+    return thing
+
+
+def add_mesh(vertices: Floats, triangles: Array, *materials: Any) -> Any:
+    count = len(triangles)
     block = bpy.data.meshes.new("pitviper")
-    block.vertices.add(len(mesh.vertices_m))
+    block.vertices.add(len(vertices))
     block.loops.add(3 * count)
     block.polygons.add(count)
-    block.attributes["position"].data.foreach_set("vector", mesh.vertices_m.astype(np.float32).ravel())
-    block.loops.foreach_set("vertex_index", mesh.triangles.astype(np.int32).ravel())
+    block.attributes["position"].data.foreach_set("vector", vertices.astype(np.float32).ravel())
+    block.loops.foreach_set("vertex_index", triangles.astype(np.int32).ravel())
     block.polygons.foreach_set("loop_start", np.arange(0, 3 * count, 3, dtype=np.int32))
     block.update(calc_edges=True)
     block.shade_flat()
-    block.materials.append(solid_material)
-    block.materials.append(rotor_material)
-    block.attributes.new("material_index", "INT", "FACE").data.foreach_set("value", (mesh.part_ids == 0).astype("i4"))
+    for material in materials:
+        block.materials.append(material)
+    return block
+
+
+def add_target_mesh(mesh: Mesh, solid_material: Any, rotor_material: Any, by_part: Floats) -> Any:
+    """`by_part` holds three numbers for each part id, which the materials read with `Shader.by_part`."""
+    block = add_mesh(mesh.vertices_m, mesh.triangles, solid_material, rotor_material)
+    on_rotor = (mesh.part_ids == 0).astype(np.int32)
+    block.attributes.new("material_index", "INT", "FACE").data.foreach_set("value", on_rotor)
+    by_face = by_part.astype(np.float32)[mesh.part_ids]
+    block.attributes.new("by_part", "FLOAT_VECTOR", "FACE").data.foreach_set("vector", by_face.ravel())
     return block
 
 
@@ -119,13 +137,15 @@ def render_to(scene: Any, path: Path) -> None:
             bpy.ops.render.render(write_still=True, scene=scene.name)
     except RuntimeError as error:
         raise PitviperError(
-            f"Blender could not render to {path.parent} ({first_line(error)}); "
+            f"Blender could not render to {path.parent} ({reason(error)}); "
             "free some memory and some space there, or set TMPDIR, then repeat the command to resume"
         ) from error
 
 
-def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].removeprefix("Error: ")
+def reason(error: Exception) -> str:
+    """Blender's own words; for an add-on's traceback, its last line."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")] or [""]
+    return lines[-1 if "Traceback" in lines[0] else 0].removeprefix("Error: ")
 
 
 class Shader:
@@ -153,6 +173,9 @@ class Shader:
 
     def rgb(self, red: Any, green: Any, blue: Any) -> Any:
         return self.node("CombineXYZ", red, green, blue)[0]
+
+    def by_part(self) -> Any:
+        return self.node("SeparateXYZ", self.node("Attribute", attribute_name="by_part")["Vector"])
 
     def shade(self, normal: Any, light: Any) -> Any:
         """0 where the surface faces away from the light, 1 where it faces it."""

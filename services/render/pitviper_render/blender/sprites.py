@@ -16,16 +16,7 @@ import numpy as np
 
 from pitviper.arrays import Array, Floats
 from pitviper.errors import InputError
-from pitviper_render.blender.session import (
-    FLIP_YZ,
-    Shader,
-    add_mesh,
-    add_object,
-    bpy,
-    emission_scene,
-    render_to,
-    scratch,
-)
+from pitviper_render.blender.session import FLIP_YZ, Shader, add_target_mesh, emission_scene, place, render_to, scratch
 from pitviper_render.targets.airframe import Mesh, Sprite, View
 
 #: Enough to meet an arm or a leg, which is about a fortieth of the span.
@@ -125,19 +116,18 @@ def _render(corners: dict[_Tile, tuple[int, int]]) -> Array:
     with scratch(), tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
         scene = _atlas_scene(max(width, 4), max(height, 4))  # Blender's smallest picture.
         materials = _solid_material(), _rotor_material()
-        root = add_object(scene, None)
         blocks: dict[Mesh, Any] = {}
         for tile, corner in corners.items():
             view = tile.view
             mesh = view.airframe.meshes[view.phase]
             if mesh not in blocks:
-                blocks[mesh] = _coded_mesh(mesh, materials)
+                codes = np.array(
+                    [(part_id / 255, mesh.rotor_opacity, 0) for part_id in range(1 + len(view.airframe.parts))]
+                )
+                blocks[mesh] = add_target_mesh(mesh, *materials, codes)
             matrix = tile.matrix.copy()
             matrix[:2, 3] += corner
-            target = add_object(scene, blocks[mesh])
-            # An object's own matrix cannot hold shear; the one between it and its parent can.
-            target.parent = root
-            target.matrix_parent_inverse = matrix.T.tolist()
+            target = place(scene, blocks[mesh], matrix)
             # The light in the body frame, moved into the range of a colour.
             target.color = (*(view.light_xyz @ view.rotation + 1) / 2, 1)
         path = Path(folder) / "atlas.bmp"
@@ -158,23 +148,16 @@ def _atlas_scene(width: int, height: int) -> Any:
     return scene
 
 
-def _coded_mesh(mesh: Mesh, materials: tuple[Any, Any]) -> Any:
-    block = add_mesh(mesh, *materials)
-    code = np.where(mesh.part_ids > 0, mesh.part_ids / 255, mesh.rotor_opacity).astype(np.float32)
-    block.attributes.new("code", "FLOAT", "FACE").data.foreach_set("value", code)
-    return block
-
-
 def _solid_material() -> Any:
     shader = Shader()
     colour = shader.node("ObjectInfo")["Color"]
     light = shader.node("VectorMath", colour, (2, 2, 2), (-1, -1, -1), operation="MULTIPLY_ADD")[0]
     shade = shader.shade(shader.node("TexCoord")["Normal"], light)
-    return shader.glow(shader.rgb(shader.node("Attribute", attribute_name="code")["Fac"], shade, 0))
+    return shader.glow(shader.rgb(shader.by_part()[0], shade, 0))
 
 
 def _rotor_material() -> Any:
     """Clear to red and green; in blue, discs that overlap add up as opacities do."""
     shader = Shader()
-    opacity = shader.node("Attribute", attribute_name="code")["Fac"]
+    opacity = shader.by_part()[1]
     return shader.glow(shader.rgb(0, 0, opacity), shader.rgb(1, 1, shader.math("SUBTRACT", 1, opacity)))

@@ -1,4 +1,4 @@
-"""The few solids that the catalogue's airframes are built from. Body frame (x forward, y left, z up), metres."""
+"""The few solids that airframes are built from. Body frame (x forward, y left, z up), metres."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
@@ -32,6 +32,20 @@ def mirrored(*shapes: Shape) -> Shape:
     """The shapes, and their twins on the other side of the airframe."""
     left = joined(shapes)
     return joined([left, Shape(left.vertices_m * (1, -1, 1), left.triangles[:, ::-1])])
+
+
+def compact(shape: Shape) -> Shape:
+    """Without the vertices that no triangle uses."""
+    kept, renumbered = np.unique(shape.triangles.ravel(), return_inverse=True)
+    return Shape(shape.vertices_m[kept], renumbered.reshape(-1, 3))
+
+
+def welded(shape: Shape, cell_m: float) -> Shape:
+    """With one vertex for all that share a cell of a grid, and without the triangles that this leaves empty."""
+    cells = np.round(shape.vertices_m / (cell_m or 1)).astype(np.int64)
+    _, first, cell = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    triangles = first[cell.ravel()][shape.triangles]
+    return compact(Shape(shape.vertices_m, triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]))
 
 
 def assemble(pieces: Pieces, rotors: Sequence[Shape] = (), rotor_opacity: float = PROPELLER_OPACITY) -> Mesh:

@@ -1,0 +1,105 @@
+"""Temperatures for the pieces of a user's mesh or scene, from their names."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pitviper.arrays import Floats
+from pitviper.errors import InputError
+from pitviper_render.targets.airframe import Part
+from pitviper_render.targets.shapes import Shape
+
+#: The custom property by which an object or a material carries its own temperature.
+RISE_PROPERTY = "rise_k"
+#: Part ids are bytes, and 0 is taken.
+MAX_PARTS = 255
+_NAMES_LISTED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The faces of one object that share a material."""
+
+    #: Equal for the pieces of one object, and for no others.
+    object_id: int
+    #: The object's and the material's, the more particular first.
+    names: tuple[str, ...]
+    #: Nearest first.
+    parent_names: tuple[str, ...]
+    #: The custom property as the file has it, or None.
+    rise_k: object
+    shape: Shape
+    #: Its own frame to the world's, [4, 4], for each instance.
+    matrices: list[Floats]
+
+
+def words(name: str) -> set[str]:
+    """'FrontMotors.001' gives front, motors and motor."""
+    found = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+    return found | {word.removesuffix("s") for word in found}
+
+
+def assign_parts(
+    path: Path,
+    pieces: Sequence[Piece],
+    rise_k: Mapping[str, tuple[float, float]],
+    defaults: Mapping[Part, str],
+    is_rotor: Callable[[str], bool] = lambda name: False,
+) -> list[Part | None]:
+    """Each piece's part, or None for a rotor.
+
+    A key of `rise_k` that is found in a name comes first (the longest such key), then the custom property, then
+    `defaults`, which gives the words that stand for each part. The last default takes what is left. A key may also
+    be the name of a default part.
+    """
+    keys = sorted(rise_k, key=lambda key: (-len(key), key))
+    used: set[str] = set()
+
+    def default(names: Sequence[str]) -> Part:
+        named = (part for name in names for part, signs in defaults.items() if words(name) & set(signs.split()))
+        return next(named, list(defaults)[-1])
+
+    def keyed(part: Part, key: str) -> Part:
+        used.add(key)
+        return Part(key, rise_k[key], part.emissivity)
+
+    def choose(piece: Piece) -> Part | None:
+        names = piece.names + piece.parent_names
+        for name in names:
+            if key := next((key for key in keys if key.casefold() in name.casefold()), None):
+                return keyed(default([key]), key)
+            # The outermost parent names the whole model, which may well be "quad rotor".
+            if name in piece.names + piece.parent_names[:-1] and is_rotor(name):
+                return None
+        part = default(names)
+        if piece.rise_k is not None:
+            low, high = _bounds(path, piece)
+            return replace(part, name=f"{part.name} at {low:g} to {high:g} K", rise_k=(low, high))
+        key = next((key for key in keys if key.casefold() == part.name), None)
+        return keyed(part, key) if key else part
+
+    parts = [choose(piece) for piece in pieces]
+    if unused := [key for key in rise_k if key not in used]:
+        names = sorted({name for piece in pieces for name in piece.names + piece.parent_names})
+        more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
+        raise InputError(
+            f"{path}: no part gets the temperature of {', '.join(map(repr, unused))}; remove it or use part of one of "
+            f"these names: {', '.join(map(repr, names[:_NAMES_LISTED]))}{more}"
+        )
+    if len(set(parts) - {None}) > MAX_PARTS:
+        raise InputError(f"{path}: has more than the limit of {MAX_PARTS} temperatures; let some parts share one")
+    return parts
+
+
+def _bounds(path: Path, piece: Piece) -> tuple[float, float]:
+    values = piece.rise_k if isinstance(piece.rise_k, list) else [piece.rise_k] * 2
+    match values:
+        case [int() | float() as low, int() | float() as high] if np.isfinite([low, high]).all() and low <= high:
+            return float(low), float(high)
+    raise InputError(
+        f"{path}: the property {RISE_PROPERTY} of {piece.names[0]!r} is neither a number nor a low and a high one; "
+        "set it to the kelvins above the air's temperature"
+    )
