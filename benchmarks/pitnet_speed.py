@@ -1,0 +1,77 @@
+"""pitnet against YOLO11n on a 640x512 frame, both in ONNX Runtime.
+
+    python -m benchmarks.pitnet_speed [--yolo yolo11n.onnx] [--model MODEL] [--threads 1]
+
+Without --yolo, the ultralytics package (AGPL, and no dependency of Pitviper) must be importable, and builds YOLO11n
+from its own description, with one class. Weights do not change the time, so both networks may have random ones.
+pitnet's time covers all from the uint8 frame to the final boxes. YOLO11n's leaves out its preprocessing and its NMS.
+"""
+
+import argparse
+import contextlib
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import verdict
+from pitviper.model import ONNX_FILE, read_model_file
+from pitviper.runtime import open_session
+from pitviper.specs.train import Network
+from pitviper_trainer.pitnet.export import export_onnx
+from pitviper_trainer.pitnet.network import PitNet
+
+HEIGHT, WIDTH = 512, 640
+ROUNDS, WARM_UP_ROUNDS = 40, 3
+
+
+def export_yolo() -> bytes:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
+        os.environ.update(YOLO_OFFLINE="True", YOLO_AUTOINSTALL="False", YOLO_CONFIG_DIR=folder)
+        try:
+            from ultralytics import YOLO
+            from ultralytics.nn.tasks import DetectionModel
+        except ModuleNotFoundError:
+            raise SystemExit("give --yolo FILE, or put ultralytics on PYTHONPATH") from None
+        yolo = YOLO("yolo11n.yaml")
+        arguments, yolo.model = yolo.model.args, DetectionModel("yolo11n.yaml", nc=1, verbose=False)
+        yolo.model.args = arguments
+        # Equal weights everywhere would let the exporter and the runtime fold work away.
+        for weight in yolo.model.parameters():
+            weight.data += 0.01 * weight.new_empty(weight.shape).normal_()
+        return Path(yolo.export(format="onnx", imgsz=(HEIGHT, WIDTH), simplify=False, device="cpu")).read_bytes()
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--yolo", type=Path, help="YOLO11n as ONNX, exported for 640x512 or for any size")
+    parser.add_argument("--model", type=Path, help="a trained pitnet; default: a fresh one with four classes")
+    parser.add_argument("--threads", type=int, default=1)
+    options = parser.parse_args()
+
+    pitnet = read_model_file(options.model, ONNX_FILE) if options.model else export_onnx(PitNet(Network(), 4))
+    yolo = options.yolo.read_bytes() if options.yolo else export_yolo()
+    frame = np.random.default_rng(0).integers(256, size=(1, 1, HEIGHT, WIDTH), dtype=np.uint8)
+    inputs = {"pitnet": frame, "YOLO11n": np.repeat(frame, 3, axis=1) / np.float32(255)}
+    sessions = {"pitnet": open_session(pitnet, options.threads), "YOLO11n": open_session(yolo, options.threads)}
+    # With one thread, CPU time is the latency of an idle machine, however busy this one is.
+    clock = time.process_time if options.threads == 1 else time.perf_counter
+
+    times_ms: dict[str, list[float]] = {name: [] for name in sessions}
+    for _ in range(WARM_UP_ROUNDS + ROUNDS):
+        for name, session in sessions.items():
+            started_s = clock()
+            session.run(None, {session.get_inputs()[0].name: inputs[name]})
+            times_ms[name].append(1000 * (clock() - started_s))
+    medians_ms = {name: statistics.median(times[WARM_UP_ROUNDS:]) for name, times in times_ms.items()}
+    for name, median_ms in medians_ms.items():
+        print(f"{name}: {median_ms:.1f} ms a frame on {options.threads} thread(s)")
+    return verdict("pitnet's speed over YOLO11n's", medians_ms["YOLO11n"] / medians_ms["pitnet"], at_least=3)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)

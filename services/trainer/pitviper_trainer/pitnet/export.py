@@ -1,0 +1,98 @@
+"""The network with its padding and decoding, as one ONNX graph."""
+
+import logging
+import warnings
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pitviper.model import ONNX_INPUT, ONNX_OUTPUTS, TOP_K
+from pitviper_trainer.pitnet.network import COARSEST_STRIDE, STRIDE, PitNet, decode_boxes
+
+OPSET = 18
+#: Boxes that overlap by more than this stand for one object.
+_SAME_OBJECT_IOU = 0.35
+#: An object's second-best class keeps this much of its score. That puts it below any usual threshold, while a user
+#: who lowers the threshold still finds the drone that looked more like a bird.
+_RUNNER_UP_WEIGHT = 0.5
+
+
+def pad_frames(frames: Tensor) -> Tensor:
+    """Repeat the right and bottom edges up to a size that the network takes."""
+    height, width = frames.shape[2:]
+    step = COARSEST_STRIDE
+    padding = (0, (width + step - 1) // step * step - width, 0, (height + step - 1) // step * step - height)
+    return F.pad(frames, padding, mode="replicate")
+
+
+def local_peaks(scores: Tensor) -> Tensor:
+    """Heat maps [N, C, h, w], with zero wherever a neighbour is higher."""
+    return scores * (scores >= F.max_pool2d(scores, 3, stride=1, padding=1))
+
+
+class Deployed(nn.Module):
+    """uint8 [N, 1, H, W] in; boxes, scores and classes out, as `pitviper.model` lays down."""
+
+    def __init__(self, network: PitNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        logits, codes = self.network(pad_frames(frames.float()))
+        rows, columns = _size_hw(logits)
+        # The zeros fill the top rows of a frame that has fewer cells than that.
+        scores, places = F.pad(local_peaks(logits.sigmoid()).flatten(1), (0, TOP_K)).topk(TOP_K)
+        classes = (places // (rows * columns)).clamp(max=logits.shape[1] - 1)
+        cells = places % (rows * columns)
+        cells_xy = (torch.stack([cells % columns, cells // columns], dim=2) + 0.5) * STRIDE
+        codes = codes.flatten(2).gather(2, cells[:, None].expand(-1, 4, -1)).transpose(1, 2)
+        centres, sizes = decode_boxes(codes, cells_xy)
+
+        frame_wh = torch.stack(_size_hw(frames)[::-1]).float()
+        low, high = ((centres + side * sizes).clamp(min=0).minimum(frame_wh) for side in (-0.5, 0.5))
+        # A peak in the padding leaves no box inside the frame.
+        scores = scores * ((high - low).amin(2) > 0)
+        scores, order = (scores * _duplicate_weights(low, high, classes)).topk(TOP_K)
+        boxes = torch.cat([low, high], dim=2).gather(1, order[..., None].expand(-1, -1, 4))
+        return boxes, scores, classes.gather(1, order)
+
+
+def _size_hw(maps: Tensor) -> list[Tensor]:
+    """Height and width as tensors: the exporter cannot mix a free size with a tensor in every operator."""
+    return [torch.scalar_tensor(side, dtype=torch.int64, device=maps.device) for side in maps.shape[2:]]
+
+
+def _duplicate_weights(low: Tensor, high: Tensor, classes: Tensor) -> Tensor:
+    """For boxes in falling order of score: 0 under a better box of the class, a part under one of another, else 1."""
+    sides = (high[:, :, None].minimum(high[:, None]) - low[:, :, None].maximum(low[:, None])).clamp(min=0)
+    shared = sides[..., 0] * sides[..., 1]
+    areas = (high - low)[..., 0] * (high - low)[..., 1]
+    ranks = torch.arange(TOP_K, device=low.device)
+    covered = (shared > _SAME_OBJECT_IOU * (areas[:, :, None] + areas[:, None] - shared)) & (ranks[:, None] < ranks)
+    kept = (classes[:, :, None] != classes[:, None]) * _RUNNER_UP_WEIGHT
+    return torch.where(covered, kept, 1.0).amin(1)
+
+
+def export_onnx(network: PitNet) -> bytes:
+    """The graph of a network on the CPU, with batch, height and width left free."""
+    example = torch.zeros(2, 1, 3 * COARSEST_STRIDE + 1, 5 * COARSEST_STRIDE + 2, dtype=torch.uint8)
+    # The exporter logs each optional library that it lacks, and warns of its own internals.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():
+        program = torch.onnx.export(
+            Deployed(network).eval(),
+            (example,),
+            input_names=[ONNX_INPUT],
+            output_names=list(ONNX_OUTPUTS),
+            dynamic_shapes=({0: "batch", 2: "height", 3: "width"},),
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    # These notes hold stack traces, with the paths of the machine that trained.
+    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.input, *model.graph.output):
+        part.ClearField("metadata_props")
+    return model.SerializeToString()

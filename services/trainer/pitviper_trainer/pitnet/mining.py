@@ -1,0 +1,32 @@
+"""Looking through whole training frames for what the model mistakes for an object."""
+
+import numpy as np
+import torch
+
+from pitviper_trainer.pitnet.export import local_peaks, pad_frames
+from pitviper_trainer.pitnet.network import STRIDE, PitNet
+from pitviper_trainer.pitnet.pool import Pool, within
+
+_ALARMS_PER_FRAME = 4
+#: Lower peaks are no danger at any useful threshold.
+_MIN_SCORE = 0.1
+
+
+@torch.no_grad()
+def mine_false_alarms(
+    network: PitNet, pool: Pool, budget_px: float, rng: np.random.Generator, device: torch.device
+) -> None:
+    """Search random frames of the pool, `budget_px` pixels or all of them, and add to its alarms."""
+    for number in rng.permutation(pool.numbers).tolist():
+        if budget_px <= 0:
+            return
+        scene = pool.scenes[number]
+        budget_px -= scene.pixels.size
+        logits, _ = network(pad_frames(torch.tensor(scene.pixels, device=device).float()[None, None]))
+        labelled = torch.from_numpy(scene.labelled_classes).to(device)
+        scores = local_peaks(logits[:, labelled].amax(1, keepdim=True).sigmoid())[0, 0].cpu().numpy()
+        rows, columns = np.nonzero(scores > _MIN_SCORE)
+        points_xy = (np.stack([columns, rows], axis=1) + 0.5) * STRIDE
+        false = ~within(points_xy, scene.boxes_xyxy + np.array([-1, -1, 1, 1]) * STRIDE)
+        worst = np.argsort(-scores[rows, columns][false], kind="stable")[:_ALARMS_PER_FRAME]
+        pool.alarms.extend((number, x, y) for x, y in points_xy[false][worst].tolist())

@@ -1,0 +1,73 @@
+"""The train job: all that is the same for every family."""
+
+from collections import Counter
+from importlib import import_module
+
+import torch
+
+from pitviper.data import DRONE, Dataset
+from pitviper.jobs import Step, Task
+from pitviper.jobs.worker import Summary
+from pitviper.model import ONNX_FILE, WEIGHTS_FILE, ModelCard, Stage, TrainingData, load_model
+from pitviper.specs.train import TrainSpec
+from pitviper_trainer.device import choose_device, explaining_memory_errors
+from pitviper_trainer.family import Assignment, Family
+from pitviper_trainer.frames import MAX_HELD_OUT, split_frames, spread
+from pitviper_trainer.threshold import default_threshold
+
+
+def train_model(task: Task[TrainSpec]) -> Summary:
+    job, spec = task.job, task.spec
+    assert spec.steps is not None
+    device = choose_device()
+    datasets = {role: [each.dataset() for each in job.all_inputs(role)] for role in ("train", "replay")}
+    data = tuple(_describe(role, dataset) for role, group in datasets.items() for dataset in group)
+    init = job.input("init").path if job.all_inputs("init") else None
+    parent = load_model(init) if init else None
+    classes = _classes(parent.classes if parent else (), data)
+    frames, held_out = split_frames(datasets["train"])
+    replay, replay_held_out = split_frames(datasets["replay"])
+
+    task.say(f"training {spec.family} on {device}: {len(frames):,} frames, {spec.steps:,} steps")
+    if DRONE not in classes:
+        task.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
+    family: Family = import_module(f"pitviper_trainer.{spec.family}").train
+    with explaining_memory_errors():
+        trained = family(Assignment(spec, classes, frames, replay, init, device, task.scratch, task.advance, task.say))
+    task.write_bytes(WEIGHTS_FILE, trained.weights)
+    task.write_bytes(ONNX_FILE, trained.onnx)
+
+    real = [frame for frame in frames if not frame.synthetic]
+    judges = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
+    threshold, scores = default_threshold(trained.onnx, classes, judges or frames, torch.get_num_threads())
+    return ModelCard(
+        family=spec.family,
+        classes=classes,
+        input=trained.input,
+        backends=trained.backends,
+        threshold=threshold,
+        parameters=trained.parameters,
+        network=trained.network,
+        lineage=(*(parent.lineage if parent else ()), Stage(job=job.id, steps=spec.steps, data=data)),
+        scores=scores,
+        loss_history=trained.loss_history,
+    ).model_dump(mode="json")
+
+
+def _describe(role: str, dataset: Dataset) -> TrainingData:
+    return TrainingData(
+        role=role,
+        digest=dataset.digest,
+        frames=len(dataset),
+        synthetic_frames=sum(bool(sample.meta.get("synthetic")) for sample in dataset.samples),
+        boxes=dict(sorted(Counter(label for sample in dataset.samples for label in sample.labels).items())),
+    )
+
+
+def _classes(inherited: tuple[str, ...], data: tuple[TrainingData, ...]) -> tuple[str, ...]:
+    """The inherited classes keep their numbers. New ones follow: the drone first, then by name."""
+    new = {label for each in data for label in each.boxes} - set(inherited)
+    return (*inherited, *sorted(new, key=lambda label: (label != DRONE, label)))
+
+
+TRAIN = Step(TrainSpec, train_model)

@@ -1,0 +1,33 @@
+"""A model's default threshold, chosen through its ONNX file and without validation data."""
+
+from pitviper.runtime import open_session, run_session
+from pitviper.scoring import choose_threshold, score
+from pitviper_trainer.frames import FrameRef
+
+#: A model can separate frames that it has learnt by heart at almost any threshold, so the choice has bounds.
+LOWEST_THRESHOLD = 0.1
+HIGHEST_THRESHOLD = 0.45
+#: For a model that finds no drone on those frames, or knows only other classes.
+FALLBACK_THRESHOLD = 0.3
+
+_WEAKEST_SCORE = 0.01
+
+
+def default_threshold(
+    onnx: bytes, classes: tuple[str, ...], frames: list[FrameRef], threads: int
+) -> tuple[float, dict[str, float]]:
+    """The threshold with the best F1 on `frames`, and the model's figures there."""
+    session = open_session(onnx, threads)
+    samples = [frame.sample for frame in frames]
+    detections = [run_session(session, classes, frame.read(), _WEAKEST_SCORE) for frame in frames]
+    best = choose_threshold(samples, detections) or FALLBACK_THRESHOLD
+    threshold = round(min(max(best, LOWEST_THRESHOLD), HIGHEST_THRESHOLD), 3)
+    figures = score(samples, detections, threshold)["all_frames"]
+    scores = {
+        "frames": figures["frames"],
+        "map50": figures["map50"],
+        "map50_95": figures["map50_95"],
+        "detection_rate": figures["at_threshold"]["detection_rate"],
+        "false_alarms_per_frame": figures["at_threshold"]["false_alarms_per_frame"],
+    }
+    return threshold, {name: value for name, value in scores.items() if value is not None}
