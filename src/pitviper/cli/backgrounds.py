@@ -1,3 +1,143 @@
+"""`pitviper backgrounds` and `pitviper photos`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from pitviper.cli import flags
+from pitviper.cli.output import TerminalProgress, show
+from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.errors import InputError
+from pitviper.jobs import Job, LocalLauncher, submit
+from pitviper.jobs.job import SpecT
+from pitviper.specs import backgrounds as specs
+from pitviper.specs.data import ReadOptions
+from pitviper.steps import backgrounds as steps
+
 app = typer.Typer()
+
+Count = Annotated[int | None, typer.Option("--count", help="How many. Default: 200.")]
+
+
+def _flux_option(flag: str, description: str, metavar: str | None = None) -> Any:
+    return typer.Option(flag, help=description, metavar=metavar, rich_help_panel="With --flux")
+
+
+def _pool_option(flag: str, example: str) -> Any:
+    return typer.Option(flag, help=f"A keyword, such as {example}, in place of the built-in ones. Repeatable.")
+
+
+@app.command()
+@reads_data
+def backgrounds(
+    out: flags.Out,
+    reading: ReadOptions,
+    count: Count = None,
+    photos: Annotated[
+        Path | None, typer.Option(help="Make visible-light photos look thermal, with no model.", metavar="DIR")
+    ] = None,
+    flux: Annotated[
+        bool, typer.Option("--flux", help="With --photos: describe them with Florence-2 and repaint them with FLUX.")
+    ] = False,
+    site: Annotated[
+        Path | None, typer.Option(help="Use your own thermal frames in which nothing flies.", metavar="DATASET")
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(help="Default: 1024x768, or 3072x1536 with --flux.", metavar="WxH")
+    ] = None,
+    seed: flags.Seed = None,
+    captioner: Annotated[str | None, _flux_option("--captioner", f"Default: {specs.FLORENCE}.", "NAME|DIR")] = None,
+    generator: Annotated[str | None, _flux_option("--generator", f"Default: {specs.FLUX}.", "NAME|DIR")] = None,
+    prompt: Annotated[
+        str | None, _flux_option("--prompt", "The infrared prompt that goes before each caption.")
+    ] = None,
+    denoising_steps: Annotated[int | None, _flux_option("--steps", "Default: 4, for distilled models.")] = None,
+    guidance: Annotated[float | None, _flux_option("--guidance", "Default: 1.")] = None,
+    attempts: Annotated[
+        int | None, _flux_option("--attempts", "Most pictures for each background. Default: 3.")
+    ] = None,
+    keep_rejected: Annotated[bool | None, _flux_option("--keep-rejected", "Keep implausible pictures too.")] = None,
+    workers: flags.Workers = None,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Make backgrounds for `render`: procedural ones, or from photos or frames of your site."""
+    if site and (photos or flux):
+        raise InputError("--site: does not go with --photos or --flux; make one set of each, and give both to render")
+    if flux and not photos:
+        raise InputError("--flux: needs photos to describe; add --photos DIR")
+    if not site and reading != ReadOptions():
+        raise InputError("the options for reading your data apply only to --site; remove them")
+    given = {"count": count, "seed": seed, **flags.parse_size(size), "captioner": captioner, "generator": generator}
+    given |= {"prompt": prompt, "steps": denoising_steps, "guidance": guidance, "attempts": attempts}
+    given |= {"keep_rejected": keep_rejected}
+    progress = TerminalProgress()
+    job: Job[Any]
+    if site:
+        site_spec = _spec(specs.SiteBackgroundsSpec, given, "--site")
+        frames = open_and_report(site, reading)
+        if not frames.labelled:
+            progress.say(f"{site}: has no labels, so every frame is taken to be empty")
+        job = steps.site_backgrounds_job(site_spec, frames, out)
+    elif photos and flux:
+        job = steps.flux_backgrounds_job(_spec(specs.FluxBackgroundsSpec, given, "--flux"), photos, out, progress)
+        # Each worker would hold a copy of FLUX.
+        workers = 1 if workers is None else workers
+    elif photos:
+        photo_spec = _spec(specs.PhotoBackgroundsSpec, given, "--photos without --flux")
+        job = steps.photo_backgrounds_job(photo_spec, photos, out, progress)
+    else:
+        job = steps.backgrounds_job(_spec(specs.BackgroundsSpec, given, "procedural backgrounds"), out)
+    manifest = submit(job, LocalLauncher(workers), progress, overwrite=overwrite, title="backgrounds")
+    _show(manifest, out, "backgrounds", count or job.spec.count, as_json)
+
+
+@app.command()
+def photos(
+    out: flags.Out,
+    providers: Annotated[
+        list[str] | None, typer.Option("--from", help="pexels or pixabay. Repeatable. Default: both.", metavar="NAME")
+    ] = None,
+    count: Count = None,
+    have_permission: Annotated[
+        bool, typer.Option("--have-permission", help="The provider has allowed you to collect photos for training.")
+    ] = False,
+    environments: Annotated[list[str] | None, _pool_option("--environment", "harbour")] = None,
+    weather: Annotated[list[str] | None, _pool_option("--weather", "overcast")] = None,
+    angles: Annotated[list[str] | None, _pool_option("--angle", "horizon")] = None,
+    per_page: Annotated[int | None, typer.Option(help="Results a request, 3 to 80. Default: 20.")] = None,
+    seed: flags.Seed = None,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Fetch outdoor photos for `backgrounds --photos`. Keys come from PEXELS_API_KEY and PIXABAY_API_KEY."""
+    pools = {"environments": environments, "weather": weather, "angles": angles}
+    spec = specs.PhotosSpec.from_flags(providers=providers, count=count, per_page=per_page, seed=seed, **pools)
+    if not have_permission:
+        raise InputError(
+            "Pexels' terms bar collecting photos for machine learning without its permission, and Pixabay's bar mass "
+            "downloads; ask the provider, then add --have-permission, or use photos of your own"
+        )
+    manifest = submit(steps.photos_job(spec, out), LocalLauncher(1), TerminalProgress(), overwrite=overwrite)
+    _show(manifest, out, "photos", spec.count, as_json)
+
+
+def _spec(spec_type: type[SpecT], given: dict[str, Any], source: str) -> SpecT:
+    for name, value in given.items():
+        if value is not None and name not in spec_type.model_fields:
+            flag = "size" if name == "width" else name.replace("_", "-")
+            raise InputError(f"--{flag}: does not apply to {source}; remove it")
+    return spec_type.from_flags(**given)
+
+
+def _show(manifest: dict[str, Any], out: Path, noun: str, asked: int, as_json: bool) -> None:
+    result = {"out": str(out), "asked": asked} | {
+        key: manifest[key] for key in ("images", "left_out", "provided_by") if key in manifest
+    }
+    short = f", of {asked:,} asked for" if manifest["images"] < asked else ""
+    left_out = [
+        f"left out, {reason}: {each['count']:,} (such as {each['examples'][0]})"
+        for reason, each in manifest["left_out"].items()
+    ]
+    show(result, as_json, f"{manifest['images']:,} {noun} in {out}{short}", *left_out, *manifest.get("provided_by", ()))

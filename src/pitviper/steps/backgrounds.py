@@ -1,12 +1,96 @@
 """The jobs that make backgrounds."""
 
 from pathlib import Path
+from typing import TypeVar
 
-from pitviper.jobs import Job
-from pitviper.specs.backgrounds import BackgroundsSpec
+from pitviper.data import Dataset
+from pitviper.data.notes import listed
+from pitviper.data.tree import Tree
+from pitviper.errors import InputError
+from pitviper.hub import model_digest
+from pitviper.jobs import Input, Job, Progress, Silent
+from pitviper.manifest import digest_of, file_digest, is_output, read_manifest
+from pitviper.photos import CREDITS_FILE, Originals
+from pitviper.specs.backgrounds import (
+    MAX_PHOTOS,
+    BackgroundsSpec,
+    FluxBackgroundsSpec,
+    PhotoBackgroundsSpec,
+    PhotosSpec,
+    SiteBackgroundsSpec,
+)
+
+CountedT = TypeVar("CountedT", BackgroundsSpec, FluxBackgroundsSpec, PhotoBackgroundsSpec, SiteBackgroundsSpec)
 
 BACKGROUNDS_PER_SHARD = 50
+_MAX_PHOTO_BYTES = 500_000_000
+#: Formats that cameras write and Pillow does not read.
+_UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".dng", ".cr2", ".cr3", ".nef", ".arw")
 
 
 def backgrounds_job(spec: BackgroundsSpec, output: Path) -> Job[BackgroundsSpec]:
-    return Job(spec, output, shards=-(-spec.count // BACKGROUNDS_PER_SHARD), units=spec.count)
+    return _job(spec, output, [])
+
+
+def site_backgrounds_job(spec: SiteBackgroundsSpec, frames: Dataset, output: Path) -> Job[SiteBackgroundsSpec]:
+    empty = sum(not sample.labels for sample in frames.samples)
+    if not empty:
+        raise InputError(f"{frames.location}: every frame has a box; give frames or video in which nothing flies")
+    return _job(spec.with_flags(count=min(spec.count, empty)), output, [Input.of_dataset("frames", frames)])
+
+
+def photo_backgrounds_job(
+    spec: PhotoBackgroundsSpec, photos: Path, output: Path, progress: Progress | None = None
+) -> Job[PhotoBackgroundsSpec]:
+    return _job(spec, output, _photo_inputs(photos, output, progress or Silent()))
+
+
+def flux_backgrounds_job(
+    spec: FluxBackgroundsSpec, photos: Path, output: Path, progress: Progress | None = None
+) -> Job[FluxBackgroundsSpec]:
+    """A model's folder becomes an input, so that its content and not its path identifies the job."""
+    inputs = _photo_inputs(photos, output, progress or Silent())
+    for role, name in (("captioner", spec.captioner), ("generator", spec.generator)):
+        if (folder := Path(name)).is_dir():
+            inputs.append(Input(role=role, location=str(folder.absolute()), digest=model_digest(folder)))
+            spec = spec.changed("options", {role: "a folder"})
+    return _job(spec, output, inputs)
+
+
+def photos_job(spec: PhotosSpec, output: Path) -> Job[PhotosSpec]:
+    """One shard, since a provider's rate limit is for the key and not for the worker."""
+    return Job(spec, output, units=spec.count)
+
+
+def _job(spec: CountedT, output: Path, inputs: list[Input]) -> Job[CountedT]:
+    return Job(spec, output, tuple(inputs), shards=-(-spec.count // BACKGROUNDS_PER_SHARD), units=spec.count)
+
+
+def _photo_inputs(folder: Path, output: Path, progress: Progress) -> list[Input]:
+    """An input for each photo, as "photo" or "near-duplicate". Each is decoded, so a broken one is refused now."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: not a folder; give a folder of photos as --photos")
+    if is_output(folder) and not (folder / PhotosSpec.manifest).exists():
+        read_manifest(folder, PhotosSpec.kind)  # Says that it is unfinished. A finished one may have been weeded.
+    if output.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{output}: lies in the folder of photos; choose an --out beside it")
+    tree = Tree(folder)
+    if unread := tree.having(*_UNREAD_SUFFIXES):
+        progress.say(
+            f"{folder}: left out, as HEIC, AVIF and raw files are not read: {len(unread)} ({listed(unread, 3)})"
+        )
+    if not 0 < len(tree.images) <= MAX_PHOTOS:
+        raise InputError(
+            f"{folder}: holds {len(tree.images):,} JPEG, PNG, WebP, TIFF or BMP photos; give 1 to {MAX_PHOTOS:,}"
+        )
+    originals, inputs = Originals(len(tree.images)), []
+    with progress.bar("checking photos", len(tree.images)) as advance:
+        # Of several copies, the largest file is the one that is kept.
+        for name in sorted(tree.images, key=lambda name: -tree.size(name)):
+            is_new = originals.admit(tree.read(name, _MAX_PHOTO_BYTES), tree.where(name))
+            path, role = (folder / name).absolute(), "photo" if is_new else "near-duplicate"
+            inputs.append(Input(role=role, location=str(path), digest=digest_of([name, file_digest(path)])))
+            advance(1)
+    credits = folder / CREDITS_FILE
+    digest = file_digest(credits) if credits.is_file() else ""
+    return [*inputs, Input(role="photo folder", location=str(folder.absolute()), digest=digest)]

@@ -113,7 +113,7 @@ class Sprite:
         planes = cv2.resize(self._planes, self._size, interpolation=cv2.INTER_AREA)
         cover, heat, mottle = (plane.astype(np.float32) for plane in cv2.split(planes))
         if leaf_m:
-            leaf_px = float(np.clip(leaf_m * self.px_per_m, 1, 14))
+            leaf_px = float(np.clip(leaf_m * self.px_per_m, 1, 12))
             kernel = (int(leaf_px * 0.8) * 2 + 1,) * 2
             cover, heat, mottle = (cv2.blur(plane, kernel) for plane in (cover, heat, mottle))
         per_cover = 1 / (cover + 1e-3)
@@ -121,7 +121,7 @@ class Sprite:
         above_air_k = (heat * (255 * _STEP_K) + mottle * (255 * _MOTTLE_STEP_K)) * per_cover + _COLDEST_K
         cover /= 255
         if leaf_m:
-            leaves = flat_noise(rng, cover.shape, leaf_px * 1.5)
+            leaves = flat_noise(rng, cover.shape, leaf_px * 1.5) * 0.8 + flat_noise(rng, cover.shape, 2) * 0.6
             above_air_k += leaves * (0.15 + 0.4 * self.canvas.view.sun)
             cover = smoothstep(cover + leaves * gaps * np.minimum(cover * 5, 1), 0.15, 0.8)
         self.canvas.paint(*self._corner, above_air_k, cover, self.range_m)

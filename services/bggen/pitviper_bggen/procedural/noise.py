@@ -12,7 +12,7 @@ from pitviper.rng import rng_for
 _TILE_PX = 512
 #: The size of a tile's largest features.
 _FEATURE_PX = 64
-_BLUR_LEVELS = 7
+_BLUR_LEVELS = 9
 #: Amplitude against frequency. 1.8 is about what turbulence gives a cloud; lower is grainier.
 SMOOTH, CLOUDY, GRAINY = 2.3, 1.8, 1.2
 
@@ -69,7 +69,7 @@ def plane_noise(
     u = _wrapped(across * (cos / streak) + (along * sin / streak + start_u).astype(np.float32))
     v = _wrapped(across * -sin + (along * cos + start_v).astype(np.float32))
     level = np.clip(np.log2(np.maximum(step_x, step_y)), 0, _BLUR_LEVELS - 1.001).astype(np.float32)[:, None]
-    atlas = _atlas(slope, int(rng.integers(2)))
+    atlas = _atlas(slope)
     v += np.floor(level) * (_TILE_PX + 1)
     field = cv2.remap(atlas, u, v, cv2.INTER_LINEAR)
     if len(blurred := np.flatnonzero(level)):
@@ -91,10 +91,10 @@ def _wrapped(coordinates: Floats) -> Floats:
 
 
 @cache
-def _atlas(slope: float, variant: int) -> Floats:
+def _atlas(slope: float) -> Floats:
     """A tile that repeats without a seam, above ever more blurred copies of itself. The same in every process."""
     frequency = np.hypot(np.fft.fftfreq(_TILE_PX)[:, None], np.fft.rfftfreq(_TILE_PX))
-    white = rng_for(variant, f"noise tile {slope}").standard_normal((_TILE_PX, _TILE_PX))
+    white = rng_for(0, f"noise tile {slope}").standard_normal((_TILE_PX, _TILE_PX))
     spectrum = np.fft.rfft2(white) * (frequency**2 + (0.5 / _FEATURE_PX) ** 2) ** (-slope / 2)
     spectrum[0, 0] = 0
     sigmas_px = 0.45 * 2.0 ** np.arange(_BLUR_LEVELS)

@@ -1,9 +1,8 @@
 """One whole background: a view, its sky, and a landscape painted from far to near."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +14,7 @@ from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.noise import log_uniform
 from pitviper_bggen.procedural.sky import make_sky
 from pitviper_bggen.procedural.view import FARTHEST_M, sample_view
-
-
-@dataclass(frozen=True)
-class Background:
-    #: uint16 [H, W], apparent temperature in hundredths of a kelvin.
-    pixels: Pixels
-    #: `range`, uint8 [H, W], and `sky`, uint16 at half the size; see `pitviper.backgrounds`.
-    layers: dict[str, Pixels]
-    meta: dict[str, Any]
+from pitviper_bggen.shards import Background
 
 
 class _Kind(NamedTuple):
@@ -91,6 +82,7 @@ _CROWDING_FROM_ABOVE = 2.2
 
 
 def make_background(seed: int, index: int, width: int, height: int) -> Background:
+    """Apparent temperatures, with the layers `range` and `sky`; `pitviper.backgrounds` has their codes."""
     view = sample_view(rng_for(seed, "background view", index), width, height)
     sky_k, clouds = make_sky(rng_for(seed, "background sky", index), view)
     canvas = Canvas(rng_for(seed, "background land", index), view, sky_k)
@@ -104,7 +96,7 @@ def make_background(seed: int, index: int, width: int, height: int) -> Backgroun
         "features": sorted({*clouds, *canvas.features, "day" if view.sun else "night"}),
     }
     layers = {"range": canvas.range_codes, "sky": _counts(sky_k)}
-    return Background(_counts(canvas.above_air_k + view.air_k), layers, meta)
+    return Background(_counts(canvas.above_air_k + view.air_k), meta, layers)
 
 
 def _plan_landscape(canvas: Canvas) -> list[tuple[float, Callable[[], None]]]:

@@ -84,12 +84,14 @@ def _altocumulus(rng: Generator, ceiling: _Ceiling) -> Floats:
 
 
 def _cumulus(rng: Generator, ceiling: _Ceiling) -> Floats:
-    size_px = log_uniform(rng, 35, 170)
+    size_px = log_uniform(rng, 35, 240)
     heaps = ceiling.noise(size_px, rng.uniform(0.2, 0.5), slope=SMOOTH)
     billows = ceiling.noise(size_px / rng.uniform(3, 7), 0.5)
     density = heaps + billows * rng.uniform(0.15, 0.4) - rng.uniform(-0.2, 1.2)
     density = ceiling.swirled(density, rng.uniform(0.5, 2.5), 6)
-    opacity = smoothstep(density, 0, log_uniform(rng, 0.4, 1.6))
+    # One side of a cloud is crisp where it grows, and another frays where it dries.
+    crispness = log_uniform(rng, 0.45, 1.8) * np.exp(flat_noise(rng, ceiling.shape, size_px / 3) * 0.5)
+    opacity = np.tanh(np.maximum(density * crispness + 0.2, 0) ** 1.5)
     # A cloud's base is its warmest part; there the density falls off downwards.
     slope = cv2.Sobel(cv2.blur(density, (7, 7)), cv2.CV_32F, 0, 1, ksize=1)
     shading = 1 - slope * (rng.uniform(0.02, 0.09) / (float(slope.std()) + 1e-6)) + billows * 0.025
@@ -98,7 +100,7 @@ def _cumulus(rng: Generator, ceiling: _Ceiling) -> Floats:
 
 def _overcast(rng: Generator, ceiling: _Ceiling) -> Floats:
     density = ceiling.swirled(ceiling.noise(log_uniform(rng, 40, 180), 0.15, streak=rng.uniform(1, 2.5)), 3, 16)
-    thin = smoothstep(density, rng.uniform(0.3, 2), 4)
+    thin = smoothstep(density, rng.uniform(0, 1.5), 5)
     return rng.uniform(0.6, 0.9) * (1 - thin * rng.uniform(0, 0.7)) + density * log_uniform(rng, 0.003, 0.03)
 
 
@@ -119,7 +121,7 @@ def _puffs(rng: Generator, ceiling: _Ceiling) -> Floats:
     density = 0.5 * cv2.GaussianBlur(density, (0, 0), 0.8) + 0.7 * cv2.GaussianBlur(density, (0, 0), 2.5, None, 1.3)
     density = ceiling.swirled(density, rng.uniform(1.5, 3.5), 4)
     density *= np.maximum(1 + flat_noise(rng, ceiling.shape, 4, 1.8) * 0.45, 0)
-    return density / (0.7 + density) * log_uniform(rng, 0.12, 0.8)
+    return density / (0.7 + density) * log_uniform(rng, 0.06, 0.7)
 
 
 _CLOUDS: dict[str, Callable[[Generator, _Ceiling], Floats]] = {

@@ -47,12 +47,13 @@ def ground(canvas: Canvas, far_m: float) -> None:
     if (plane := _Plane.beyond(canvas, far_m)) is None:
         return
     # Grass cools below the air at night, and bare soil heats well above it by day.
-    surface = canvas.surface(10, log_uniform(rng, 0.2, 0.8)).warmer(-rng.uniform(0, 3.5))
+    surface = canvas.surface(10, log_uniform(rng, 0.1, 0.7)).warmer(-rng.uniform(0, 3.5))
     middle_m = float(np.median(plane.range_m))
     patches = plane.noise(middle_m * log_uniform(rng, 0.05, 0.4), 0.03, streak=rng.uniform(1, 3))
     tufts = plane.noise(middle_m * log_uniform(rng, 0.005, 0.03), 0.2, slope=GRAINY)
     above_air_k = (patches + tufts * rng.uniform(0.3, 1)) * surface.mottle_k + surface.above_air_k
-    above_air_k += smoothstep(patches + tufts * 0.25, 0.9, 1.2) * rng.normal(0, 1 + 2 * view.sun)
+    bare = smoothstep(patches + tufts * 0.25, 0.9, 0.9 + log_uniform(rng, 0.3, 3))
+    above_air_k += bare * rng.normal(0, 0.7 + 1.5 * view.sun)
     for _ in range(rng.poisson(2.5)):
         above_air_k += smoothstep(plane.past_line_px(), -1, 1) * rng.normal(0, 0.5 + 1.5 * view.sun)
     for _ in range(rng.poisson(0.5)):
@@ -72,11 +73,11 @@ def water(canvas: Canvas, far_m: float) -> None:
     waves = plane.noise(middle_m * log_uniform(rng, 0.008, 0.05), 0.12, slope=GRAINY, streak=2)
     slicks = plane.noise(middle_m * 0.4, 0.01, streak=4)
     depth_px = np.arange(len(waves), dtype=np.float32)[:, None]
-    source_rows = np.clip(plane.top - 2 - depth_px + waves * (2 + depth_px * 0.3) * wind, 0, max(plane.top - 2, 0))
-    mirrored = warped(canvas.above_air_k, waves * (3 * wind), source_rows - depth_px)
+    source_rows = np.minimum(plane.top - 2 - depth_px + waves * (2 + depth_px * 0.3) * wind, plane.top - 2)
+    mirrored = warped(canvas.above_air_k, waves * (3 * wind), np.maximum(source_rows, 0) - depth_px)
     mirrored = cv2.blur(mirrored, (1, 3 + int(12 * wind)))
-    # A rough sea tilts towards the viewer, and so shows higher and colder sky.
-    mirrored += (canvas.overhead_k - mirrored) * (0.8 * wind)
+    # A rough sea tilts towards the viewer, and so shows higher and colder sky; so does what lies above the picture.
+    mirrored += (canvas.overhead_k - mirrored) * np.clip(1 - source_rows / 30, 0.8 * wind, 1)
     grazing_rad = (view.camera_height_m / plane.range_m).astype(np.float32)[:, None]
     reflectance = 0.05 + (0.75 - 0.4 * wind) * np.exp(-5 * grazing_rad)
     reflectance = np.clip(reflectance * (1 + waves * (0.05 + 0.2 * wind) + slicks * 0.08), 0, 1)

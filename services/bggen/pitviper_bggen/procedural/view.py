@@ -14,10 +14,10 @@ Framing = Literal["sky", "skyline", "horizon", "land"]
 #: Each framing's share, and where its horizon lies, in picture heights from the top.
 #: "skyline" looks up past the tops of things; "land" looks down from a tower or a hill.
 _FRAMINGS: dict[Framing, tuple[float, float, float]] = {
-    "sky": (0.20, 1.05, 3.5),
+    "sky": (0.22, 1.05, 3.5),
     "skyline": (0.14, 1.0, 1.35),
-    "horizon": (0.51, 0.5, 0.93),
-    "land": (0.15, -0.2, 0.35),
+    "horizon": (0.50, 0.5, 0.95),
+    "land": (0.14, -0.2, 0.35),
 }
 _MAX_ELEVATION_RAD = np.radians(75)
 #: Nothing on the ground is taken to be further off.
@@ -51,7 +51,7 @@ class View:
         """A range at which a thing of this height shows, spanning from `least` to `most` of the picture's height."""
         if self.framing == "land":
             row = rng.uniform(max(self.horizon_y, 0) + 2, self.height * 1.05)
-            return float(self.ground_range_m(np.array(row)))
+            return max(float(self.ground_range_m(np.array(row))), self.focal_px * height_m / (most * self.height))
         hidden_px = max(0.0, self.horizon_y - self.height)
         return self.focal_px * height_m / (hidden_px + self.height * log_uniform(rng, least, most))
 
@@ -61,7 +61,7 @@ def sample_view(rng: Generator, width: int, height: int) -> View:
     field_rad = np.radians(log_uniform(rng, 6, 20) if rng.random() < 0.3 else rng.uniform(20, 65))
     focal_px = float(max(width, height) / field_rad)
     if framing == "land":
-        camera_height_m = log_uniform(rng, 15, 100)
+        camera_height_m = log_uniform(rng, 20, 150)
     else:
         camera_height_m = log_uniform(rng, 1.5, 3 if framing != "horizon" or rng.random() < 0.6 else 15)
     return View(

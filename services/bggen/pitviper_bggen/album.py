@@ -1,0 +1,31 @@
+"""A job's photos, in an order that follows from its seed."""
+
+from typing import Any
+
+from pitviper.arrays import Array
+from pitviper.errors import InputError
+from pitviper.jobs import Task
+from pitviper.photos import CREDITS_FILE, decode_photo
+from pitviper.rng import rng_for
+from pitviper.store import FolderStore
+from pitviper_bggen.shards import LeftOut
+
+
+class Album:
+    def __init__(self, task: Task[Any]) -> None:
+        self._folder = FolderStore(task.job.input("photo folder").path)
+        names, duplicates = (
+            sorted(each.path.relative_to(self._folder.root).as_posix() for each in task.job.all_inputs(role))
+            for role in ("photo", "near-duplicate")
+        )
+        self.names: list[str] = [names[each] for each in rng_for(task.spec.seed, "photo order").permutation(len(names))]
+        self.left_out = LeftOut({"photos that nearly equal another": duplicates})
+        self._credits = self._folder.read_json(CREDITS_FILE) if self._folder.exists(CREDITS_FILE) else {}
+        if not isinstance(self._credits, dict):
+            raise InputError(f'{self._folder.path(CREDITS_FILE)}: expected {{"FILE NAME": CREDIT, ...}}; correct it')
+
+    def rgb(self, name: str, longest_px: int) -> Array:
+        return decode_photo(self._folder.read_bytes(name), str(self._folder.path(name)), longest_px)
+
+    def meta(self, name: str) -> dict[str, Any]:
+        return {"photo": name, "credit": self._credits.get(name)}

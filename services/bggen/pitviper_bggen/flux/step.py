@@ -1,0 +1,106 @@
+"""One shard of FLUX backgrounds. Every caption and picture is kept as it is made, so a killed worker loses one."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Array
+from pitviper.data.stored import encode_png
+from pitviper.errors import PitviperError
+from pitviper.hub import cached_model
+from pitviper.jobs import Task
+from pitviper.jobs.worker import Summary
+from pitviper.manifest import digest_of
+from pitviper.rng import rng_for
+from pitviper.specs.backgrounds import FluxBackgroundsSpec
+from pitviper_bggen.album import Album
+from pitviper_bggen.flux.false_colour import read_false_colour
+from pitviper_bggen.screening import fault_in_scene
+from pitviper_bggen.shards import Background, finish_backgrounds, indices_of, write_shard
+
+#: Florence-2 sees 768x768.
+_CAPTION_PX = 1024
+_REJECTED_FOLDER, _REJECTED_WIDTH_PX = "rejected", 768
+
+
+def flux_shard(task: Task[FluxBackgroundsSpec]) -> Summary:
+    from pitviper_bggen.flux import networks
+
+    captioner, generator = _folder(task, "captioner"), _folder(task, "generator")
+    networks.check_kinds(captioner, generator)
+    if task.shard == 0 and networks.device() == "cpu":
+        task.say("no CUDA GPU was found, and FLUX on a CPU is very slow")
+    album = Album(task)
+    # The two networks are never in memory together, and neither is loaded for work that is already done.
+    captions = _captions(task, album, cache(lambda: networks.Captioner(captioner)))
+    networks.free_memory()
+    painter = cache(lambda: networks.Painter(generator, task.spec))
+    pictures = _pictures(task, album, captions, lambda prompt, seed: painter().paint(prompt, seed))
+    summary = write_shard(task, pictures, album.left_out)
+    # In colour they are several times the size of the shard.
+    shutil.rmtree(task.scratch.path(f"pictures/{task.shard}"), ignore_errors=True)
+    return summary
+
+
+def finish_flux(task: Task[FluxBackgroundsSpec], summaries: list[Summary]) -> Summary:
+    fields = finish_backgrounds(task, summaries)
+    if not fields["images"]:
+        counts = ", ".join(f"{reason}: {each['count']}" for reason, each in fields["left_out"].items())
+        raise PitviperError(
+            f"{task.job.output}: no background was accepted ({counts}); look at its folder {_REJECTED_FOLDER}, then "
+            "repeat with --overwrite and other photos, another --prompt or --keep-rejected"
+        )
+    return fields
+
+
+def _folder(task: Task[FluxBackgroundsSpec], role: str) -> Path:
+    folders = task.job.all_inputs(role)
+    return folders[0].path if folders else cached_model(getattr(task.spec, role), task.say)
+
+
+def _captions(task: Task[FluxBackgroundsSpec], album: Album, captioner: Callable[[], Any]) -> dict[str, str]:
+    """A usable photo for each of the shard's backgrounds, as far as there are any, with its caption."""
+    start = indices_of(task).start * len(album.names) // task.spec.count
+    captions: dict[str, str] = {}
+    for name in album.names[start:] + album.names[:start]:
+        key = f"captions/{digest_of(name)}.json"
+        if not task.scratch.exists(key):
+            caption, things = captioner().describe(album.rgb(name, _CAPTION_PX))
+            task.scratch.write_json(key, {"caption": caption, "fault": fault_in_scene(caption, things)})
+        known = task.scratch.read_json(key)
+        if known["fault"]:
+            album.left_out[known["fault"]].append(name)
+        else:
+            captions[name] = known["caption"]
+        if len(captions) == len(indices_of(task)):
+            break
+    return captions
+
+
+def _pictures(
+    task: Task[FluxBackgroundsSpec], album: Album, captions: dict[str, str], paint: Callable[[str, int], Array]
+) -> Iterator[Background]:
+    """Accepted pictures, for as long as they are taken and attempts are left."""
+    spec, indices = task.spec, indices_of(task)
+    turns = islice(cycle(captions.items()), len(indices) * spec.attempts)
+    for attempt, (name, caption) in enumerate(turns, start=indices.start * spec.attempts):
+        seed = int(rng_for(spec.seed, "flux picture", attempt).integers(2**32))
+        key = f"pictures/{task.shard}/{attempt:08d}.png"
+        if not task.scratch.exists(key):
+            task.scratch.write_bytes(key, encode_png(paint(f"{spec.prompt} {caption}", seed)[..., ::-1]))
+        bgr = cv2.imdecode(np.frombuffer(task.scratch.read_bytes(key), np.uint8), cv2.IMREAD_COLOR)
+        reading = read_false_colour(bgr[..., ::-1])
+        if reading.fault and not spec.keep_rejected:
+            shrink = min(1, _REJECTED_WIDTH_PX / spec.width)
+            small = cv2.resize(bgr, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+            task.write_bytes(kept := f"{_REJECTED_FOLDER}/{attempt:08d}.jpg", cv2.imencode(".jpg", small)[1].tobytes())
+            album.left_out[reading.fault].append(kept)
+            continue
+        meta = {"caption": caption, "seed": seed, "palette": reading.palette, "fault": reading.fault}
+        yield Background(reading.grey, {"source": "flux", **album.meta(name), **meta})

@@ -1,0 +1,59 @@
+"""What every source of backgrounds does with its shard."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pitviper.arrays import Pixels
+from pitviper.data import Sample
+from pitviper.data.stored import dataset_fields, shard_name, shard_writer
+from pitviper.jobs import Task
+from pitviper.jobs.worker import Summary
+from pitviper.steps.backgrounds import BACKGROUNDS_PER_SHARD
+
+
+@dataclass(frozen=True)
+class Background:
+    #: uint16 hundredths of a kelvin if it is procedural, and otherwise uint8 grey.
+    pixels: Pixels
+    meta: dict[str, Any]
+    layers: dict[str, Pixels] = field(default_factory=dict)
+
+
+class LeftOut(defaultdict[str, list[str]]):
+    """For each reason, the names of what was left out for it. Shards may name the same thing; it counts once."""
+
+    def __init__(self, names: Mapping[str, list[str]] | None = None) -> None:
+        super().__init__(list, names or {})
+
+    def fields(self) -> Summary:
+        return {
+            "left_out": {
+                reason: {"count": len(set(names)), "examples": sorted(set(names))[:5]}
+                for reason, names in sorted(self.items())
+                if names
+            }
+        }
+
+
+def indices_of(task: Task[Any]) -> range:
+    return range(task.spec.count)[task.shard * BACKGROUNDS_PER_SHARD :][:BACKGROUNDS_PER_SHARD]
+
+
+def write_shard(task: Task[Any], backgrounds: Iterable[Background], left_out: LeftOut | None = None) -> Summary:
+    """`backgrounds` may end early, and may add to `left_out` as it goes."""
+    with task.writer(shard_name(task.shard)) as file, shard_writer(file) as shard:
+        for index, made in zip(indices_of(task), backgrounds, strict=False):
+            height, width = made.pixels.shape
+            shard.add(index, Sample(f"{index:06d}", (width, height), meta=made.meta), made.pixels, made.layers)
+            task.advance(1)
+    return {**shard.summary, "left_out": left_out or {}}
+
+
+def finish_backgrounds(task: Task[Any], summaries: list[Summary]) -> Summary:
+    left_out = LeftOut()
+    for summary in summaries:
+        for reason, names in summary["left_out"].items():
+            left_out[reason] += names
+    return {**dataset_fields(summaries, labelled=False), **left_out.fields()}

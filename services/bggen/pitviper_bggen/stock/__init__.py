@@ -1,0 +1,1 @@
+"""Photos from the Pexels and Pixabay APIs."""
