@@ -33,6 +33,12 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def cache_folder() -> Path:
+    """Where things that can be made or fetched again are kept between commands."""
+    user_caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("PITVIPER_CACHE") or user_caches / "pitviper")
+
+
 def json_bytes(value: Any) -> bytes:
     """Strict JSON: NaN raises here instead of breaking a reader later."""
     return json.dumps(value, indent=1, allow_nan=False).encode() + b"\n"
