@@ -48,7 +48,7 @@ class Spec(BaseModel):
 
     def changed(self, source: str, changes: Mapping[str, Any]) -> Self:
         """A validated copy. Nested mappings change only the keys that they name."""
-        return self.parse(_merged(self.model_dump(), changes), source)
+        return self.parse(merged(self.model_dump(), changes), source)
 
 
 class JobSpec(Spec):
@@ -133,9 +133,10 @@ class _SettingsLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of `base` with `changes` over it, at every depth."""
+    result = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = _merged(base[key], value) if nested else value
-    return merged
+        result[key] = merged(base[key], value) if nested else value
+    return result

@@ -1,0 +1,111 @@
+"""A run's folder. Whatever looks whole in it belongs to its current settings."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pitviper.data.notes import listed
+from pitviper.errors import InputError
+from pitviper.jobs.submit import exclusive
+from pitviper.manifest import is_empty, read_manifest
+from pitviper.model import CARD_FILE
+from pitviper.specs.experiment import PROTOCOLS
+from pitviper.store import FolderStore
+
+RESULTS_FILE = "results.json"
+REPORT_FILE = "report.html"
+#: Marks the folder as a run's, and holds its lock and the settings that decide its models.
+_STATE_FOLDER = ".run"
+_SETTINGS = f"{_STATE_FOLDER}/settings.json"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    root: Path
+
+    @property
+    def store(self) -> FolderStore:
+        return FolderStore(self.root)
+
+    def step(self, name: str) -> Path:
+        return self.root / "steps" / name
+
+    def model(self, protocol: str | None = None) -> Path:
+        """A protocol's model, or the recommended one."""
+        return self.root / "models" / protocol if protocol else self.root / "model"
+
+    def check_place(self, inputs: Mapping[str, Path]) -> None:
+        root = self.root.resolve()
+        if root.exists() and not root.is_dir():
+            raise InputError(f"{self.root}: is a file; give a folder as --out")
+        if not (is_empty(root) or (root / _STATE_FOLDER).is_dir()):
+            raise InputError(f"{self.root}: holds files that are not a Pitviper run; choose an empty or new folder")
+        for key, path in inputs.items():
+            if root.is_relative_to(path.resolve()):
+                raise InputError(
+                    f"{self.root}: lies inside {path}, and would be read as part of it; choose another --out"
+                )
+            if path.resolve().is_relative_to(root / "steps"):
+                raise InputError(
+                    f"{key}: {path} is one of this run's own steps; copy it elsewhere, or choose another --out"
+                )
+
+    def check_settings(self, settings: dict[str, Any], overwrite: bool) -> bool:
+        """Whether the folder was last run with these settings. Others may replace long work only with `overwrite`."""
+        earlier = self.store.read_json(_SETTINGS) if self.store.exists(_SETTINGS) else settings
+        changes = list(_changed_keys(earlier, settings))
+        if changes and not overwrite and self.step("synthetic").exists():
+            raise InputError(
+                f"{self.root}: holds a run with other settings or data ({listed(changes)}); "
+                "choose another --out, or add --overwrite, which reuses the steps that still match"
+            )
+        return not changes
+
+    @contextmanager
+    def claimed(self, settings: dict[str, Any], overwrite: bool) -> Iterator[None]:
+        """Lock the folder, and take back all that these settings, or new validation frames, make stale."""
+        (self.root / _STATE_FOLDER).mkdir(parents=True, exist_ok=True)
+        with exclusive(self.root, self.root / _STATE_FOLDER / "lock"):
+            unchanged = self.check_settings(settings, overwrite)
+            self.store.delete(RESULTS_FILE)
+            self.store.delete(REPORT_FILE)
+            self.store.discard_partial_files()
+            if not unchanged:
+                for protocol in (None, *PROTOCOLS):
+                    _withdraw(self.model(protocol))
+            self.store.write_json(_SETTINGS, settings)
+            yield
+
+
+def publish(model: Path, destination: Path) -> None:
+    """Copy a model, its card last. An equal copy is left alone, since a server may be reading it."""
+    manifest = read_manifest(model, "model", CARD_FILE)
+    source, target = FolderStore(model), FolderStore(destination)
+    keys = [*manifest["files"], CARD_FILE]
+    if all(target.exists(key) and target.read_bytes(key) == source.read_bytes(key) for key in keys):
+        return
+    _withdraw(destination)
+    for key in keys:
+        target.write_bytes(key, source.read_bytes(key))
+
+
+def _withdraw(model: Path) -> None:
+    """Remove a published model, its card first. Files that the user added stay."""
+    store = FolderStore(model)
+    files = []
+    with suppress(InputError):
+        files = list(read_manifest(model, "model", CARD_FILE)["files"])
+    for key in (CARD_FILE, *files):
+        store.delete(key)
+    with suppress(OSError):
+        model.rmdir()
+
+
+def _changed_keys(earlier: Any, now: Any, path: str = "") -> Iterator[str]:
+    if isinstance(earlier, dict) and isinstance(now, dict):
+        for key in earlier | now:
+            yield from _changed_keys(earlier.get(key), now.get(key), f"{path}.{key}" if path else key)
+    elif earlier != now:
+        yield path

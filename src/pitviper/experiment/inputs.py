@@ -1,0 +1,107 @@
+"""Opening and checking a run's real data, before any long work, and storing the part that may be used."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pitviper.data import DRONE, Dataset, Sample, open_dataset
+from pitviper.data.classes import require_drones
+from pitviper.data.copying import store_subset
+from pitviper.data.leaks import refuse_leaks
+from pitviper.data.splitting import split_by_sequence
+from pitviper.errors import InputError
+from pitviper.experiment.folder import RunFolder
+from pitviper.jobs import Launcher, Progress
+from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
+from pitviper.steps.select import choose_frames
+
+
+@dataclass(frozen=True)
+class RealData:
+    real: Dataset | None = None
+    val: Dataset | None = None
+    #: Indices into `real`: the frames that the budget is chosen from, and those that stand in for `val`.
+    drone_pool: Sequence[int] = ()
+    other_pool: Sequence[int] = ()
+    held_out: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Stored copies, so that no later job can see any other real frame."""
+
+    drones: Dataset | None = None
+    others: Dataset | None = None
+
+
+def input_paths(spec: ExperimentSpec) -> dict[str, Path]:
+    locations = {key: location for key in PATH_KEYS if (location := getattr(spec, key))}
+    for key, location in locations.items():
+        if "://" in location:
+            raise InputError(f"{key}: {location} is not a local path; give a folder on this machine")
+    return {key: Path(location) for key, location in locations.items()}
+
+
+def open_real_data(spec: ExperimentSpec, remark: Callable[[str], None]) -> RealData:
+    real, val = (_opened(location, spec, remark) if location else None for location in (spec.real, spec.val))
+    if real is None:
+        return RealData(val=val)
+    usable, held_out = list(range(len(real))), []
+    if val is None:
+        usable, held_out = split_by_sequence(real, spec.val_share, spec.seed)
+        remark(
+            f"no --val was given, so --real was split by sequence: {len(held_out):,} of its {len(real):,} frames "
+            "are held out for scoring"
+        )
+    drone_pool = [index for index in usable if DRONE in real.samples[index].labels]
+    other_pool = [index for index in usable if DRONE not in real.samples[index].labels]
+    return RealData(real, val, drone_pool, other_pool, held_out)
+
+
+def check_leaks(data: RealData, progress: Progress) -> None:
+    if data.real is not None and data.val is not None:
+        progress.say("checking that --real and --val share no recording")
+        refuse_leaks(data.real, data.val)
+
+
+def store_budget(
+    spec: ExperimentSpec,
+    data: RealData,
+    folder: RunFolder,
+    launcher: Launcher,
+    progress: Progress,
+    remark: Callable[[str], None],
+) -> Budget:
+    """`spec` must be resolved."""
+    real = data.real
+    if real is None or not spec.budget:
+        return Budget()
+
+    def store(name: str, pool: Sequence[int], count: int) -> Dataset:
+        select, choice = spec.select.with_flags(count=count), folder.step(f"choose-{name}")
+        chosen = choose_frames(select, real, pool, choice, launcher, progress, overwrite=True, title=f"choose {name}")
+        return store_subset(real, chosen, folder.step(f"budget-{name}"), progress, overwrite=True)
+
+    drones = store("drones", data.drone_pool, spec.budget)
+    if len(drones) < spec.budget:
+        remark(f"the budget of {spec.budget:,} is above the {len(drones):,} drone frames available, so all are used")
+    if "finetune-birds" not in spec.protocols:
+        return Budget(drones)
+    if not data.other_pool:
+        remark("finetune-birds is left out, as --real has no frame without a drone to train on")
+        return Budget(drones)
+    return Budget(drones, store("others", data.other_pool, len(drones)))
+
+
+def usual_size(samples: Iterable[Sample]) -> tuple[int, int] | None:
+    sizes = Counter(sample.size_wh for sample in samples)
+    return max(sizes, key=lambda size: sizes[size], default=None)
+
+
+def _opened(location: str, spec: ExperimentSpec, remark: Callable[[str], None]) -> Dataset:
+    dataset = open_dataset(Path(location), spec.reading)
+    for note in dataset.notes:
+        remark(f"{location}: {note}")
+    require_drones(dataset)
+    return dataset

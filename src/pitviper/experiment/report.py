@@ -1,0 +1,76 @@
+"""report.html: one file that works offline."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pitviper.boxes import as_boxes
+from pitviper.data import DRONE, Dataset
+from pitviper.experiment import charts
+from pitviper.experiment.folder import RunFolder
+from pitviper.experiment.results import Findings
+from pitviper.pictures import DETECTION_BGR, draw_boxes, labelled_picture, window_around
+from pitviper.report.analysis import analysis_section
+from pitviper.report.page import figure_uri, picture_uri, render_page
+from pitviper.scoring import Mistake
+from pitviper.scoring.wording import FRAME_SETS, in_words
+from pitviper.steps.calibrate import PICTURE_FILE
+
+SAMPLES = 8
+SAMPLE_WIDTH_PX = 320
+CROP_PX = 192
+
+
+def report_page(run: Findings, results: dict[str, Any], folder: RunFolder) -> bytes:
+    protocols = results["protocols"]
+    by_frames = {title: {name: each[key] for name, each in protocols.items()} for key, title in FRAME_SETS.items()}
+    if protocols["synthetic"]["drone_frames"]["frames"] == len(run.val):
+        by_frames = {"All frames, each with a drone": by_frames[FRAME_SETS["all_frames"]]}
+    best = run.evaluations[results["recommended"]]
+    calibration = None
+    if run.budget.drones is not None:
+        picture = np.fromfile(folder.step("calibration") / PICTURE_FILE, np.uint8)
+        calibration = picture_uri(cv2.imdecode(picture, cv2.IMREAD_COLOR))
+    return render_page(
+        "pitviper.experiment",
+        "report.html",
+        results=results,
+        by_frames=by_frames,
+        frame_sets=FRAME_SETS,
+        in_words=in_words,
+        precision_recall=[figure_uri(charts.precision_recall(each, title)) for title, each in by_frames.items()],
+        detection_rate=[figure_uri(charts.detection_rate(each, title)) for title, each in by_frames.items()],
+        loss=figure_uri(charts.training_loss(run.cards)),
+        misses=[_mistake(run.val, each, detected=False) for each in best["misses"]],
+        false_alarms=[_mistake(run.val, each, detected=True) for each in best["false_alarms"]],
+        synthetic_samples=_samples(run.synthetic),
+        real_samples=_samples(run.budget.drones) if run.budget.drones else [],
+        calibration=calibration,
+        gap=analysis_section(run.analysis, folder.store.under("steps/analysis")) if run.analysis else None,
+    )
+
+
+def _samples(dataset: Dataset) -> list[dict[str, str]]:
+    """Evenly spaced frames with a drone: no choice flatters them."""
+    frames = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
+    pictures = []
+    for place in np.linspace(0, len(frames) - 1, min(SAMPLES, len(frames))).round().astype(int):
+        sample = dataset.samples[frames[place]]
+        zoom = min(1, SAMPLE_WIDTH_PX / sample.size_wh[0])
+        picture = labelled_picture(dataset.frame(frames[place]), sample.boxes_xyxy, sample.labels, zoom)
+        pictures.append({"name": sample.name, "uri": picture_uri(picture)})
+    return pictures
+
+
+def _mistake(dataset: Dataset, mistake: Mistake, detected: bool) -> dict[str, Any]:
+    sample, box = dataset.samples[mistake["index"]], as_boxes(mistake["box_xyxy"])
+    window, corner = window_around(dataset.frame(mistake["index"]), box[0], least_px=64)
+    zoom = CROP_PX / len(window)
+    # Only what lies in the window is drawn, as a caption would be pulled in from outside it.
+    inside = ((sample.boxes_xyxy[:, 2:] > corner[:2]) & (sample.boxes_xyxy[:, :2] < corner[:2] + len(window))).all(1)
+    near = sample.keeping(inside.tolist())
+    picture = labelled_picture(window, near.boxes_xyxy - corner, near.labels, zoom)
+    if detected:
+        draw_boxes(picture, (box - corner) * zoom, DETECTION_BGR)
+    return {**mistake, "uri": picture_uri(picture)}

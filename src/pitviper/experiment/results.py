@@ -1,0 +1,85 @@
+"""The content of results.json."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pitviper.data import Dataset
+from pitviper.experiment.inputs import Budget
+from pitviper.experiment.training import recommended
+from pitviper.experiment.verdict import compare, verdict
+from pitviper.manifest import FORMAT_VERSION
+from pitviper.model import ModelCard
+from pitviper.specs.experiment import ExperimentSpec
+from pitviper.steps.evaluate import Evaluation
+
+ValSource = Literal["given", "split", "synthetic"]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that a run's results and report are made from."""
+
+    #: Resolved.
+    spec: ExperimentSpec
+    budget: Budget
+    synthetic: Dataset
+    val: Dataset
+    val_source: ValSource
+    cards: Mapping[str, ModelCard]
+    evaluations: Mapping[str, Evaluation]
+    #: The content of analysis.json, where there were real frames to compare with.
+    analysis: dict[str, Any] | None
+    notes: list[str]
+
+
+def results_of(run: Findings) -> dict[str, Any]:
+    comparisons = compare(run.evaluations)
+    drones, others = ([] if each is None else each.samples for each in (run.budget.drones, run.budget.others))
+    calibration_frames = len(drones) + run.spec.render.profile.calibration_frames
+    return {
+        "format": "pitviper",
+        "format_version": FORMAT_VERSION,
+        "kind": "experiment",
+        "verdict": verdict(run.evaluations, comparisons, run.val_source != "synthetic"),
+        "recommended": recommended(run.cards),
+        "notes": [*run.notes, *_caveats(run, calibration_frames)],
+        "protocols": {
+            protocol: {
+                "model": f"models/{protocol}",
+                "real_frames": {"synthetic": 0, "finetune-birds": len(drones) + len(others)}.get(protocol, len(drones)),
+                "seen_real_labels": protocol != "synthetic" or calibration_frames > 0,
+                "steps": card.lineage[-1].steps,
+                **run.evaluations[protocol]["scores"],
+            }
+            for protocol, card in run.cards.items()
+        },
+        "comparisons": comparisons,
+        "synthetic": {
+            "frames": len(run.synthetic),
+            "digest": run.synthetic.digest,
+            "calibrated": calibration_frames > 0,
+        },
+        "val": {"source": run.val_source, "frames": len(run.val), "digest": run.val.digest},
+        "budget": {"drone_frames": [each.name for each in drones], "other_frames": [each.name for each in others]},
+        "gaps": [gap["sentence"] for gap in run.analysis["gaps"]] if run.analysis else [],
+        "spec": run.spec.record(),
+    }
+
+
+def _caveats(run: Findings, calibration_frames: int) -> list[str]:
+    notes = []
+    if calibration_frames:
+        notes.append(
+            "the synthetic protocol has seen real labels: its camera, target sizes and box style were calibrated on "
+            "real frames; --budget 0 gives a model that has seen none"
+        )
+    elif run.val_source != "synthetic":
+        notes.append(
+            "the model has seen no real label, so its boxes are tight; where the labels leave a margin, mAP is low "
+            "however well it finds drones, and the figures by centre distance are the fairer ones"
+        )
+    if run.spec.quick:
+        notes.append("this was a --quick run, so every model is undertrained; leave it out for a fair comparison")
+    scores = run.evaluations["synthetic"]["scores"]
+    return notes + list(dict.fromkeys(filter(None, (scores["drone_frames"]["note"], scores["all_frames"]["note"]))))
