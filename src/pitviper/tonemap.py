@@ -1,13 +1,53 @@
-"""The one way from a deep frame to the 8 bits that detectors and metrics see."""
+"""The one way from a deep frame to the 8 bits that detectors and metrics see.
+
+A linear stretch fails on raw counts: with the ground 3,000 counts above the sky, a drone 60 counts above it gets
+5 grey levels. So the scene is stretched to fit, and whatever is small and warm is added again at a gain that does
+not depend on the rest of the scene. A morphological top-hat finds it, since that draws no halo along a horizon.
+"""
 
 import cv2
 import numpy as np
 
 from pitviper.arrays import Frame, Pixels
 
+#: Grey levels a count for small warm things: 60 counts, about 1.5 K for a 14-bit camera, are about 40.
+_GAIN = 0.75
+#: A noisier camera, or counts scaled up to 16 bits, get the gain at which noise is this many levels.
+_NOISE_LEVELS = 8.0
+#: Small is whatever this square does not fit into.
+_SMALL = np.ones((15, 15), np.uint8)
+#: The grey levels that the scene may span, leaving out this share at each end: the sun, or dead pixels.
+_SCENE_LEVELS = (16.0, 190.0)
+_TAIL = 0.002
+#: What small things gain levels off here, so that a hot drone keeps its shape.
+_MOST_ADDED_LEVELS = 75.0
+_SOFT_LIMIT = np.rint(_MOST_ADDED_LEVELS * np.tanh(np.arange(256) / _MOST_ADDED_LEVELS)).astype(np.uint8)
+
 
 def tone_map(pixels: Pixels) -> Frame:
     """uint8 frames pass unchanged; uint16 frames are mapped on their own, with no state between frames."""
     if pixels.dtype == np.uint8:
         return pixels
-    return cv2.normalize(pixels, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    step = max(1, min(pixels.shape) // 48)
+    ordered = np.sort(pixels[::step, ::step], axis=None)
+    tail = int(_TAIL * len(ordered))
+    low, span = float(ordered[tail]), float(ordered[-1 - tail] - ordered[tail])
+    room = _SCENE_LEVELS[1] - _SCENE_LEVELS[0]
+    gain = min(_GAIN, _NOISE_LEVELS / max(_noise_counts(pixels[::step]), 1.0))
+    scene_gain = min(gain, room / max(span, 1.0))
+    # A scene with little range, such as bare sky, stays in the lower part, as it would with ground in view.
+    floor = _SCENE_LEVELS[0] + (room - scene_gain * span) / 4
+    scene = cv2.addWeighted(pixels, scene_gain, pixels, 0, floor - scene_gain * low, dtype=cv2.CV_8U)
+    small = cv2.convertScaleAbs(cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _SMALL), alpha=gain - scene_gain)
+    return cv2.add(scene, cv2.LUT(small, _SOFT_LIMIT))
+
+
+def _noise_counts(rows: Pixels) -> float:
+    """The noise's standard deviation where these rows are smoothest, from runs of differences along them."""
+    run = 16
+    if rows.shape[1] < run + 2:
+        return 0.0
+    steps = cv2.absdiff(rows[:, 2:], rows[:, :-2])
+    means = steps[:, : steps.shape[1] // run * run].reshape(-1, run).mean(axis=1)
+    # Of normal noise, one run in twenty has a mean difference under 0.8 standard deviations.
+    return float(np.sort(means)[len(means) // 20]) / 0.8

@@ -66,9 +66,9 @@ def require_drones(dataset: Dataset) -> None:
     if not counts:
         raise InputError(f"{dataset.location}: has no drone class, as its labels hold no box; label the drones")
     if DRONE not in counts:
-        names = sorted(counts, key=lambda name: -counts[name])
+        names = [f"{name} ({count:,})" for name, count in Counter(counts).most_common()]
         raise InputError(
-            f"{dataset.location}: has no drone class, only {listed([f'{name} ({counts[name]:,})' for name in names], 30)}; "
+            f"{dataset.location}: has no drone class, only {listed(names, 30)}; "
             "if one of these means drone, add --class-map NAME=drone"
         )
 

@@ -62,7 +62,7 @@ def _from_rgb(rgb: Array, palette: str, where: str) -> Pixels:
         )
     raise ColourError(
         f"{where}: in colour, so its brightness may not be temperature; save the frames in white-hot grey, or add "
-        "--palette luminance for a false-colour palette that only brightens with heat (ironbow) or a visible-light picture"
+        "--palette luminance for a palette that only brightens with heat (ironbow), or a visible-light picture"
     )
 
 
@@ -80,6 +80,7 @@ def _nearest_levels(rgb: Array, palette: str) -> Array:
 
 def _misfit(rgb: Array, palette: str) -> float:
     """How far from the palette four in five of these colours lie at most."""
+    rgb = rgb[:: 1 + len(rgb) // 256]
     return float(np.quantile(np.linalg.norm(_colours(palette)[_nearest_levels(rgb, palette)] - rgb, axis=1), 0.8))
 
 

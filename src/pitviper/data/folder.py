@@ -4,6 +4,7 @@ import hashlib
 import os
 import threading
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from pitviper.arrays import Pixels
@@ -12,7 +13,6 @@ from pitviper.data import limits
 from pitviper.data.classes import rename_classes
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.images import decode_image
-from pitviper.data.layouts import UNLABELLED
 from pitviper.data.layouts.base import Entry, Part, Reader
 from pitviper.data.names import SEQUENCE_INFERRED, sequence_and_frame, short_name
 from pitviper.data.notes import Notes
@@ -30,12 +30,12 @@ _ROUNDING_PX = 0.02
 class FolderDataset(Dataset):
     def __init__(self, location: Path, options: ReadOptions, reader: Reader, layout: str, parts: list[Part]) -> None:
         self.location, self.options, self.layout = location, options, layout
-        self.labelled = layout != UNLABELLED
+        self.labelled = any(part.labelled for part in parts)
         self.white_hot = options.black_hot
         self._tree, self._videos = reader.tree, reader.videos
         entries = [entry for part in parts for entry in part.read(reader)]
         if not entries:
-            raise InputError(f"{location}: its {layout} labels list no frames; check the path")
+            raise InputError(f"{location}: its labels list no frames; check the path")
         names = _names(entries, reader)
         order = {file: rank for rank, file in enumerate(sorted(names, key=lambda file: natural_key(names[file])))}
         entries.sort(key=lambda entry: order[entry.file])
@@ -72,7 +72,7 @@ class FolderDataset(Dataset):
         return subset_digest(self, range(len(self)))
 
 
-def subset_digest(dataset: Dataset, indices: "range | list[int]") -> str:
+def subset_digest(dataset: Dataset, indices: Iterable[int]) -> str:
     """Identifies these frames and their labels, whatever else the dataset holds."""
     digest = hashlib.sha256(bytes([dataset.labelled]))
     for index in indices:

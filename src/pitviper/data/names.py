@@ -11,7 +11,14 @@ SEQUENCE_INFERRED = "sequence_inferred"
 _SPLIT = re.compile(r"(train|training|trainval|val|valid|validation|test|testing|test-dev|eval)([_-]?(set|[0-9]{4}))?")
 _SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 #: Folders that say what their files are, not where they were recorded.
-_IMAGE_FOLDERS = frozenset({"images", "image", "img", "imgs", "img1", "jpegimages", "frames", "data"})
+IMAGE_FOLDERS = frozenset({"images", "image", "img", "imgs", "img1", "jpegimages", "frames", "data"})
+LABEL_FOLDERS = frozenset({"labels", "annotations", "imagesets"})
+#: Words that anyone might call a recording by.
+_COMMON_WORD = re.compile(
+    "seq|sequence|vid|video|clip|scene|rec|recording|take|flight|run|session|cam|camera|capture|footage|output|out|"
+    "thermal|ir|infrared|flir|dji|mov|mvi|gopr|img|images?|frames?|file|data|dataset|default|sample|test|train|val|"
+    "drones?|uav|birds?|sky|empty|background|negative|positive|day|night|part|track|mp|avi"
+)
 _ROBOFLOW_COPY = re.compile(r"(_(jpe?g|png|bmp|tiff?|webp))?\.rf\.[0-9a-z]{6,}$", re.IGNORECASE)
 _FRAME_WORD = re.compile(r"(^|(?<=[\W_0-9]))(f|fr|frame|img|image|im)$", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?<![0-9])([0-9]{1,18})([^0-9]{0,12})$")
@@ -30,13 +37,24 @@ def split_of(path: str) -> str | None:
     return next((folder for folder in path.split("/")[:-1] if is_split_name(folder)), None)
 
 
+def is_distinctive(sequence: str, is_stated: bool) -> bool:
+    """Whether two people would be unlikely to give this name to different recordings.
+
+    The start of a file's name, such as `harbour` of harbour_12.png, may name a collection, so it needs a number too.
+    """
+    words = [word for word in re.findall(r"[^\W\d_]+", folded(sequence)) if len(word) > 1]
+    digits = max(map(len, re.findall(r"[0-9]+", sequence)), default=0)
+    has_own_word = any(not _COMMON_WORD.fullmatch(word) for word in words)
+    return digits >= 8 or (digits >= 3 and len(words) > 1) or (has_own_word and (is_stated or digits > 0))
+
+
 def short_name(path: str) -> str:
     """The path without the folders that only its layout calls for, so that it is the same in every layout."""
     *folders, name = unicodedata.normalize("NFC", path).split("/")
     kept = [
         folder
         for folder in folders
-        if not (folded(folder) in _IMAGE_FOLDERS or is_split_name(folder) or re.fullmatch(r"obj_\w+_data", folder))
+        if not (folded(folder) in IMAGE_FOLDERS or is_split_name(folder) or re.fullmatch(r"obj_\w+_data", folder))
     ]
     return "/".join([*kept, name])
 

@@ -7,16 +7,16 @@ from pitviper.data.dataset import Dataset
 from pitviper.data.folder import FolderDataset
 from pitviper.data.layouts import UNLABELLED, recognise
 from pitviper.data.layouts.base import Part, Reader
-from pitviper.data.names import is_split_name, same_split
+from pitviper.data.layouts.class_lists import is_class_list
+from pitviper.data.layouts.recordings import VIDEO_LABEL_ENDINGS
+from pitviper.data.names import LABEL_FOLDERS, is_split_name, same_split
 from pitviper.data.notes import listed
 from pitviper.data.stored import StoredDataset
 from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded
 from pitviper.errors import InputError
-from pitviper.manifest import WORK_FOLDER, is_output
+from pitviper.manifest import is_output
 from pitviper.specs.data import ReadOptions
 
-#: A folder with one of these keeps labels apart from the images of its splits.
-_LABEL_FOLDERS = ("annotations", "labels", "imagesets")
 _NO_SPLIT = "unsplit"
 
 
@@ -50,17 +50,9 @@ def tree_of(location: Path) -> Tree:
         return ZipTree(location)
     if suffix not in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
         raise InputError(f"{location}: not an image, video, zip archive or folder; if it is another archive, unpack it")
-    stems = {
-        folded(location.stem),
-        folded(f"{location.stem}_label"),
-        folded(f"{location.stem}_labels"),
-        "classes",
-        "labels",
-    }
+    wanted = {folded(location.stem + ending) for ending in (*VIDEO_LABEL_ENDINGS, ".xml")} | {"gt.txt", "gt.csv"}
     beside = [
-        path.name
-        for path in location.parent.iterdir()
-        if folded(path.stem) in stems and path.suffix.lower() in (".csv", ".json", ".mat", ".txt", ".xml")
+        path.name for path in location.parent.iterdir() if folded(path.name) in wanted or is_class_list(path.name)
     ]
     return Tree(location.parent, [location.name, *beside])
 
@@ -71,11 +63,10 @@ def _whole(location: Path) -> tuple[Reader, str, list[Part]]:
         return reader, *recognise(reader)
     # A label file stands for the frames that it describes.
     folder = location.absolute().parent
-    root = folder.parent if folded(folder.name) in _LABEL_FOLDERS else folder
-    reader = Reader(Tree(root))
+    root = folder.parent if folded(folder.name) in LABEL_FOLDERS else folder
+    reader = Reader(Tree(root), location.absolute().relative_to(root).as_posix())
     layout, parts = recognise(reader)
-    source = location.absolute().relative_to(root).as_posix()
-    if not (parts := [part for part in parts if part.source == source]):
+    if not parts:
         raise InputError(f"{location}: not a COCO, YOLO or Anti-UAV label file; give the dataset's folder")
     return reader, layout, parts
 
@@ -92,7 +83,7 @@ def _split_of_parent(location: Path) -> tuple[Reader, str, list[Part]] | None:
             return None
         # Only a folder that looks like a dataset is searched: the parent of a mistyped path may be anything.
         children = [folded(path.name) for path in root.iterdir()]
-        has_labels = any(child in _LABEL_FOLDERS for child in children)
+        has_labels = any(child in LABEL_FOLDERS for child in children)
         has_splits = any(is_split_name(posixpath.splitext(child)[0]) or child == "data.yaml" for child in children)
         if not (has_labels or (has_splits and is_split_name(name))):
             return None
@@ -140,8 +131,6 @@ def _several_splits(location: Path, splits: list[str]) -> InputError:
 def _refuse_outputs_within(location: Path, options: ReadOptions) -> None:
     """Stored datasets side by side, as `data split` leaves them, are splits too."""
     children = sorted(location.iterdir()) if location.is_dir() else []
-    stored = [
-        path.name for path in children if is_split_name(path.name) and path.name != WORK_FOLDER and is_output(path)
-    ]
+    stored = [path.name for path in children if is_split_name(path.name) and is_output(path)]
     if stored and options.split not in stored:
         raise _several_splits(location, stored)

@@ -19,6 +19,8 @@ from typing import IO
 
 from pitviper.data import limits
 from pitviper.errors import InputError
+from pitviper.manifest import WORK_FOLDER, is_output
+from pitviper.specs.data import ExportSpec
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"})
@@ -161,6 +163,12 @@ def _is_clutter(name: str) -> bool:
     return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
+def _is_own_output(folder: Path) -> bool:
+    """What Pitviper writes inside a dataset's folder does not become part of it, unless it is a finished split."""
+    is_split = folder.name in ("train", "val", "test") and not (folder / WORK_FOLDER).exists()
+    return not is_split and is_output(folder, ExportSpec.manifest)
+
+
 def _walk(root: Path) -> list[str]:
     """Links are followed, since datasets are often put together from them, but each folder is entered once."""
     names: list[str] = []
@@ -177,7 +185,8 @@ def _walk(root: Path) -> list[str]:
                 if _is_clutter(entry.name):
                     continue
                 if entry.is_dir():
-                    pending.append(f"{prefix}{entry.name}/")
+                    if not _is_own_output(Path(entry.path)):
+                        pending.append(f"{prefix}{entry.name}/")
                 # A broken link stays, to be named if it is needed. Pipes and devices would block a reader.
                 elif entry.is_file() or not Path(entry.path).exists():
                     names.append(prefix + entry.name)

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 
-from pitviper.data.layouts import bare, coco
+from pitviper.data.layouts import bare, coco, recordings, voc, yolo
 from pitviper.data.layouts.base import Part, Reader
 
 UNLABELLED = "unlabelled"
 
-#: Where a folder holds the same labels in several layouts, the first is read: it says the most.
+#: Where a folder holds its labels in several layouts, the first is read: it says the most.
 _LAYOUTS: dict[str, Callable[[Reader], list[Part]]] = {
     "COCO": coco.find,
+    "Pascal VOC": voc.find,
+    "YOLO": yolo.find,
+    "a label file a recording": recordings.find,
     UNLABELLED: bare.find,
 }
 
@@ -17,6 +20,9 @@ _LAYOUTS: dict[str, Callable[[Reader], list[Part]]] = {
 def recognise(reader: Reader) -> tuple[str, list[Part]]:
     """The layout's name and its parts. There are none if the tree holds no frames."""
     for layout, find in _LAYOUTS.items():
-        if parts := find(reader):
+        parts = find(reader)
+        if reader.chosen_file:
+            parts = [part for part in parts if part.source == reader.chosen_file]
+        if parts:
             return layout, parts
     return UNLABELLED, []

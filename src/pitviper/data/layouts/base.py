@@ -1,5 +1,6 @@
 """What the readers of label layouts have in common."""
 
+import csv
 import json
 import math
 import posixpath
@@ -11,7 +12,7 @@ from typing import Any
 from pitviper.data import limits
 from pitviper.data.images import Header, read_header
 from pitviper.data.notes import Notes, listed
-from pitviper.data.tree import Tree, folded, suffix_of
+from pitviper.data.tree import IMAGE_SUFFIXES, Tree, folded, suffix_of
 from pitviper.data.video import VideoIndex, index_video
 from pitviper.errors import InputError
 
@@ -48,8 +49,10 @@ class Entry:
 class Reader:
     """Reads a tree's files for a layout, and keeps what must be told to the user."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, chosen_file: str = "") -> None:
         self.tree = tree
+        #: The label file, if the user named one.
+        self.chosen_file = chosen_file
         self.notes = Notes()
         self.videos: dict[str, VideoIndex] = {}
 
@@ -65,7 +68,8 @@ class Reader:
         else:
             raise InputError(
                 f"{where}: gives {name} as {stated_wh[0]:g}x{stated_wh[1]:g}, but the image is "
-                f"{header.size_wh[0]}x{header.size_wh[1]}; use the images that were labelled, or export the labels again"
+                f"{header.size_wh[0]}x{header.size_wh[1]};"
+                " use the images that were labelled, or export the labels again"
             )
         return entry
 
@@ -80,11 +84,11 @@ class Reader:
             self.notes.count("images with no label entry, kept as frames without a target", name)
             yield self.image(name)
 
-    def locate(self, written: str, folders: Iterable[str], where: str) -> str:
+    def locate(self, written: str, folders: Iterable[str], where: str, quietly: bool = False) -> str:
         """The image that a label file means by `written`, looked for in `folders` first."""
         path = written.strip().replace("\\", "/")
         for folder in folders:
-            if found := self.tree.find(folder, path):
+            if (found := self.tree.find(folder, path)) and suffix_of(found) in IMAGE_SUFFIXES:
                 return found
         # Tools write paths of the machine where the labelling was done. Their ends still tell the image.
         wanted = folded(path).split("/")[::-1]
@@ -100,8 +104,23 @@ class Reader:
         best = [name for *rank, name in ranked if tuple(rank) == top]
         if len(best) > 1:
             raise InputError(f"{where}: {written!r:.200} could be {listed(best, 3)}; write its folder too")
-        self.notes.count("images found by name, as they are not at the path that the labels give", best[0])
+        self.notes.count("images found by name, as they are not at the path that the labels give", best[0], not quietly)
         return best[0]
+
+    def aligned(self, entries: list[Entry], rows: int, where: str, slack: float) -> list[Entry]:
+        """The frames that a file with a row for each frame covers. The counts may differ by the share `slack`."""
+        if abs(rows - len(entries)) > slack * len(entries):
+            raise InputError(
+                f"{where}: labels {rows:,} frames, but the recording has {len(entries):,}; check that the two match"
+            )
+        self.notes.count("last frames left out, as the labels end before them", where, max(len(entries) - rows, 0))
+        self.notes.count("last label rows left out, as the video ends before them", where, max(rows - len(entries), 0))
+        return entries[:rows]
+
+    def start_of(self, name: str) -> bytes:
+        """Enough of a file to tell what it is, with UTF-16's zero bytes taken out."""
+        with self.tree.open(name) as file:
+            return file.read(65_536).replace(b"\0", b"")
 
     def json(self, name: str) -> Any:
         try:
@@ -139,6 +158,26 @@ class Part:
     read: Callable[[Reader], Iterable[Entry]]
     #: The label file or folder, by which a user may name the part.
     source: str = ""
+    labelled: bool = True
+
+
+def fields(line: str) -> list[str]:
+    """A line's values, between semicolons, tabs, commas or spaces. Other commas are decimal commas."""
+    if ";" in line:
+        delimiter = ";"
+    elif "\t" in line and " " not in line and ",\t" not in line:
+        delimiter = "\t"
+    elif re.search(r",\s|\s,|^[^\s,]*,", line):
+        delimiter = ","
+    else:
+        return [word.strip('"') for word in line.split()]
+    words = [
+        word.strip()
+        for word in next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+    ]
+    while words and not words[-1]:
+        words.pop()
+    return words
 
 
 def number(value: Any, where: str, what: str) -> float:

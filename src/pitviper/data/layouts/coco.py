@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from pitviper.data.layouts.base import Entry, Part, Reader, four_numbers, number, outline_xywh, whole_number
-from pitviper.data.names import is_split_name, split_of
+from pitviper.data.names import LABEL_FOLDERS, is_split_name, split_of
 from pitviper.data.tree import folded, without_suffix
 from pitviper.errors import InputError
 
@@ -18,7 +18,6 @@ _READ_KEYS = frozenset(
     {"id", "file_name", "width", "height", "sequence", "video_id", "frame", "frame_id", "session", "site"}
 )
 _BOOKKEEPING_KEYS = frozenset({"license", "coco_url", "flickr_url", "date_captured"})
-_SNIFF_BYTES = 65_536
 
 
 def find(reader: Reader) -> list[Part]:
@@ -35,8 +34,7 @@ def _is_coco(reader: Reader, name: str) -> bool:
         return True
     if _stem(name).startswith(_OTHER_TASKS):
         return False
-    with reader.tree.open(name) as file:
-        start = file.read(_SNIFF_BYTES).replace(b"\0", b"")
+    start = reader.start_of(name)
     return (b'"images"' in start and b'"file_name"' in start) or (b'"annotations"' in start and b'"image_id"' in start)
 
 
@@ -49,7 +47,7 @@ def _split(name: str) -> str | None:
 def _home(name: str) -> str:
     """The folder whose images a label file describes."""
     folder = posixpath.dirname(name)
-    return posixpath.dirname(folder) if folded(posixpath.basename(folder)) in ("annotations", "labels") else folder
+    return posixpath.dirname(folder) if folded(posixpath.basename(folder)) in LABEL_FOLDERS else folder
 
 
 def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:

@@ -1,0 +1,115 @@
+"""MOT CSV: a row for each box, as `frame, id, x, y, w, h`, and optionally `confidence, class, visibility`."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pitviper.data.dataset import DRONE
+from pitviper.data.layouts.base import Entry, Reader, fields, number, whole_number
+from pitviper.data.layouts.class_lists import ClassList
+from pitviper.errors import InputError
+
+#: Each column in its usual place, and what a header may call it.
+_COLUMNS = {
+    "frame": "frame frameid frameno framenumber frameindex",
+    "id": "id track trackid objectid targetid identity",
+    "x": "x left bbleft bboxleft xmin x1",
+    "y": "y top bbtop bboxtop ymin y1",
+    "w": "w width bbwidth bboxwidth",
+    "h": "h height bbheight bboxheight",
+    "confidence": "conf confidence score flag notignored",
+    "class": "class classid classname category categoryid label",
+}
+_REQUIRED = ("frame", "x", "y", "w", "h")
+_HALMSTAD_NAME = re.compile(r"(IR|V)_(DRONE|BIRD|AIRPLANE|HELICOPTER)_[0-9]+", re.IGNORECASE)
+_HALMSTAD_CLASSES = ClassList("the Halmstad classes", dict(enumerate([DRONE, "bird", "airplane", "helicopter"])))
+
+
+@dataclass(frozen=True)
+class _Row:
+    where: str
+    frame: int
+    track_id: int | None
+    box_xywh: tuple[float, ...]
+    #: None where the file has no classes.
+    category: int | str | None
+
+
+def label(reader: Reader, name: str, entries: list[Entry], class_list: ClassList | None) -> list[Entry]:
+    """Put the file's boxes on a recording's frames. A frame without a row has no target."""
+    rows = list(_rows(reader, name))
+    first_frame = 0 if any(row.frame == 0 for row in rows) else 1
+    reader.notes.count("MOT files whose frames count from 0, not 1", name, first_frame == 0)
+    if class_list is None and _HALMSTAD_NAME.match(posixpath.basename(name)):
+        class_list = _HALMSTAD_CLASSES
+    categories = {row.category for row in rows}
+    for row in rows:
+        if not 0 <= row.frame - first_frame < len(entries):
+            raise InputError(
+                f"{row.where}: frame {row.frame} is outside the recording's {len(entries):,} frames; "
+                "check that the labels belong to it"
+            )
+        if isinstance(row.category, str):
+            class_name = row.category
+        elif class_list and row.category is not None:
+            class_name = class_list.name(row.category, row.where, first_id=0 if 0 in categories else 1)
+        elif row.category is None or categories == {1}:
+            class_name = DRONE
+            reader.notes.count("boxes with no named class, read as drones", row.where)
+        else:
+            class_name = str(row.category)
+            reader.notes.count("boxes whose class keeps its number, for want of labels.txt or classes.txt", row.where)
+        x, y, w, h = row.box_xywh
+        entries[row.frame - first_frame].add(row.where, class_name, x, y, w, h, row.track_id)
+    return entries
+
+
+def _rows(reader: Reader, name: str) -> Iterator[_Row]:
+    columns, started, title = {key: index for index, key in enumerate(_COLUMNS)}, False, None
+    for where, line in reader.lines(name):
+        if not (words := fields(line)):
+            continue
+        if not started and not any(re.fullmatch(r"[-+]?[0-9.,]+(e[-+]?[0-9]+)?", word) for word in words):
+            # Above the data a spreadsheet may have a title, and then the header.
+            if len(words) >= len(_REQUIRED):
+                columns, started = _header(words, where), True
+            title = title or where
+            continue
+        started = True
+        cells = {key: words[index] for key, index in columns.items() if index < len(words) and words[index]}
+        if any(key not in cells for key in _REQUIRED):
+            raise InputError(f"{where}: expected `frame, id, x, y, width, height`, found {line!r:.60}; correct it")
+        track_id = whole_number(cells.get("id", -1), where, "the id")
+        row = _Row(
+            where,
+            whole_number(cells["frame"], where, "the frame"),
+            track_id if track_id >= 0 else None,
+            tuple(number(cells[key], where, key) for key in "xywh"),
+            _category(cells.get("class", "-1"), where),
+        )
+        if number(cells.get("confidence", 1), where, "the confidence") == 0:
+            reader.notes.count("MOT boxes dropped, as their seventh column is 0, which means ignore", where)
+        else:
+            yield row
+    if title and not started:
+        raise InputError(f"{title}: expected `frame, id, x, y, width, height`; correct the file or move it away")
+
+
+def _header(words: list[str], where: str) -> dict[str, int]:
+    plain = [re.sub(r"[^a-z0-9]", "", word.lower()) for word in words]
+    columns = {}
+    for key, spellings in _COLUMNS.items():
+        # MOT's own header ends in the world's x, y and z, so the first that fits is the box's.
+        if (index := next((i for i, word in enumerate(plain) if word in spellings.split()), None)) is not None:
+            columns[key] = index
+    if missing := [key for key in _REQUIRED if key not in columns]:
+        raise InputError(f"{where}: the header has no column {missing[0]!r}; MOT needs frame, id, x, y, w and h")
+    return columns
+
+
+def _category(text: str, where: str) -> int | str | None:
+    if text[0].isalpha():
+        return text
+    class_id = whole_number(text, where, "the class")
+    return class_id if class_id >= 0 else None
