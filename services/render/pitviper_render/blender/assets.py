@@ -94,8 +94,8 @@ def load_airframe(
         raise InputError(f"{path}: the mesh has no length or width; check its scale and export it again")
     if span_m is None and not kind.span_m[0] <= found_m <= kind.span_m[1]:
         raise InputError(
-            f"{path}: the {label} would span {found_m:.3g} m, outside {kind.span_m[0]:g} to {kind.span_m[1]:g} m, so the "
-            "file is in other units or holds a backdrop; set span_m to its true span, and export the airframe alone"
+            f"{path}: the {label} would span {found_m:.3g} m, outside {kind.span_m[0]:g} to {kind.span_m[1]:g} m, "
+            "so the file is in other units or holds a backdrop; set span_m to the true span, and export it alone"
         )
     lifting = [np.ptp(rotor.vertices_m[:, 2]) < 1e-6 * found_m for rotor in rotors]
     if label == "drone" and len(rotors) >= 3 and not any(lifting):
@@ -119,18 +119,12 @@ def _instances(piece: Piece) -> list[Shape]:
 
 
 def _rotors(path: Path, pieces: list[Piece]) -> list[Shape]:
-    # An object with several materials, such as a propeller with painted tips, is one thing again.
-    objects: dict[int, list[Piece]] = {}
+    # What spins is whatever bears the name: an object with all its materials, or a parent with all its children.
+    named: dict[str, list[Shape]] = {}
     for piece in pieces:
-        objects.setdefault(piece.object_id, []).append(piece)
-    propellers, blades = [], []
-    for siblings in objects.values():
-        name = next(filter(is_rotor, siblings[0].names + siblings[0].parent_names))
-        shapes = [joined(instance) for instance in zip(*map(_instances, siblings), strict=True)]
-        if "blade" in words(name):
-            blades.extend(shapes)
-        else:
-            propellers.extend((name, shape) for shape in shapes)
+        named.setdefault(next(filter(is_rotor, piece.names)), []).extend(_instances(piece))
+    blades = [shape for name, shapes in named.items() if "blade" in words(name) for shape in shapes]
+    propellers = [(name, joined(shapes)) for name, shapes in named.items() if "blade" not in words(name)]
     propellers.extend(("blade", shape) for shape in whole_propellers(blades))
     rotors = []
     for name, shape in propellers:

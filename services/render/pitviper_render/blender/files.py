@@ -158,13 +158,13 @@ def _pieces(path: Path, graph: Any, to_m: Floats, max_triangles: int) -> list[Pi
         if key not in found:
             triangles += len(thing.data.loop_triangles)
             check_triangles(path, triangles, max_triangles)
-            found[key] = list(_split_by_material(thing, len(found)))
+            found[key] = list(_split_by_material(thing))
         for piece in found[key]:
             piece.matrices.append(to_m @ np.array(instance.matrix_world))
     return [piece for pieces in found.values() for piece in pieces]
 
 
-def _split_by_material(thing: Any, object_id: int) -> Iterator[Piece]:
+def _split_by_material(thing: Any) -> Iterator[Piece]:
     mesh = thing.data
     vertices = np.empty((len(mesh.vertices), 3), np.float32)
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
@@ -178,15 +178,14 @@ def _split_by_material(thing: Any, object_id: int) -> Iterator[Piece]:
         parents.append(parents[-1].parent)
     used = np.unique(slots).tolist()
     for slot in used:
-        # The more particular of the two goes first: a material is that only where the object has several.
-        pair = (materials.get(slot), thing.original) if len(used) > 1 else (thing.original, materials.get(slot))
-        owners = [owner for owner in pair if owner]
-        rises = (owner[RISE_PROPERTY] for owner in owners + parents[1:] if RISE_PROPERTY in owner)
-        rise_k = next(rises, None)
+        own = [owner for owner in (thing.original, materials.get(slot)) if owner]
+        # Where an object has several materials, they say more than it does.
+        ranks = [[owner] for owner in own[::-1]] if len(used) > 1 else [own]
+        ranks += [[parent] for parent in parents[1:]]
+        rises = (owner[RISE_PROPERTY] for rank in ranks for owner in rank if RISE_PROPERTY in owner)
+        rise_k: Any = next(rises, None)
         yield Piece(
-            object_id=object_id,
-            names=tuple(owner.name for owner in owners),
-            parent_names=tuple(parent.name for parent in parents[1:]),
+            ranks=tuple(tuple(owner.name for owner in rank) for rank in ranks),
             rise_k=rise_k.to_list() if hasattr(rise_k, "to_list") else rise_k,
             shape=compact(Shape(vertices, triangles[slots == slot])),
             matrices=[],

@@ -5,10 +5,11 @@ Blender has one global state, so none of this is for use from several threads.
 
 import io
 import os
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,20 +20,39 @@ from pitviper_render.targets.airframe import Mesh
 #: What bpy's Linux wheel links against and does not bring, even to render without a display.
 DEBIAN_PACKAGES = "libgl1 libsm6 libx11-6 libxext6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxt6"
 
-try:
-    import bpy as bpy
-except ModuleNotFoundError as error:
-    raise MissingExtraError("bpy", "render") from error
-except ImportError as error:
-    raise PitviperError(
-        f"Blender cannot start ({error}); install its system libraries, "
-        f"on Debian or Ubuntu with: sudo apt-get install {DEBIAN_PACKAGES}"
-    ) from error
+
+def _start() -> Any:
+    """Import bpy apart from the user's own Blender: it would read their start-up scripts and colour settings, and
+    make folders for thumbnails in their home."""
+    environment = dict(os.environ)
+    try:
+        with tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
+            os.environ.update(XDG_CACHE_HOME=folder, BLENDER_USER_RESOURCES=folder)
+            for name in ("OCIO", "BLENDER_OCIO"):
+                os.environ.pop(name, None)
+            import bpy
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("bpy", "render") from error
+    except ImportError as error:
+        raise PitviperError(
+            f"Blender cannot start ({error}); install its system libraries, "
+            f"on Debian or Ubuntu with: sudo apt-get install {DEBIAN_PACKAGES}"
+        ) from error
+    finally:
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+    return bpy
+
+
+bpy = _start()
 
 #: Camera frame (y down, looking along +z) to a Blender camera's own (y up, looking along -z), and back.
 FLIP_YZ = np.diag([1.0, -1.0, -1.0, 1.0])
 #: The rotor discs that one ray may cross.
 _MAX_DISCS = 32
+
+Picture = TypeVar("Picture")
 
 
 @contextmanager
@@ -72,13 +92,13 @@ def emission_scene(samples: int) -> Any:
     scene = bpy.data.scenes.new("pitviper")
     scene.camera = _add_object(scene, bpy.data.cameras.new("pitviper"))
     scene["origin"] = _add_object(scene, None)
-    render, cycles = scene.render, scene.cycles
-    render.engine = "CYCLES"
-    render.resolution_percentage = 100
-    render.use_compositing = render.use_sequencer = False
-    render.dither_intensity = 0
+    output, cycles = scene.render, scene.cycles
+    output.engine = "CYCLES"
+    output.resolution_percentage = 100
+    output.use_compositing = output.use_sequencer = False
+    output.dither_intensity = 0
     if threads := os.environ.get("OMP_NUM_THREADS"):
-        render.threads_mode, render.threads = "FIXED", int(threads.split(",")[0])
+        output.threads_mode, output.threads = "FIXED", int(threads.split(",")[0])
     cycles.samples = samples
     cycles.pixel_filter_type = "BOX"
     cycles.use_adaptive_sampling = cycles.use_denoising = cycles.use_light_tree = False
@@ -129,17 +149,23 @@ def add_target_mesh(mesh: Mesh, solid_material: Any, rotor_material: Any, by_par
     return block
 
 
-def render_to(scene: Any, path: Path) -> None:
-    scene.render.filepath = str(path)
+def render(scene: Any, read: Callable[[Path], Picture | None]) -> Picture:
+    """A script can only get a render through a file. `read` returns None for a broken one."""
     scene.render.use_file_extension = False
-    try:
-        with quiet():
+    with tempfile.TemporaryDirectory(prefix="pitviper-") as folder, quiet():
+        scene.render.filepath = path = str(Path(folder) / "picture")
+        try:
             bpy.ops.render.render(write_still=True, scene=scene.name)
-    except RuntimeError as error:
+            # Blender does not notice every write that fails.
+            picture, fault = read(Path(path)), "the picture was cut short"
+        except RuntimeError as error:
+            picture, fault = None, reason(error)
+    if picture is None:
         raise PitviperError(
-            f"Blender could not render to {path.parent} ({reason(error)}); "
+            f"Blender could not render to {tempfile.gettempdir()} ({fault}); "
             "free some memory and some space there, or set TMPDIR, then repeat the command to resume"
-        ) from error
+        )
+    return picture
 
 
 def reason(error: Exception) -> str:

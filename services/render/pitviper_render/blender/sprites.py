@@ -5,7 +5,6 @@ its object's matrix. A sample is one ray through its centre, so its colour is da
 part id, green the shade, and blue the opacity of the rotor discs that the ray crossed.
 """
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ import numpy as np
 
 from pitviper.arrays import Array, Floats
 from pitviper.errors import InputError
-from pitviper_render.blender.session import FLIP_YZ, Shader, add_target_mesh, emission_scene, place, render_to, scratch
+from pitviper_render.blender.session import FLIP_YZ, Shader, add_target_mesh, emission_scene, place, render, scratch
 from pitviper_render.targets.airframe import Mesh, Sprite, View
 
 #: Enough to meet an arm or a leg, which is about a fortieth of the span.
@@ -113,7 +112,7 @@ def _render(corners: dict[_Tile, tuple[int, int]]) -> Array:
     """The atlas as uint8 [H, W, 3], in blue, green, red order."""
     width = max(x + tile.width for tile, (x, _) in corners.items())
     height = max(y + tile.height for tile, (_, y) in corners.items())
-    with scratch(), tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
+    with scratch():
         scene = _atlas_scene(max(width, 4), max(height, 4))  # Blender's smallest picture.
         materials = _solid_material(), _rotor_material()
         blocks: dict[Mesh, Any] = {}
@@ -130,9 +129,12 @@ def _render(corners: dict[_Tile, tuple[int, int]]) -> Array:
             target = place(scene, blocks[mesh], matrix)
             # The light in the body frame, moved into the range of a colour.
             target.color = (*(view.light_xyz @ view.rotation + 1) / 2, 1)
-        path = Path(folder) / "atlas.bmp"
-        render_to(scene, path)
-        return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        return render(scene, _read_bmp)
+
+
+def _read_bmp(path: Path) -> Array | None:
+    encoded = np.fromfile(path, np.uint8)
+    return cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None
 
 
 def _atlas_scene(width: int, height: int) -> Any:

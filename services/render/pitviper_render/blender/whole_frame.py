@@ -1,6 +1,5 @@
 """Whole frames from Cycles through a perspective camera: for users' scenes, and as the fast path's reference."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from pitviper_render.blender.session import (
     emission_scene,
     place,
     quiet,
-    render_to,
+    render,
     scratch,
 )
 from pitviper_render.targets.airframe import Part, View
@@ -145,7 +144,7 @@ class Stage:
         part_radiance: Sequence[Floats] = (),
         surface_radiance: Floats | Sequence[float] = (),
         *,
-        extinction_per_km: float = 0.0,
+        extinction_per_m: float = 0.0,
         air_radiance: float = 0.0,
     ) -> Layers:
         """Render the scenery with `views` in it, which must share the shot's lens.
@@ -159,7 +158,7 @@ class Stage:
         if not all(np.allclose((v.focal_px, *v.principal_xy), (shot.focal_px, *principal_xy)) for v in views):
             raise ValueError("every view must have the shot's focal length and principal point")
         for material, radiance in zip(self._materials.values(), _by_shade(surface_radiance), strict=True):
-            material.set(*radiance, extinction_per_km, air_radiance)
+            material.set(*radiance, extinction_per_m, air_radiance)
         to_world = np.eye(4)
         to_world[:3, :3] = self.camera_to_world(shot)
         self._aim(shot, principal_xy, to_world)
@@ -168,13 +167,11 @@ class Stage:
         for old in list(passes):
             passes.remove(old)
         names = [f"target{number}" for number in range(len(views))]
-        with scratch(), tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
+        with scratch():
             for name, view, radiance in zip(names, views, part_radiance, strict=True):
                 passes.add().name = name
                 self._add_target(name, view, _by_shade(radiance), to_world)
-            path = Path(folder) / "frame.exr"
-            render_to(self._scene, path)
-            channels = _read_exr(path)
+            channels = render(self._scene, _read_exr)
 
         def stacked(channel: str) -> Floats:
             return np.array([channels[f"{name}.{channel}"] for name in names], np.float32).reshape(-1, height, width)
@@ -258,10 +255,9 @@ class _SurfaceMaterial:
 
     def __init__(self) -> None:
         shader = Shader()
-        self._inputs = dark, lit, extinction_per_km, air = [shader.node("Value")[0] for _ in range(4)]
+        self._inputs = dark, lit, extinction_per_m, air = [shader.node("Value")[0] for _ in range(4)]
         range_m = shader.node("CameraData")["View Distance"]
-        range_km = shader.math("DIVIDE", range_m, 1000)
-        loss = shader.math("EXPONENT", shader.math("MULTIPLY", range_km, extinction_per_km))
+        loss = shader.math("EXPONENT", shader.math("MULTIPLY", range_m, extinction_per_m))
         contrast = shader.math("SUBTRACT", _shaded(shader, dark, lit, (0, 0, 1)), air)
         radiance = shader.math("ADD", shader.math("DIVIDE", contrast, loss), air)
         self.material = shader.glow(shader.rgb(radiance, range_m, 0))
@@ -271,14 +267,18 @@ class _SurfaceMaterial:
             socket.default_value = value
 
 
-def _read_exr(path: Path) -> dict[str, Floats]:
+def _read_exr(path: Path) -> dict[str, Floats] | None:
     """Each channel by 'pass.channel'. Blender cannot hand a render's passes to a script, but it brings this reader."""
     bpy.utils.expose_bundled_modules()
-    import OpenImageIO
+    import OpenImageIO  # type: ignore[import-not-found]
 
     image = OpenImageIO.ImageInput.open(str(path))
+    if image is None:
+        return None
     try:
         names, pixels = image.spec().channelnames, image.read_image("float")
     finally:
         image.close()
+    if pixels is None:
+        return None
     return {name.split(".", 1)[1]: pixels[..., number].copy() for number, name in enumerate(names)}

@@ -23,22 +23,23 @@ _NAMES_LISTED = 40
 class Piece:
     """The faces of one object that share a material."""
 
-    #: Equal for the pieces of one object, and for no others.
-    object_id: int
-    #: The object's and the material's, the more particular first.
-    names: tuple[str, ...]
-    #: Nearest first.
-    parent_names: tuple[str, ...]
+    #: The names that it goes by, in ranks from the most particular: material and object, then each parent.
+    ranks: tuple[tuple[str, ...], ...]
     #: The custom property as the file has it, or None.
     rise_k: object
     shape: Shape
     #: Its own frame to the world's, [4, 4], for each instance.
     matrices: list[Floats]
 
+    @property
+    def names(self) -> list[str]:
+        return [name for rank in self.ranks for name in rank]
+
 
 def words(name: str) -> set[str]:
-    """'FrontMotors.001' gives front, motors and motor."""
+    """'FrontMotors.001' gives frontmotors, front and motors, each also without its plural s."""
     found = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+    found.update(re.findall("[a-z]+", name.lower()))
     return found | {word.removesuffix("s") for word in found}
 
 
@@ -51,30 +52,37 @@ def assign_parts(
 ) -> list[Part | None]:
     """Each piece's part, or None for a rotor.
 
-    A key of `rise_k` that is found in a name comes first (the longest such key), then the custom property, then
-    `defaults`, which gives the words that stand for each part. The last default takes what is left. A key may also
-    be the name of a default part.
+    The first rank of names that says anything decides. Within it, a key of `rise_k` that is found in a name comes first
+    (the longest such key), then `defaults`, which gives the words that stand for each part. The last default takes what
+    is left. A default's temperature gives way to the custom property, or else to a key that is the default's name.
     """
     keys = sorted(rise_k, key=lambda key: (-len(key), key))
     used: set[str] = set()
 
-    def default(names: Sequence[str]) -> Part:
+    fallback = list(defaults)[-1]
+    # A name that every piece has is the whole model's, which may well be "quad rotor" or "camera drone".
+    shared = set.intersection(*(set(piece.ranks) for piece in pieces))
+
+    def default(names: Sequence[str]) -> Part | None:
         named = (part for name in names for part, signs in defaults.items() if words(name) & set(signs.split()))
-        return next(named, list(defaults)[-1])
+        return next(named, None)
 
     def keyed(part: Part, key: str) -> Part:
         used.add(key)
         return Part(key, rise_k[key], part.emissivity)
 
     def choose(piece: Piece) -> Part | None:
-        names = piece.names + piece.parent_names
-        for name in names:
-            if key := next((key for key in keys if key.casefold() in name.casefold()), None):
-                return keyed(default([key]), key)
-            # The outermost parent names the whole model, which may well be "quad rotor".
-            if name in piece.names + piece.parent_names[:-1] and is_rotor(name):
-                return None
-        part = default(names)
+        found = None
+        for rank in piece.ranks:
+            whole_model = rank in shared
+            for name in rank:
+                if key := next((key for key in keys if key.casefold() in name.casefold()), None):
+                    return keyed(default([key]) or fallback, key)
+                if not whole_model and is_rotor(name):
+                    return None
+            if not whole_model and (found := default(rank)):
+                break
+        part = found or fallback
         if piece.rise_k is not None:
             low, high = _bounds(path, piece)
             return replace(part, name=f"{part.name} at {low:g} to {high:g} K", rise_k=(low, high))
@@ -83,7 +91,7 @@ def assign_parts(
 
     parts = [choose(piece) for piece in pieces]
     if unused := [key for key in rise_k if key not in used]:
-        names = sorted({name for piece in pieces for name in piece.names + piece.parent_names})
+        names = sorted({name for piece in pieces for name in piece.names})
         more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
         raise InputError(
             f"{path}: no part gets the temperature of {', '.join(map(repr, unused))}; remove it or use part of one of "

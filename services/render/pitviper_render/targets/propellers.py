@@ -12,7 +12,10 @@ from pitviper_render.targets.shapes import Shape, compact, disc, joined, welded
 
 _ROTOR_WORDS = {"prop", "propeller", "propellor", "rotor", "blade"}
 #: Things named after the propeller that they serve.
-_FIXED_WORDS = {"arm", "body", "boom", "cage", "duct", "frame", "guard", "hub", "mast", "motor", "mount", "protector"}
+_FIXED_WORDS = {
+    *("arm", "body", "boom", "cage", "duct", "frame", "guard", "mast", "motor", "mount", "protector"),
+    *("adapter", "cap", "head", "hub", "nut", "screw", "shaft", "spinner"),
+}
 #: Some of a propeller lies within this share of its radius from its axis. Several in one object have nothing there.
 _HUB_SHARE = 0.15
 #: A propeller is no deeper than this share of its radius, spinner included.

@@ -101,7 +101,7 @@ def _circle(sides: int) -> tuple[Floats, Floats]:
 def _ring(axis: ArrayLike, sides: int) -> Floats:
     """A unit circle around `axis`."""
     along = np.asarray(axis) / np.linalg.norm(axis)
-    across = np.cross(along, np.eye(3)[np.abs(along).argmin()])
+    across: Array = np.cross(along, np.eye(3)[np.abs(along).argmin()])
     across /= np.linalg.norm(across)
     cos, sin = _circle(sides)
     return np.outer(cos, across) + np.outer(sin, np.cross(along, across))
