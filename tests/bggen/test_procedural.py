@@ -101,4 +101,6 @@ def test_a_thin_line_adds_heat_in_proportion_to_its_width(width_px):
 def test_texture_too_fine_to_see_fades_instead_of_sparkling():
     size_px = np.geomspace(0.5, 80, 200)
     field = plane_noise(np.random.default_rng(0), 2000, size_px, size_px)
-    assert field[:10].std() < 0.3 * field[-60:].std()
+    assert field[-60:].std() == pytest.approx(1, abs=0.2)
+    # Unfiltered, neighbours in the far rows would be unrelated, and differ by the square root of 2.
+    assert np.diff(field[:10]).std() < 0.5

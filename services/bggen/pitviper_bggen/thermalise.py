@@ -73,7 +73,7 @@ def thermal_look(rng: Generator, rgb: Array, sky: Floats) -> Frame:
 
 
 def _coarse_sky(rgb: Array) -> Array:
-    """uint8 0 or 1. Smooth, bright ground that touches the top seeds a graph cut, which takes in the clouds."""
+    """uint8 0 or 1. Smooth, bright regions that touch the top seed a graph cut, which takes in the clouds."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     red, green, blue = cv2.split(rgb.astype(np.float32))
     change = np.hypot(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)) / 8
@@ -97,7 +97,10 @@ def _coarse_sky(rgb: Array) -> Array:
         cv2.setRNGSeed(0)
         cv2.grabCut(rgb, marks, None, None, None, 2, cv2.GC_INIT_WITH_MASK)
     _, regions = cv2.connectedComponents(marks & 1)
-    return (np.isin(regions, regions[seeds]) & (regions > 0)).astype(np.uint8)
+    land = ~np.isin(regions, regions[seeds]) | (regions == 0)
+    # A small island of land is the moon, a bird or a mistake, and would pass for a drone.
+    _, regions, statistics, _ = cv2.connectedComponentsWithStats(land.astype(np.uint8))
+    return (~land | (statistics[regions, cv2.CC_STAT_AREA] < 0.005 * land.size)).astype(np.uint8)
 
 
 def _spread(values: Floats, weight: Array, sigma_px: float) -> Floats:

@@ -77,7 +77,7 @@ class Painter:
         self._spec = spec
         with _loading(folder):
             pipeline_type = getattr(diffusers, _setting(folder, "model_index.json", "_class_name"))
-            self._pipeline = pipeline_type.from_pretrained(folder, torch_dtype=torch.bfloat16, use_safetensors=True)
+            self._pipeline = pipeline_type.from_pretrained(folder, dtype=torch.bfloat16, use_safetensors=True)
         self._pipeline.set_progress_bar_config(disable=True)
         # Decoding 3072x1536 in one piece takes more memory than painting it.
         self._pipeline.vae.enable_tiling()
