@@ -60,6 +60,8 @@ class TerminalProgress:
             bars.TimeRemainingColumn(),
             console=stderr,
             transient=True,
+            # Workers start and stop in bursts, which the default of 30 s would pass on to the estimate.
+            speed_estimate_period=600,
             redirect_stdout=False,
             disable=not stderr.is_terminal,
         )

@@ -6,8 +6,9 @@ from typing import Any
 
 from pitviper.data import Dataset
 from pitviper.data.copying import store_subset
+from pitviper.data.leaks import refuse_leaks
 from pitviper.experiment.folder import REPORT_FILE, RESULTS_FILE, RunFolder, publish
-from pitviper.experiment.inputs import RealData, check_leaks, input_paths, open_real_data, store_budget, usual_size
+from pitviper.experiment.inputs import RealData, Remarks, input_paths, open_real_data, store_budget, usual_size
 from pitviper.experiment.report import report_page
 from pitviper.experiment.results import Findings, ValSource, results_of
 from pitviper.experiment.synthesis import Synthesis
@@ -35,24 +36,21 @@ def run_experiment(
     """Make the models, results.json and report.html in `out`, and return the results."""
     progress = progress or Silent()
     launcher, folder = LocalLauncher(workers), RunFolder(out)
-    notes: list[str] = []
-
-    def remark(note: str) -> None:
-        notes.append(note)
-        progress.say(note)
+    remarks = Remarks(progress)
 
     folder.check_place(input_paths(given))
-    data = open_real_data(given, remark)
+    data = open_real_data(given, remarks)
     real_frames = [data.real.samples[index] for index in data.drone_pool] if data.real and given.budget else []
     spec = given.resolved(usual_size(real_frames))
     for step in _steps(spec, has_budget=bool(real_frames)).values():
         launcher.check(step)
     settings = _settings(spec, data)
     folder.check_settings(settings, overwrite)
-    check_leaks(data, progress)
+    if data.real and data.val:
+        refuse_leaks(data.real, data.val, progress)
 
     with folder.claimed(settings, overwrite):
-        budget = store_budget(spec, data, folder, launcher, progress, remark)
+        budget = store_budget(spec, data, folder, launcher, remarks)
         # From here on, nothing of the real frames but the budget has a say; not even in the size of the frames.
         spec = given.resolved(usual_size(budget.drones.samples if budget.drones else ()))
         synthesis = Synthesis(spec, folder, launcher, progress)
@@ -73,7 +71,7 @@ def run_experiment(
             analysis = submit(job, launcher, progress, overwrite=True)
 
         cards = {protocol: load_model(model) for protocol, model in models.items()}
-        findings = Findings(spec, budget, synthetic, val, val_source, cards, evaluations, analysis, notes)
+        findings = Findings(spec, budget, synthetic, val, val_source, cards, evaluations, analysis, remarks.lines)
         results = results_of(findings)
         folder.store.write_bytes(REPORT_FILE, report_page(findings, results, folder))
         folder.store.write_json(RESULTS_FILE, results)

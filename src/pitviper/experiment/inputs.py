@@ -1,20 +1,36 @@
 """Opening and checking a run's real data, before any long work, and storing the part that may be used."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pitviper.data import DRONE, Dataset, Sample, open_dataset
 from pitviper.data.classes import require_drones
 from pitviper.data.copying import store_subset
-from pitviper.data.leaks import refuse_leaks
 from pitviper.data.splitting import split_by_sequence
 from pitviper.errors import InputError
 from pitviper.experiment.folder import RunFolder
 from pitviper.jobs import Launcher, Progress
+from pitviper.jobs.progress import Advance
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
 from pitviper.steps.select import choose_frames
+
+
+class Remarks:
+    """Progress whose lines also go into the results, since they bear on how to read them."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self.lines: list[str] = []
+
+    def bar(self, title: str, total: int, done: int = 0) -> AbstractContextManager[Advance]:
+        return self.progress.bar(title, total, done)
+
+    def say(self, message: str) -> None:
+        self.lines.append(message)
+        self.progress.say(message)
 
 
 @dataclass(frozen=True)
@@ -43,14 +59,14 @@ def input_paths(spec: ExperimentSpec) -> dict[str, Path]:
     return {key: Path(location) for key, location in locations.items()}
 
 
-def open_real_data(spec: ExperimentSpec, remark: Callable[[str], None]) -> RealData:
-    real, val = (_opened(location, spec, remark) if location else None for location in (spec.real, spec.val))
+def open_real_data(spec: ExperimentSpec, remarks: Remarks) -> RealData:
+    real, val = (_opened(location, spec, remarks) if location else None for location in (spec.real, spec.val))
     if real is None:
         return RealData(val=val)
-    usable, held_out = list(range(len(real))), []
+    usable, held_out = list(range(len(real))), list[int]()
     if val is None:
-        usable, held_out = split_by_sequence(real, spec.val_share, spec.seed)
-        remark(
+        usable, held_out = split_by_sequence(real, spec.val_share, spec.seed, remarks)
+        remarks.say(
             f"no --val was given, so --real was split by sequence: {len(held_out):,} of its {len(real):,} frames "
             "are held out for scoring"
         )
@@ -59,22 +75,11 @@ def open_real_data(spec: ExperimentSpec, remark: Callable[[str], None]) -> RealD
     return RealData(real, val, drone_pool, other_pool, held_out)
 
 
-def check_leaks(data: RealData, progress: Progress) -> None:
-    if data.real is not None and data.val is not None:
-        progress.say("checking that --real and --val share no recording")
-        refuse_leaks(data.real, data.val)
-
-
 def store_budget(
-    spec: ExperimentSpec,
-    data: RealData,
-    folder: RunFolder,
-    launcher: Launcher,
-    progress: Progress,
-    remark: Callable[[str], None],
+    spec: ExperimentSpec, data: RealData, folder: RunFolder, launcher: Launcher, remarks: Remarks
 ) -> Budget:
     """`spec` must be resolved."""
-    real = data.real
+    real, progress = data.real, remarks.progress
     if real is None or not spec.budget:
         return Budget()
 
@@ -85,11 +90,13 @@ def store_budget(
 
     drones = store("drones", data.drone_pool, spec.budget)
     if len(drones) < spec.budget:
-        remark(f"the budget of {spec.budget:,} is above the {len(drones):,} drone frames available, so all are used")
+        remarks.say(
+            f"the budget of {spec.budget:,} is above the {len(drones):,} drone frames available, so all are used"
+        )
     if "finetune-birds" not in spec.protocols:
         return Budget(drones)
     if not data.other_pool:
-        remark("finetune-birds is left out, as --real has no frame without a drone to train on")
+        remarks.say("finetune-birds is left out, as --real has no frame without a drone to train on")
         return Budget(drones)
     return Budget(drones, store("others", data.other_pool, len(drones)))
 
@@ -99,9 +106,9 @@ def usual_size(samples: Iterable[Sample]) -> tuple[int, int] | None:
     return max(sizes, key=lambda size: sizes[size], default=None)
 
 
-def _opened(location: str, spec: ExperimentSpec, remark: Callable[[str], None]) -> Dataset:
+def _opened(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
     dataset = open_dataset(Path(location), spec.reading)
     for note in dataset.notes:
-        remark(f"{location}: {note}")
+        remarks.say(f"{location}: {note}")
     require_drones(dataset)
     return dataset

@@ -7,6 +7,7 @@ import numpy as np
 
 from pitviper.boxes import as_boxes
 from pitviper.data import DRONE, Dataset
+from pitviper.data.splitting import evenly_spaced
 from pitviper.experiment import charts
 from pitviper.experiment.folder import RunFolder
 from pitviper.experiment.results import Findings
@@ -55,7 +56,7 @@ def _samples(dataset: Dataset) -> list[dict[str, str]]:
     """Evenly spaced frames with a drone: no choice flatters them."""
     frames = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
     pictures = []
-    for place in np.linspace(0, len(frames) - 1, min(SAMPLES, len(frames))).round().astype(int):
+    for place in evenly_spaced(len(frames), SAMPLES):
         sample = dataset.samples[frames[place]]
         zoom = min(1, SAMPLE_WIDTH_PX / sample.size_wh[0])
         picture = labelled_picture(dataset.frame(frames[place]), sample.boxes_xyxy, sample.labels, zoom)

@@ -121,6 +121,7 @@ class ExperimentSpec(Spec):
             if given.get(name, {}).get("epochs"):
                 step.pop("steps", None)
             steps[name] = step
+        steps["select"]["count"] = max(self.budget, 1)
         return self.parse(merged(steps, given), "experiment")
 
     def record(self) -> dict[str, Any]:

@@ -1,0 +1,31 @@
+# pitviper run examples/experiment.yaml --out runs/mine
+#
+# Every key is optional, and flags hold over this file. Paths are relative to it. docs/run.md lists the keys.
+
+real: ../data/halmstad/train
+val: ../data/halmstad/val
+budget: 100
+seed: 0
+protocols: [synthetic, finetune, finetune-birds, real-only]
+
+reading:
+  black_hot: false
+  class_map: {mavic: drone}
+
+select:
+  method: descriptor  # dinov2 downloads a model, and takes minutes on a CPU
+
+render:
+  count: 6000
+  profile:  # These hold over what calibration finds.
+    camera:
+      noise_mk: [20, 120]
+
+pretrain:
+  steps: 10000
+  augmentation: {zoom: 1.25}  # The other protocols take this too.
+finetune:
+  replay_share: 0.5
+
+analyze:
+  features: false  # true adds KDD and Vendi, which download DINOv2

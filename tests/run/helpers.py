@@ -1,0 +1,35 @@
+"""Stand-ins for a user's footage: a hot blob over a smooth sky, in a COCO folder."""
+
+import json
+
+import cv2
+import numpy as np
+
+SIZE_WH = (128, 96)
+
+
+def clip(number, label="drone", frames=2, name=None):
+    """The frames of one recording, as (file name, recording, frame, pixels, label, box)."""
+    rng = np.random.default_rng(number)
+    sky = cv2.resize(rng.uniform(40, 110, (5, 6)), SIZE_WH, interpolation=cv2.INTER_CUBIC)
+    x, y = rng.integers(20, 70, 2).tolist()
+    name = name or f"flight_{number}"
+    for frame in range(frames):
+        pixels = sky + rng.normal(0, 2, sky.shape)
+        x += 9
+        cv2.ellipse(pixels, (x, y), (4, 2), 0, 0, 360, 230, -1)
+        yield f"{name}_{frame}.png", name, frame, pixels.clip(0, 255).astype(np.uint8), label, [x - 7, y - 5, 15, 11]
+
+
+def write_coco(folder, *clips):
+    (folder / "images").mkdir(parents=True)
+    rows = [row for each in clips for row in each]
+    labels = sorted({row[4] for row in rows})
+    coco = {"images": [], "annotations": [], "categories": [{"id": n, "name": each} for n, each in enumerate(labels)]}
+    for index, (name, sequence, frame, pixels, label, box) in enumerate(rows):
+        (folder / "images" / name).write_bytes(cv2.imencode(".png", pixels)[1])
+        size = {"width": pixels.shape[1], "height": pixels.shape[0]}
+        coco["images"].append({"id": index, "file_name": name, "sequence": sequence, "frame": frame, **size})
+        coco["annotations"].append({"id": index, "image_id": index, "category_id": labels.index(label), "bbox": box})
+    (folder / "annotations.json").write_text(json.dumps(coco))
+    return folder
