@@ -146,15 +146,17 @@ def test_fresh_processes_agree_at_any_thread_count_and_leave_no_trace(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_repeated_renders_keep_memory_and_data_blocks_flat():
-    views = random_views(4, largest_px=3)
+@pytest.mark.parametrize(("calls", "size_px", "growth_mb"), [(300, 2, 5), (30, 400, 25)])
+def test_repeated_renders_keep_memory_and_data_blocks_flat(calls, size_px, growth_mb):
+    views = [view_of(PLATE, size_px, (0, 0))]
+    render_sprites(views)
     blocks = session.data_blocks()
     resident_mb = []
-    for _ in range(300):
+    for _ in range(calls):
         render_sprites(views)
         resident_mb.append(psutil.Process().memory_info().rss / 2**20)
     assert session.data_blocks() == blocks
-    assert resident_mb[-1] - resident_mb[50] < 5
+    assert resident_mb[-1] - resident_mb[calls // 6] < growth_mb
 
 
 def test_a_target_too_large_to_hold_is_refused():

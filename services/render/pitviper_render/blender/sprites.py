@@ -15,7 +15,16 @@ import numpy as np
 
 from pitviper.arrays import Array, Floats
 from pitviper.errors import InputError
-from pitviper_render.blender.session import FLIP_YZ, Shader, add_target_mesh, emission_scene, place, render, scratch
+from pitviper_render.blender.session import (
+    FLIP_YZ,
+    Shader,
+    add_target_mesh,
+    bpy,
+    emission_scene,
+    place,
+    render,
+    scratch,
+)
 from pitviper_render.targets.airframe import Mesh, Sprite, View
 
 #: Enough to meet an arm or a leg, which is about a fortieth of the span.
@@ -28,6 +37,7 @@ ATLAS_SIDE = 1024
 MAX_TARGET_PX = 4096
 #: Each target is squeezed along its line of sight to lie within this far of z = 0, which changes no ray's hits.
 _HALF_DEPTH = 32.0
+_SCENE_NAME = "pitviper atlas"
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +122,8 @@ def _render(corners: dict[_Tile, tuple[int, int]]) -> Array:
     """The atlas as uint8 [H, W, 3], in blue, green, red order."""
     width = max(x + tile.width for tile, (x, _) in corners.items())
     height = max(y + tile.height for tile, (_, y) in corners.items())
+    scene = _atlas_scene(max(width, 4), max(height, 4))  # Blender's smallest picture.
     with scratch():
-        scene = _atlas_scene(max(width, 4), max(height, 4))  # Blender's smallest picture.
         materials = _solid_material(), _rotor_material()
         blocks: dict[Mesh, Any] = {}
         for tile, corner in corners.items():
@@ -138,8 +148,10 @@ def _read_bmp(path: Path) -> Array | None:
 
 
 def _atlas_scene(width: int, height: int) -> Any:
+    """One scene serves every atlas, since Blender keeps each scene's last picture even after the scene is removed."""
     # Cycles sends a pixel's first ray through its centre.
-    scene = emission_scene(samples=1)
+    scene = bpy.data.scenes.get(_SCENE_NAME) or emission_scene(samples=1)
+    scene.name = _SCENE_NAME
     scene.render.resolution_x, scene.render.resolution_y = width, height
     scene.render.image_settings.file_format = "BMP"
     scene.view_settings.view_transform = "Raw"
