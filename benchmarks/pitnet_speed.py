@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from benchmarks.common import verdict
 from pitviper.model import ONNX_FILE, read_model_file
@@ -34,12 +35,13 @@ def export_yolo() -> bytes:
         os.environ.update(YOLO_OFFLINE="True", YOLO_AUTOINSTALL="False", YOLO_CONFIG_DIR=folder)
         try:
             from ultralytics import YOLO
-            from ultralytics.nn.tasks import DetectionModel
-        except ModuleNotFoundError:
-            raise SystemExit("give --yolo FILE, or put ultralytics on PYTHONPATH") from None
-        yolo = YOLO("yolo11n.yaml")
-        arguments, yolo.model = yolo.model.args, DetectionModel("yolo11n.yaml", nc=1, verbose=False)
-        yolo.model.args = arguments
+            from ultralytics.nn.tasks import yaml_model_load
+        except ModuleNotFoundError as error:
+            raise SystemExit(f"{error}; give --yolo FILE, or put ultralytics on PYTHONPATH") from None
+        # The name of the file selects the size n.
+        Path("yolo11n.yaml").write_text(yaml.safe_dump({**yaml_model_load("yolo11n.yaml"), "nc": 1}))
+        yolo = YOLO(Path("yolo11n.yaml").absolute())
+        print(f"YOLO11n has {sum(weight.numel() for weight in yolo.model.parameters()):,} parameters")
         # Equal weights everywhere would let the exporter and the runtime fold work away.
         for weight in yolo.model.parameters():
             weight.data += 0.01 * weight.new_empty(weight.shape).normal_()

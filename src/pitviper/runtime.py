@@ -10,7 +10,7 @@ from pitviper.arrays import Frame
 from pitviper.detections import Detections
 from pitviper.errors import InputError
 from pitviper.jobs.launchers import usable_cores
-from pitviper.model import ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, load_model, read_model_file
+from pitviper.model import CARD_FILE, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, load_model, read_model_file
 
 
 def open_session(onnx: bytes, threads: int | None = None) -> Any:
@@ -33,6 +33,8 @@ def run_session(session: Any, classes: tuple[str, ...], frame: Frame, min_score:
     outputs = session.run(ONNX_OUTPUTS, {ONNX_INPUT: np.ascontiguousarray(frame)[None, None]})
     boxes, scores, numbers = (output[0].astype(np.float64) for output in outputs)
     keep = (scores > 0) & (scores >= min_score)
+    if numbers[keep].max(initial=0) >= len(classes):
+        raise InputError(f"{CARD_FILE} names fewer classes than {ONNX_FILE} reports; copy the model again")
     return Detections(boxes[keep], scores[keep], tuple(classes[int(number)] for number in numbers[keep]))
 
 

@@ -24,7 +24,7 @@ class Scene:
     boxes_xyxy: Boxes
     #: A class number for each box.
     classes: Array
-    #: bool [classes]: those that the frame's dataset labels anywhere.
+    #: bool [classes]: those that are labelled in any of the pool's frames.
     labelled_classes: Array
     #: Small warm blobs [N, 2], and their contrast in grey levels.
     blobs_xy: Floats
@@ -49,12 +49,7 @@ class Pool:
         self._frames, self._classes, self._max_bytes = frames, classes, max_bytes
         self._order = rng.permutation(len(frames))
         self._bytes = np.array([math.prod(frame.sample.size_wh) for frame in frames])
-        self._labelled_classes = {
-            dataset: np.isin(classes, list({label for sample in dataset.samples for label in sample.labels}))
-            # A dataset of empty frames is there to say that they hold nothing.
-            | (not any(sample.labels for sample in dataset.samples))
-            for dataset in {frame.dataset for frame in frames}
-        }
+        self._labelled_classes = np.isin(classes, list({label for frame in frames for label in frame.sample.labels}))
         self.scenes: dict[int, Scene] = {}
         #: Frame number, x and y of the model's latest false alarms.
         self.alarms: deque[tuple[int, float, float]] = deque(maxlen=_REMEMBERED_ALARMS)
@@ -85,8 +80,7 @@ class Pool:
         classes = np.array([self._classes.index(label) for label in sample.labels], dtype=np.int64)
         blobs_xy, contrasts = find_blobs(pixels)
         clutter = ~within(blobs_xy, sample.boxes_xyxy)
-        labelled = self._labelled_classes[frame.dataset]
-        return Scene(pixels, sample.boxes_xyxy, classes, labelled, blobs_xy[clutter], contrasts[clutter])
+        return Scene(pixels, sample.boxes_xyxy, classes, self._labelled_classes, blobs_xy[clutter], contrasts[clutter])
 
 
 def within(points_xy: Floats, boxes_xyxy: Boxes) -> Array:

@@ -1,0 +1,88 @@
+"""Small scenes whose right answer is known, and short ways to train on them."""
+
+import cv2
+import numpy as np
+import torch
+
+from pitviper.boxes import as_boxes
+from pitviper.data import Sample, open_dataset
+from pitviper.data.stored import dataset_fields, shard_name, shard_writer
+from pitviper.jobs import InProcessLauncher, Job, Step, submit
+from pitviper.specs.base import JobSpec
+from pitviper.specs.train import TrainSpec
+from pitviper.store import FolderStore
+from pitviper_trainer.family import Assignment
+from pitviper_trainer.frames import split_frames
+
+TINY = {"batch_size": 8, "network": {"widths": [8, 16, 16, 16, 16], "blocks": [0, 0, 1, 0, 0]}}
+
+
+def scene(rng, labels, size_wh=(96, 80), **fields):
+    """A drone is a wide warm bar and anything else a tall one, each in a column of its own."""
+    width, height = size_wh
+    pixels = rng.normal(rng.uniform(40, 120), 2, (height, width))
+    boxes = []
+    for place, label in enumerate(labels):
+        long, short = rng.integers(10, 15), rng.integers(5, 8)
+        w, h = (long, short) if label == "drone" else (short, long)
+        column = width // len(labels)
+        x, y = place * column + rng.integers(column - w), rng.integers(height - h)
+        pixels[y : y + h, x : x + w] += rng.uniform(50, 110)
+        boxes.append([x, y, x + w, y + h])
+    sample = Sample(f"{rng.integers(10**9)}.png", size_wh, as_boxes(boxes), tuple(labels), **fields)
+    return sample, cv2.GaussianBlur(pixels, (0, 0), 0.6).clip(0, 255).astype(np.uint8)
+
+
+def scenes(count, labels=("drone", "bird"), seed=0, **fields):
+    """Every fifth is empty."""
+    rng = np.random.default_rng(seed)
+    return [scene(rng, () if index % 5 == 4 else labels, **fields) for index in range(count)]
+
+
+class DrawSpec(JobSpec):
+    step = "draw"
+
+
+def store_dataset(folder, pairs, labelled=True):
+    def write(task):
+        with task.writer(shard_name(0)) as file, shard_writer(file) as shard:
+            for index, (sample, pixels) in enumerate(pairs):
+                shard.add(index, sample, pixels)
+        return dataset_fields([shard.summary], labelled)
+
+    submit(Job(DrawSpec(), folder), InProcessLauncher(Step(DrawSpec, write)))
+    return open_dataset(folder)
+
+
+def tiny_spec(**changes):
+    return TrainSpec().changed("test", TINY).changed("test", changes)
+
+
+def assignment(dataset, scratch, advance=lambda steps: None, replay=(), device="cpu", **changes):
+    return Assignment(
+        spec=tiny_spec(**changes).resolved(len(dataset), fine_tuning=False, replaying=bool(replay)),
+        classes=("drone", "bird"),
+        frames=split_frames([dataset])[0],
+        replay=split_frames(replay)[0],
+        init=None,
+        device=torch.device(device),
+        scratch=FolderStore(scratch),
+        advance=advance,
+        say=lambda line: None,
+    )
+
+
+class Killed(Exception):
+    pass
+
+
+def killed_after(steps):
+    """An `advance` that ends the run."""
+    seen = []
+
+    def advance(units):
+        seen.append(units)
+        if sum(seen) >= steps:
+            raise Killed
+
+    return advance

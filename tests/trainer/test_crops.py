@@ -1,0 +1,178 @@
+"""What reaches the network, and what it is asked to say."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pitviper.boxes import as_boxes, centres_xy, sizes_wh
+from pitviper.data import Sample
+from pitviper.specs.train import Augmentation, Loss, Network
+from pitviper_trainer.frames import split_frames
+from pitviper_trainer.pitnet.crops import IGNORED, Crop, Sampler, collate, cut_crop
+from pitviper_trainer.pitnet.export import Deployed
+from pitviper_trainer.pitnet.loss import detection_loss
+from pitviper_trainer.pitnet.mining import mine_false_alarms
+from pitviper_trainer.pitnet.network import PitNet
+from pitviper_trainer.pitnet.pool import Pool, Scene, find_blobs
+from pitviper_trainer.pitnet.tones import vary_tones
+from tests.trainer.helpers import store_dataset, tiny_spec
+
+CPU = torch.device("cpu")
+
+
+def pool_of(dataset, max_bytes=1e9):
+    pool = Pool(split_frames([dataset])[0], ("drone", "bird"), max_bytes, np.random.default_rng(0))
+    pool.move_to(0)
+    return pool
+
+
+def frame_with(box, level=0, shape=(200, 240)):
+    pixels = np.full(shape, level, np.uint8)
+    if box:
+        pixels[box[1] : box[3], box[0] : box[2]] = 200
+    return Sample("a", shape[::-1], as_boxes(box), ("drone",) if box else ()), pixels
+
+
+def batch_of(boxes, labelled=(True, True)):
+    crop = Crop(np.zeros((64, 64), np.uint8), as_boxes(boxes), np.zeros(len(boxes), int), np.array(labelled))
+    return collate([crop], CPU)
+
+
+class Fixed(torch.nn.Module):
+    """Stands in for a network on 64 px frames. Each peak is (class, row, column, logit); boxes are 12 px."""
+
+    def __init__(self, *peaks, log_size=0.0):
+        super().__init__()
+        self.logits, self.codes = torch.full((1, 2, 16, 16), -200.0), torch.zeros(1, 4, 16, 16)
+        self.codes[:, 2:] = log_size
+        for *place, logit in peaks:
+            self.logits[(0, *place)] = logit
+
+    def forward(self, frames):
+        return self.logits, self.codes
+
+
+@given(st.integers(0, 2**32), st.integers(0, 80), st.integers(0, 40), st.integers(2, 150), st.integers(2, 150))
+def test_boxes_follow_their_pixels_and_none_is_lost(seed, x, y, width, height):
+    sample, pixels = frame_with([x, y, x + width, y + height], shape=(240, 240))
+    scene = Scene(pixels, sample.boxes_xyxy, np.array([0]), np.array([True]), np.zeros((0, 2)), np.zeros(0))
+    spec = Augmentation(zoom=2, zoom_share=0.8, upside_down_share=0.5)
+    crop = cut_crop(scene, centres_xy(scene.boxes_xyxy)[0], max(width, height), 64, spec, np.random.default_rng(seed))
+    batch = collate([crop], CPU)
+    assert batch.classes.tolist() == [[0]]
+    warm = crop.pixels / crop.pixels.sum()
+    centre = [warm.sum(axis) @ (np.arange(64) + 0.5) for axis in (0, 1)]
+    np.testing.assert_allclose(centres_xy(batch.boxes_xyxy[0].numpy())[0], centre, atol=0.6)
+    assert sizes_wh(crop.boxes_xyxy).prod() == pytest.approx(crop.pixels.sum() / 200, rel=0.3, abs=1)
+
+
+def test_a_box_under_a_pixel_still_teaches():
+    logits, codes = torch.full((1, 2, 16, 16), -4.0, requires_grad=True), torch.zeros(1, 4, 16, 16)
+    loss = detection_loss(logits, codes, batch_of([[21.9, 42, 22.1, 42]]), Loss())
+    loss.sum().backward()
+    assert loss.isfinite().all()
+    assert np.unravel_index(logits.grad.argmin(), logits.shape) == (0, 0, 10, 5)
+
+
+def test_empty_frames_and_frames_smaller_than_a_crop_are_trained_on(tmp_path):
+    frames = [
+        frame_with([5, 5, 7, 7], 10),
+        frame_with([5, 5, 9, 8], 20, (20, 30)),
+        frame_with([], 30),
+        frame_with([], 40),
+    ]
+    sampler = Sampler(pool_of(store_dataset(tmp_path, frames)), None, tiny_spec(batch_size=64))
+    batches = [sampler.batch(np.random.default_rng(step), CPU) for step in range(20)]
+    assert {int(crop.median()) for batch in batches for crop in batch.crops} == {10, 20, 30, 40}
+
+
+def test_replay_has_its_share_however_large_it_is(tmp_path):
+    own = pool_of(store_dataset(tmp_path / "own", [frame_with([5, 5, 9, 9], 10)]))
+    replay = pool_of(store_dataset(tmp_path / "replay", [frame_with([5, 5, 9, 9], 20)] * 30))
+    sampler = Sampler(own, replay, tiny_spec(batch_size=200, replay_share=0.25))
+    levels = [int(crop.median()) for step in range(8) for crop in sampler.batch(np.random.default_rng(step), CPU).crops]
+    assert levels.count(20) / len(levels) == pytest.approx(0.25, abs=0.05)
+
+
+def test_the_pool_is_bounded_and_passes_through_every_frame(synthetic):
+    pool, seen = pool_of(synthetic, max_bytes=30 * 96 * 80), set()
+    for tenth in range(10):
+        pool.move_to(tenth / 10)
+        assert len(pool.scenes) == 30
+        assert set(pool.objects.frames) <= set(pool.scenes)
+        seen |= set(pool.scenes)
+    assert len(seen) == 190
+
+
+def test_blobs_are_found_and_horizons_are_not():
+    pixels = np.full((100, 150), 50, np.uint8)
+    pixels[60:], pixels[20:23, 130:133] = 200, 90
+    points_xy, contrasts = find_blobs(pixels)
+    assert (points_xy[0].tolist(), contrasts[0], contrasts[1:].max()) == ([131.5, 21.5], 40, 0)
+
+
+def test_mining_keeps_false_alarms_of_labelled_classes_only(tmp_path):
+    pool = pool_of(store_dataset(tmp_path, [frame_with([8, 8, 14, 14], shape=(64, 64))]))
+    on_the_drone, false, weak, bird = (0, 2, 2, 3.0), (0, 10, 5, 1.0), (0, 13, 13, -5.0), (1, 6, 12, 3.0)
+    mine_false_alarms(Fixed(on_the_drone, false, weak, bird), pool, 1e6, np.random.default_rng(0), CPU)
+    assert list(pool.alarms) == [(0, 22.0, 42.0)]
+
+
+def test_a_perfect_answer_costs_nothing_at_the_centre():
+    logits, codes = torch.full((1, 2, 16, 16), -30.0), torch.zeros(1, 4, 16, 16)
+    batch = batch_of([[16, 36, 28, 48]])
+    missed = detection_loss(logits, codes, batch, Loss())
+    # The bump is a Gaussian with a deviation of 2.4 px, and a 12 px box's offsets are in units of 7 px.
+    logits[0, 0, 10, 5] = 30
+    for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+        logits[0, 0, 10 + dy, 5 + dx] = torch.tensor(np.exp(-16 / 11.52)).logit()
+        codes[0, :2, 10 + dy, 5 + dx] = torch.tensor([dx, dy]) * -4 / 7
+    assert (missed > 0.5).all()
+    assert (detection_loss(logits, codes, batch, Loss()) < 1e-5).all()
+
+
+def test_an_object_mostly_outside_the_crop_is_neither_target_nor_background():
+    batch, network = batch_of([[56, 20, 86, 40]]), Fixed((0, 7, 15, 5.0))
+    assert batch.classes.tolist() == [[IGNORED]]
+    assert detection_loss(*network(None), batch, Loss()).sum() == 0
+    assert detection_loss(*network(None), batch_of([]), Loss()).sum() > 1
+
+
+def test_a_class_that_the_data_never_labels_is_left_alone_except_on_objects():
+    batch = batch_of([[16, 36, 28, 48]], labelled=(True, False))
+    quiet, elsewhere, on_the_drone = (
+        detection_loss(*Fixed(*peaks)(None), batch, Loss())[0] for peaks in ([], [(1, 2, 12, 5.0)], [(1, 10, 5, 5.0)])
+    )
+    assert quiet == elsewhere < on_the_drone
+
+
+@pytest.mark.parametrize(
+    ("peaks", "log_size", "scores"),
+    [
+        ([(0, 5, 5, 0.0), (0, 5, 8, -1.0)], 0.0, [0.5, 0.269]),
+        ([(0, 7, 6, 0.0), (0, 7, 8, -1.0)], 1.0, [0.5]),
+        ([(0, 5, 5, 0.0), (0, 5, 6, 0.0)], 0.0, [0.5]),
+        ([(1, 5, 5, 0.0), (0, 5, 5, -1.0)], 0.0, [0.5, 0.134]),
+    ],
+    ids=["two neighbours", "two peaks on a large object", "a tie", "a runner-up class"],
+)
+def test_duplicates_are_suppressed(peaks, log_size, scores):
+    _, found, _ = Deployed(Fixed(*peaks, log_size=log_size))(torch.zeros(1, 1, 64, 64, dtype=torch.uint8))
+    assert found[found > 0].tolist() == pytest.approx(scores, abs=1e-3)
+
+
+def test_brightness_does_not_change_the_answer():
+    torch.manual_seed(0)
+    network, frames = PitNet(Network(), 1), torch.rand(1, 1, 64, 96) * 100
+    torch.testing.assert_close(network(frames), network(frames + 150), atol=1e-3, rtol=0)
+
+
+def test_tones_vary_only_when_asked():
+    crops = torch.randint(256, (4, 1, 32, 32), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    plain = vary_tones(crops, Augmentation(gain=1, gamma=1, blur=0, noise_levels=0), np.random.default_rng(0))
+    varied = vary_tones(crops, Augmentation(), np.random.default_rng(0))
+    assert (plain - crops).abs().max() <= 0.5
+    assert (varied - crops).abs().mean() > 5
+    assert 0 <= varied.min() <= varied.max() <= 255
