@@ -146,16 +146,20 @@ def test_fresh_processes_agree_at_any_thread_count_and_leave_no_trace(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("calls", "size_px", "growth_mb"), [(300, 2, 5), (30, 400, 25)])
+@pytest.mark.parametrize(("calls", "size_px", "growth_mb"), [(300, 2, 5), (24, 500, 30)])
 def test_repeated_renders_keep_memory_and_data_blocks_flat(calls, size_px, growth_mb):
     views = [view_of(PLATE, size_px, (0, 0))]
     render_sprites(views)
     blocks = session.data_blocks()
     resident_mb = []
-    for _ in range(calls):
-        render_sprites(views)
-        resident_mb.append(psutil.Process().memory_info().rss / 2**20)
-    assert session.data_blocks() == blocks
+    with session.scratch():
+        for call in range(calls):
+            render_sprites(views)
+            if call < 24:
+                # Blender files pictures under their scene's address; a new scene in a freed one's place hides a leak.
+                session.bpy.data.scenes.new("spacer")
+            resident_mb.append(psutil.Process().memory_info().rss / 2**20)
+        assert {block.name.partition(".")[0] for block in session.data_blocks() - blocks} == {"spacer"}
     assert resident_mb[-1] - resident_mb[calls // 6] < growth_mb
 
 
