@@ -70,9 +70,10 @@ def _cirrus(rng: Generator, ceiling: _Ceiling) -> Floats:
 
 def _stratus(rng: Generator, ceiling: _Ceiling) -> Floats:
     size_px = log_uniform(rng, 40, 160)
-    density = ceiling.swirled(ceiling.noise(size_px, 0.08, streak=rng.uniform(1.2, 4)), rng.uniform(1, 5), 14)
+    density = ceiling.swirled(ceiling.noise(size_px, 0.08, streak=rng.uniform(1.2, 4)), rng.uniform(1, 3.5), 14)
+    density += flat_noise(rng, ceiling.shape, 12, 3) * rng.uniform(0.05, 0.25)
     edge = rng.uniform(-1, 0.7)
-    return smoothstep(density, edge, edge + rng.uniform(1.2, 3)) * log_uniform(rng, 0.15, 0.8)
+    return np.tanh(np.maximum(density - edge, 0) ** 1.5 * log_uniform(rng, 0.2, 0.9)) * log_uniform(rng, 0.15, 0.8)
 
 
 def _altocumulus(rng: Generator, ceiling: _Ceiling) -> Floats:
@@ -134,17 +135,17 @@ _CLOUDS: dict[str, Callable[[Generator, _Ceiling], Floats]] = {
 }
 #: Each sky's share, and its cloud layers.
 _SKIES: tuple[tuple[float, tuple[str, ...]], ...] = (
-    (0.30, ()),
+    (0.38, ()),
     (0.08, ("puffs",)),
-    (0.06, ("cirrus",)),
+    (0.05, ("cirrus",)),
     (0.04, ("cirrus", "puffs")),
-    (0.06, ("stratus",)),
+    (0.05, ("stratus",)),
     (0.07, ("stratus", "puffs")),
-    (0.07, ("altocumulus",)),
+    (0.06, ("altocumulus",)),
     (0.03, ("altocumulus", "stratus")),
-    (0.04, ("cumulus",)),
-    (0.12, ("cumulus", "puffs")),
+    (0.03, ("cumulus",)),
+    (0.10, ("cumulus", "puffs")),
     (0.04, ("cirrus", "cumulus", "puffs")),
-    (0.05, ("overcast",)),
-    (0.04, ("overcast", "puffs")),
+    (0.04, ("overcast",)),
+    (0.03, ("overcast", "puffs")),
 )

@@ -53,7 +53,9 @@ class View:
             row = rng.uniform(max(self.horizon_y, 0) + 2, self.height * 1.05)
             return max(float(self.ground_range_m(np.array(row))), self.focal_px * height_m / (most * self.height))
         hidden_px = max(0.0, self.horizon_y - self.height)
-        return self.focal_px * height_m / (hidden_px + self.height * log_uniform(rng, least, most))
+        # Small things are favoured: a frame shows only part of the picture, and they are what passes for a drone.
+        span = least * (most / least) ** (rng.random() ** 1.4)
+        return self.focal_px * height_m / (hidden_px + self.height * span)
 
 
 def sample_view(rng: Generator, width: int, height: int) -> View:
