@@ -11,7 +11,7 @@ from pitviper.errors import InputError
 
 def local_path(text: str) -> Path:
     # Path() would quietly turn s3://bucket into a folder named "s3:".
-    if "://" in text:
+    if "://" in str(text):
         raise InputError(f"--out: {text} is not a local path; give a folder on this machine")
     return Path(text)
 
