@@ -84,9 +84,9 @@ class Backdrop:
 
 
 def sample_window(
-    rng: np.random.Generator, backdrop: Backdrop, size_wh: tuple[int, int], horizon: Range | None
+    rng: np.random.Generator, backdrop: Backdrop, size_wh: tuple[int, int], sky_share: Range | None
 ) -> Window:
-    """A window inside the background, with the horizon at the wanted height as far as the background allows."""
+    """A window inside the background, with the wanted share of sky as far as the background allows."""
     least_zoom = max(size_wh[0] / backdrop.size_wh[0], size_wh[1] / backdrop.size_wh[1])
     # Below half size, sampling would skip pixels; far above full size, edges would turn soft.
     low = max(0.5, least_zoom * 1.08)
@@ -100,19 +100,23 @@ def sample_window(
     half_wh = half_wh + abs(math.sin(roll_rad)) * half_wh[::-1]
     room_wh = np.maximum(np.array(backdrop.size_wh) - 2 * half_wh, 0)
     corner_xy = place_xy * room_wh
-    if horizon is not None and backdrop.horizon_y is not None:
-        share = horizon.low + (horizon.high - horizon.low) * place_xy[1]
-        corner_xy[1] = np.clip(backdrop.horizon_y - share * size_wh[1] / zoom, 0, room_wh[1])
+    if sky_share is not None and backdrop.range_codes is not None:
+        wanted = sky_share.low + (sky_share.high - sky_share.low) * place_xy[1]
+        left, (width, height) = int(corner_xy[0]), (2 * half_wh).astype(int)
+        sky_by_row = (backdrop.range_codes[:, left : left + width : 8] == SKY).mean(axis=1)
+        sky_by_top = np.convolve(sky_by_row, np.full(height, 1 / height), "valid")
+        corner_xy[1] = min(np.abs(sky_by_top - wanted).argmin(), room_wh[1])
     centre_x, centre_y = np.floor(corner_xy) + half_wh - 0.5
     return Window((float(centre_x), float(centre_y)), zoom, roll_rad, mirrored)
 
 
-def can_show(backdrop: Backdrop, horizon: Range | None) -> bool:
-    """Whether a window of about half the background's height can have its horizon there."""
-    if horizon is None or backdrop.horizon_y is None:
+def can_show(backdrop: Backdrop, sky_share: Range | None) -> bool:
+    """Whether a window of about half the background's height can hold that much sky, judging by its horizon."""
+    if sky_share is None or backdrop.horizon_y is None:
         return True
-    top = backdrop.horizon_y / backdrop.size_wh[1] - (horizon.low + horizon.high) / 4
-    return 0 <= top <= 0.55
+    top = backdrop.horizon_y / backdrop.size_wh[1] - (sky_share.low + sky_share.high) / 4
+    # What stands on the horizon takes some of the sky above it, so the window must be free to move up.
+    return top >= 0.1 and (top <= 0.6 or sky_share.high == 1)
 
 
 def cut(layer: Array, to_background: Floats, size_wh: tuple[int, int]) -> Array:

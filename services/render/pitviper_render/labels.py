@@ -10,10 +10,12 @@ from pitviper_render.compositing import Imprint
 #: The lens spreads any target over this much, and some trainers drop smaller boxes.
 MIN_BOX_PX = 2.0
 _MIN_VISIBLE_SHARE = 0.25
-_MIN_CONTRAST_GREYS = 6
+_MIN_CONTRAST_GREYS = 5
 #: A single pixel must stand this many deviations clear of the noise and clutter. A larger shape needs less.
 _POINT_DEVIATIONS = 5.0
 _SHAPE_DEVIATIONS = 1.5
+#: The mean contrast of the pixels above half the peak, against that peak.
+_CORE_TO_PEAK = 0.7
 _MAD_TO_DEVIATION = 1.4826
 
 
@@ -27,14 +29,16 @@ def can_be_seen(imprint: Imprint, sensed: Floats, frame: Frame) -> bool:
     if imprint.visible_share < _MIN_VISIBLE_SHARE or peak == 0:
         return False
     core = strength >= peak / 2
-    behind = sensed[imprint.rows, imprint.columns] - imprint.difference
-    # Medians, so that a nearby skyline does not count as clutter for a target in the clear sky above it.
-    deviation = _MAD_TO_DEVIATION * _median(np.abs(behind - _median(behind)))
-    if peak < deviation * max(_POINT_DEVIATIONS / np.count_nonzero(core) ** 0.25, _SHAPE_DEVIATIONS):
+    deviations = max(_POINT_DEVIATIONS / np.count_nonzero(core) ** 0.25, _SHAPE_DEVIATIONS)
+    if peak < deviations * _deviation(sensed[imprint.rows, imprint.columns] - imprint.difference):
         return False
     greys = frame[imprint.rows, imprint.columns].astype(np.float32)
     surround = greys[strength < peak / 4]
-    return not surround.size or float(np.abs(greys[core] - _median(surround)).max()) >= _MIN_CONTRAST_GREYS
+    if not surround.size:
+        return True
+    # Signed, so that noise in the core averages out, and a target with both warm and cold parts does not.
+    contrast = float(np.mean(np.sign(imprint.difference[core]) * (greys[core] - _median(surround))))
+    return contrast >= max(_MIN_CONTRAST_GREYS, _CORE_TO_PEAK * deviations * _deviation(surround))
 
 
 def styled(tight_xyxy: Boxes, style: BoxStyle, size_wh: tuple[int, int]) -> Boxes:
@@ -44,6 +48,11 @@ def styled(tight_xyxy: Boxes, style: BoxStyle, size_wh: tuple[int, int]) -> Boxe
     # A shift must not push a box at the frame's edge out of it.
     centres = np.clip(centres, MIN_BOX_PX / 2, np.array(size_wh) - MIN_BOX_PX / 2)
     return clip_to_frame(around(centres, np.maximum(sizes, MIN_BOX_PX)), size_wh)
+
+
+def _deviation(values: Floats) -> float:
+    """By medians, so that a nearby skyline does not count as clutter for a target in the clear sky above it."""
+    return _MAD_TO_DEVIATION * _median(np.abs(values - _median(values)))
 
 
 def _median(values: Floats) -> float:

@@ -4,7 +4,7 @@ The paper names each effect but gives no magnitudes. Those here are ours.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -58,7 +58,7 @@ def paper_profile(profile: Profile) -> Profile:
         "helicopters": 0,
         "typical_size_px": _TYPICAL_SIZE_PX if sizes_are_default else profile.targets.typical_size_px,
     }
-    return profile.changed("profile", {"targets": targets, "scene": {"horizon": None}})
+    return profile.changed("profile", {"targets": targets})
 
 
 def sample_look(rng: np.random.Generator) -> Look:
@@ -101,7 +101,7 @@ class Paper:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"recipe": "paper", "look": asdict(self._look)}
+        return {"recipe": "paper", "look": vars(self._look)}
 
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
         scene, look = self.scene, self._look

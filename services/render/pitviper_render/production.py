@@ -63,7 +63,7 @@ class Studio:
         check_airframe_names(spec.profile.targets)
         self.spec, self._fleet, self._stage = spec, fleet, stage
         self._variants = [
-            Variant(share, recipe, profile, tuple(suitable(each, profile.scene.horizon) for each in backgrounds))
+            Variant(share, recipe, profile, tuple(suitable(each, profile.scene.sky_share) for each in backgrounds))
             for share, recipe, profile in _recipe_shares(spec)
         ]
         # Neighbouring scenes share a background. With many backgrounds they share less, so that all are used.
@@ -152,10 +152,10 @@ def draw_targets(plans: Sequence[Plan]) -> list[SceneSprites]:
     return [[{index: next(sprites) for index in frame} for frame in scene] for scene in views]
 
 
-def suitable(backgrounds: StoredDataset, horizon: Range | None) -> Sequence[int]:
-    """The backgrounds that can show the horizon where it is wanted; all of them if none can."""
+def suitable(backgrounds: StoredDataset, sky_share: Range | None) -> Sequence[int]:
+    """The backgrounds that can show that much sky; all of them if none can."""
     everything = range(len(backgrounds))
-    return [index for index in everything if can_show(Backdrop(backgrounds, index), horizon)] or everything
+    return [index for index in everything if can_show(Backdrop(backgrounds, index), sky_share)] or everything
 
 
 def _recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
@@ -163,14 +163,22 @@ def _recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
         return [(1, "radiometric", spec.profile)]
     if spec.recipe == "paper":
         return [(1, "paper", paper_profile(spec.profile))]
-    # What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
-    chosen = spec.profile.targets.model_dump(include={"drones", "airframes", "birds", "airplanes", "helicopters"})
-    wide = Profile().changed("profile", {"targets": chosen}) if spec.profile.calibration_frames else spec.profile
-    return [
-        (1 - spec.paper_share - spec.uncalibrated_share, "radiometric", spec.profile),
-        (spec.uncalibrated_share, "radiometric", wide),
-        (spec.paper_share, "paper", spec.profile),
+    usual, fitted = Profile(), spec.profile
+    if fitted.calibration_frames:
+        # What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
+        chosen = fitted.targets.model_dump(include={"drones", "airframes", "birds", "airplanes", "helicopters"})
+        usual = usual.changed("profile", {"targets": chosen})
+    else:
+        usual = fitted
+    mix = spec.mix
+    shares = [
+        (mix.profile, "radiometric", fitted),
+        (mix.other_scenes, "radiometric", usual.model_copy(update={"camera": fitted.camera})),
+        (mix.other_cameras, "radiometric", usual),
+        (mix.paper, "paper", usual),
     ]
+    total = sum(odds for odds, _, _ in shares)
+    return [(odds / total, recipe, profile) for odds, recipe, profile in shares]
 
 
 def _describe(scene: Scene, time_s: float, exposure: Exposure, seen: Mapping[int, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +20,7 @@ from pitviper_render.camera.recorder import record
 from pitviper_render.camera.settings import sample_camera
 from pitviper_render.compositing import EXPOSURE_S, Imprint, blurred, imprint, with_imprints
 from pitviper_render.exposure import Exposure
-from pitviper_render.physics import band_radiance, through_air, transmittance
+from pitviper_render.physics import band_radiance, radiance_per_k, through_air, transmittance
 from pitviper_render.scene import Scene, Target
 from pitviper_render.targets.airframe import Part, Sprite
 
@@ -28,6 +28,8 @@ from pitviper_render.targets.airframe import Part, Sprite
 _FOG_DEPTH_M = 600.0
 #: Aircraft fly above the dense, humid air, which so dims only about this much of the way to them.
 _HUMID_PATH_M = 1500.0
+#: Stretched further, an overcast scene's land would look scorched.
+_MOST_CONTRAST = 4.0
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Weather:
     fog_per_km: float
     contrast: float
     cloud_contrast: float
+    skyline_k: float | None
 
     @cached_property
     def air_radiance(self) -> float:
@@ -61,6 +64,7 @@ def sample_weather(rng: np.random.Generator, profile: Profile, air_k: float) -> 
         fog_per_km=draws.log_uniform(rng, scene.fog_per_km) * draws.happens(rng, scene.fog_share),
         contrast=draws.log_uniform(rng, scene.contrast),
         cloud_contrast=draws.uniform(rng, scene.cloud_contrast),
+        skyline_k=scene.skyline_k and draws.log_uniform(rng, scene.skyline_k),
     )
 
 
@@ -81,6 +85,24 @@ def target_radiance(target: Target, weather: Weather) -> Floats:
     return np.vstack([[weather.air_radiance] * 2, arriving]).astype(np.float32)
 
 
+def skyline_k(backdrop: Backdrop, scene: Scene) -> float | None:
+    """How much warmer the frame's land is than its sky; None if it lacks either, or the land is colder."""
+    if backdrop.range_codes is None:
+        return None
+    step = 8
+    to_background = scene.window.to_background(scene.size_wh) * [step, step, 1]
+    size_wh = scene.size_wh[0] // step, scene.size_wh[1] // step
+    radiance, is_sky = (
+        cut(backdrop.radiance, to_background, size_wh),
+        cut(backdrop.range_codes, to_background, size_wh) == SKY,
+    )
+    if not 0.05 < is_sky.mean() < 0.95:
+        return None
+    # The sky's lower, warmer part, since that is what lies beside the land.
+    found_k = float(np.percentile(radiance[~is_sky], 75) - np.percentile(radiance[is_sky], 75)) / radiance_per_k()
+    return found_k if found_k > 0 else None
+
+
 class Radiometric:
     """One scene under one weather, through one camera."""
 
@@ -99,13 +121,15 @@ class Radiometric:
         rng = rng_for(seed, "radiometric", index)
         self.camera = sample_camera(rng, profile.camera)
         self.weather = sample_weather(rng, profile, backdrop.air_k)
+        if self.weather.skyline_k and (found_k := skyline_k(backdrop, scene)):
+            self.weather = replace(self.weather, contrast=min(self.weather.skyline_k / found_k, _MOST_CONTRAST))
         self._contrasts = [draws.log_uniform(rng, profile.targets.contrast) for _ in scene.targets]
         self._noise = rng_for(seed, "noise", index)
         self._gain_control = GainControl(self.camera, frame_interval_s)
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"recipe": "radiometric", "weather": asdict(self.weather), "camera": asdict(self.camera)}
+        return {"recipe": "radiometric", "weather": vars(self.weather), "camera": vars(self.camera)}
 
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
         scene, camera, weather = self.scene, self.camera, self.weather

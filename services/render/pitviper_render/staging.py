@@ -54,7 +54,7 @@ def sample_scene(
     lamp: bool = False,
 ) -> Scene:
     """Scene number `index`. With `lamp`, light comes from a random side instead of the zenith."""
-    window = sample_window(rng_for(seed, "window", index), backdrop, size_wh, profile.scene.horizon)
+    window = sample_window(rng_for(seed, "window", index), backdrop, size_wh, profile.scene.sky_share)
     rng = rng_for(seed, "scene", index)
     airframes = _sample_airframes(rng, profile.targets, fleet)
     sizes_px = [_sample_size_px(rng, profile.targets, each.label, size_wh) for each in airframes]

@@ -75,12 +75,14 @@ class CameraProfile(Spec):
 
 
 class SceneProfile(Spec):
-    horizon: Annotated[Range, _within(0, 2)] | None = None
-    """The horizon's row as a share of the frame's height. Unset, any part of a background may show."""
+    sky_share: Annotated[Range, _within(0, 1)] | None = None
+    """How much of a frame is sky. Unset, any part of a background may show."""
     cloud_contrast: Annotated[Range, _within(0, 4)] = between(1, 1)
     """Scales how far clouds differ from the sky about them."""
     contrast: Annotated[Range, _within(0.02, 4)] = between(0.4, 1.2)
     """Scales how far the background differs from the air's temperature."""
+    skyline_k: Annotated[Range, _within(0.5, 100)] | None = None
+    """How much warmer the land looks than the sky. Where a frame shows both, this replaces `contrast`."""
     extinction_per_km: Annotated[Range, _within(0.01, 5)] = between(0.1, 0.7)
     fog_share: Share = 0.08
     fog_per_km: Annotated[Range, _within(0.1, 50)] = between(0.8, 4)

@@ -29,6 +29,21 @@ class AssetSettings(Spec):
     """The same for the objects of a .blend scene."""
 
 
+class Mix(Spec):
+    """The odds of each kind of frame in the `mixed` recipe. All keep the profile's box style.
+
+    A hundred frames show one site in one weather, and a detector that saw nothing else would fail in the next.
+    """
+
+    profile: Annotated[float, Field(gt=0)] = 0.2
+    other_scenes: Annotated[float, Field(ge=0)] = 0.45
+    """The profile's camera, with the default range of scenes, weather and targets."""
+    other_cameras: Annotated[float, Field(ge=0)] = 0.25
+    """The default range of cameras as well."""
+    paper: Annotated[float, Field(ge=0)] = 0.1
+    """The paper's recipe, with the default targets."""
+
+
 class RenderSpec(JobSpec):
     step: ClassVar[str] = "render"
     service: ClassVar[str] = "render"
@@ -38,9 +53,7 @@ class RenderSpec(JobSpec):
     height: Side = 512
     seed: Seed = 0
     recipe: Recipe = "radiometric"
-    paper_share: Share = 0.15
-    uncalibrated_share: Share = 0.35
-    """`mixed` gives these shares to the paper's recipe and to the default profile, keeping the box style."""
+    mix: Mix = Mix()
     sequence_frames: Annotated[int, Field(ge=1, le=1000)] = 1
     """Above 1, frames come as video sequences of this length, with track ids."""
     frame_rate_hz: Annotated[float, Field(ge=1, le=240)] = 30
@@ -62,8 +75,6 @@ class RenderSpec(JobSpec):
     def _consistent(self) -> Self:
         if self.raw_counts and self.recipe != "radiometric":
             raise ValueError("the paper's recipe has no detector counts; use the radiometric recipe for 16-bit frames")
-        if self.paper_share + self.uncalibrated_share > 1:
-            raise ValueError("paper_share and uncalibrated_share add up to more than 1; lower one")
         return self
 
     def required_modules(self) -> tuple[str, ...]:

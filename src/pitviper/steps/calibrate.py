@@ -15,7 +15,7 @@ from pitviper.steps.render import backgrounds_input
 
 PROFILE_FILE = "profile.yaml"
 PICTURE_FILE = "before_after.png"
-#: Enough that a few dozen have their horizon where the real frames do.
+#: Enough that a few dozen can show as much sky as the real frames do.
 BACKGROUNDS_NEEDED = 150
 
 

@@ -45,17 +45,17 @@ KNOBS = (
     Knob("camera", "vignetting_k", 0, 2, (-20, 20)),
     Knob("camera", "flatten", 0.3, 0.5, (0, 1), spread=0.05),
     Knob("camera", "flatten_radius", 0.08, 1.7, (0.02, 0.3), ratio=True),
-    Knob("camera", "tail_cut_percent", 0.4, 4, (0.005, 8), ratio=True, spread=0.1),
+    Knob("camera", "tail_cut_percent", 0.4, 4, (0.005, 8), ratio=True, spread=0.05),
     Knob("camera", "max_gain_grey_per_k", 60, 2.5, (2, 800), ratio=True),
     Knob("camera", "equalisation", 0.3, 0.5, (0, 1), spread=0.1),
     Knob("camera", "detail", 0.5, 0.8, (0, 6)),
     Knob("camera", "gamma", 1, 1.35, (0.4, 2.5), ratio=True),
-    Knob("camera", "black_level", 5, 25, (-50, 110), spread=0.1),
-    Knob("camera", "white_level", 250, 25, (140, 310), spread=0.1),
+    Knob("camera", "black_level", 5, 25, (-50, 110), spread=0.03),
+    Knob("camera", "white_level", 250, 25, (140, 310), spread=0.03),
     Knob("camera", "quality", 75, 20, (5, 100)),
-    Knob("scene", "contrast", 0.75, 1.5, (0.1, 2), ratio=True, spread=0.5),
-    Knob("scene", "cloud_contrast", 0.8, 0.6, (0.05, 2.5), spread=0.15),
-    Knob("targets", "contrast", 0.8, 2, (0.1, 6), ratio=True, spread=0.6),
+    Knob("scene", "skyline_k", 14, 1.7, (2, 50), ratio=True, spread=0.2),
+    Knob("scene", "cloud_contrast", 0.8, 0.6, (0, 2.5), spread=0.05),
+    Knob("targets", "contrast", 0.8, 2, (0.1, 6), ratio=True, spread=0.4),
 )
 
 COMPRESSIONS = {

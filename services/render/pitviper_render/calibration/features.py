@@ -18,20 +18,25 @@ _BANDS = 6
 #: By the first word of a feature's name: a difference that is not worth chasing, as the scenes differ anyway.
 TOLERANCES = {
     "grey": 10.0,
-    "range": 3.0,
+    "range": 1.5,
+    "spread": 0.4,
     "clipped": 0.02,
-    "comb": 0.04,
+    "comb": 0.015,
     "gaps": 0.03,
     "noise": 0.08,
     "stripes": 0.15,
     "blocks": 0.05,
-    "sharpness": 0.025,
+    "sharpness": 0.04,
     "shading": 0.1,
     "corners": 8.0,
     "texture": 0.5,
-    "target": 0.06,
-    "outline": 0.03,
+    "target": 0.03,
+    "outline": 0.015,
 }
+
+
+#: Gain control holds these steady from scene to scene, so their spread tells its reach. The numbers are floors.
+_STEADIED = {"range": 1.0, "comb": 0.02}
 
 
 def frame_features(frame: Frame) -> Features:
@@ -44,15 +49,20 @@ def target_features(frame: Frame, box_xyxy: Floats) -> Features:
     if min(pixels.shape) < 3:
         return {}
     sighting = sight(frame, box_xyxy)
+    counts = histogram(pixels)
+    shares = counts[counts > 0] / pixels.size
     features = {
         "target contrast": abs(sighting.contrast_greys) / 255,
         "target saturation": math.sqrt(np.count_nonzero(pixels >= int(pixels.max()) - 8) / pixels.size),
         "target edges": math.sqrt(sobel_variance(frame, box_xyxy) or 0) / 255,
+        "target entropy": float(-(shares * np.log2(shares)).sum() / 8),
     }
     if sighting.visible_xyxy is not None:
         # Between a tenth and nine tenths of the contrast lies the target's soft edge, which blur widens.
         level = (pixels - np.median(pixels)) / sighting.contrast_greys
         edge_px = np.count_nonzero((level > 0.1) & (level < 0.9))
+        steepest = float(np.abs(np.diff(level, axis=0)).max())
+        features["outline steepness"] = steepest / 2
         features["outline softness"] = (
             edge_px / 8 / float((sighting.visible_xyxy[2:] - sighting.visible_xyxy[:2]).sum())
         )
@@ -66,6 +76,9 @@ def summarise(rows: Sequence[Features]) -> tuple[Features, Features]:
         values = np.sort([row[name] for row in rows if name in row])
         kept = values[len(values) // 10 : len(values) - len(values) // 10]
         means[name], deviations[name] = float(kept.mean()), float(kept.std())
+    for name, floor in _STEADIED.items():
+        means[f"spread of {name}"] = math.log(float(np.std([row[name] for row in rows if name in row])) + floor)
+        deviations[f"spread of {name}"] = 0
     return means, deviations
 
 

@@ -22,7 +22,7 @@ _TRIAL_FRAME_PX = 320 * 256
 #: The last steps and the box style use this many times more scenes.
 _FINAL_SCENES_FACTOR = 4
 _FINAL_STEPS = 2
-_HORIZONS = (None, (0.3, 0.55), (0.55, 0.75), (0.7, 0.9), (0.85, 1.05), (1.1, 1.6))
+_SKY_SHARES = (None, (0.2, 0.45), (0.45, 0.58), (0.58, 0.66), (0.66, 0.74), (0.74, 0.82), (0.82, 0.92), (0.92, 1))
 #: However few of the labelled drones are over land, some rendered ones must be.
 _CLUTTER_SHARE_LIMITS = (0.08, 0.7)
 
@@ -82,7 +82,7 @@ def fit_profile(
         return _with_targets(profile, evidence, rehearse(profile, _FINAL_SCENES_FACTOR * scenes))
 
     positions = np.zeros(len(camera_fit.KNOBS))
-    profile = _with_horizon(profile, evidence, rehearse)
+    profile = _with_sky_share(profile, evidence, rehearse)
     advance(1)
     rehearsal = rehearse(profile)
     for iteration in range(spec.iterations):
@@ -131,21 +131,21 @@ def _with_targets(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) ->
     return profile.changed("calibration", {"boxes": style.model_dump(), "targets": sizes})
 
 
-def _with_horizon(profile: Profile, evidence: Evidence, rehearse: Callable[[Profile], Rehearsal]) -> Profile:
+def _with_sky_share(profile: Profile, evidence: Evidence, rehearse: Callable[[Profile], Rehearsal]) -> Profile:
     """Gain control makes very different pictures of sky alone and of sky with land, so the view must match."""
     bands = [name for name in evidence.features if name.startswith("texture")]
 
-    def layout(means: Features) -> Floats:
+    def layout(means: Features, deviations: Features) -> Floats:
         # Less its mean, as the amount of texture depends on a camera that is not fitted yet.
         texture = np.array([means[name] for name in bands])
-        return texture - texture.mean()
+        return np.array([*(texture - texture.mean()), *(deviations[name] / 2 for name in bands)])
 
     def distance(candidate: Profile) -> float:
         start = camera_fit.turned(candidate, np.zeros(len(camera_fit.KNOBS)))
-        means, _ = _measured(rehearse(candidate), start, evidence.size_wh)
-        return float(np.square(layout(means) - layout(evidence.features)).sum())
+        rendered = layout(*_measured(rehearse(candidate), start, evidence.size_wh))
+        return float(np.square(rendered - layout(evidence.features, evidence.deviations)).sum())
 
-    return min((profile.changed("calibration", {"scene": {"horizon": each}}) for each in _HORIZONS), key=distance)
+    return min((profile.changed("calibration", {"scene": {"sky_share": each}}) for each in _SKY_SHARES), key=distance)
 
 
 def _with_compression(profile: Profile, evidence: Evidence, rehearsal: Rehearsal, positions: Floats) -> Profile:

@@ -33,7 +33,7 @@ class Rehearsal:
     def __init__(
         self, profile: Profile, backgrounds: StoredDataset, size_wh: tuple[int, int], scenes: int, seed: int
     ) -> None:
-        pool = rng_for(seed, "rehearsal").permutation(suitable(backgrounds, profile.scene.horizon))
+        pool = rng_for(seed, "rehearsal").permutation(suitable(backgrounds, profile.scene.sky_share))
         backdrops = [Backdrop(backgrounds, int(index)) for index in pool[: min(scenes, _MOST_BACKGROUNDS)]]
         self._seed = seed
         self._backdrops = [backdrops[index % len(backdrops)] for index in range(scenes)]
