@@ -23,7 +23,7 @@ from pitviper.errors import InputError
 from pitviper.manifest import digest_of
 from pitviper.specs.data import ReadOptions
 
-#: Layouts that store fractions of the frame overshoot its edge by rounding; that is not worth a note.
+#: Layouts that store fractions of the frame overshoot its edge by rounding. So little is neither a clipping nor a box.
 _ROUNDING_PX = 0.02
 
 
@@ -106,8 +106,8 @@ def _sample(entry: Entry, name: str, notes: Notes) -> Sample:
     boxes, labels, tracks = [], [], []
     for box, label, track in zip(entry.boxes_xyxy, entry.labels, entry.track_ids, strict=True):
         x0, y0, x1, y1 = clipped = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
-        if x1 <= x0 or y1 <= y0:
-            flat = box[2] == box[0] or box[3] == box[1]
+        if min(x1 - x0, y1 - y0) < _ROUNDING_PX:
+            flat = min(box[2] - box[0], box[3] - box[1]) < _ROUNDING_PX
             notes.count(f"boxes dropped, as they {'have no area' if flat else 'lie outside the frame'}", name)
             continue
         if any(abs(new - old) > _ROUNDING_PX for new, old in zip(clipped, box, strict=True)):

@@ -5,7 +5,7 @@ every camera has a `clip_01`. A leak takes one of these:
 
 - the same frame: the same detail everywhere, the targets included;
 - a recording of the same name, if the name is distinctive or the frames bear it out;
-- a renamed recording: frame after frame shares its grain, and its targets' places, with the other's.
+- a renamed recording: in frame after frame the targets lie on the other's flight path, and the grain is shared.
 
 The thresholds lie between what re-encoding does to a frame and how neighbouring clips differ, in Halmstad `train`.
 """
@@ -15,11 +15,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
-from pitviper.arrays import Floats
+from pitviper.arrays import Boxes, Floats
 from pitviper.boxes import sizes_wh
 from pitviper.data.dataset import Dataset
 from pitviper.data.likeness import THUMBNAIL_LENGTH, Likeness, compare, nearest, overlap, thumbnail, unit_boxes
@@ -27,15 +27,21 @@ from pitviper.data.names import SEQUENCE_INFERRED, is_distinctive
 from pitviper.data.notes import listed
 from pitviper.errors import InputError
 from pitviper.jobs.progress import Progress, Silent
+from pitviper.tonemap import tone_map
 
 #: Thumbnails of one view correlate at least this much, and those of a frame and its copy the second.
 SAME_VIEW, _COPY_VIEW = 0.8, 0.98
 _CANDIDATES = 8
 #: Bounds on a copy's `Likeness`, which JPEG down to quality 50 and rescaling keep to.
-_COPY_GRAIN, _COPY_PEAK, _COPY_TARGET = 0.3, 0.35, 0.2
+_COPY_GRAIN, _COPY_PEAK, _COPY_TARGET = 0.3, 0.35, 0.13
+#: Re-encoding can wash out a faint target. Boxes that agree this well then stand in for it.
+_COPY_IOU = 0.8
+#: Two distances between frames are alike if the smaller is this share of the larger.
+_ALIKE_RATIO = 0.85
 #: Frames of one recording share this much grain; those of two recordings of one view mostly do not.
 _RECORDING_GRAIN = 0.8
 _SAME_PLACE_IOU = 0.3
+_PATH_STEPS = 9
 #: A renamed recording must match in this many frames, and in this share of the shorter side's.
 _LEAST_FRAMES, _LEAST_SHARE = 3, 0.5
 #: Less detail than this is only the steps of a smooth gradient, which says nothing of where a frame is from.
@@ -63,12 +69,14 @@ class Fingerprints:
         self.digests: list[bytes] = []
         with (progress or Silent()).bar(f"compare frames of {dataset.name}", len(dataset)) as advance:
             for index in range(len(dataset)):
-                frame = dataset.frame(index)
-                self.thumbnails[index] = thumbnail(frame)
-                self.digests.append(hashlib.sha256(frame.tobytes()).digest())
+                # Counts are compared as they are, which finds any linear stretch of them; the digest finds our own.
+                pixels = dataset.pixels(index)
+                self.thumbnails[index] = thumbnail(pixels)
+                self.digests.append(hashlib.sha256(tone_map(pixels).tobytes()).digest())
                 advance(1)
         self.boxes = [unit_boxes(sample) for sample in self.samples]
-        self.frame = lru_cache(maxsize=4)(dataset.frame)
+        self._paths: dict[int, Boxes] = {}
+        self.pixels = lru_cache(maxsize=4)(dataset.pixels)
         #: The recording of each frame: its sequence, or else the first frame of its run of frames of one view.
         self.recordings: list[str | int] = []
         start = 0
@@ -80,6 +88,18 @@ class Fingerprints:
     def follows(self, index: int) -> bool:
         """Whether a frame has the view of the one before it, or a target near one of its targets."""
         return self.thumbnails[index] @ self.thumbnails[index - 1] >= SAME_VIEW or self.target_follows(index)
+
+    def path_around(self, index: int) -> Boxes:
+        """Where the frame's targets are, and where they pass on their way from the frame before and to the next."""
+        if index not in self._paths:
+            here, path = self.boxes[index], [self.boxes[index]]
+            for other in (index - 1, index + 1):
+                in_recording = 0 <= other < len(self.boxes) and self.recordings[other] == self.recordings[index]
+                if in_recording and len(here) and len(there := self.boxes[other]):
+                    closest = there[np.abs(here[:, None] - there).sum(axis=2).argmin(axis=1)]
+                    path.append(np.linspace(here, closest, _PATH_STEPS).reshape(-1, 4))
+            self._paths[index] = np.concatenate(path).astype(np.float32)
+        return self._paths[index]
 
     def target_follows(self, index: int) -> bool:
         return overlap(self.boxes[index], self.boxes[index - 1], _REACH) > 0
@@ -114,7 +134,7 @@ class LeakFinder:
 
     def _compare(self, real: int, val: int) -> Likeness:
         boxes = np.concatenate([self._real.boxes[real], self._val.boxes[val]])
-        return compare(self._val.frame(val), self._real.frame(real), boxes)
+        return compare(self._val.pixels(val), self._real.pixels(real), boxes)
 
     def _has_detail(self, real: int, val: int) -> bool:
         return self._likeness(real, val).detail_levels > _BLANK_LEVELS
@@ -122,23 +142,44 @@ class LeakFinder:
     def _overlap(self, real: int, val: int, grown: float = 1) -> float:
         return overlap(self._real.boxes[real], self._val.boxes[val], grown)
 
+    def _on_path(self, real: int, boxes_unit: Boxes) -> bool:
+        return overlap(self._real.path_around(real), boxes_unit) >= _SAME_PLACE_IOU
+
     def _copy_among(self, alike: list[int], val: int) -> int | None:
         # The labels may differ or be missing, so the most alike is tried whatever its boxes.
         in_place = [real for real in alike[1:] if self._overlap(real, val) >= _SAME_PLACE_IOU]
         for real in [alike[0], *in_place[:1]]:
             likeness = self._likeness(real, val)
-            if likeness.grain < _COPY_GRAIN or likeness.target_difference > _COPY_TARGET:
+            same_targets = likeness.target_difference <= _COPY_TARGET or self._overlap(real, val) >= _COPY_IOU
+            if likeness.grain < _COPY_GRAIN or not same_targets:
                 continue
+            ours = self._real.digests[real]
+            rival = next((each for each in alike if self._real.digests[each] != ours), None)
             if len(self._real.boxes[real]) or len(self._val.boxes[val]):
-                if likeness.peak_difference <= _COPY_PEAK:
+                if likeness.peak_difference <= _COPY_PEAK and not self._has_own_noise(real, rival, val):
                     return real
             elif likeness.grain >= _RECORDING_GRAIN and self._has_detail(real, val):
                 # With no target to go by, a copy must be far closer than the view's next frame is.
-                rivals = [each for each in alike[1:] if self._real.digests[each] != self._real.digests[real]]
-                bound = self._likeness(rivals[0], val).difference_levels if rivals else likeness.detail_levels
-                if likeness.difference_levels <= bound / 2:
+                bound = 1 if rival is None else self._likeness(rival, val).background_difference
+                if likeness.background_difference <= bound / 2:
                     return real
         return None
+
+    def _has_own_noise(self, real: int, rival: int | None, val: int) -> bool:
+        """Whether `val` is just another exposure of the view: all three are as far from one another.
+
+        In enough frames from a fixed camera, two have a drone in the same place by chance.
+        """
+        if rival is None:
+            return False
+        apart = self._likeness(real, val).background_difference
+        if apart <= _ALIKE_RATIO * self._likeness(rival, val).background_difference:
+            return False
+        boxes = np.concatenate([self._real.boxes[real], self._real.boxes[rival]])
+        return (
+            compare(self._real.pixels(real), self._real.pixels(rival), boxes).background_difference
+            > _ALIKE_RATIO * apart
+        )
 
     def _shared_names(self, real: Sequence[int], val: Sequence[int]) -> Iterator[Leak]:
         real_frames, val_frames = _by_recording(self._real, real), _by_recording(self._val, val)
@@ -188,31 +229,23 @@ class LeakFinder:
             matches: dict[str | int, dict[int, int]] = defaultdict(dict)
             for index in ours:
                 for other in alike[index]:
-                    if self._overlap(other, index) >= _SAME_PLACE_IOU:
+                    if self._on_path(other, self._val.boxes[index]):
                         matches[self._real.recordings[other]].setdefault(index, other)
             for recording, pairs in matches.items():
                 needed = max(_LEAST_FRAMES, _LEAST_SHARE * min(len(ours), len(real_frames[recording])))
                 if len(pairs) < needed or 3 * self._chance_matches(ours, alike) > len(pairs):
                     continue
-                shared = [
-                    (other, index)
-                    for index, other in pairs.items()
-                    if self._likeness(other, index).grain >= _RECORDING_GRAIN
-                ]
-                if len(shared) >= needed and len({other for other, _ in shared}) > 1:
-                    yield Leak(*shared[0], same_frame=False)
+                # Aircraft follow one approach day after day. The grain changes at a video's key frames, so two will do.
+                shared = (each for each in pairs.items() if self._likeness(*each[::-1]).grain >= _RECORDING_GRAIN)
+                if len(examples := list(islice(shared, 2))) == 2:
+                    yield Leak(*examples[0][::-1], same_frame=False)
 
     def _chance_matches(self, val: list[int], alike: dict[int, list[int]]) -> int:
         """How many frames would match with their targets moved aside: in a busy sky, many."""
         counts = []
         for direction in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
             moved = {i: self._val.boxes[i] + np.tile(2 * sizes_wh(self._val.boxes[i]) * direction, 2) for i in val}
-            counts.append(
-                sum(
-                    any(overlap(self._real.boxes[other], moved[i]) >= _SAME_PLACE_IOU for other in alike[i])
-                    for i in val
-                )
-            )
+            counts.append(sum(any(self._on_path(other, moved[i]) for other in alike[i]) for i in val))
         # Two opposite directions may follow the flight path, so the higher two are not chance.
         return sorted(counts)[1]
 

@@ -1,40 +1,42 @@
 """How alike two frames are: at a glance, for searching, and in their finest detail, for deciding."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
 
-from pitviper.arrays import Array, Boxes, Floats, Frame
+from pitviper.arrays import Array, Boxes, Floats, Pixels
 from pitviper.boxes import around, centres_xy, iou, sizes_wh
 from pitviper.data.dataset import Sample
 
 _THUMBNAIL_WH = (32, 24)
 THUMBNAIL_LENGTH = _THUMBNAIL_WH[0] * _THUMBNAIL_WH[1]
-#: Frames are compared at no more than this width, which bounds the time and hides most of a rescaling.
+#: Pixelss are compared at no more than this width, which bounds the time and hides most of a rescaling.
 _WORKING_WIDTH_PX = 320
 #: Detail lies between these two blurs: coarse enough to survive JPEG, fine enough to be mostly sensor noise.
 _DETAIL_SIGMAS_PX = (0.7, 2.0)
 #: With detail cut off at this many grey levels, a patch of sky counts as much as a tree line.
 _GRAIN_LEVELS = 0.5
+#: How far a target's detail reaches beyond its box.
+_MARGIN_PX = 4
 
 
 @dataclass(frozen=True)
 class Likeness:
-    #: Correlation of the detail, in which the strongest edges count most.
-    structure: float
-    #: Correlation of the detail with all places counting alike. High only if noise and faint texture are shared.
+    #: Correlation of the background's detail, all places counting alike. High if noise and faint texture are shared.
     grain: float
     #: The largest difference over the largest detail. About 1 once a target has moved.
     peak_difference: float
     #: The difference within the labelled boxes over the detail there, for the box where that is largest.
     target_difference: float
-    #: Root mean squares, in grey levels: of the first frame's detail, and of the difference.
+    #: The root mean square of the first frame's detail, away from the targets.
     detail_levels: float
-    difference_levels: float
+    #: The difference there over that detail.
+    background_difference: float
 
 
-def thumbnail(frame: Frame) -> Floats:
+def thumbnail(frame: Pixels) -> Floats:
     """A unit vector. The product of two is the correlation of their scenes, whatever the gain and the sky's slope."""
     small = cv2.resize(frame.astype(np.float32), _THUMBNAIL_WH, interpolation=cv2.INTER_AREA)
     # Continuing the slope beyond the border keeps a plain gradient, which all skies share, out of the result.
@@ -58,28 +60,31 @@ def nearest(queries: Floats, references: Floats, count: int) -> tuple[Array, Flo
     return indices, scores
 
 
-def compare(first: Frame, second: Frame, boxes_unit: Boxes) -> Likeness:
+def compare(first: Pixels, second: Pixels, boxes_unit: Boxes) -> Likeness:
     """Compare two frames of any sizes. `boxes_unit` are their targets, in fractions of the frame."""
     height, width = min(first.shape, second.shape)
     scale = min(1.0, _WORKING_WIDTH_PX / width)
     size_wh = max(1, round(width * scale)), max(1, round(height * scale))
     one, other = _detail(first, size_wh), _detail(second, size_wh)
-    structure = _correlation(one, other)
+    windows = [
+        np.s_[max(y0 - _MARGIN_PX, 0) : y1 + 1 + _MARGIN_PX, max(x0 - _MARGIN_PX, 0) : x1 + 1 + _MARGIN_PX]
+        for x0, y0, x1, y1 in (boxes_unit * [*size_wh, *size_wh]).astype(int)
+    ]
+    backgrounds = one.copy(), other.copy()
+    # Along the border the blurs turn any gradient into detail.
+    rim = np.s_[:_MARGIN_PX], np.s_[-_MARGIN_PX:], np.s_[:, :_MARGIN_PX], np.s_[:, -_MARGIN_PX:]
+    for background, window in product(backgrounds, [*windows, *rim]):
+        background[window] = 0
     # This undoes a change of gain, and of polarity.
-    other *= np.sign(structure) * cv2.norm(one) / max(cv2.norm(other), 1e-6)
-    difference = one - other
-    target_difference = 0.0
-    for x0, y0, x1, y1 in (boxes_unit * [*size_wh, *size_wh]).astype(int):
-        window = np.s_[max(y0 - 1, 0) : y1 + 2, max(x0 - 1, 0) : x1 + 2]
-        ratio = np.linalg.norm(difference[window]) / max(np.linalg.norm(one[window]), 1e-6)
-        target_difference = max(target_difference, float(ratio))
+    polarity = -1 if _correlation(one, other) < 0 else 1
+    difference = one - other * np.float32(polarity * _rms(one) / _rms(other))
+    ours, theirs = backgrounds[0], backgrounds[1] * np.float32(polarity * _rms(backgrounds[0]) / _rms(backgrounds[1]))
     return Likeness(
-        structure=abs(structure),
-        grain=_correlation(*(np.clip(each, -_GRAIN_LEVELS, _GRAIN_LEVELS) for each in (one, other))),
+        grain=_correlation(*(np.clip(each, -_GRAIN_LEVELS, _GRAIN_LEVELS) for each in (ours, theirs))),
         peak_difference=cv2.norm(difference, cv2.NORM_INF) / max(cv2.norm(one, cv2.NORM_INF), 1e-6),
-        target_difference=target_difference,
-        detail_levels=cv2.norm(one) / one.size**0.5,
-        difference_levels=cv2.norm(difference) / one.size**0.5,
+        target_difference=max((_rms(difference[window]) / _rms(one[window]) for window in windows), default=0.0),
+        detail_levels=_rms(ours),
+        background_difference=_rms(ours - theirs) / _rms(ours),
     )
 
 
@@ -94,7 +99,7 @@ def overlap(first_xyxy: Boxes, second_xyxy: Boxes, grown: float = 1) -> float:
     return float(iou(*(around(centres_xy(each), sizes_wh(each) * grown) for each in (first_xyxy, second_xyxy))).max())
 
 
-def _detail(frame: Frame, size_wh: tuple[int, int]) -> Floats:
+def _detail(frame: Pixels, size_wh: tuple[int, int]) -> Floats:
     levels = cv2.resize(frame.astype(np.float32), size_wh, interpolation=cv2.INTER_AREA)
     fine, coarse = (cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in _DETAIL_SIGMAS_PX)
     return cv2.subtract(fine, coarse, dst=fine)
@@ -102,3 +107,7 @@ def _detail(frame: Frame, size_wh: tuple[int, int]) -> Floats:
 
 def _correlation(first: Floats, second: Floats) -> float:
     return float(np.vdot(first, second)) / max(cv2.norm(first) * cv2.norm(second), 1e-6)
+
+
+def _rms(values: Floats) -> float:
+    return max(float(np.linalg.norm(values)) / max(values.size, 1) ** 0.5, 1e-6)

@@ -128,7 +128,7 @@ def _opened(tree: Tree, name: str) -> "Iterator[InputContainer]":
                 raise InputError(f"{where}: holds no video that can be decoded; re-encode it as H.264, or remove it")
             check_frame_size(video.streams.video[0].width, video.streams.video[0].height, where)
             yield video
-    except av.FFmpegError as error:
+    except (av.FFmpegError, OSError) as error:
         raise InputError(f"{where}: not a whole video ({error.strerror}); copy it again, or remove it") from None
 
 

@@ -16,6 +16,9 @@ from pitviper.data.tree import IMAGE_SUFFIXES, Tree, folded, suffix_of
 from pitviper.data.video import VideoIndex, index_video
 from pitviper.errors import InputError
 
+#: A box in fractions of the frame may hang over its edge, but a larger value is in pixels or per cent.
+LARGEST_FRACTION = 1.5
+
 
 @dataclass
 class Entry:

@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from pitviper.data.layouts.base import Entry, Part, Reader, four_numbers, number, outline_xywh, whole_number
+from pitviper.data.layouts.base import (
+    LARGEST_FRACTION,
+    Entry,
+    Part,
+    Reader,
+    four_numbers,
+    number,
+    outline_xywh,
+    whole_number,
+)
 from pitviper.data.names import LABEL_FOLDERS, is_split_name, split_of
 from pitviper.data.tree import folded, without_suffix
 from pitviper.errors import InputError
@@ -67,6 +76,9 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
         entry = _referred(entries, annotation, "image_id", place)
         class_place, category = _referred(classes, annotation, "category_id", place)
         _add_box(reader, entry, _text(category, "name", class_place), annotation, place)
+    boxes = [box for entry in entries.values() for box in entry.boxes_xyxy if box[2] > box[0]]
+    if boxes and max(map(max, boxes)) <= LARGEST_FRACTION:
+        raise InputError(f"{where}: its boxes look like fractions of the frame; COCO gives them in pixels")
     yield from entries.values()
 
     # An image beside the listed ones is a negative, unless it may belong to another file's split.

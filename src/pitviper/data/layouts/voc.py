@@ -65,18 +65,16 @@ def _read(reader: Reader, pairs: list[tuple[str, str]]) -> Iterator[Entry]:
             number((root.findtext(f"size/{key}") or "").strip() or 0, where, key) for key in ("width", "height")
         )
         objects = [_object(each, f"{where}, object {index}") for index, each in enumerate(root.iter("object"), 1)]
-        by_roboflow = "roboflow" in (root.findtext("source/database") or "")
-        found.append((reader.image(image, (width, height), where), objects, by_roboflow))
+        found.append((reader.image(image, (width, height), where), objects))
 
     # VOC counts pixels from 1 and includes the last. Some tools count from 0, which shows in a corner at 0.
-    at_zero = next((where for _, objects, _ in found for where, _, corners in objects if 0 in corners[:2]), None)
+    at_zero = next((where for _, objects in found for where, _, corners in objects if 0 in corners[:2]), None)
     if at_zero:
         reader.notes.count("VOC corners at 0, so all are taken to count from 0 and not 1", at_zero)
-    for entry, objects, by_roboflow in found:
-        # Roboflow and its library supervision add 1 to the far corner too.
-        near, far = (1, 1) if by_roboflow else (0, 0) if at_zero else (1, 0)
+    first = 0 if at_zero else 1
+    for entry, objects in found:
         for where, label, (x0, y0, x1, y1) in objects:
-            entry.add(where, label, x0 - near, y0 - near, x1 - far - x0 + near, y1 - far - y0 + near)
+            entry.add(where, label, x0 - first, y0 - first, x1 - x0 + first, y1 - y0 + first)
         yield entry
 
 

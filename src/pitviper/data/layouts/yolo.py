@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from pitviper.data import limits
-from pitviper.data.layouts.base import Entry, Part, Reader, fields, number, outline_xywh, whole_number
+from pitviper.data.layouts.base import LARGEST_FRACTION, Entry, Part, Reader, fields, number, outline_xywh, whole_number
 from pitviper.data.layouts.class_lists import ClassList, ClassLists, is_class_list
 from pitviper.data.layouts.per_image import count_orphans, listed_images, pair_by_name, parts_of
 from pitviper.data.names import is_split_name
 from pitviper.data.tree import folded, without_suffix
 from pitviper.errors import InputError
-
-#: A box may hang over the edge, but a larger value is in pixels or per cent.
-_LARGEST_FRACTION = 1.5
 
 
 def find(reader: Reader) -> list[Part]:
@@ -84,7 +81,7 @@ def _box(reader: Reader, values: list[float], where: str) -> tuple[float, float,
     is_box = len(values) < 6 or (len(values) == 6 and values[-1] > 1)
     coordinates = values[:4] if is_box else values[: len(values) // 2 * 2]
     reader.notes.count("confidence or track columns ignored", where, len(coordinates) < len(values))
-    if (largest := max(coordinates, key=abs)) > _LARGEST_FRACTION or largest < -_LARGEST_FRACTION:
+    if (largest := max(coordinates, key=abs)) > LARGEST_FRACTION or largest < -LARGEST_FRACTION:
         raise InputError(f"{where}: {largest:g} is not a fraction of the frame; divide pixels by its width or height")
     if is_box:
         x, y, w, h = coordinates
