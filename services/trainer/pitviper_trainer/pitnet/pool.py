@@ -24,7 +24,7 @@ class Scene:
     boxes_xyxy: Boxes
     #: A class number for each box.
     classes: Array
-    #: bool [classes]: those that are labelled in any of the pool's frames.
+    #: bool [classes]: those that are labelled in any of the pool's datasets.
     labelled_classes: Array
     #: Small warm blobs [N, 2], and their contrast in grey levels.
     blobs_xy: Floats
@@ -49,7 +49,8 @@ class Pool:
         self._frames, self._classes, self._max_bytes = frames, classes, max_bytes
         self._order = rng.permutation(len(frames))
         self._bytes = np.array([math.prod(frame.sample.size_wh) for frame in frames])
-        self._labelled_classes = np.isin(classes, list({label for frame in frames for label in frame.sample.labels}))
+        samples = (sample for dataset in {frame.dataset for frame in frames} for sample in dataset.samples)
+        self._labelled_classes = np.isin(classes, list({label for sample in samples for label in sample.labels}))
         self.scenes: dict[int, Scene] = {}
         #: Frame number, x and y of the model's latest false alarms.
         self.alarms: deque[tuple[int, float, float]] = deque(maxlen=_REMEMBERED_ALARMS)
@@ -83,7 +84,7 @@ class Pool:
         return Scene(pixels, sample.boxes_xyxy, classes, self._labelled_classes, blobs_xy[clutter], contrasts[clutter])
 
 
-def within(points_xy: Floats, boxes_xyxy: Boxes) -> Array:
+def within(points_xy: Array, boxes_xyxy: Boxes) -> Array:
     """Whether each point lies in any of the boxes."""
     points = points_xy[:, None]
     return ((points >= boxes_xyxy[:, :2]) & (points <= boxes_xyxy[:, 2:])).all(axis=2).any(axis=1)

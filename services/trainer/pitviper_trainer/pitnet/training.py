@@ -109,7 +109,8 @@ def _take_steps(work: Assignment, learner: Learner, sampler: Sampler, steps: ran
     for step in steps:
         rng = rng_for(spec.seed, "batch", step)
         batch = sampler.batch(rng, work.device)
-        parts = detection_loss(*learner.network(vary_tones(batch.crops, spec.augmentation, rng)), batch, spec.loss)
+        logits, codes = learner.network(vary_tones(batch.crops, spec.augmentation, rng))
+        parts = detection_loss(logits, codes, batch, spec.loss)
         learner.learn(parts.sum(), step)
         sums += parts.detach()
         work.advance(1)
