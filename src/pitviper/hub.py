@@ -66,7 +66,8 @@ def _explained(name: str) -> Iterator[None]:
         raise InputError(f"{name}: a gated model; accept its terms on the Hugging Face Hub and set HF_TOKEN") from None
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise InputError(f"{name}: neither a folder nor a model on the Hugging Face Hub; check the name") from None
-    except (errors.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+    # HTTPError is the base of a failed connection too, in whichever HTTP library this version of the hub uses.
+    except (errors.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:  # type: ignore[attr-defined]
         response = getattr(error, "response", None)
         cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
         raise PitviperError(

@@ -94,3 +94,8 @@ def test_a_cached_model_is_completed_and_then_used_without_the_network(cli, hub)
 )
 def test_a_model_that_cannot_be_had_is_explained(cli, hub, name, message):
     assert message in cli("models", "pull", name, code=2).stderr
+
+
+def test_pulling_without_a_network_says_how_to_get_the_model(cli, hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert "on another machine" in cli("models", "pull", "org/flux", code=1).stderr

@@ -69,7 +69,8 @@ def backgrounds(
         raise InputError("--flux: needs photos to describe; add --photos DIR")
     if not site and reading != ReadOptions():
         raise InputError("the options for reading your data apply only to --site; remove them")
-    given = {"count": count, "seed": seed, **flags.parse_size(size), "captioner": captioner, "generator": generator}
+    given: dict[str, Any] = {"count": count, "seed": seed, **flags.parse_size(size)}
+    given |= {"captioner": captioner, "generator": generator}
     given |= {"prompt": prompt, "steps": denoising_steps, "guidance": guidance, "attempts": attempts}
     given |= {"keep_rejected": keep_rejected}
     progress = TerminalProgress()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pitviper.arrays import Floats
 from pitviper_bggen.procedural.canvas import Canvas, Sprite, Surface, segments
 from pitviper_bggen.procedural.noise import log_uniform
 from pitviper_bggen.procedural.structures import instruments
@@ -24,7 +25,7 @@ def building(canvas: Canvas, x_px: float, range_m: float, height_m: float) -> No
     roof = canvas.mirror(0.2, 0.7) if rng.random() < 0.45 else canvas.surface(18, 0.5).warmer(-1)
     eye_m = min(view.camera_height_m, eaves_m)
 
-    def on_wall(side: int, along: np.ndarray, up_m: np.ndarray) -> np.ndarray:
+    def on_wall(side: int, along: Floats, up_m: Floats) -> Floats:
         """Points a share `along` one wall from the corner. What is further off closes in on eye level."""
         length, angle = sides[side]
         shrink = range_m / (range_m + abs(length) * np.sin(angle) * along)

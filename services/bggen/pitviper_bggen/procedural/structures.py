@@ -18,7 +18,8 @@ def instruments(canvas: Canvas, sprite: Sprite, x_m: float, y_m: float, size_m: 
         for x in ends[rng.random(2) < 0.75]:
             device = metal.warmer(log_uniform(rng, 0.3, 9))
             sprite.stroke([(x, y), (x, y + size_m * rng.uniform(0.2, 0.8))], size_m / 12, metal)
-            sprite.blob(x, y + size_m * 0.2, *size_m * rng.uniform(0.08, 0.3, 2), device)
+            radius_x, radius_y = size_m * rng.uniform(0.08, 0.3, 2)
+            sprite.blob(x, y + size_m * 0.2, radius_x, radius_y, device)
 
 
 def mast(canvas: Canvas, x_px: float, range_m: float, height_m: float) -> None:

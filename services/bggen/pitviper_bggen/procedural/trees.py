@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
+from pitviper.arrays import Floats
 from pitviper_bggen.procedural.canvas import Canvas, Sprite, Surface, segments
 from pitviper_bggen.procedural.noise import line_noise, log_uniform
 
@@ -90,15 +91,13 @@ def _conifer(rng: Generator, sprite: Sprite, x_m: float, height_m: float, leaves
     sprite.fill(outline * height_m + (x_m, 0), leaves)
 
 
-def _branches(
-    rng: Generator, sprite: Sprite, xs_m: np.ndarray, heights_m: np.ndarray, wood: Surface, species: Species
-) -> None:
+def _branches(rng: Generator, sprite: Sprite, xs_m: Floats, heights_m: Floats, wood: Surface, species: Species) -> None:
     """Trunks that fork again and again, all grown at once, until their twigs are too small or too many to see."""
     tips = np.column_stack([xs_m, np.zeros_like(xs_m)])
     angles, lengths = rng.normal(0, 0.05, len(tips)), heights_m * 0.3
     width_m, fork_rad = float(heights_m.mean()) / rng.uniform(30, 60), log_uniform(rng, 0.3, 0.6)
     most_twigs = 2200 if species == "bare" else 60
-    levels = []
+    levels: list[tuple[Floats, float]] = []
     while len(tips) <= most_twigs and (not levels or lengths.mean() * sprite.px_per_m > 1.2):
         steps = np.column_stack([np.sin(angles), np.cos(angles)]) * lengths[:, None]
         middles = tips + steps / 2 + rng.normal(0, 0.04, steps.shape) * lengths[:, None]
