@@ -28,9 +28,9 @@ SMALLEST_SIDE = 64
 #: What `run` sets in each step unless the experiment does, and what `quick` changes in that.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "select": {"method": "descriptor"},
-    "backgrounds": {},
+    "backgrounds": {"count": 400},
     "calibrate": {},
-    "render": {"count": 6000},
+    "render": {"count": 6000, "recipe": "mixed"},
     "pretrain": {},
     "finetune": {},
     "real_only": {},
