@@ -251,7 +251,7 @@ def test_other_faults_of_files_are_named(tmp_path, quadcopters, monkeypatch):
     assert_refused(quadcopters[".glb"], "larger than the limit")
 
 
-def test_a_missing_library_is_named(tmp_path):
+def test_a_linked_library_is_named_whether_it_is_there_or_not(tmp_path):
     with saved_as(tmp_path / "parts.blend") as scene:
         add(scene, "Motor", HULL)
     with saved_as(tmp_path / "a.blend") as scene:
@@ -259,9 +259,9 @@ def test_a_missing_library_is_named(tmp_path):
         with bpy.data.libraries.load(str(tmp_path / "parts.blend"), link=True) as (_, taken):
             taken.objects = ["Motor"]
         scene.collection.objects.link(taken.objects[0])
-    assert len(load_airframe(tmp_path / "a.blend").parts) == 2
+    assert_refused(tmp_path / "a.blend", "parts.blend, but must stand alone")
     (tmp_path / "parts.blend").unlink()
-    assert_refused(tmp_path / "a.blend", "parts.blend, which is missing")
+    assert_refused(tmp_path / "a.blend", "parts.blend, but must stand alone")
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,11 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats
+from pitviper.backgrounds import SKY_CODE
 from pitviper.data.stored import StoredDataset
 from pitviper.specs.base import Range
 from pitviper_render import draws
 from pitviper_render.physics import band_radiance, radiance_by_centikelvin
-
-#: In a range layer, this code is the sky, and any other is 50 log10(range_m).
-SKY = 255
-RANGE_M_BY_CODE = 10 ** (np.arange(256) / 50)
 
 #: Grey pictures have no temperatures. Black and white stand for these, about a mild day's air.
 _GREY_AIR_K = 288.0
@@ -103,7 +100,7 @@ def sample_window(
     if sky_share is not None and backdrop.range_codes is not None:
         wanted = sky_share.low + (sky_share.high - sky_share.low) * place_xy[1]
         left, (width, height) = int(corner_xy[0]), (2 * half_wh).astype(int)
-        sky_by_row = (backdrop.range_codes[:, left : left + width : 8] == SKY).mean(axis=1)
+        sky_by_row = (backdrop.range_codes[:, left : left + width : 8] == SKY_CODE).mean(axis=1)
         sky_by_top = np.convolve(sky_by_row, np.full(height, 1 / height), "valid")
         corner_xy[1] = min(np.abs(sky_by_top - wanted).argmin(), room_wh[1])
     centre_x, centre_y = np.floor(corner_xy) + half_wh - 0.5

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Pixels
+from pitviper.backgrounds import RANGE_M_BY_CODE, SKY_CODE
 from pitviper.rng import rng_for
 from pitviper.specs.profile import Profile
 from pitviper.tonemap import tone_map
 from pitviper_render import draws
-from pitviper_render.backdrop import GREY_RADIANCE, RANGE_M_BY_CODE, SKY, Backdrop, cut
+from pitviper_render.backdrop import GREY_RADIANCE, Backdrop, cut
 from pitviper_render.camera.detector import digitise, sense
 from pitviper_render.camera.gain import GainControl, to_frame
 from pitviper_render.camera.recorder import record
@@ -94,7 +95,7 @@ def skyline_k(backdrop: Backdrop, scene: Scene) -> float | None:
     size_wh = scene.size_wh[0] // step, scene.size_wh[1] // step
     radiance, is_sky = (
         cut(backdrop.radiance, to_background, size_wh),
-        cut(backdrop.range_codes, to_background, size_wh) == SKY,
+        cut(backdrop.range_codes, to_background, size_wh) == SKY_CODE,
     )
     if not 0.05 < is_sky.mean() < 0.95:
         return None
@@ -140,7 +141,9 @@ class Radiometric:
             downward, upward = target_radiance(target, weather).T
             facing_up = sprite.shade / np.float32(255)
             surface = downward.take(sprite.part_ids) + (upward - downward).take(sprite.part_ids) * facing_up
-            hides = target.behind_clutter and range_codes is not None
+            hidden = None
+            if target.behind_clutter and range_codes is not None:
+                hidden = (target.range_m > RANGE_M_BY_CODE).take(range_codes) & (range_codes != SKY_CODE)
             made = imprint(
                 sprite,
                 surface,
@@ -149,7 +152,7 @@ class Radiometric:
                 blur_px=camera.blur_px,
                 smear_xy=scene.image_velocity_px_s(index, time_s) * EXPOSURE_S,
                 contrast=self._contrasts[index],
-                hidden=(target.range_m > RANGE_M_BY_CODE).take(range_codes) & (range_codes != SKY) if hides else None,
+                hidden=hidden,
             )
             if made is not None:
                 imprints[index] = made
@@ -175,9 +178,9 @@ class Radiometric:
             clouds = cut(backdrop.clouds, to_background, scene.size_wh)
             drift = scene.window.to_background(scene.size_wh, shift_xy + scene.cloud_drift_px_s * time_s)
             drifted = cut(backdrop.clouds, drift, scene.size_wh) if time_s else clouds
-            radiance += (range_codes == SKY) * (np.float32(weather.cloud_contrast) * drifted - clouds)
+            radiance += (range_codes == SKY_CODE) * (np.float32(weather.cloud_contrast) * drifted - clouds)
         transmitted = (weather.contrast * weather.transmitted(RANGE_M_BY_CODE)).astype(np.float32)
-        transmitted[SKY] = sky_transmitted
+        transmitted[SKY_CODE] = sky_transmitted
         return through_air(radiance, transmitted.take(range_codes), weather.air_radiance), range_codes
 
     def capture(self, radiance: Floats, imprints: dict[int, Imprint]) -> Exposure:

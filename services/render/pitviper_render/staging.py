@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pitviper.arrays import Floats
+from pitviper.backgrounds import SKY_CODE
 from pitviper.errors import InputError
 from pitviper.rng import rng_for
 from pitviper.specs.profile import Profile, TargetProfile
 from pitviper_render import draws
-from pitviper_render.backdrop import SKY, Backdrop, Window, sample_window
+from pitviper_render.backdrop import Backdrop, Window, sample_window
 from pitviper_render.flight import sample_flight
 from pitviper_render.scene import CameraMotion, Scene, Target
 from pitviper_render.targets.airframe import Airframe
@@ -156,7 +157,7 @@ def _sample_place(
         to_background = window.to_background(size_wh)
         background_xy = places_xy @ to_background[:, :2].T + to_background[:, 2]
         x, y = np.clip(background_xy, 0, np.array(backdrop.size_wh) - 1).astype(int).T
-        is_sky = backdrop.range_codes[y, x] == SKY
+        is_sky = backdrop.range_codes[y, x] == SKY_CODE
     return places_xy[np.argmax(is_sky != over_clutter)]
 
 

@@ -1,7 +1,9 @@
 """The job that renders a synthetic dataset."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from pitviper.data.stored import StoredDataset
 from pitviper.errors import InputError
@@ -38,7 +40,19 @@ def render_job(
         if spec.recipe != "radiometric":
             raise InputError(f"{blend_scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
         inputs.append(Input.of_file("scene", blend_scene))
+    inputs += [Input.of_file("buffer", buffer) for each in (*meshes, blend_scene) if each for buffer in _buffers(each)]
     return Job(spec, output, tuple(inputs), shards=-(-spec.scenes // spec.scenes_per_shard), units=spec.count)
+
+
+def _buffers(path: Path) -> list[Path]:
+    """The files in which a .gltf keeps its vertices."""
+    if path.suffix.lower() != ".gltf":
+        return []
+    try:
+        uris = [each.get("uri", "data:") for each in json.loads(path.read_bytes()).get("buffers", ())]
+        return [path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: not a glTF file ({error}); export or copy it again") from error
 
 
 def backgrounds_input(folder: Path) -> Input:

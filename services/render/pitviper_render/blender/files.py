@@ -95,10 +95,11 @@ def _append(path: Path) -> Any:
     with bpy.data.libraries.load(str(path.absolute())) as (offered, taken):
         taken.scenes = offered.scenes
     for block in data_blocks() - before:
-        if block.is_missing and block.library:
+        # A job is known by its input files, and would not notice a change in a library beside them.
+        if (library := block.library) and not library.packed_file and not block.is_linked_packed:
             raise InputError(
-                f"{path}: links to {block.library.filepath}, which is missing; "
-                "put it back, or use File > External Data > Pack Linked Libraries in Blender"
+                f"{path}: links to {library.filepath}, but must stand alone; "
+                "in Blender, use Object > Relations > Make Local > All, and save a copy"
             )
         for owner in (block, getattr(block, "node_tree", None)):
             if animation := getattr(owner, "animation_data", None):

@@ -1,0 +1,106 @@
+"""Calibration against a camera that we simulate, on other backgrounds and scenes than those it may use."""
+
+import json
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+from pitviper.data import open_dataset
+from pitviper.specs.profile import Profile
+
+TRUTH = {
+    "camera": {
+        "blur_px": [1.3, 1.3],
+        "noise_mk": [160, 160],
+        "fixed_pattern": [0.6, 0.6],
+        "stripes": [0.3, 0.3],
+        "tail_cut_percent": [0.4, 0.4],
+        "max_gain_grey_per_k": [60, 60],
+        "equalisation": [0.1, 0.1],
+        "detail": [0.3, 0.3],
+        "gamma": [1, 1],
+        "black_level": [45, 45],
+        "white_level": [210, 210],
+        "video_share": 0,
+        "jpeg_share": 1,
+        "quality": [88, 88],
+        **dict.fromkeys(
+            ("defocus_share", "vignetting_share", "dead_pixels_share", "raw_share", "flatten_share", "overlay_share"), 0
+        ),
+    },
+    "scene": {"sky_share": [0.66, 0.74], "skyline_k": [14, 14], "fog_share": 0},
+    "targets": {"drones": [0, 1, 1], "size_px": [7, 40], "typical_size_px": 17, "cold_share": 0, "clutter_share": 0.1},
+    "boxes": {"margin_x_px": 6, "margin_y_px": 3},
+}
+
+
+@pytest.fixture(scope="module")
+def camera_frames(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulated")
+    (folder / "truth.yaml").write_text(json.dumps(TRUTH))
+    cli("backgrounds", "--count", 30, "--seed", 7, "--out", folder / "backgrounds")
+    flags = ("--profile", folder / "truth.yaml", "--backgrounds", folder / "backgrounds", "--seed", 7)
+    cli("render", "--count", 60, "--size", "256x192", *flags, "--out", folder / "frames")
+    return folder / "frames"
+
+
+@pytest.fixture(scope="module")
+def fitted_file(cli, camera_frames, backgrounds):
+    out = camera_frames.parent / "fitted.yaml"
+    cli("calibrate", camera_frames, "--backgrounds", backgrounds.location, "--out", out)
+    return out
+
+
+def middle(bounds):
+    return (bounds.low + bounds.high) / 2
+
+
+def test_the_simulated_camera_is_recovered(fitted_file):
+    # Each true value lies further from where the fit starts than it is allowed to miss by.
+    camera = Profile.from_yaml(fitted_file).camera
+    assert middle(camera.blur_px) == pytest.approx(1.3, rel=0.2)
+    assert abs(math.log(middle(camera.noise_mk) / 160)) < math.log(1.5)
+    assert middle(camera.black_level) == pytest.approx(45, abs=10)
+    assert middle(camera.white_level) == pytest.approx(210, abs=10)
+    assert (camera.video_share, camera.jpeg_share) == (0, 1)
+    assert middle(camera.quality) == pytest.approx(88, abs=8)
+
+
+def test_the_box_style_and_the_sizes_are_recovered(fitted_file):
+    fitted = Profile.from_yaml(fitted_file)
+    style = fitted.boxes
+    assert 17 * style.scale_x + style.margin_x_px == pytest.approx(17 + 6, abs=1.5)
+    assert 7 * style.scale_y + style.margin_y_px == pytest.approx(7 + 3, abs=1.2)
+    assert np.abs([style.shift_x_px, style.shift_y_px]).max() < 0.7
+    assert fitted.targets.typical_size_px == pytest.approx(17, rel=0.3)
+
+
+def test_the_profile_explains_itself_and_has_pictures(fitted_file, camera_frames):
+    assert "# Temporal noise (NETD).\n  noise_mk: [" in fitted_file.read_text()
+    with_drones = sum("drone" in sample.labels for sample in open_dataset(camera_frames).samples)
+    assert Profile.from_yaml(fitted_file).calibration_frames == with_drones
+    picture = cv2.imread(str(fitted_file.with_name("fitted-before_after.png")))
+    assert all(row.std() > 20 for row in np.array_split(picture, 3))
+
+
+def test_one_frame_is_enough_and_an_edited_profile_is_kept(cli, camera_frames, backgrounds, tmp_path):
+    cli("data", "export", camera_frames, "--format", "coco", "--out", tmp_path / "one")
+    labels = json.loads((tmp_path / "one" / "annotations.json").read_bytes())
+    (drone,) = [each["id"] for each in labels["categories"] if each["name"] == "drone"]
+    labels["annotations"] = [next(each for each in labels["annotations"] if each["category_id"] == drone)]
+    (tmp_path / "one" / "annotations.json").write_text(json.dumps(labels))
+    out = tmp_path / "mine.yaml"
+    out.write_text("camera: {}")
+    command = ("calibrate", tmp_path / "one", "--backgrounds", backgrounds.location, "--iterations", 1, "--out", out)
+    assert "--overwrite" in cli(*command, code=2).stderr
+    assert out.read_text() == "camera: {}"
+    cli(*command, "--overwrite")
+    assert Profile.from_yaml(out).calibration_frames == 1
+
+
+def test_frames_without_drones_are_refused(cli, backgrounds, tmp_path):
+    (line,) = cli("calibrate", backgrounds.location, "--out", tmp_path / "mine.yaml", code=2).stderr.splitlines()
+    assert "label" in line
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,132 @@
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pitviper.specs.profile import CameraProfile
+from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT, digitise, sense
+from pitviper_render.camera.gain import GainControl, tone_curve
+from pitviper_render.camera.recorder import record
+from pitviper_render.camera.settings import Camera, sample_camera
+from pitviper_render.physics import band_radiance, radiance_per_k
+
+#: Linear, with every effect off.
+IDEAL = replace(
+    Camera(**dict.fromkeys((each.name for each in fields(Camera)), 0)),
+    tail_cut_percent=0.1,
+    max_gain_grey_per_k=1000,
+    plateau=3,
+    gamma=1,
+    white_level=255,
+    gain_damping_s=1,
+    compression="none",
+)
+FLAT = np.full((200, 240), band_radiance(300), np.float32)
+RAMP = np.tile(np.linspace(6000, 8000, 240), (200, 1)).astype(np.uint16)
+
+
+def sensed_k(seed=0, **changes):
+    return (sense(FLAT, replace(IDEAL, **changes), np.random.default_rng(seed)) - FLAT) / radiance_per_k()
+
+
+def shown(counts, **changes):
+    return GainControl(replace(IDEAL, **changes), 1 / 30)(counts).astype(int)
+
+
+def test_temporal_noise_has_its_netd_and_the_fixed_pattern_stays():
+    first, second = (sensed_k(seed, noise_mk=50, fixed_pattern=2) for seed in (0, 1))
+    assert (first - second).std() == pytest.approx(0.05 * 2**0.5, rel=0.03)
+    assert np.mean(first * second) ** 0.5 == pytest.approx(0.1, rel=0.03)
+    another_camera = sensed_k(1, noise_mk=50, fixed_pattern=2, serial=1)
+    assert abs(np.corrcoef(first.ravel(), another_camera.ravel())[0, 1]) < 0.02
+
+
+def test_stripes_are_stronger_in_columns_than_in_rows():
+    noise_k = sensed_k(noise_mk=100, stripes=1)
+    assert noise_k.mean(axis=0).std() == pytest.approx(0.1, rel=0.15)
+    assert noise_k.mean(axis=1).std() == pytest.approx(0.05, rel=0.15)
+
+
+def test_vignetting_warms_the_corners_and_dead_pixels_stay_put():
+    glow_k = sensed_k(vignetting_k=4)
+    assert glow_k[[0, 0, -1, -1], [0, -1, 0, -1]].mean() - glow_k[100, 120] == pytest.approx(4, rel=0.05)
+    first, second = (np.argwhere(sensed_k(seed, dead_pixels=7)).tolist() for seed in (0, 1))
+    assert first == second
+    assert len(first) == 7
+
+
+def test_counts_are_14_bits_with_300_k_at_mid_scale():
+    cold, middle, warmer, hot = digitise(np.array([-1e3, *band_radiance([300, 301, 900])], np.float32)).tolist()
+    assert (cold, hot) == (0, MAX_COUNT)
+    assert middle == pytest.approx(MAX_COUNT / 2, abs=1)
+    assert warmer - middle == pytest.approx(COUNTS_PER_K, abs=1)
+
+
+def test_linear_gain_control_stretches_between_its_levels():
+    greys = shown(RAMP, black_level=20, white_level=220)
+    assert greys[0] == pytest.approx(np.linspace(20, 220, 240), abs=2)
+    assert np.array_equal(shown(RAMP + 500, black_level=20, white_level=220), greys)
+
+
+def test_an_empty_sky_is_not_stretched_beyond_the_greatest_gain():
+    one_kelvin = np.tile(np.linspace(7000, 7000 + COUNTS_PER_K, 240), (200, 1)).astype(np.uint16)
+    for equalisation in (0, 1):
+        assert np.ptp(shown(one_kelvin, max_gain_grey_per_k=30, equalisation=equalisation)) == pytest.approx(30, abs=2)
+
+
+def test_equalisation_gives_greys_to_the_crowded_counts_up_to_the_plateau():
+    counts = np.random.default_rng(0).integers(6000, 6100, (200, 240), dtype=np.uint16)
+    counts[160:] = RAMP[160:]
+
+    def sky_span(**changes):
+        return np.ptp(shown(counts, **changes)[:160])
+
+    assert sky_span() == pytest.approx(255 / 20, abs=2)
+    assert sky_span(equalisation=1, plateau=100) == pytest.approx(255 * 0.81, abs=5)
+    assert sky_span() * 2 < sky_span(equalisation=1, plateau=2) < sky_span(equalisation=1, plateau=100) * 0.7
+
+
+@pytest.mark.parametrize(("changes", "near_px"), [({"flatten": 0.8, "flatten_radius": 0.05}, 4), ({"detail": 1}, 1)])
+def test_local_processing_leaves_a_dark_halo_beside_warm_land(changes, near_px):
+    counts = np.full((200, 240), 6000, np.uint16)
+    counts[150:] = 7000
+    column = shown(counts, black_level=60, white_level=200, **changes)[:, 100]
+    assert column[150 - near_px] < column[20] - 10
+
+
+def test_gain_control_follows_a_new_scene_with_its_time_constant():
+    control = GainControl(replace(IDEAL, gain_damping_s=0.5), frame_interval_s=0.1)
+    settled = int(control(RAMP)[0, 120])
+    excess = [int(control(RAMP + 600)[0, 120]) - settled for _ in range(40)]
+    assert excess[4] == pytest.approx(255 * 0.3 / np.e, abs=2)
+    assert excess[-1] == 0
+
+
+@given(st.integers(0, 2**32), st.integers(0, MAX_COUNT), st.sampled_from([0, 1, 50, 5000]))
+def test_warmer_is_never_darker(seed, level, spread):
+    rng = np.random.default_rng(seed)
+    counts = np.clip(rng.normal(level, spread, (32, 32)), 0, MAX_COUNT).astype(np.uint16)
+    curve, _ = tone_curve(counts, sample_camera(rng, CameraProfile()))
+    assert np.isfinite(curve).all()
+    assert np.diff(np.clip(curve, 0, 255)).min() >= -1e-3
+
+
+def test_compression_loses_more_at_lower_quality_and_video_skips_greys():
+    rng = np.random.default_rng(0)
+    frame = np.clip(np.linspace(0, 255, 240) + rng.normal(0, 4, (200, 240)), 0, 255).astype(np.uint8)
+    assert np.array_equal(record(frame, IDEAL), frame)
+    for method, greys in (("jpeg", 256), ("video", 220)):
+        coarse, fine = (record(frame, replace(IDEAL, compression=method, quality=each)) for each in (30, 95))
+        assert np.abs(fine - frame.astype(int)).mean() < np.abs(coarse - frame.astype(int)).mean() < 5
+        assert len(np.unique(fine)) == pytest.approx(greys, abs=2)
+
+
+def test_an_overlay_belongs_to_the_camera():
+    grey = np.full((200, 240), 100, np.uint8)
+    first, again, other = (record(grey, replace(IDEAL, overlay=True, serial=each)) for each in (1, 1, 2))
+    assert 0.001 < np.mean(first != 100) < 0.1
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert (grey == 100).all()
