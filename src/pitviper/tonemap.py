@@ -21,6 +21,8 @@ _SCENE_LEVELS = (16.0, 190.0)
 _TAIL = 0.002
 #: What small things gain levels off here, so that a hot drone keeps its shape.
 _MOST_ADDED_LEVELS = 75.0
+#: Image editors widen 8 bits to 16 by this factor.
+_WIDENED = 257
 _SOFT_LIMIT = np.rint(_MOST_ADDED_LEVELS * np.tanh(np.arange(256) / _MOST_ADDED_LEVELS)).astype(np.uint8)
 
 
@@ -30,6 +32,9 @@ def tone_map(pixels: Pixels) -> Frame:
         return pixels
     step = max(1, min(pixels.shape) // 48)
     ordered = np.sort(pixels[::step, ::step], axis=None)
+    # An 8-bit picture saved in 16 bits is no raw counts, and each of its steps would pass for a target.
+    if ordered[0] < ordered[-1] and not (ordered % _WIDENED).any() and not (pixels % _WIDENED).any():
+        return (pixels // _WIDENED).astype(np.uint8)
     tail = int(_TAIL * len(ordered))
     low, span = float(ordered[tail]), float(ordered[-1 - tail] - ordered[tail])
     room = _SCENE_LEVELS[1] - _SCENE_LEVELS[0]

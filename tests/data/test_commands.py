@@ -58,6 +58,11 @@ def test_class_map_and_the_error_without_drones(tmp_path):
     require_drones(dataset)
     assert [each.labels for each in dataset.samples] == [("drone",), ("drone",), (), ()]
     assert noted(dataset, "'Mavic' read as 'drone'") == noted(dataset, "'Birds' dropped") == 2
+    assert not noted(dataset, "that no box has")
+    assert (
+        read(tmp_path, class_map={"mavik": "drone"}).notes[-1]
+        == "names in --class-map that no box has: 1 (first: mavik)"
+    )
     with pytest.raises(InputError, match="has no labels"):
         require_drones(read(put(tmp_path / "bare/a.png", scene(0))))
 
@@ -216,7 +221,12 @@ def test_split_command(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "cause"), [(["--class-map", "mavic"], "expected OLD=NEW"), (["--palette", "sepia"], "palette")]
+    ("flags", "cause"),
+    [
+        (["--class-map", "mavic"], "expected OLD=NEW"),
+        (["--palette", "sepia"], "palette"),
+        (["--voc-corners", "2"], "from-0"),
+    ],
 )
 def test_bad_reading_flags(cli, source, flags, cause):
     assert cause in cli("data", "stats", source, *flags, code=2).stderr

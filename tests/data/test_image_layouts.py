@@ -250,6 +250,7 @@ def test_no_path_in_yolo_settings_leads_outside(tmp_path):
         ("yolo", "labels/pier_f0002.txt", "0 40 30 8 6", "line 1: 40 is not a fraction"),
         ("yolo", "labels/pier_f0002.txt", "2 .5 .5 .1 .1", "line 1: class 2 is not named in"),
         ("yolo", "labels/pier_f0002.txt", b"0 .5 .5 .1 .1\n\xe9", "line 2: not UTF-8"),
+        ("yolo", "labels/pier_f0002.txt", "0 .5 .5 .1 .1 1 .2 .2 .1 .1", "line 1: holds 2 boxes"),
         ("yolo", "data.yaml", "names:\n- a\n b: [", "data.yaml, line 3: not valid YAML"),
         ("yolo", "classes.txt", "bird\ndrone\n", "numbers the classes otherwise"),
         ("voc", "Annotations/pier_f0002.xml", "\n<annotation>\n<object>", "pier_f0002.xml, line 3: not valid XML"),
@@ -268,6 +269,7 @@ def test_broken_file_is_named_with_its_line_and_cause(tmp_path, layout, file, co
     [
         "0 0.25 0.5 0.25 0.25 0.91",
         "0 0.25 0.5 0.25 0.25 0.91 12",
+        "0 0.25 0.5 0.25 0.25 0.91 1",
         "0.0\t0,25\t0,5\t0,25\t0,25",
         "0;0,25;0,5;0,25;0,25;",
         "0 0,25 0,5 0,25 0,25",
@@ -290,11 +292,35 @@ def test_yolo_without_class_names_keeps_numbers_and_counts_stray_labels(tmp_path
     assert read(tmp_path, class_map={"0": "UAV"}).samples[1].labels == ("drone", "1")
 
 
-def test_voc_that_counts_from_zero(tmp_path):
-    frames = [Shot("a", scene(0), [("drone", -1, 4, 6, 6), ("drone", 19, 19, 6, 6)])]
-    dataset = read(write_voc(tmp_path, frames))
-    assert boxes_of(dataset) == [[("drone", 0, 5, 5, 5), ("drone", 20, 20, 5, 5)]]
-    assert noted(dataset, "count from 0") == 1
+def voc_corners(*corners):
+    sides = "".join(
+        f"<{key}>{value}</{key}>" for key, value in zip(["xmin", "ymin", "xmax", "ymax"], corners, strict=True)
+    )
+    size = "<size><width>96</width><height>64</height></size>"
+    return f"<annotation>{size}<object><name>drone</name><bndbox>{sides}</bndbox></object></annotation>"
+
+
+@pytest.mark.parametrize(
+    ("in_train", "option", "expected", "note"),
+    [
+        ((1, 1, 96, 64), "auto", (19, 29, 6, 5), None),
+        ((0, 5, 9, 9), "auto", (20, 30, 5, 4), "from-0, as a corner is 0"),
+        ((3.5, 5, 9, 9), "auto", (20, 30, 5, 4), "from-0, as a corner lies between pixels"),
+        ((90, 5, 97, 9), "auto", (19, 29, 5, 4), "from-1, as a corner lies one past the frame"),
+        ((3.5, 5, 9, 9), "inclusive", (19, 29, 6, 5), None),
+        ((3, 5, 9, 9), "from-0", (20, 30, 5, 4), None),
+    ],
+)
+def test_voc_corners_are_read_one_way_in_all_splits(tmp_path, in_train, option, expected, note):
+    write_splits(tmp_path, "voc")
+    for shot in shots():
+        put(
+            tmp_path / f"Annotations/{shot.name}.xml",
+            voc_corners(*in_train if "pier" in shot.name else (20, 30, 25, 34)),
+        )
+    dataset = read(tmp_path / "val", voc_corners=option)
+    assert boxes_of(dataset) == [[("drone", *expected)]]
+    assert noted(dataset, note) == 1 if note else not dataset.notes
 
 
 @pytest.mark.parametrize("labelled_upright", [True, False])
@@ -347,3 +373,25 @@ def test_missing_and_empty_locations(tmp_path):
     assert "no such folder or file" in refusal(tmp_path / "nothing")
     assert "holds no images or videos" in refusal(tmp_path)
     assert "unpack it" in refusal(put(tmp_path / "set.tar", json.dumps([])))
+
+
+def test_missing_image_is_not_replaced_by_its_namesake_in_another_split(tmp_path):
+    root = write_splits(tmp_path, "coco")
+    (root / "images/train/pier_f0002.png").rename(root / "images/val/pier_f0002.png")
+    assert "'pier_f0002.png' is not in the dataset" in refusal(root, split="train")
+
+
+def test_image_labelled_in_another_layout_is_not_taken_for_a_negative(tmp_path):
+    (write_voc(tmp_path, shots(), "", "") / "pier_f0001.xml").unlink()
+    put(tmp_path / "pier_f0001.txt", "Taken at dusk")
+    assert noted(read(tmp_path), "kept as frames without a target") == 1
+    put(tmp_path / "pier_f0001.txt", "0 0.5 0.5 0.1 0.1")
+    assert "pier_f0001.txt: labels its image in another layout" in refusal(tmp_path)
+
+
+def test_videos_and_unknown_pictures_among_labelled_images_are_counted(tmp_path):
+    for name in ("flight.mp4", "images/a.HEIC", "images/b.seq"):
+        put(write_coco(tmp_path, shots()) / name, b"")
+    dataset = read(tmp_path)
+    assert_holds(dataset, shots())
+    assert (noted(dataset, "videos left out"), noted(dataset, "does not read their format")) == (1, 2)

@@ -2,11 +2,12 @@ import io
 import struct
 import zlib
 
+import av
 import cv2
 import matplotlib as mpl
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageOps
@@ -16,7 +17,7 @@ from pitviper.data.sources import read_source
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
 from pitviper.tonemap import tone_map
-from tests.data.helpers import put, read, refusal, scene, write_video
+from tests.data.helpers import Shot, put, read, refusal, scene, write_coco, write_video
 
 FRAME = scene(0, [("drone", 10, 10, 6, 4)], view=1)
 DEEP = FRAME.astype(np.uint16) * 3 + 7700
@@ -104,12 +105,13 @@ def png_header(width, height):
         (saved(FRAME, "PNG")[:900], "damaged"),
         (saved(FRAME, "JPEG")[:700], "damaged"),
         (cv2.imencode(".png", np.dstack([DEEP] * 3))[1].tobytes()[:900], "damaged"),
+        (saved(DEEP, "TIFF").replace(struct.pack("<HH", 273, 4), struct.pack("<HH", 273, 11)), "damaged"),
         (saved(FRAME / np.float32(7), "TIFF"), "not whole counts"),
         (saved(FRAME, "TIFF", save_all=True, append_images=[Image.fromarray(FRAME)]), "several frames"),
         (png_header(7000, 7000), "7000x7000 pixels, over the limit"),
         (png_header(100_000, 100_000), "over the limit"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_images(data, cause):
     with pytest.raises(InputError, match=cause):
@@ -197,7 +199,70 @@ def test_tone_map_keeps_a_small_target_in_real_skies(real_data):
 
 @given(arrays(np.uint16, array_shapes(min_dims=2, max_dims=2, max_side=40), elements=st.integers(0, 16383)))
 def test_tone_map_takes_any_frame_and_ignores_an_offset(counts):
+    assume(not counts.any() or ((counts % 257).any() and ((counts + 40_000) % 257).any()))
     frame = tone_map(counts)
     assert (frame.shape, frame.dtype) == (counts.shape, np.uint8)
     assert np.abs(tone_map(counts + 40_000).astype(int) - frame).max() <= 1
     assert tone_map(frame) is frame
+
+
+def tiff(data, bits, photometric=1, channels=1):
+    """An uncompressed TIFF of FRAME's size, in forms that Pillow does not write. Channels are stored one by one."""
+    height, width = FRAME.shape
+    tags = {256: width, 257: height, 258: bits, 259: 1, 262: photometric, 273: 8, 277: channels, 278: height}
+    tags |= {279: len(data), 284: min(channels, 2)}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    return b"II*\0" + struct.pack("<I", 8 + len(data)) + data + struct.pack("<H", len(tags)) + entries + bytes(4)
+
+
+PACKED_14 = np.packbits(np.unpackbits(DEEP.astype(">u2").view(np.uint8).reshape(-1, 2), axis=1)[:, 2:]).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("packed.tif", tiff(PACKED_14, 14)),
+        ("white is zero.tif", tiff((65535 - DEEP).astype("<u2").tobytes(), 16, photometric=0)),
+        ("fourteen.pgm", b"P5 96 64 16383\n" + DEEP.astype(">u2").tobytes()),
+    ],
+    ids=range(3),
+)
+def test_counts_come_back_as_the_camera_gave_them(tmp_path, name, data):
+    np.testing.assert_array_equal(read(put(tmp_path / name, data)).pixels(0), DEEP)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        tiff(DEEP.astype("<u2").tobytes() * 3, 16, photometric=2, channels=3),
+        tiff(PACKED_14, 14, photometric=0),
+        tiff(PACKED_14, 14)[:500],
+    ],
+    ids=["planar", "packed negative", "cut short"],
+)
+def test_tiff_that_would_be_misread_is_refused(tmp_path, data):
+    assert "unusual kind of TIFF" in refusal(put(tmp_path / "a.tif", data))
+
+
+def test_fourteen_bit_video_keeps_its_counts(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", rate=25, width=96, height=64, pix_fmt="gray14le")
+        frame = av.VideoFrame(96, 64, "gray14le")
+        frame.planes[0].update(np.pad(DEEP, [(0, 0), (0, frame.planes[0].line_size // 2 - 96)]).tobytes())
+        container.mux([*stream.encode(frame), *stream.encode()])
+    np.testing.assert_array_equal(read(tmp_path / "a.mkv").pixels(0), DEEP)
+
+
+def test_finished_pictures_in_deep_files_reach_a_detector_as_they_look(tmp_path):
+    np.testing.assert_array_equal(read(put(tmp_path / "a.png", FRAME.astype(np.uint16) * 257)).frame(0), FRAME)
+    video = write_video(tmp_path / "a.mp4", [FRAME], pix_fmt="yuv420p10le")
+    assert np.abs(read(video).frame(0).astype(int) - FRAME).mean() < 2
+
+
+def test_red_hot_target_is_refused_but_a_logo_beside_it_is_not(tmp_path):
+    shot = Shot("a", np.dstack([FRAME] * 3), [("drone", 10, 10, 6, 4)])
+    shot.pixels[:4, 70:] = (255, 0, 0)
+    np.testing.assert_array_equal(read(write_coco(tmp_path, [shot])).pixels(0)[4:], FRAME[4:])
+    shot.pixels[11:13, 12:15] = (255, 0, 0)
+    assert "its target at (10, 10) is in colour" in refusal(write_coco(tmp_path, [shot]))
+    assert read(tmp_path, palette="luminance").pixels(0)[11, 12] == 76

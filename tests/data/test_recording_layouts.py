@@ -67,6 +67,7 @@ def test_mot_challenge_folder(tmp_path):
         (MOT + "4,7,1,1", "line 3: expected `frame, id, x, y, width, height`"),
         (MOT + "4,7,1,one,2,2", "line 3: y must be a number"),
         ("frame,id,x1,y1,x2,y2\n" + MOT, "line 1: the header has no column 'w'"),
+        ("1,7,0.5,0.25,0.1,0.1", "its boxes look like fractions of the frame"),
         ("no labels here", "line 1: expected `frame"),
     ],
 )
@@ -155,3 +156,49 @@ def test_other_matlab_files(tmp_path):
     assert "unpacks to over the limit" in refusal(tmp_path)
     put(path, "text")
     assert "not a MATLAB file of version 7" in refusal(tmp_path)
+
+
+def two_recordings(folder, first, second, suffix=".csv"):
+    shutil.copy(video(folder / "a.mp4"), folder / "b.mp4")
+    put(folder / f"a{suffix}", first)
+    put(folder / f"b{suffix}", second)
+    return folder
+
+
+def labelled_frames(dataset):
+    return [(each.sequence, each.frame, *each.labels) for each in dataset.samples if each.labels]
+
+
+@pytest.mark.parametrize(
+    ("ids", "names", "expected"),
+    [
+        ((0, 1), {"classes.txt": "drone\nbird"}, ["drone", "bird"]),
+        ((1, 2), {"classes.txt": "drone\nbird"}, ["drone", "bird"]),
+        ((1, 1), {"data.yaml": "names: {0: drone, 1: bird}"}, ["bird", "bird"]),
+        ((2, 1), {}, ["2", "1"]),
+    ],
+)
+def test_mot_classes_are_numbered_one_way_in_all_files(tmp_path, ids, names, expected):
+    two_recordings(tmp_path, *(f"1,7,10,20,8,6,1,{each},1" for each in ids))
+    for name, text in names.items():
+        put(tmp_path / name, text)
+    assert [label for *_, label in labelled_frames(read(tmp_path))] == expected
+
+
+def test_mot_classes_that_may_count_from_0_or_1_are_reported(tmp_path):
+    put(two_recordings(tmp_path, MOT, MOT) / "classes.txt", "kite\ndrone")
+    assert noted(read(tmp_path), "class 1 is taken to be the first, 'kite'") == 2
+
+
+@pytest.mark.parametrize(("written", "frame"), [(2, 2), (4, 3)])
+def test_mot_frames_count_from_0_in_all_files_that_can(tmp_path, written, frame):
+    two_recordings(tmp_path, "0,7,10,20,8,6", f"{written},7,10,20,8,6")
+    assert labelled_frames(read(tmp_path)) == [("a", 0, "drone"), ("b", frame, "drone")]
+
+
+@pytest.mark.parametrize("top", ["", "frame,id,x,y,w,h\n", "\ufeff# From the tracker\n"])
+def test_mot_text_files_with_a_header_or_no_rows(tmp_path, top):
+    dataset = read(two_recordings(tmp_path, top + "2,7,10,20,8,6", top, ".txt"))
+    assert (len(dataset), labelled_frames(dataset)) == (8, [("a", 1, "drone")])
+    assert noted(dataset, "MOT files with no box") == 1
+    assert not read(two_recordings(tmp_path, "Frame rate: 25", "Lens: 19 mm", ".txt")).labelled

@@ -17,7 +17,7 @@ import typer
 from pitviper.cli.output import TerminalProgress
 from pitviper.data import Dataset, open_dataset
 from pitviper.errors import InputError
-from pitviper.specs.data import Palette, ReadOptions
+from pitviper.specs.data import Palette, ReadOptions, VocCorners
 
 
 def _option(flag: str, description: str, metavar: str | None = None) -> Any:
@@ -36,6 +36,10 @@ _FLAGS: dict[str, Any] = {
     "split": Annotated[
         str | None,
         _option("--split", "The split to read. The path FOLDER/SPLIT does the same for one dataset.", "NAME"),
+    ],
+    "voc_corners": Annotated[
+        str | None,
+        _option("--voc-corners", f"How Pascal VOC files count: {', '.join(get_args(VocCorners)[1:])}.", "NAME"),
     ],
 }
 

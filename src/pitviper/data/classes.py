@@ -34,7 +34,9 @@ def rename_classes(samples: Iterable[Sample], class_map: Mapping[str, str], note
     """The samples under their classes' usual or mapped names."""
     mapped = {_plain(old): usual_name(new) for old, new in class_map.items()}
     renamed = []
+    met: set[str] = set()
     for sample in samples:
+        met.update(sample.labels)
         labels = tuple(mapped.get(_plain(old)) or mapped.get(usual_name(old), usual_name(old)) for old in sample.labels)
         for old, new in zip(sample.labels, labels, strict=True):
             if new == IGNORE:
@@ -44,6 +46,9 @@ def rename_classes(samples: Iterable[Sample], class_map: Mapping[str, str], note
         if labels != sample.labels or IGNORE in labels:
             sample = replace(sample, labels=labels).keeping([label != IGNORE for label in labels])
         renamed.append(sample)
+    known = {spelling(name) for name in met for spelling in (_plain, usual_name)}
+    for old in class_map:
+        notes.count("names in --class-map that no box has", old, _plain(old) not in known)
     return renamed
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from pitviper.arrays import Array, Pixels
+from pitviper.arrays import Array, Boxes, Pixels
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
 
@@ -15,6 +15,8 @@ _TINT_LEVELS = 20
 _OVERLAY_SHARE = 0.08
 #: Compression moves a palette's colours by less than this distance in RGB, in most of a frame.
 _PALETTE_DISTANCE = 22
+#: Colour this strong was painted on. The fringes that an analogue link leaves around a bright target are weaker.
+_MARKED_LEVELS = 80
 _CELL_BITS = 6
 
 _COLOUR_MAPS = {
@@ -33,11 +35,25 @@ class ColourError(InputError):
     """A frame is in colour, and the options do not say how to read it."""
 
 
-def to_grey(pixels: Array, options: ReadOptions, where: str) -> Pixels:
+def to_grey(pixels: Array, options: ReadOptions, where: str, targets_xyxy: Boxes | None = None) -> Pixels:
     """Grey [H, W] or RGB [H, W, 3], uint8 or uint16, as white-hot grey of the same depth."""
     if pixels.ndim == 3:
-        pixels = _from_rgb(pixels, options.palette, where)
+        rgb, pixels = pixels, _from_rgb(pixels, options.palette, where)
+        if options.palette == "grey" and targets_xyxy is not None:
+            _refuse_coloured_targets(rgb, targets_xyxy, where)
     return np.invert(pixels) if options.black_hot else pixels
+
+
+def _refuse_coloured_targets(rgb: Array, targets_xyxy: Boxes, where: str) -> None:
+    """A red-hot or isotherm palette is grey but for the warmest things, whose red is darker than the sky."""
+    for x0, y0, x1, y1 in np.rint(targets_xyxy).astype(int):
+        target = rgb[y0:y1, x0:x1] >> (8 * rgb.itemsize - 8)
+        if target.size and np.mean(np.ptp(target, axis=2) > _MARKED_LEVELS) > _OVERLAY_SHARE:
+            raise ColourError(
+                f"{where}: grey, but its target at ({x0}, {y0}) is in colour, as with a red-hot palette or boxes drawn "
+                "into the picture; save the frames in plain white-hot grey, or add --palette luminance to read them "
+                "as they are"
+            )
 
 
 def _from_rgb(rgb: Array, palette: str, where: str) -> Pixels:

@@ -67,8 +67,8 @@ def _file_stems(samples: Sequence[Sample]) -> list[str]:
             stem = f"{without_suffix(video_frame[1])}_f{video_frame[2]:0>6}"
         else:
             stem = without_suffix(sample.name) if suffix_of(sample.name) in IMAGE_SUFFIXES else sample.name
-        stem = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", stem).encode(errors="replace")[-_LONGEST_STEM_BYTES:]
-        stem = stem.decode(errors="ignore").strip(". ") or "frame"
+        safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", stem).encode(errors="replace")[-_LONGEST_STEM_BYTES:]
+        stem = safe.decode(errors="ignore").strip(". ") or "frame"
         # A label file called classes.txt would pass for the list of classes.
         while folded(stem) in taken or folded(stem) in ("classes", "labels"):
             stem = f"{stem}~{index}"
@@ -79,7 +79,8 @@ def _file_stems(samples: Sequence[Sample]) -> list[str]:
 
 def _coco(samples: Sequence[Sample], stems: list[str], classes: list[str]) -> dict[str, Any]:
     class_ids = {name: number for number, name in enumerate(classes, 1)}
-    images, annotations = [], []
+    images = []
+    annotations: list[dict[str, Any]] = []
     for image_id, (sample, stem) in enumerate(zip(samples, stems, strict=True), 1):
         known = {"sequence": sample.sequence, "frame": sample.frame, "session": sample.site}
         image = {"id": image_id, "file_name": f"{stem}.png", "width": sample.size_wh[0], "height": sample.size_wh[1]}

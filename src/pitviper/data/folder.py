@@ -13,7 +13,7 @@ from pitviper.data import limits
 from pitviper.data.classes import rename_classes
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.images import decode_image
-from pitviper.data.layouts.base import Entry, Part, Reader
+from pitviper.data.layouts.base import LARGEST_FRACTION, Entry, Part, Reader
 from pitviper.data.names import SEQUENCE_INFERRED, sequence_and_frame, short_name
 from pitviper.data.notes import Notes
 from pitviper.data.stored import sample_to_json
@@ -36,6 +36,9 @@ class FolderDataset(Dataset):
         entries = [entry for part in parts for entry in part.read(reader)]
         if not entries:
             raise InputError(f"{location}: its labels list no frames; check the path")
+        reach = [max(box) for entry in entries for box in entry.boxes_xyxy if box[2] > box[0]]
+        if reach and max(reach) <= LARGEST_FRACTION:
+            raise InputError(f"{location}: its boxes look like fractions of the frame; give them in pixels")
         names = _names(entries, reader)
         order = {file: rank for rank, file in enumerate(sorted(names, key=lambda file: natural_key(names[file])))}
         entries.sort(key=lambda entry: order[entry.file])
@@ -49,14 +52,14 @@ class FolderDataset(Dataset):
 
     def pixels(self, index: int) -> Pixels:
         file, video_frame, upright = self._places[index]
-        where = self._tree.where(file)
+        where, targets = self._tree.where(file), self.samples[index].boxes_xyxy
         if video_frame is None:
-            pixels = decode_image(self._tree.read(file, limits.MAX_IMAGE_BYTES), self.options, where, upright)
+            pixels = decode_image(self._tree.read(file, limits.MAX_IMAGE_BYTES), self.options, where, upright, targets)
         else:
             owner = os.getpid(), threading.get_ident()
             if owner not in self._cursors or self._cursors[owner].name != file:
                 self._cursors[owner] = VideoCursor(self._tree, file, self._videos[file])
-            pixels = self._cursors[owner].pixels(video_frame, self.options)
+            pixels = self._cursors[owner].pixels(video_frame, self.options, targets)
         if pixels.shape[::-1] != self.samples[index].size_wh:
             raise InputError(f"{where}: its size changes at {self.samples[index].name}; give frames of one size a file")
         return pixels
@@ -65,7 +68,8 @@ class FolderDataset(Dataset):
         file, video_frame, upright = self._places[index]
         if file not in self._file_digests:
             with self._tree.open(file) as stream:
-                self._file_digests[file] = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+                digest = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
+            self._file_digests[file] = digest.hexdigest()
         return f"{self._file_digests[file]} {video_frame} {upright} {self.options.black_hot} {self.options.palette}"
 
     def content_digest(self) -> str:

@@ -54,7 +54,7 @@ _CREDIT_FILE = "CREDIT.txt"
 
 def clip_sites(split: str) -> dict[str, str]:
     """The site of each of a split's clips."""
-    sites = {}
+    sites: dict[str, str] = {}
     for site, kinds in _SITES[split].items():
         for kind, runs in kinds.items():
             for run in runs.split():

@@ -2,21 +2,23 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
-from pitviper.arrays import Array, Pixels
+from pitviper.arrays import Array, Boxes, Pixels
 from pitviper.data import limits
 from pitviper.data.colour import to_grey
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
 
+_TAG = ExifTags.Base
+_PLAIN_TAGS = (_TAG.ImageWidth, _TAG.ImageLength, _TAG.BitsPerSample, _TAG.PhotometricInterpretation, _TAG.Orientation)
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM")
 #: For each EXIF orientation: whether to swap the axes, then the step along rows and along columns.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
@@ -30,19 +32,26 @@ class Header:
 
 
 def read_header(file: IO[bytes], where: str) -> Header:
+    if packed := _packed_tiff(file, where):
+        return Header(packed[0], turned=False)
     with _opened(file, where) as image:
         turn = _TURNS.get(_orientation(image))
         return Header(image.size[::-1] if turn and turn[0] else image.size, turned=turn is not None)
 
 
-def decode_image(data: bytes, options: ReadOptions, where: str, upright: bool = True) -> Pixels:
+def decode_image(
+    data: bytes, options: ReadOptions, where: str, upright: bool = True, targets_xyxy: Boxes | None = None
+) -> Pixels:
     """An image file's content as white-hot grey, uint8 or uint16 [H, W]. `where` names it in errors."""
+    if packed := _packed_tiff(io.BytesIO(data), where):
+        # OpenCV moves the counts to the top of 16 bits.
+        return to_grey(_by_opencv(data, where) >> (16 - packed[1]), options, where)
     with _opened(io.BytesIO(data), where) as image:
         turn = _TURNS.get(_orientation(image)) if upright else None
-        pixels = _deep_channels(data) if _has_deep_channels(image) else _pixels(image, where)
+        pixels = _by_opencv(data, where) if _pillow_alters_counts(image) else _pixels(image, where)
     if turn:
         pixels = (pixels.swapaxes(0, 1) if turn[0] else pixels)[:: turn[1], :: turn[2]]
-    return to_grey(np.ascontiguousarray(pixels), options, where)
+    return to_grey(np.ascontiguousarray(pixels), options, where, targets_xyxy)
 
 
 def check_frame_size(width: int, height: int, where: str) -> None:
@@ -66,34 +75,70 @@ def _opened(file: IO[bytes], where: str) -> Iterator[ImageFile.ImageFile]:
             # A camera's JPEG can carry a preview as a second picture; that is no frame.
             if image.format != "MPO" and getattr(image, "is_animated", False):
                 raise InputError(f"{where}: holds several frames; save them as one file each, or as a video")
+            # Both Pillow and OpenCV scramble deep colour that is stored a channel at a time.
+            tags = _tiff_tags(image)
+            is_planar = tags.get(_TAG.PlanarConfiguration) == 2 and image.mode.startswith("RGB")
+            if is_planar and tags[_TAG.BitsPerSample][0] > 8:
+                raise _unusual_tiff(where)
             yield image
     except Image.DecompressionBombError:
         raise _too_large(where, "too many pixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
+        file.seek(0)
+        if file.read(4) in TiffImagePlugin.PREFIXES:
+            raise _unusual_tiff(where) from None
         raise InputError(f"{where}: not a PNG, JPEG, TIFF, BMP, WebP or PGM image; replace or remove it") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, TypeError, ValueError, EOFError) as error:
         raise InputError(f"{where}: a damaged image ({error}); replace or remove it") from None
+
+
+def _tiff_tags(image: Image.Image) -> Mapping[int, Any]:
+    return image.tag_v2 if isinstance(image, TiffImagePlugin.TiffImageFile) else {}
 
 
 def _orientation(image: Image.Image) -> int:
     # Without this test Pillow would decode a whole PNG in search of EXIF. It turns a TIFF by itself.
-    return image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info else 1
+    return image.getexif().get(_TAG.Orientation, 1) if "exif" in image.info else 1
 
 
-def _has_deep_channels(image: ImageFile.ImageFile) -> bool:
-    """Pillow would cut 16-bit colour to 8 bits. Only the decoder's raw mode, or PPM's largest value, tells."""
-    if image.mode not in ("RGB", "RGBA") or not image.tile:
-        return False
-    arguments = image.tile[0].args
+def _packed_tiff(file: IO[bytes], where: str) -> tuple[tuple[int, int], int] | None:
+    """The size and depth of a TIFF with 10 or 14 bits a pixel, which Pillow does not open; else None."""
+    start = file.read(8)
+    file.seek(0)
+    if len(start) < 8 or start[:4] not in (b"II*\0", b"MM\0*"):
+        return None
+    directory = TiffImagePlugin.ImageFileDirectory_v2(start)
+    with warnings.catch_warnings(action="ignore"):
+        file.seek(directory.next)
+        directory.load(file)
+        tags: dict[int, Any] = {tag: directory.get(tag) for tag in _PLAIN_TAGS}
+    file.seek(0)
+    if tags.get(_TAG.BitsPerSample) not in ((10,), (14,)):
+        return None
+    width, height = tags.get(_TAG.ImageWidth), tags.get(_TAG.ImageLength)
+    is_plain = tags.get(_TAG.PhotometricInterpretation) == (tags.get(_TAG.Orientation) or 1) == 1 and not directory.next
+    if not (is_plain and isinstance(width, int) and isinstance(height, int)):
+        raise _unusual_tiff(where)
+    check_frame_size(width, height, where)
+    return (width, height), int(tags[_TAG.BitsPerSample][0])
+
+
+def _unusual_tiff(where: str) -> InputError:
+    return InputError(f"{where}: a damaged or unusual kind of TIFF; save it as one 8- or 16-bit grey frame")
+
+
+def _pillow_alters_counts(image: ImageFile.ImageFile) -> bool:
+    """It would cut 16-bit colour to 8 bits, and stretch a deep PGM. The decoder's arguments tell of both."""
+    arguments = image.tile[0].args if image.tile else ()
     if image.format == "PPM":
-        return isinstance(arguments, tuple) and arguments[-1] > 255
-    return image.format in ("PNG", "TIFF") and ";16" in str(arguments)
+        return image.mode in ("I", "RGB") and isinstance(arguments, tuple) and arguments[-1] > 255
+    return image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF") and ";16" in str(arguments)
 
 
-def _deep_channels(data: bytes) -> Array:
+def _by_opencv(data: bytes, where: str) -> Array:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
-        raise ValueError("its pixels cannot be decoded")
+        raise InputError(f"{where}: a damaged image (its pixels cannot be decoded); replace or remove it")
     return pixels if pixels.ndim == 2 else pixels[..., 2::-1]
 
 
@@ -105,6 +150,8 @@ def _pixels(image: Image.Image, where: str) -> Array:
                 f"{where}: holds values that are not whole counts from 0 to 65535; "
                 "save it as 16-bit, for temperatures as kelvin times 100"
             )
-        return values.astype(np.uint16)
+        # Pillow heeds a TIFF's "white is zero" only at 8 bits.
+        is_negative = _tiff_tags(image).get(_TAG.PhotometricInterpretation) == 0
+        return np.invert(values.astype(np.uint16)) if is_negative else values.astype(np.uint16)
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     return np.array(image if image.mode == mode else image.convert(mode))

@@ -12,7 +12,7 @@ from pitviper.data.dataset import Sample
 
 _THUMBNAIL_WH = (32, 24)
 THUMBNAIL_LENGTH = _THUMBNAIL_WH[0] * _THUMBNAIL_WH[1]
-#: Pixelss are compared at no more than this width, which bounds the time and hides most of a rescaling.
+#: Frames are compared at no more than this width, which bounds the time and hides most of a rescaling.
 _WORKING_WIDTH_PX = 320
 #: Detail lies between these two blurs: coarse enough to survive JPEG, fine enough to be mostly sensor noise.
 _DETAIL_SIGMAS_PX = (0.7, 2.0)

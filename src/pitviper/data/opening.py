@@ -28,8 +28,8 @@ def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
     options = options or ReadOptions()
     if is_output(location):
         return StoredDataset(location, options)
-    reader, layout, parts = _whole(location) if location.exists() else (None, UNLABELLED, [])
-    if layout == UNLABELLED and (split := _split_of_parent(location)):
+    reader, layout, parts = _whole(location, options) if location.exists() else (None, UNLABELLED, [])
+    if layout == UNLABELLED and (split := _split_of_parent(location, options)):
         return FolderDataset(location, options, *split)
     if reader is None:
         raise InputError(f"{location}: no such folder or file; check the path")
@@ -57,21 +57,21 @@ def tree_of(location: Path) -> Tree:
     return Tree(location.parent, [location.name, *beside])
 
 
-def _whole(location: Path) -> tuple[Reader, str, list[Part]]:
+def _whole(location: Path, options: ReadOptions) -> tuple[Reader, str, list[Part]]:
     if location.is_dir() or location.suffix.lower() not in (".json", ".yaml", ".yml"):
-        reader = Reader(tree_of(location))
+        reader = Reader(tree_of(location), options)
         return reader, *recognise(reader)
     # A label file stands for the frames that it describes.
     folder = location.absolute().parent
     root = folder.parent if folded(folder.name) in LABEL_FOLDERS else folder
-    reader = Reader(Tree(root), location.absolute().relative_to(root).as_posix())
+    reader = Reader(Tree(root), options, location.absolute().relative_to(root).as_posix())
     layout, parts = recognise(reader)
     if not parts:
         raise InputError(f"{location}: not a COCO, YOLO or Anti-UAV label file; give the dataset's folder")
     return reader, layout, parts
 
 
-def _split_of_parent(location: Path) -> tuple[Reader, str, list[Part]] | None:
+def _split_of_parent(location: Path, options: ReadOptions) -> tuple[Reader, str, list[Part]] | None:
     """The split that `location` names in the dataset above it, if that is what it does."""
     name, root = location.absolute().name, location.absolute().parent
     if folded(root.name) in ("images", "labels"):
@@ -87,7 +87,7 @@ def _split_of_parent(location: Path) -> tuple[Reader, str, list[Part]] | None:
         has_splits = any(is_split_name(posixpath.splitext(child)[0]) or child == "data.yaml" for child in children)
         if not (has_labels or (has_splits and is_split_name(name))):
             return None
-    reader = Reader(tree_of(root))
+    reader = Reader(tree_of(root), options)
     layout, parts = recognise(reader)
     if chosen := _in_split(parts, name):
         return reader, layout, chosen

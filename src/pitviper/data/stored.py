@@ -187,7 +187,7 @@ class StoredDataset(Dataset):
     def _decode(self, index: int, extension: str) -> Pixels:
         shard, data, pixels = self._places[index][0], self._bytes(index, extension), None
         if len(data) > _PNG_HEADER.size and (header := _PNG_HEADER.unpack_from(data.data))[0] == b"\x89PNG":
-            check_frame_size(*header[1:], f"{shard}: {self.samples[index].name}")
+            check_frame_size(header[1], header[2], f"{shard}: {self.samples[index].name}")
             pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
         if pixels is None:
             raise InputError(f"{shard}: {self.samples[index].name} is damaged; copy the dataset again or make it again")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pitviper.arrays import Pixels
+from pitviper.arrays import Array, Boxes, Pixels
 from pitviper.data.colour import to_grey
 from pitviper.data.images import check_frame_size
 from pitviper.data.tree import Tree
@@ -84,7 +84,7 @@ class VideoCursor:
         self._number = -1
         self._frame: av.VideoFrame | None = None
 
-    def pixels(self, number: int, options: ReadOptions) -> Pixels:
+    def pixels(self, number: int, options: ReadOptions, targets_xyxy: Boxes) -> Pixels:
         where = self._tree.where(self.name)
         if number < self._number or (self._index.timestamps and number > self._number + _SEEK_FRAMES):
             start = number if self._index.timestamps else 0
@@ -95,7 +95,7 @@ class VideoCursor:
         times = self._index.timestamps
         if self._frame is None or (times and self._frame.pts != times[number]):
             raise InputError(f"{where}: frame {number} cannot be decoded; copy the video again, or re-encode it")
-        return _pixels(self._frame, options, where)
+        return _pixels(self._frame, options, where, targets_xyxy)
 
     def _decode_from(self, number: int) -> "Generator[av.VideoFrame]":
         times = self._index.timestamps
@@ -143,13 +143,16 @@ def _quarter_turns(frame: "av.VideoFrame") -> int:
     return round(frame.rotation / 90) % 4
 
 
-def _pixels(frame: "av.VideoFrame", options: ReadOptions, where: str) -> Pixels:
+def _pixels(frame: "av.VideoFrame", options: ReadOptions, where: str, targets_xyxy: Boxes | None = None) -> Pixels:
     check_frame_size(frame.width, frame.height, where)
-    is_deep = frame.format.components[0].bits > 8
-    if frame.format.name.startswith("gray"):
-        layout = "gray16le" if is_deep else "gray"
+    bits = frame.format.components[0].bits
+    if not frame.format.name.startswith("gray"):
+        # Through RGB, which also widens limited-range video, as players and labelling tools do. A 10- or 12-bit
+        # picture has been through gain control already: the tone map would only amplify its compression.
+        pixels: Array = frame.to_ndarray(format="rgb48le" if bits > 12 else "rgb24")
+    elif bits > 8:
+        # FFmpeg scales the counts up to fill 16 bits.
+        pixels = frame.to_ndarray(format="gray16le").astype(np.uint16) >> max(16 - bits, 0)
     else:
-        # Through RGB, which also widens limited-range video, as players and labelling tools do.
-        layout = "rgb48le" if is_deep else "rgb24"
-    pixels = np.rot90(frame.to_ndarray(format=layout), _quarter_turns(frame))
-    return to_grey(np.ascontiguousarray(pixels), options, where)
+        pixels = frame.to_ndarray(format="gray")
+    return to_grey(np.ascontiguousarray(np.rot90(pixels, _quarter_turns(frame))), options, where, targets_xyxy)

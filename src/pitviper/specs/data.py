@@ -10,6 +10,7 @@ ClassName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1
 Palette = Literal[
     "grey", "luminance", "hot", "inferno", "jet", "magma", "plasma", "rainbow", "turbo", "viridis",
 ]  # fmt: skip
+VocCorners = Literal["auto", "inclusive", "from-0", "from-1"]
 
 
 class ReadOptions(Spec):
@@ -23,6 +24,8 @@ class ReadOptions(Spec):
     """How to read frames in colour: `grey` refuses them, `luminance` takes their brightness, a palette is undone."""
     split: str | None = None
     """Which split to read, in a folder that has several."""
+    voc_corners: VocCorners = "auto"
+    """Pascal VOC's own first and last pixels, counted from 1 (`inclusive`), or a box's edges, from 0 or from 1."""
 
 
 class CopySpec(JobSpec):

@@ -24,11 +24,13 @@ def label(reader: Reader, name: str, entries: list[Entry]) -> list[Entry]:
         place = f"{where}, gt_rect[{index}]"
         if exists not in (0, 1, "0", "1", None):
             raise InputError(f"{where}, exist[{index}]: must be 0 or 1 (got {exists!r:.60}); correct it")
-        box_xywh = (0, 0, 0, 0) if rectangle in ([], [0], None) else four_numbers(rectangle, place, "the box")
+        x, y, w, h = box_xywh = (
+            (0, 0, 0, 0) if rectangle in ([], [0], None) else four_numbers(rectangle, place, "the box")
+        )
         if exists in (0, "0"):
             reader.notes.count("boxes dropped, as `exist` is 0 for their frame", place, any(box_xywh))
         elif any(box_xywh):
-            entry.add(place, DRONE, *box_xywh, track_id=1)
+            entry.add(place, DRONE, x, y, w, h, track_id=1)
         elif exists is not None:
             reader.notes.count("frames left out, as their target exists but has no box", place)
             continue

@@ -11,13 +11,17 @@ from typing import Any
 
 from pitviper.data import limits
 from pitviper.data.images import Header, read_header
+from pitviper.data.names import same_split, split_of
 from pitviper.data.notes import Notes, listed
-from pitviper.data.tree import IMAGE_SUFFIXES, Tree, folded, suffix_of
+from pitviper.data.tree import IMAGE_SUFFIXES, Tree, folded, suffix_of, without_suffix
 from pitviper.data.video import VideoIndex, index_video
 from pitviper.errors import InputError
+from pitviper.specs.data import ReadOptions
 
 #: A box in fractions of the frame may hang over its edge, but a larger value is in pixels or per cent.
 LARGEST_FRACTION = 1.5
+#: How to tell a YOLO or VOC file that holds a box. LabelImg switches between the two with one click.
+_FRAME_LABEL_STARTS = {".txt": re.compile(rb"(?m)^\W*[0-9]+(\s+[0-9.]+){4}"), ".xml": re.compile(rb"<bndbox>")}
 
 
 @dataclass
@@ -52,8 +56,8 @@ class Entry:
 class Reader:
     """Reads a tree's files for a layout, and keeps what must be told to the user."""
 
-    def __init__(self, tree: Tree, chosen_file: str = "") -> None:
-        self.tree = tree
+    def __init__(self, tree: Tree, options: ReadOptions, chosen_file: str = "") -> None:
+        self.tree, self.options = tree, options
         #: The label file, if the user named one.
         self.chosen_file = chosen_file
         self.notes = Notes()
@@ -84,11 +88,17 @@ class Reader:
     def unlisted(self, names: Iterable[str]) -> Iterator[Entry]:
         """Images that no label mentions. Labelling tools write nothing for a frame with no target."""
         for name in names:
+            for suffix, start in _FRAME_LABEL_STARTS.items():
+                if (other := self.tree.find(without_suffix(name) + suffix)) and start.search(self.start_of(other)):
+                    raise InputError(
+                        f"{self.tree.where(other)}: labels its image in another layout than the rest, so it would "
+                        "pass for a frame without a target; save all labels in one layout"
+                    )
             self.notes.count("images with no label entry, kept as frames without a target", name)
             yield self.image(name)
 
-    def locate(self, written: str, folders: Iterable[str], where: str, quietly: bool = False) -> str:
-        """The image that a label file means by `written`, looked for in `folders` first."""
+    def locate(self, written: str, folders: Iterable[str], where: str, quietly: bool = False, split: str = "") -> str:
+        """The image that a label file means by `written`: in `folders`, or else anywhere but in another `split`."""
         path = written.strip().replace("\\", "/")
         for folder in folders:
             if (found := self.tree.find(folder, path)) and suffix_of(found) in IMAGE_SUFFIXES:
@@ -98,6 +108,7 @@ class Reader:
         ranked = [
             (_shared_folders(wanted, name), suffix_of(name) == suffix_of(path), name)
             for name in self.tree.images_called(path)
+            if not split or same_split(split_of(name) or split, split)
         ]
         if not ranked:
             outside = re.match(r"/|[A-Za-z]:", path) or ".." in wanted

@@ -22,6 +22,8 @@ class ClassList:
     #: The file's name in the tree, and all of its keys, if it is YAML.
     yaml_file: str = ""
     settings: dict[str, Any] | None = None
+    #: False for a plain list, which does not say whether its first line is class 0 or class 1.
+    states_ids: bool = True
 
     def name(self, class_id: int, where: str, first_id: int = 0) -> str:
         if class_id - first_id not in self.names:
@@ -45,7 +47,7 @@ class ClassLists:
         root = reader.tree.root.absolute()
         if "" not in self.by_folder and root.is_dir() and is_split_name(root.name):
             above = Tree(root.parent, [path.name for path in root.parent.iterdir() if path.is_file()])
-            self._outer = _by_folder(Reader(above)).get("")
+            self._outer = _by_folder(Reader(above, reader.options)).get("")
 
     def nearest(self, label_file: str) -> ClassList | None:
         found = next(
@@ -70,7 +72,7 @@ def _by_folder(reader: Reader) -> dict[str, ClassList]:
 
 def _text_list(reader: Reader, name: str) -> ClassList | None:
     names = [line.strip("\"'") for _, line in reader.lines(name, limits.MAX_FRAME_LABEL_BYTES)]
-    return ClassList(reader.tree.where(name), dict(enumerate(names))) if names else None
+    return ClassList(reader.tree.where(name), dict(enumerate(names)), states_ids=False) if names else None
 
 
 def _yaml_list(reader: Reader, name: str) -> ClassList | None:

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from pitviper.data.layouts.base import (
-    LARGEST_FRACTION,
     Entry,
     Part,
     Reader,
@@ -69,16 +68,13 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
     classes = _by_id(document, "categories", where)
     videos = _by_id(document, "videos", where) if "videos" in document else {}
     entries = {
-        key: _image(reader, image, videos, folders, place)
+        key: _image(reader, image, videos, folders, split if is_split_name(split) else "", place)
         for key, (place, image) in _by_id(document, "images", where).items()
     }
     for place, annotation in _records(document, "annotations", where):
         entry = _referred(entries, annotation, "image_id", place)
         class_place, category = _referred(classes, annotation, "category_id", place)
         _add_box(reader, entry, _text(category, "name", class_place), annotation, place)
-    boxes = [box for entry in entries.values() for box in entry.boxes_xyxy if box[2] > box[0]]
-    if boxes and max(map(max, boxes)) <= LARGEST_FRACTION:
-        raise InputError(f"{where}: its boxes look like fractions of the frame; COCO gives them in pixels")
     yield from entries.values()
 
     # An image beside the listed ones is a negative, unless it may belong to another file's split.
@@ -130,9 +126,12 @@ def _referred(records: dict[str, Any], annotation: dict[str, Any], key: str, pla
     return records[wanted]
 
 
-def _image(reader: Reader, image: dict[str, Any], videos: dict[str, Any], folders: list[str], place: str) -> Entry:
+def _image(
+    reader: Reader, image: dict[str, Any], videos: dict[str, Any], folders: list[str], split: str, place: str
+) -> Entry:
     width, height = (number(image.get(key) or 0, place, key) for key in ("width", "height"))
-    entry = reader.image(reader.locate(_text(image, "file_name", place), folders, place), (width, height), place)
+    file = reader.locate(_text(image, "file_name", place), folders, place, split=split)
+    entry = reader.image(file, (width, height), place)
     entry.site = _optional_text(image, place, "session", "site")
     entry.sequence = _optional_text(image, place, "sequence")
     if entry.sequence is None and (video_id := _optional_text(image, place, "video_id")):

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pitviper.data.dataset import DRONE
 from pitviper.data.layouts.base import Entry, Reader, fields, number, whole_number
-from pitviper.data.layouts.class_lists import ClassList
+from pitviper.data.layouts.class_lists import ClassList, ClassLists
 from pitviper.errors import InputError
 
 #: Each column in its usual place, and what a header may call it.
@@ -23,7 +24,7 @@ _COLUMNS = {
 }
 _REQUIRED = ("frame", "x", "y", "w", "h")
 _HALMSTAD_NAME = re.compile(r"(IR|V)_(DRONE|BIRD|AIRPLANE|HELICOPTER)_[0-9]+", re.IGNORECASE)
-_HALMSTAD_CLASSES = ClassList("the Halmstad classes", dict(enumerate([DRONE, "bird", "airplane", "helicopter"])))
+_HALMSTAD_CLASSES = ClassList("the Halmstad classes", dict(enumerate([DRONE, "bird", "airplane", "helicopter"], 1)))
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,35 @@ class _Row:
     category: int | str | None
 
 
-def label(reader: Reader, name: str, entries: list[Entry], class_list: ClassList | None) -> list[Entry]:
+class Numbering:
+    """How a dataset's files count frames and classes. One file alone may never use the 0 that shows it."""
+
+    def __init__(self, reader: Reader, files: Sequence[str], classes: ClassLists) -> None:
+        self.has_frame_0 = False
+        #: The classes that are used, for each list of names, by its place.
+        self.categories: dict[str | None, set[int | str | None]] = defaultdict(set)
+        # A reader of its own keeps the other splits out of the notes.
+        quiet = Reader(reader.tree, reader.options)
+        for name in files:
+            class_list = _class_list(name, classes)
+            for row in _rows(quiet, name):
+                self.has_frame_0 |= row.frame == 0
+                self.categories[class_list.where if class_list else None].add(row.category)
+
+
+def label(reader: Reader, name: str, entries: list[Entry], classes: ClassLists, numbering: Numbering) -> list[Entry]:
     """Put the file's boxes on a recording's frames. A frame without a row has no target."""
-    rows = list(_rows(reader, name))
-    first_frame = 0 if any(row.frame == 0 for row in rows) else 1
+    rows, class_list = list(_rows(reader, name)), _class_list(name, classes)
+    frames = {row.frame for row in rows}
+    first_frame = 0 if 0 in frames or (numbering.has_frame_0 and len(entries) not in frames) else 1
     reader.notes.count("MOT files whose frames count from 0, not 1", name, first_frame == 0)
-    if class_list is None and _HALMSTAD_NAME.match(posixpath.basename(name)):
-        class_list = _HALMSTAD_CLASSES
-    categories = {row.category for row in rows}
+    reader.notes.count("MOT files with no box, whose frames are kept as without a target", name, not rows)
+    categories = numbering.categories[class_list.where if class_list else None]
+    first_id = 0
+    if class_list and not class_list.states_ids and 0 not in categories:
+        first_id = 1
+        if len(class_list.names) not in categories and any(isinstance(row.category, int) for row in rows):
+            reader.notes.count(f"MOT files whose class 1 is taken to be the first, {class_list.names[0]!r}", name)
     for row in rows:
         if not 0 <= row.frame - first_frame < len(entries):
             raise InputError(
@@ -53,8 +75,8 @@ def label(reader: Reader, name: str, entries: list[Entry], class_list: ClassList
         if isinstance(row.category, str):
             class_name = row.category
         elif class_list and row.category is not None:
-            class_name = class_list.name(row.category, row.where, first_id=0 if 0 in categories else 1)
-        elif row.category is None or categories == {1}:
+            class_name = class_list.name(row.category, row.where, first_id)
+        elif row.category is None or categories <= {1, None}:
             class_name = DRONE
             reader.notes.count("boxes with no named class, read as drones", row.where)
         else:
@@ -63,6 +85,10 @@ def label(reader: Reader, name: str, entries: list[Entry], class_list: ClassList
         x, y, w, h = row.box_xywh
         entries[row.frame - first_frame].add(row.where, class_name, x, y, w, h, row.track_id)
     return entries
+
+
+def _class_list(name: str, classes: ClassLists) -> ClassList | None:
+    return classes.nearest(name) or (_HALMSTAD_CLASSES if _HALMSTAD_NAME.match(posixpath.basename(name)) else None)
 
 
 def _rows(reader: Reader, name: str) -> Iterator[_Row]:

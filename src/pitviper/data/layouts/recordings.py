@@ -1,6 +1,7 @@
 """Layouts with one label file for a whole recording, which is a video or a folder of numbered images."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +19,8 @@ _SEQUENCE_LABEL_FILES = ("IR_label.json", "infrared.json", "gt/gt.txt", "gt/gt.c
 _FRAME_FOLDERS = ("", "img1", "IR", "infrared", "images")
 #: Anti-UAV's names for a sequence's thermal video, and for the visible-light one beside it.
 _THERMAL_VIDEOS, _VISIBLE_VIDEOS = ("ir", "infrared"), ("rgb", "visible")
+#: After any byte-order mark and comments: a row, a header, or nothing, as for a recording without a target.
+_MOT_START = re.compile(rb'(?:[\xef\xbb\xbf\xff\xfe\s]|#.*\n)*+(?:[0-9]|"?frame\w*\W+(?:id|track|x|left)|$)', re.I)
 
 
 def find(reader: Reader) -> list[Part]:
@@ -27,8 +30,10 @@ def find(reader: Reader) -> list[Part]:
     for name in reader.tree.videos + reader.tree.images:
         reader.notes.count("videos and images left out, as they have no thermal labels", name, name not in used)
     classes = ClassLists(reader)
+    mot_files = [name for name, _, _ in recordings if suffix_of(name) in (".csv", ".txt")]
+    numbering = mot.Numbering(reader, mot_files, classes)
     return [
-        Part(split_of(label_file), partial(_read, label_file, files, sequence, classes), label_file)
+        Part(split_of(label_file), partial(_read, label_file, files, sequence, classes, numbering), label_file)
         for label_file, files, sequence in recordings
     ]
 
@@ -73,14 +78,16 @@ def _holds_labels(reader: Reader, name: str) -> bool:
         return folded(posixpath.basename(name)) in ("ir_label.json", "infrared.json") or any(
             key in reader.start_of(name) for key in (b'"gt_rect"', b'"exist"')
         )
-    return suffix_of(name) != ".txt" or reader.start_of(name).lstrip(b"\xef\xbb\xbf\xff\xfe \r\n")[:1].isdigit()
+    return suffix_of(name) != ".txt" or _MOT_START.match(reader.start_of(name)) is not None
 
 
 def _folder_name(reader: Reader, folder: str) -> str:
     return short_name(folder) if folder else reader.tree.root.resolve().name
 
 
-def _read(label_file: str, files: list[str], sequence: str, classes: ClassLists, reader: Reader) -> list[Entry]:
+def _read(
+    label_file: str, files: list[str], sequence: str, classes: ClassLists, numbering: mot.Numbering, reader: Reader
+) -> list[Entry]:
     entries = reader.video(files[0]) if suffix_of(files[0]) in VIDEO_SUFFIXES else _numbered(reader, files)
     for number, entry in enumerate(entries):
         entry.sequence, entry.frame = sequence, number
@@ -88,7 +95,7 @@ def _read(label_file: str, files: list[str], sequence: str, classes: ClassLists,
         return matlab.label(reader, label_file, entries)
     if suffix_of(label_file) == ".json":
         return anti_uav.label(reader, label_file, entries)
-    return mot.label(reader, label_file, entries, classes.nearest(label_file))
+    return mot.label(reader, label_file, entries, classes, numbering)
 
 
 def _numbered(reader: Reader, images: list[str]) -> list[Entry]:

@@ -2,7 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
 from xml.etree.ElementTree import Element, ParseError
 from xml.parsers.expat import ErrorString
 
@@ -14,8 +16,18 @@ from pitviper.data.layouts.per_image import count_orphans, listed_images, pair_b
 from pitviper.data.names import is_split_name
 from pitviper.data.tree import folded, without_suffix
 from pitviper.errors import InputError
+from pitviper.specs.data import VocCorners
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+#: What each way of counting adds to a box's first and last edges.
+_OFFSETS_PX = {"inclusive": (1, 0), "from-0": (0, 0), "from-1": (1, 1)}
+
+
+@dataclass(frozen=True)
+class _Labels:
+    size_wh: tuple[float, float]
+    #: Each box's place for a message, its class and its corners as written.
+    objects: list[tuple[str, str, list[float]]]
 
 
 def find(reader: Reader) -> list[Part]:
@@ -38,7 +50,7 @@ def find(reader: Reader) -> list[Part]:
         if re.search(r"(^|/)imagesets(/main)?$", folded(posixpath.dirname(name)))
         and is_split_name(split := without_suffix(posixpath.basename(name)))
     }
-    return parts_of(reader, labels, declared, _read)
+    return parts_of(reader, labels, declared, partial(_read, list(labels.values())))
 
 
 def _parse(reader: Reader, name: str) -> Element:
@@ -57,25 +69,40 @@ def _parse(reader: Reader, name: str) -> Element:
     return root
 
 
-def _read(reader: Reader, pairs: list[tuple[str, str]]) -> Iterator[Entry]:
-    found = []
+def _read(everything: list[str], reader: Reader, pairs: list[tuple[str, str]]) -> Iterator[Entry]:
+    # One tool wrote all the splits, and only one of them may show how it counts.
+    files = {name: _labels(reader, name) for name in everything}
+    style = reader.options.voc_corners
+    if style == "auto":
+        style, sign, where = _style(files.values())
+        reader.notes.count(f"VOC sets read as --voc-corners {style}, as a corner {sign}", where, bool(sign))
+    first, last = _OFFSETS_PX[style]
     for image, name in pairs:
-        root, where = _parse(reader, name), reader.tree.where(name)
-        width, height = (
-            number((root.findtext(f"size/{key}") or "").strip() or 0, where, key) for key in ("width", "height")
-        )
-        objects = [_object(each, f"{where}, object {index}") for index, each in enumerate(root.iter("object"), 1)]
-        found.append((reader.image(image, (width, height), where), objects))
-
-    # VOC counts pixels from 1 and includes the last. Some tools count from 0, which shows in a corner at 0.
-    at_zero = next((where for _, objects in found for where, _, corners in objects if 0 in corners[:2]), None)
-    if at_zero:
-        reader.notes.count("VOC corners at 0, so all are taken to count from 0 and not 1", at_zero)
-    first = 0 if at_zero else 1
-    for entry, objects in found:
-        for where, label, (x0, y0, x1, y1) in objects:
-            entry.add(where, label, x0 - first, y0 - first, x1 - x0 + first, y1 - y0 + first)
+        entry = reader.image(image, files[name].size_wh, reader.tree.where(name))
+        for where, label, (x0, y0, x1, y1) in files[name].objects:
+            entry.add(where, label, x0 - first, y0 - first, x1 - x0 + first - last, y1 - y0 + first - last)
         yield entry
+
+
+def _style(files: Collection[_Labels]) -> tuple[VocCorners, str, str]:
+    """VOC's own way of counting, unless a corner cannot be a pixel's number from 1; then also why, and where."""
+    boxes = [(where, corners, file.size_wh) for file in files for where, _, corners in file.objects]
+    if fractional := next((where for where, corners, _ in boxes if any(value % 1 for value in corners)), None):
+        return "from-0", "lies between pixels", fractional
+    if at_zero := next((where for where, corners, _ in boxes if 0 in corners[:2]), None):
+        return "from-0", "is 0", at_zero
+    if past := next((where for where, (*_, x1, y1), (w, h) in boxes if w and (x1 == w + 1 or y1 == h + 1)), None):
+        return "from-1", "lies one past the frame", past
+    return "inclusive", "", ""
+
+
+def _labels(reader: Reader, name: str) -> _Labels:
+    root, where = _parse(reader, name), reader.tree.where(name)
+    width, height = (
+        number((root.findtext(f"size/{key}") or "").strip() or 0, where, key) for key in ("width", "height")
+    )
+    objects = [_object(each, f"{where}, object {index}") for index, each in enumerate(root.iter("object"), 1)]
+    return _Labels((width, height), objects)
 
 
 def _object(element: Element, where: str) -> tuple[str, str, list[float]]:

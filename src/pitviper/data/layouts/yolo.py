@@ -66,9 +66,16 @@ def _read(classes: ClassLists, reader: Reader, pairs: list[tuple[str, str]]) -> 
                 continue
             if len(words) < 5:
                 raise InputError(f"{where}: expected `class x y width height`, found {len(words)} values; correct it")
+            if (
+                not has_keypoints
+                and len(words) > 5
+                and len(words) % 5 == 0
+                and all(word.isdigit() for word in words[::5])
+            ):
+                raise InputError(f"{where}: holds {len(words) // 5} boxes; put each on a line of its own")
             class_id = whole_number(words[0], where, "the class")
             values = [number(word, where, "each coordinate") for word in words[1 : 5 if has_keypoints else None]]
-            x, y, w, h = _box(reader, values, where)
+            x, y, w, h = _box(reader, values, where, ends_in_id=words[-1].isdigit() and values[-1] >= 1)
             if class_list is None:
                 reader.notes.count("boxes whose class keeps its number, for want of data.yaml or classes.txt", where)
             label = class_list.name(class_id, where) if class_list else str(class_id)
@@ -76,9 +83,9 @@ def _read(classes: ClassLists, reader: Reader, pairs: list[tuple[str, str]]) -> 
         yield entry
 
 
-def _box(reader: Reader, values: list[float], where: str) -> tuple[float, float, float, float]:
+def _box(reader: Reader, values: list[float], where: str, ends_in_id: bool) -> tuple[float, float, float, float]:
     """Corner and size, from a box, an oriented box or a polygon. A confidence or a track id may follow."""
-    is_box = len(values) < 6 or (len(values) == 6 and values[-1] > 1)
+    is_box = len(values) < 6 or (len(values) == 6 and (ends_in_id or values[-1] > 1))
     coordinates = values[:4] if is_box else values[: len(values) // 2 * 2]
     reader.notes.count("confidence or track columns ignored", where, len(coordinates) < len(values))
     if (largest := max(coordinates, key=abs)) > LARGEST_FRACTION or largest < -LARGEST_FRACTION:
