@@ -40,7 +40,7 @@ def main() -> int:
     # The thresholds were set on train, so val shows how they carry over.
     for dataset in (train, val):
         prints, everything = Fingerprints(dataset), range(len(dataset))
-        sequences = [sample.sequence for sample in dataset.samples]
+        sequences = [str(sample.sequence) for sample in dataset.samples]
 
         def leaks_of(other: Dataset, among: Sequence[int], prints: Fingerprints = prints) -> list[Leak]:
             return LeakFinder(prints, Fingerprints(other)).between(among, range(len(other)))
@@ -66,7 +66,7 @@ def main() -> int:
         for clip in clips:
             frames = [index for index in everything if sequences[index] == clip]
             leaks = LeakFinder(prints, prints).between(sorted(set(everything) - set(frames)), frames)
-            steps = {abs(int(str(sequences[leak.real])[-3:]) - int(str(clip)[-3:])) for leak in leaks}
+            steps = {abs(int(sequences[leak.real][-3:]) - int(clip[-3:])) for leak in leaks}
             flagged.update("next" if step == 1 else "other" for step in steps)
         # The source cut long recordings into clips, so a clip can run on into the next.
         print(f"       {dataset.name}: clips that match the next or previous clip: {flagged['next']} of {len(clips)}")

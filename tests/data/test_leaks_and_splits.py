@@ -10,7 +10,7 @@ from pitviper.data.names import sequence_and_frame
 from pitviper.data.splitting import spaced_frames, split_by_sequence, split_by_site
 from pitviper.errors import InputError
 from pitviper.specs.data import SamplingSpec
-from tests.data.helpers import Shot, read, scene, write_coco
+from tests.data.helpers import Shot, boxes_of, read, scene, write_coco
 
 SIZE = (160, 128)
 
@@ -110,6 +110,19 @@ def test_blank_frames_are_no_leak(dataset):
 
 def test_halmstad_splits_do_not_leak(real_data):
     refuse_leaks(read(real_data / "halmstad/train"), read(real_data / "halmstad/val"))
+
+
+def test_a_clip_cut_in_two_and_renamed_is_a_leak(real_data, dataset):
+    clip = read(real_data / "halmstad/clips/IR_DRONE_141.mp4")
+    boxes = boxes_of(clip)
+    north, south = (
+        dataset([Shot(f"{name}_{n}", clip.pixels(start + 2 * n), boxes[start + 2 * n]) for n in range(10)])
+        for name, start in (("north", 80), ("south", 100))
+    )
+    with pytest.raises(InputError, match=r"share 1 recording \(north_9\.png and south_0\.png"):
+        refuse_leaks(north, south)
+    with pytest.raises(InputError, match=r"share 1 recording \(south_0\.png and north_9\.png"):
+        refuse_leaks(south, north)
 
 
 def test_a_clip_leaks_into_the_frames_cut_from_it(real_data):

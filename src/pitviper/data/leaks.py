@@ -5,7 +5,8 @@ every camera has a `clip_01`. A leak takes one of these:
 
 - the same frame: the same detail everywhere, the targets included;
 - a recording of the same name, if the name is distinctive or the frames bear it out;
-- a renamed recording: in frame after frame the targets lie on the other's flight path, and the grain is shared.
+- a renamed recording: in frame after frame the targets lie on the other's flight path, and the grain is shared;
+- a recording cut in two: one part begins where the other ends, with the target in place and the grain shared.
 
 The thresholds lie between what re-encoding does to a frame and how neighbouring clips differ, in Halmstad `train`.
 """
@@ -126,7 +127,11 @@ class LeakFinder:
                 leaks.append(Leak(copy, index, same_frame=True))
         # One pair is enough to name a recording, and none is needed where it has a frame in common.
         named = {(self._real.recordings[leak.real], self._val.recordings[leak.val]) for leak in leaks}
-        for leak in (*self._shared_names(real, val), *self._renamed_recordings(real, val, alike)):
+        for leak in (
+            *self._shared_names(real, val),
+            *self._renamed_recordings(real, val, alike),
+            *self._cut_recordings(real, val, alike),
+        ):
             if (pair := (self._real.recordings[leak.real], self._val.recordings[leak.val])) not in named:
                 named.add(pair)
                 leaks.append(leak)
@@ -239,6 +244,19 @@ class LeakFinder:
                 shared = (each for each in pairs.items() if self._likeness(*each[::-1]).grain >= _RECORDING_GRAIN)
                 if len(examples := list(islice(shared, 2))) == 2:
                     yield Leak(*examples[0][::-1], same_frame=False)
+
+    def _cut_recordings(self, real: Sequence[int], val: Sequence[int], alike: dict[int, list[int]]) -> Iterator[Leak]:
+        theirs, ours = (
+            [frames for frames in _by_recording(*side).values() if len(frames) >= _LEAST_FRAMES]
+            for side in ((self._real, real), (self._val, val))
+        )
+        for their_end, our_end in ((-1, 0), (0, -1)):
+            ends = {frames[their_end] for frames in theirs}
+            for index in (frames[our_end] for frames in ours):
+                for other in alike[index]:
+                    in_place = other in ends and self._overlap(other, index) >= _SAME_PLACE_IOU
+                    if in_place and self._likeness(other, index).grain >= _RECORDING_GRAIN:
+                        yield Leak(other, index, same_frame=False)
 
     def _chance_matches(self, val: list[int], alike: dict[int, list[int]]) -> int:
         """How many frames would match with their targets moved aside: in a busy sky, many."""
