@@ -35,6 +35,18 @@ def pitviper(*arguments: object) -> Cost:
     return measure(sys.executable, "-m", "pitviper", *arguments)
 
 
+def outside_budget(run: Path, out: Path, *, drones_only: bool = False) -> Path:
+    """A stored copy of the frames of Halmstad `train` that a main job did not use."""
+    # Imported only now, since the peak memory of a command counts that of the process that starts it.
+    from pitviper.data import DRONE, open_dataset
+    from pitviper.data.copying import store_subset
+
+    used = {sample.name for folder in run.glob("steps/budget-*") for sample in open_dataset(folder).samples}
+    train = open_dataset(HALMSTAD / "train")
+    wanted = [each.name not in used and (DRONE in each.labels or not drones_only) for each in train.samples]
+    return store_subset(train, [index for index, keep in enumerate(wanted) if keep], out).location
+
+
 def verdict(name: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> bool:
     """Print a figure beside its target, and return whether it meets it."""
     met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)

@@ -1,7 +1,6 @@
 """Calibration against a camera that we simulate, on other backgrounds and scenes than those it may use."""
 
 import json
-import math
 
 import cv2
 import numpy as np
@@ -9,6 +8,9 @@ import pytest
 
 from pitviper.data import open_dataset
 from pitviper.specs.profile import Profile
+from pitviper.specs.render import RenderSpec
+from pitviper_render.production import Studio
+from pitviper_render.staging import Fleet
 
 TRUTH = {
     "camera": {
@@ -61,11 +63,22 @@ def test_the_simulated_camera_is_recovered(fitted_file):
     # Each true value lies further from where the fit starts than it is allowed to miss by.
     camera = Profile.from_yaml(fitted_file).camera
     assert middle(camera.blur_px) == pytest.approx(1.3, rel=0.2)
-    assert abs(math.log(middle(camera.noise_mk) / 160)) < math.log(1.5)
     assert middle(camera.black_level) == pytest.approx(45, abs=10)
     assert middle(camera.white_level) == pytest.approx(210, abs=10)
     assert (camera.video_share, camera.jpeg_share) == (0, 1)
     assert middle(camera.quality) == pytest.approx(88, abs=8)
+
+
+def test_the_noise_is_recovered_in_greys(fitted_file, backgrounds):
+    # In kelvins it cannot be known, as a weaker scene with less noise gives the same picture.
+    def noise_greys(profile):
+        studio = Studio(RenderSpec(width=256, height=192, count=24, profile=profile), [backgrounds], Fleet())
+        recipes = [studio.recipe(studio.plan(index)) for index in range(24)]
+        return np.median([(each.expose(0, {}).pixels.astype(int) - each.expose(0, {}).pixels).std() for each in recipes])
+
+    true = Profile.parse(TRUTH, "truth")
+    assert noise_greys(Profile.from_yaml(fitted_file)) == pytest.approx(noise_greys(true), rel=0.25)
+    assert noise_greys(true.changed("test", {"camera": {"noise_mk": [50, 50]}})) < 0.6 * noise_greys(true)
 
 
 def test_the_box_style_and_the_sizes_are_recovered(fitted_file):

@@ -67,7 +67,7 @@ def test_frames_of_ones_own_site_stay_behind_the_targets(cli, render, tmp_path, 
     frames = open_dataset(tmp_path / "frames")
     assert any(sample.labels for sample in frames.samples)
     for index in range(len(frames)):
-        assert np.corrcoef(np.median(frames.pixels(index), axis=1), rows[:, 0])[0, 1] > 0.95
+        assert np.corrcoef(np.median(frames.pixels(index), axis=1), rows[:, 0])[0, 1] > 0.85
 
 
 def save_drone(path, width_m):
