@@ -74,7 +74,9 @@ def test_the_noise_is_recovered_in_greys(fitted_file, backgrounds):
     def noise_greys(profile):
         studio = Studio(RenderSpec(width=256, height=192, count=24, profile=profile), [backgrounds], Fleet())
         recipes = [studio.recipe(studio.plan(index)) for index in range(24)]
-        return np.median([(each.expose(0, {}).pixels.astype(int) - each.expose(0, {}).pixels).std() for each in recipes])
+        return np.median(
+            [(each.expose(0, {}).pixels.astype(int) - each.expose(0, {}).pixels).std() for each in recipes]
+        )
 
     true = Profile.parse(TRUTH, "truth")
     assert noise_greys(Profile.from_yaml(fitted_file)) == pytest.approx(noise_greys(true), rel=0.25)

@@ -69,7 +69,11 @@ class Backdrop:
     def sky_radiance(self) -> Floats:
         """The sky alone, also behind the land. A picture without a sky layer stands for its own sky."""
         sky = self._dataset.layer(self._index, "sky")
-        return self.radiance if sky is None else cv2.resize(radiance_by_centikelvin().take(sky), self.size_wh)
+        if sky is None:
+            return self.radiance
+        # The layer has half the size, and its softer clouds would leave outlines where they are faded out.
+        behind = cv2.resize(radiance_by_centikelvin().take(sky), self.size_wh)
+        return np.where(self.range_codes == SKY_CODE, self.radiance, behind)
 
     @cached_property
     def clouds(self) -> Floats:

@@ -11,6 +11,8 @@ from pitviper_render.targets.airframe import Sprite
 
 #: A microbolometer's thermal time constant, which smears motion as an exposure would.
 EXPOSURE_S = 0.010
+#: Diffraction rings and scatter reach about this many times as far as the core of the point spread.
+_GLOW_WIDTHS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ def imprint(
     *,
     blur_px: float,
     smear_xy: Floats,
+    glow: float = 0,
     contrast: float = 1,
     hidden: Array | None = None,
 ) -> Imprint | None:
@@ -45,7 +48,7 @@ def imprint(
     """
     samples = sprite.supersample
     size_hw = np.array(sprite.part_ids.shape) // samples
-    reach = math.ceil(3 * blur_px + min(math.hypot(*smear_xy), size_hw.max() + 4) / 2)
+    reach = math.ceil((2 * _GLOW_WIDTHS if glow else 3) * blur_px + min(math.hypot(*smear_xy), size_hw.max() + 4) / 2)
     origin_yx = np.array(sprite.origin_xy[::-1])
     start_yx, stop_yx = np.maximum(origin_yx, 0), np.minimum(origin_yx + size_hw, background.shape)
     if (start_yx >= stop_yx).any():
@@ -72,10 +75,14 @@ def imprint(
     inner = _slices(start_yx - outer_start_yx, stop_yx - outer_start_yx)
     difference[inner] = contrast * (signal - coverage * background[in_frame])
     rows, columns = _slices(outer_start_yx, outer_stop_yx)
+    difference = _smeared(difference, smear_xy, reach)
+    spread = blurred(difference, blur_px, cv2.BORDER_CONSTANT)
+    if glow:
+        spread = (1 - glow) * spread + glow * blurred(difference, _GLOW_WIDTHS * blur_px, cv2.BORDER_CONSTANT)
     return Imprint(
         rows=rows,
         columns=columns,
-        difference=blurred(_smeared(difference, smear_xy, reach), blur_px, cv2.BORDER_CONSTANT),
+        difference=spread,
         box_xyxy=extent_xyxy(solid) / samples + np.tile(start_yx[::-1], 2),
         visible_share=np.count_nonzero(solid) / np.count_nonzero(sprite.part_ids),
     )

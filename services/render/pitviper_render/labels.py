@@ -1,6 +1,7 @@
 """Which targets get a box, and how that box is drawn."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pitviper.arrays import Boxes, Floats, Frame
 from pitviper.boxes import around, centres_xy, clip_to_frame, sizes_wh
@@ -41,9 +42,11 @@ def can_be_seen(imprint: Imprint, sensed: Floats, frame: Frame) -> bool:
     return contrast >= max(_MIN_CONTRAST_GREYS, _CORE_TO_PEAK * deviations * _deviation(surround))
 
 
-def styled(tight_xyxy: Boxes, style: BoxStyle, size_wh: tuple[int, int]) -> Boxes:
-    """Tight boxes as the user would have drawn them."""
-    sizes = sizes_wh(tight_xyxy) * [style.scale_x, style.scale_y] + [style.margin_x_px, style.margin_y_px]
+def styled(tight_xyxy: Boxes, style: BoxStyle, size_wh: tuple[int, int], looseness: ArrayLike = 0) -> Boxes:
+    """Tight boxes as the user would have drawn them. `looseness` is a standard normal draw for each."""
+    sizes = sizes_wh(tight_xyxy)
+    room = sizes * [style.scale_x - 1, style.scale_y - 1] + [style.margin_x_px, style.margin_y_px]
+    sizes = sizes + room * np.exp(style.scatter * np.clip(looseness, -2.5, 2.5)).reshape(-1, 1)
     centres = centres_xy(tight_xyxy) + np.array([style.shift_x_px, style.shift_y_px])
     # A shift must not push a box at the frame's edge out of it.
     centres = np.clip(centres, MIN_BOX_PX / 2, np.array(size_wh) - MIN_BOX_PX / 2)

@@ -20,6 +20,7 @@ from pitviper_render.backdrop import Backdrop, can_show
 from pitviper_render.blend_scene import BlendScene
 from pitviper_render.blender.sprites import render_sprites
 from pitviper_render.blender.whole_frame import Stage
+from pitviper_render.camera.settings import RARE_EFFECTS
 from pitviper_render.exposure import Exposure, Recipe
 from pitviper_render.labels import can_be_seen, styled
 from pitviper_render.paper import Paper, paper_profile
@@ -30,6 +31,8 @@ from pitviper_render.targets.airframe import Sprite
 
 #: For each frame of a scene, its targets' sprites by index.
 SceneSprites = list[dict[int, Sprite]]
+#: Frames show these only relative to their scene's contrast, so fitted values do not hold in other scenes.
+_IN_KELVINS = ("noise_mk", "max_gain_grey_per_k", "vignetting_k", "vignetting_share")
 
 
 @dataclass(frozen=True)
@@ -124,10 +127,14 @@ class Studio:
             if can_be_seen(imprint, exposure.sensed, picture)
         }
         index, is_video = plan.index * spec.sequence_frames + frame, spec.sequence_frames > 1
+        # One draw for a whole track, as labels in a video are carried from frame to frame.
+        looseness = rng_for(spec.seed, "labels", plan.index).normal(size=len(scene.targets))[list(seen)]
         sample = Sample(
             name=f"synthetic-{spec.seed}-{index:07d}",
             size_wh=spec.size_wh,
-            boxes_xyxy=styled(as_boxes(list(seen.values())), spec.profile.boxes, spec.size_wh).round(2),
+            boxes_xyxy=styled(as_boxes(list(seen.values())), plan.variant.profile.boxes, spec.size_wh, looseness).round(
+                2
+            ),
             labels=tuple(scene.targets[each].airframe.label for each in seen),
             track_ids=tuple(each + 1 for each in seen) if is_video else None,
             # Stills from one background are as alike as frames of one recording, and must be split together.
@@ -166,14 +173,17 @@ def _recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
     usual, fitted = Profile(), spec.profile
     if fitted.calibration_frames:
         # What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
+        # The labels' scatter makes frames more like the real ones, but would teach a detector nothing.
         chosen = fitted.targets.model_dump(include={"drones", "airframes", "birds", "airplanes", "helicopters"})
-        usual = usual.changed("profile", {"targets": chosen})
+        usual = usual.changed("profile", {"targets": chosen, "boxes": {**fitted.boxes.model_dump(), "scatter": 0}})
     else:
         usual = fitted
+    unknown = usual.camera.model_dump(include={*RARE_EFFECTS, *_IN_KELVINS})
+    own_camera = usual.model_copy(update={"camera": fitted.camera.changed("profile", unknown)})
     mix = spec.mix
     shares = [
         (mix.profile, "radiometric", fitted),
-        (mix.other_scenes, "radiometric", usual.model_copy(update={"camera": fitted.camera})),
+        (mix.other_scenes, "radiometric", own_camera),
         (mix.other_cameras, "radiometric", usual),
         (mix.paper, "paper", usual),
     ]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -21,16 +21,15 @@ from pitviper_render.camera.recorder import record
 from pitviper_render.camera.settings import sample_camera
 from pitviper_render.compositing import EXPOSURE_S, Imprint, blurred, imprint, with_imprints
 from pitviper_render.exposure import Exposure
-from pitviper_render.physics import band_radiance, radiance_per_k, through_air, transmittance
+from pitviper_render.physics import band_radiance, through_air, transmittance
 from pitviper_render.scene import Scene, Target
+from pitviper_render.skyline import sample_skyline
 from pitviper_render.targets.airframe import Part, Sprite
 
 #: Fog is a layer; a line of sight to the sky leaves it after about this far.
 _FOG_DEPTH_M = 600.0
 #: Aircraft fly above the dense, humid air, which so dims only about this much of the way to them.
 _HUMID_PATH_M = 1500.0
-#: Stretched further, an overcast scene's land would look scorched.
-_MOST_CONTRAST = 4.0
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,6 @@ class Weather:
     fog_per_km: float
     contrast: float
     cloud_contrast: float
-    skyline_k: float | None
 
     @cached_property
     def air_radiance(self) -> float:
@@ -65,7 +63,6 @@ def sample_weather(rng: np.random.Generator, profile: Profile, air_k: float) -> 
         fog_per_km=draws.log_uniform(rng, scene.fog_per_km) * draws.happens(rng, scene.fog_share),
         contrast=draws.log_uniform(rng, scene.contrast),
         cloud_contrast=draws.uniform(rng, scene.cloud_contrast),
-        skyline_k=scene.skyline_k and draws.log_uniform(rng, scene.skyline_k),
     )
 
 
@@ -79,29 +76,12 @@ def surface_radiance(parts: Sequence[Part], rise_k: Floats, weather: Weather) ->
     return emissivity * own + (1 - emissivity) * band_radiance([weather.air_k, weather.sky_k])
 
 
-def target_radiance(target: Target, weather: Weather) -> Floats:
+def target_radiance(target: Target, weather: Weather, evenness: float) -> Floats:
     """The same at the lens, by part id. Row 0 is for rotor blades, which the airflow keeps at air temperature."""
     leaving = surface_radiance(target.airframe.parts, target.rise_k, weather)
+    leaving += evenness * (leaving.mean(axis=0) - leaving)
     arriving = through_air(leaving, weather.transmitted(target.range_m), weather.air_radiance)
     return np.vstack([[weather.air_radiance] * 2, arriving]).astype(np.float32)
-
-
-def skyline_k(backdrop: Backdrop, scene: Scene) -> float | None:
-    """How much warmer the frame's land is than its sky; None if it lacks either, or the land is colder."""
-    if backdrop.range_codes is None:
-        return None
-    step = 8
-    to_background = scene.window.to_background(scene.size_wh) * [step, step, 1]
-    size_wh = scene.size_wh[0] // step, scene.size_wh[1] // step
-    radiance, is_sky = (
-        cut(backdrop.radiance, to_background, size_wh),
-        cut(backdrop.range_codes, to_background, size_wh) == SKY_CODE,
-    )
-    if not 0.05 < is_sky.mean() < 0.95:
-        return None
-    # The sky's lower, warmer part, since that is what lies beside the land.
-    found_k = float(np.percentile(radiance[~is_sky], 75) - np.percentile(radiance[is_sky], 75)) / radiance_per_k()
-    return found_k if found_k > 0 else None
 
 
 class Radiometric:
@@ -122,9 +102,9 @@ class Radiometric:
         rng = rng_for(seed, "radiometric", index)
         self.camera = sample_camera(rng, profile.camera)
         self.weather = sample_weather(rng, profile, backdrop.air_k)
-        if self.weather.skyline_k and (found_k := skyline_k(backdrop, scene)):
-            self.weather = replace(self.weather, contrast=min(self.weather.skyline_k / found_k, _MOST_CONTRAST))
+        self._skyline = sample_skyline(rng, profile.scene)
         self._contrasts = [draws.log_uniform(rng, profile.targets.contrast) for _ in scene.targets]
+        self._evenness = [draws.uniform(rng, profile.targets.evenness) for _ in scene.targets]
         self._noise = rng_for(seed, "noise", index)
         self._gain_control = GainControl(self.camera, frame_interval_s)
 
@@ -138,7 +118,8 @@ class Radiometric:
         imprints = {}
         for index, sprite in sprites.items():
             target = scene.targets[index]
-            downward, upward = target_radiance(target, weather).T
+            evenness = self._evenness[index] if target.airframe.label == "drone" else 0
+            downward, upward = target_radiance(target, weather, evenness).T
             facing_up = sprite.shade / np.float32(255)
             surface = downward.take(sprite.part_ids) + (upward - downward).take(sprite.part_ids) * facing_up
             hidden = None
@@ -151,6 +132,7 @@ class Radiometric:
                 background,
                 blur_px=camera.blur_px,
                 smear_xy=scene.image_velocity_px_s(index, time_s) * EXPOSURE_S,
+                glow=camera.glow,
                 contrast=self._contrasts[index],
                 hidden=hidden,
             )
@@ -181,7 +163,8 @@ class Radiometric:
             radiance += (range_codes == SKY_CODE) * (np.float32(weather.cloud_contrast) * drifted - clouds)
         transmitted = (weather.contrast * weather.transmitted(RANGE_M_BY_CODE)).astype(np.float32)
         transmitted[SKY_CODE] = sky_transmitted
-        return through_air(radiance, transmitted.take(range_codes), weather.air_radiance), range_codes
+        radiance = through_air(radiance, transmitted.take(range_codes), weather.air_radiance)
+        return self._skyline(radiance, range_codes == SKY_CODE) if self._skyline else radiance, range_codes
 
     def capture(self, radiance: Floats, imprints: dict[int, Imprint]) -> Exposure:
         """From the focal plane to the stored frame."""

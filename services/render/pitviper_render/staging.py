@@ -10,6 +10,7 @@ from pitviper.arrays import Floats
 from pitviper.backgrounds import SKY_CODE
 from pitviper.errors import InputError
 from pitviper.rng import rng_for
+from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile, TargetProfile
 from pitviper_render import draws
 from pitviper_render.backdrop import Backdrop, Window, sample_window
@@ -21,8 +22,6 @@ from pitviper_render.targets.catalogue import AIRFRAME_NAMES, airframe
 _PLACES_TRIED = 24
 _BEHIND_CLUTTER_SHARE = 0.1
 _PAN_SHARE = 0.4
-#: Fixed wings and racers are rarer in the sky than camera drones, and look less like the rest.
-_RARE_AIRFRAMES = {"fixed-wing": 0.35, "racer": 0.6}
 #: Whatever is larger than this many pixels, or than the drones, is no longer mistaken for one.
 _LARGEST_DISTRACTOR_PX = 80
 _SMALLEST_DISTRACTOR_PX = {"bird": 3, "airplane": 6, "helicopter": 6}
@@ -37,10 +36,10 @@ class Fleet:
 
 
 def check_airframe_names(targets: TargetProfile) -> None:
-    for name in targets.airframes:
+    for name in (*targets.airframes, *targets.airframe_odds):
         if name not in AIRFRAME_NAMES["drone"]:
             known = ", ".join(AIRFRAME_NAMES["drone"])
-            raise InputError(f"profile: targets.airframes: no drone is called {name!r}; choose from {known}")
+            raise InputError(f"profile: targets: no drone is called {name!r}; choose from {known}")
 
 
 def sample_scene(
@@ -68,7 +67,7 @@ def sample_scene(
     taken: list[tuple[Floats, float]] = []
     for each, size_px in zip(airframes, sizes_px, strict=True):
         over_clutter = each.label in ("drone", "bird") and draws.happens(rng, profile.targets.clutter_share)
-        centre_xy = _sample_place(rng, backdrop, window, size_wh, size_px, over_clutter, taken)
+        centre_xy = _sample_place(rng, backdrop, window, size_wh, size_px, profile.targets.height, over_clutter, taken)
         if centre_xy is None:
             continue
         taken.append((centre_xy, size_px))
@@ -107,7 +106,7 @@ def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, fleet: F
         if fleet.airframes and draws.happens(rng, fleet.share):
             chosen.append(fleet.airframes[rng.integers(len(fleet.airframes))])
         else:
-            chosen.append(airframe(names[_weighted(rng, [_RARE_AIRFRAMES.get(name, 1) for name in names])]))
+            chosen.append(airframe(names[_weighted(rng, [targets.airframe_odds.get(name, 1) for name in names])]))
     for label, mean in (("bird", targets.birds), ("airplane", targets.airplanes), ("helicopter", targets.helicopters)):
         kinds = AIRFRAME_NAMES[label]
         chosen += [airframe(kinds[kind]) for kind in rng.integers(len(kinds), size=rng.poisson(mean))]
@@ -141,11 +140,12 @@ def _sample_place(
     window: Window,
     size_wh: tuple[int, int],
     size_px: float,
+    height: Range,
     over_clutter: bool,
     taken: Sequence[tuple[Floats, float]],
 ) -> Floats | None:
     """A free place of the wanted kind; failing that any free place; None in a frame that is full."""
-    places_xy = rng.random((_PLACES_TRIED, 2)) * size_wh
+    places_xy = rng.uniform([0, 1 - height.high], [1, 1 - height.low], (_PLACES_TRIED, 2)) * size_wh
     for other_xy, other_px in taken:
         # Targets keep apart, so that each box holds one.
         places_xy = places_xy[np.abs(places_xy - other_xy).max(axis=1) > 0.6 * (size_px + other_px) + 8]

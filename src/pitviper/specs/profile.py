@@ -26,6 +26,8 @@ class CameraProfile(Spec):
     pixel_pitch_um: Annotated[Range, _within(3, 60)] = between(12, 17)
     blur_px: Annotated[Range, _within(0.2, 8)] = between(0.35, 1.3)
     """Standard deviation of the lens's point spread."""
+    glow: Annotated[Range, _within(0, 0.8)] = between(0, 0.3)
+    """The share of a target's energy that the lens scatters into a wider skirt."""
     defocus_share: Share = 0.12
     defocus_px: Annotated[Range, _within(0.2, 20)] = between(1, 5)
     """Further blur of the background, behind a long lens that is focused on the target."""
@@ -57,7 +59,7 @@ class CameraProfile(Spec):
     plateau: Annotated[Range, _within(1, 100)] = between(1.5, 10)
     """The cap on a histogram bin, in multiples of the mean bin."""
     detail: Annotated[Range, _within(0, 8)] = between(0, 1.2)
-    """Local detail added back after the mapping."""
+    """Local detail enhancement."""
     gamma: Annotated[Range, _within(0.25, 4)] = between(0.75, 1.35)
     black_level: Annotated[Range, _within(-60, 120)] = between(-10, 35)
     white_level: Annotated[Range, _within(130, 320)] = between(220, 270)
@@ -83,6 +85,10 @@ class SceneProfile(Spec):
     """Scales how far the background differs from the air's temperature."""
     skyline_k: Annotated[Range, _within(0.5, 100)] | None = None
     """How much warmer the land looks than the sky. Where a frame shows both, this replaces `contrast`."""
+    sky_fall_k: Annotated[Range, _within(0.01, 100)] = between(1, 15)
+    """With `skyline_k`: how much colder the top of the sky is than the sky beside the land."""
+    hot_spots_k: Annotated[Range, _within(0.01, 100)] = between(1, 8)
+    """With `skyline_k`: how far the warmest parts of the land stand above most of it."""
     extinction_per_km: Annotated[Range, _within(0.01, 5)] = between(0.1, 0.7)
     fog_share: Share = 0.08
     fog_per_km: Annotated[Range, _within(0.1, 50)] = between(0.8, 4)
@@ -93,6 +99,8 @@ class TargetProfile(Spec):
     """Relative odds of 0, 1, 2 and so on drones in a frame."""
     airframes: tuple[str, ...] = ()
     """Built-in drones to use, by name. Empty means all."""
+    airframe_odds: dict[str, Annotated[float, Field(gt=0, le=1000)]] = Field({"fixed-wing": 0.35, "racer": 0.6})
+    """How often each flies, against 1 for those not named."""
     birds: Annotated[float, Field(ge=0, le=20)] = 0.35
     airplanes: Annotated[float, Field(ge=0, le=20)] = 0.12
     helicopters: Annotated[float, Field(ge=0, le=20)] = 0.12
@@ -103,6 +111,10 @@ class TargetProfile(Spec):
     """A drone's span in the frame: most often this, and rarer towards either end of `size_px`."""
     contrast: Annotated[Range, _within(0.02, 10)] = between(0.35, 1.3)
     """Scales how far a target differs from what is behind it."""
+    evenness: Annotated[Range, _within(0, 1)] = between(0, 0.8)
+    """0 gives each part of a drone its own temperature; 1 gives them all the same."""
+    height: Annotated[Range, _within(0, 1)] = between(0, 1)
+    """Where targets fly: 0 is the frame's lower edge, and 1 its upper."""
     clutter_share: Share = 0.22
     """Targets placed over land, water or buildings instead of the sky."""
     cold_share: Share = 0.08
@@ -125,6 +137,8 @@ class BoxStyle(Spec):
     margin_y_px: Annotated[float, Field(ge=-50, le=200)] = 0
     shift_x_px: Annotated[float, Field(ge=-20, le=20)] = 0
     shift_y_px: Annotated[float, Field(ge=-20, le=20)] = 0
+    scatter: Share = 0
+    """How much the room about a target varies from label to label: the deviation of its logarithm."""
 
 
 class Profile(Spec):

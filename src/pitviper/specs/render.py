@@ -108,7 +108,7 @@ class CalibrateSpec(JobSpec):
     """Of a larger dataset, this many drone frames are measured, evenly spaced."""
     scenes: Annotated[int, Field(ge=4, le=1000)] = 24
     """Synthetic frames behind each trial of the camera's settings; fewer for cameras above 320x256."""
-    iterations: Annotated[int, Field(ge=0, le=100)] = 6
+    iterations: Annotated[int, Field(ge=0, le=100)] = 5
     """Steps of the camera's fit. With 0, only the target sizes and the box style are fitted."""
 
     def required_modules(self) -> tuple[str, ...]:

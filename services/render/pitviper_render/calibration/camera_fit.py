@@ -1,10 +1,12 @@
 """Fitting the camera by the method of simulated moments."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 
 from pitviper.arrays import Floats
@@ -23,7 +25,7 @@ class Knob:
     step: float
     limits: tuple[float, float]
     ratio: bool = False
-    #: Half the fitted range's width, in steps: one camera's frames vary too.
+    #: Half the fitted range's width, in steps. Scenes and focus vary; the settings of gain control do not.
     spread: float = 0.2
 
     def value(self, position: float) -> float:
@@ -39,24 +41,30 @@ class Knob:
 
 
 KNOBS = (
-    Knob("camera", "blur_px", 0.7, 1.6, (0.25, 4), ratio=True, spread=0.35),
-    Knob("camera", "noise_mk", 50, 2.5, (3, 1000), ratio=True),
+    Knob("camera", "blur_px", 0.7, 1.6, (0.25, 4), ratio=True, spread=0.2),
+    Knob("camera", "glow", 0.15, 0.2, (0, 0.7), spread=0.1),
+    Knob("camera", "noise_mk", 50, 2.5, (3, 1000), ratio=True, spread=0.1),
     Knob("camera", "stripes", 0.3, 0.4, (0, 3)),
-    Knob("camera", "vignetting_k", 0, 2, (-20, 20)),
-    Knob("camera", "flatten", 0.3, 0.5, (0, 1), spread=0.05),
-    Knob("camera", "flatten_radius", 0.08, 1.7, (0.02, 0.3), ratio=True),
-    Knob("camera", "tail_cut_percent", 0.4, 4, (0.005, 8), ratio=True, spread=0.05),
-    Knob("camera", "max_gain_grey_per_k", 60, 2.5, (2, 800), ratio=True),
-    Knob("camera", "equalisation", 0.3, 0.5, (0, 1), spread=0.1),
-    Knob("camera", "detail", 0.5, 0.8, (0, 6)),
-    Knob("camera", "gamma", 1, 1.35, (0.4, 2.5), ratio=True),
-    Knob("camera", "black_level", 5, 25, (-50, 110), spread=0.03),
-    Knob("camera", "white_level", 250, 25, (140, 310), spread=0.03),
+    Knob("camera", "vignetting_k", 0, 2, (-20, 20), spread=0.05),
+    Knob("camera", "flatten", 0.3, 0.5, (0, 1), spread=0),
+    Knob("camera", "flatten_radius", 0.08, 1.7, (0.02, 0.3), ratio=True, spread=0),
+    Knob("camera", "tail_cut_percent", 0.4, 4, (0.005, 8), ratio=True, spread=0),
+    Knob("camera", "max_gain_grey_per_k", 60, 2.5, (2, 800), ratio=True, spread=0),
+    Knob("camera", "equalisation", 0.3, 0.5, (0, 1), spread=0),
+    Knob("camera", "detail", 0.5, 0.8, (0, 6), spread=0),
+    Knob("camera", "gamma", 1, 1.35, (0.4, 2.5), ratio=True, spread=0),
+    Knob("camera", "black_level", 5, 25, (-50, 110), spread=0),
+    Knob("camera", "white_level", 250, 25, (140, 310), spread=0),
     Knob("camera", "quality", 75, 20, (5, 100)),
-    Knob("scene", "skyline_k", 14, 1.7, (2, 50), ratio=True, spread=0.2),
+    Knob("scene", "skyline_k", 12, 1.7, (1, 50), ratio=True, spread=0.1),
+    Knob("scene", "sky_fall_k", 4, 2, (0.2, 40), ratio=True, spread=0.1),
+    Knob("scene", "hot_spots_k", 3, 2, (0.2, 30), ratio=True, spread=0.1),
     Knob("scene", "cloud_contrast", 0.8, 0.6, (0, 2.5), spread=0.05),
     Knob("targets", "contrast", 0.8, 2, (0.1, 6), ratio=True, spread=0.4),
+    Knob("targets", "evenness", 0.4, 0.5, (0, 1)),
 )
+#: Frames do not tell these from their neighbours among the knobs, so they stay at usual values.
+HELD = {"fixed_pattern": [0.6, 0.6], "plateau": [4, 4]}
 
 COMPRESSIONS = {
     "video": {"video_share": 1, "jpeg_share": 0},
@@ -67,8 +75,8 @@ COMPRESSIONS = {
 #: Rounding to greys makes every measurement a staircase, so slopes are taken over a long stride.
 _STRIDE = 0.25
 #: A knob one step from its start costs as much as a feature that is off by this many tolerances.
-_PRIOR_WEIGHT = 0.4
-_DAMPINGS = (0.1, 1.0, 6.0, 40.0)
+_PRIOR_WEIGHT = 0.7
+_DAMPINGS = (0.5, 3.0, 15.0, 80.0)
 
 
 def turned(profile: Profile, positions: Floats) -> Profile:
@@ -84,7 +92,7 @@ def mismatch(measured: Features, real: Features, real_deviations: Features) -> F
     """How far each feature is from the real frames', in units of its tolerance and their own spread."""
     gaps = np.array(
         [
-            (measured.get(name, 0) - value) / math.hypot(TOLERANCES[name.split()[0]], real_deviations[name] / 2)
+            (measured.get(name, value) - value) / math.hypot(TOLERANCES[name.split()[0]], real_deviations[name] / 4)
             for name, value in real.items()
         ]
     )
@@ -98,27 +106,35 @@ def cost(mismatches: Floats, positions: Floats) -> float:
 
 def slopes_at(trial: Callable[[Floats], Floats], positions: Floats, mismatches: Floats) -> Floats:
     """How each mismatch changes with each knob, [features, knobs]."""
-    columns = []
-    for index, knob in enumerate(KNOBS):
-        moved = positions.copy()
-        stride = _STRIDE if positions[index] + _STRIDE <= knob.positions[1] else -_STRIDE
-        moved[index] += stride
-        columns.append((trial(moved) - mismatches) / stride)
-    return np.column_stack(columns)
+    highest = np.array([knob.positions[1] for knob in KNOBS])
+    strides = np.where(positions + _STRIDE <= highest, _STRIDE, -_STRIDE)
+    return (np.array(_side_by_side(trial, positions + np.diag(strides))) - mismatches).T / strides
 
 
 def improved(
     trial: Callable[[Floats], Floats], positions: Floats, mismatches: Floats, slopes: Floats
-) -> tuple[Floats, Floats]:
-    """One Levenberg-Marquardt step within the knobs' limits: the best of a few dampings, or no move at all."""
+) -> tuple[Floats, Floats, Floats]:
+    """One Levenberg-Marquardt step within the knobs' limits: the best of a few dampings, or no move at all.
+
+    Returns all three anew. The slopes learn from each step tried, by Broyden's rule.
+    """
     from scipy.optimize import lsq_linear
 
     low, high = np.array([knob.positions for knob in KNOBS]).T
     identity = np.eye(len(KNOBS))
-    candidates: Sequence[tuple[Floats, Floats]] = [(positions, mismatches)]
-    for damping in _DAMPINGS:
-        system = np.vstack([slopes, _PRIOR_WEIGHT * identity, math.sqrt(damping) * identity])
-        wanted = np.concatenate([-mismatches, -_PRIOR_WEIGHT * positions, np.zeros(len(KNOBS))])
-        moved = positions + lsq_linear(system, wanted, (low - positions, high - positions), method="bvls").x
-        candidates = [*candidates, (moved, trial(moved))]
-    return min(candidates, key=lambda each: cost(each[1], each[0]))
+    wanted = np.concatenate([-mismatches, -_PRIOR_WEIGHT * positions, np.zeros(len(KNOBS))])
+    systems = (np.vstack([slopes, _PRIOR_WEIGHT * identity, math.sqrt(each) * identity]) for each in _DAMPINGS)
+    moves = np.array(
+        [lsq_linear(each, wanted, (low - positions, high - positions), method="bvls").x for each in systems]
+    )
+    outcomes = _side_by_side(trial, positions + moves)
+    for move, outcome in zip(moves, outcomes, strict=True):
+        slopes = slopes + np.outer(outcome - mismatches - slopes @ move, move) / (move @ move + _STRIDE**2)
+    candidates = [(positions, mismatches), *zip(positions + moves, outcomes, strict=True)]
+    return *min(candidates, key=lambda each: cost(each[1], each[0])), slopes
+
+
+def _side_by_side(trial: Callable[[Floats], Floats], rows: Floats) -> list[Floats]:
+    # The launcher gives OpenCV the worker's share of the cores.
+    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+        return list(pool.map(trial, rows))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Floats, Frame
-from pitviper.pixel_stats import crop, histogram, htv, sobel_variance
+from pitviper.pixel_stats import crop, crop_metrics, dynamic_range, histogram, htv
 from pitviper_render.calibration.targets import sight
 
 Features = dict[str, float]
@@ -18,10 +18,10 @@ _BANDS = 6
 #: By the first word of a feature's name: a difference that is not worth chasing, as the scenes differ anyway.
 TOLERANCES = {
     "grey": 10.0,
-    "range": 1.5,
+    "range": 0.6,
     "spread": 0.4,
     "clipped": 0.02,
-    "comb": 0.015,
+    "comb": 0.003,
     "gaps": 0.03,
     "noise": 0.08,
     "stripes": 0.15,
@@ -32,6 +32,7 @@ TOLERANCES = {
     "texture": 0.5,
     "target": 0.03,
     "outline": 0.015,
+    "shape": 0.1,
 }
 
 
@@ -49,32 +50,40 @@ def target_features(frame: Frame, box_xyxy: Floats) -> Features:
     if min(pixels.shape) < 3:
         return {}
     sighting = sight(frame, box_xyxy)
-    counts = histogram(pixels)
+    counts, metrics = histogram(pixels), crop_metrics(frame, box_xyxy)
     shares = counts[counts > 0] / pixels.size
     features = {
         "target contrast": abs(sighting.contrast_greys) / 255,
         "target saturation": math.sqrt(np.count_nonzero(pixels >= int(pixels.max()) - 8) / pixels.size),
-        "target edges": math.sqrt(sobel_variance(frame, box_xyxy) or 0) / 255,
+        "target edges": math.sqrt(metrics["sobel_variance"] or 0) / 255,
         "target entropy": float(-(shares * np.log2(shares)).sum() / 8),
+        "target range": dynamic_range(counts) / 255,
+        "target surround": float(np.median(pixels)) / 255,
     }
+    if metrics["glcm_entropy"] is not None and metrics["dynamic_range"] is not None:
+        # Only a large target shows its own texture, and the few would be lost in a mean over all.
+        features |= {
+            "target texture, large": metrics["glcm_entropy"] / 8,
+            "target range, large": metrics["dynamic_range"] / 255,
+        }
     if sighting.visible_xyxy is not None:
         # Between a tenth and nine tenths of the contrast lies the target's soft edge, which blur widens.
         level = (pixels - np.median(pixels)) / sighting.contrast_greys
         edge_px = np.count_nonzero((level > 0.1) & (level < 0.9))
         steepest = float(np.abs(np.diff(level, axis=0)).max())
+        width_px, height_px = sighting.visible_xyxy[2:] - sighting.visible_xyxy[:2]
+        features["shape"] = math.log(width_px / height_px)
         features["outline steepness"] = steepest / 2
-        features["outline softness"] = (
-            edge_px / 8 / float((sighting.visible_xyxy[2:] - sighting.visible_xyxy[:2]).sum())
-        )
+        features["outline softness"] = edge_px / 8 / float(width_px + height_px)
     return features
 
 
 def summarise(rows: Sequence[Features]) -> tuple[Features, Features]:
-    """Each feature's mean and deviation over the rows that have it, without its outermost tenths."""
+    """Each feature's mean and deviation over the rows that have it, without the outermost 4% at each end."""
     means, deviations = {}, {}
     for name in dict.fromkeys(name for row in rows for name in row):
         values = np.sort([row[name] for row in rows if name in row])
-        kept = values[len(values) // 10 : len(values) - len(values) // 10]
+        kept = values[len(values) // 25 : len(values) - len(values) // 25]
         means[name], deviations[name] = float(kept.mean()), float(kept.std())
     for name, floor in _STEADIED.items():
         means[f"spread of {name}"] = math.log(float(np.std([row[name] for row in rows if name in row])) + floor)
@@ -125,7 +134,8 @@ def _structure(greys: Floats) -> Features:
     small = cv2.resize(greys, (32, 4 * _BANDS), interpolation=cv2.INTER_AREA)
     shading = cv2.GaussianBlur(small, (0, 0), 4, borderType=cv2.BORDER_REPLICATE)
     medium = cv2.resize(greys, (width // 4, height // 4), interpolation=cv2.INTER_AREA)
-    texture = cv2.resize(np.abs(np.diff(medium, axis=1)), (1, _BANDS), interpolation=cv2.INTER_AREA).ravel()
+    # The median along each band, so that a mast or a lone tree does not count as texture of the sky.
+    texture = np.median(cv2.resize(np.abs(np.diff(medium, axis=1)), (8, _BANDS), interpolation=cv2.INTER_AREA), axis=1)
     return {
         # Fourth powers weigh the strongest edges, which the lens limits, above noise and soft clouds.
         "sharpness": ((float(np.square(np.square(fine)).mean()) + 1) / (float(np.square(np.square(coarse)).mean()) + 1))

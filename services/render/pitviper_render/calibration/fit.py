@@ -14,24 +14,20 @@ from pitviper.specs.render import CalibrateSpec
 from pitviper_render.calibration import camera_fit
 from pitviper_render.calibration.features import Features, frame_features, summarise, target_features
 from pitviper_render.calibration.rehearsal import Rehearsal
-from pitviper_render.calibration.targets import Sighting, fit_box_style, fit_sizes, sight
-from pitviper_render.labels import styled
+from pitviper_render.calibration.targets import Sighting, fit_airframe_odds, fit_box_style, fit_sizes, sight
+from pitviper_render.camera.settings import RARE_EFFECTS
 
 #: Trials run at about this many pixels a frame; larger cameras get fewer scenes.
 _TRIAL_FRAME_PX = 320 * 256
 #: The last steps and the box style use this many times more scenes.
 _FINAL_SCENES_FACTOR = 4
-_FINAL_STEPS = 2
+_FINAL_STEPS = 3
 _SKY_SHARES = (None, (0.2, 0.45), (0.45, 0.58), (0.58, 0.66), (0.66, 0.74), (0.74, 0.82), (0.82, 0.92), (0.92, 1))
-#: However few of the labelled drones are over land, some rendered ones must be.
-_CLUTTER_SHARE_LIMITS = (0.08, 0.7)
+#: Fewer drones than this say too little of where the next will fly.
+_LEAST_FOR_PLACES = 20
 
-#: Rare events and other classes would only add scatter to a trial. Three drones a frame give more to measure.
-_TRIAL = {
-    "camera": {"defocus_share": 0, "overlay_share": 0, "dead_pixels_share": 0},
-    "scene": {"fog_share": 0},
-    "targets": {"drones": [0, 0, 0, 1], "birds": 0, "airplanes": 0, "helicopters": 0, "cold_share": 0},
-}
+#: Other classes would only add scatter to a trial. Three drones a frame give more to measure.
+_TRIAL = {"targets": {"drones": [0, 0, 0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}}
 
 
 @dataclass(frozen=True)
@@ -68,19 +64,14 @@ def fit_profile(
     def rehearse(profile: Profile, count: int = scenes) -> Rehearsal:
         return Rehearsal(profile.changed("calibration", _TRIAL), backgrounds, evidence.size_wh, count, spec.seed)
 
-    in_clutter = np.mean([each.in_clutter for each in evidence.sightings])
-    profile = Profile(calibration_frames=evidence.frames).changed(
-        "calibration",
-        {
-            "camera": {"raw_share": float(evidence.raw)},
-            "targets": {"clutter_share": round(float(np.clip(in_clutter, *_CLUTTER_SHARE_LIMITS)), 2)},
-        },
-    )
+    profile = Profile(calibration_frames=evidence.frames).changed("calibration", {"targets": _places(evidence)})
     profile = _with_targets(profile, evidence, rehearse(profile))
     advance(1)
     if not spec.iterations:
         return _with_targets(profile, evidence, rehearse(profile, _FINAL_SCENES_FACTOR * scenes))
 
+    camera = {"raw_share": float(evidence.raw), **dict.fromkeys(RARE_EFFECTS, 0), **camera_fit.HELD}
+    profile = profile.changed("calibration", {"camera": camera, "scene": {"fog_share": 0}})
     positions = np.zeros(len(camera_fit.KNOBS))
     profile = _with_sky_share(profile, evidence, rehearse)
     advance(1)
@@ -89,35 +80,48 @@ def fit_profile(
         if iteration % 2 == 0:
             profile = _with_compression(profile, evidence, rehearsal, positions)
         if iteration == 2:
-            # The camera is roughly right by now, and with it how large a target looks.
-            profile = _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
+            # The camera is roughly right by now, and with it how large and how flat a target looks.
+            profile, many = camera_fit.turned(profile, positions), rehearse(profile, _FINAL_SCENES_FACTOR * scenes)
+            profile = _with_airframes(_with_targets(profile, evidence, many), evidence, many)
             rehearsal = rehearse(profile)
         trial = partial(_trial, rehearsal, profile, evidence)
         mismatches = trial(positions)
         slopes = camera_fit.slopes_at(trial, positions, mismatches)
-        positions, _ = camera_fit.improved(trial, positions, mismatches, slopes)
+        positions, _, _ = camera_fit.improved(trial, positions, mismatches, slopes)
         advance(1)
 
-    # The slopes still hold for other scenes, and many scenes take out the luck of the few.
+    # Many scenes take out the luck of the few.
     rehearsal = rehearse(profile, _FINAL_SCENES_FACTOR * scenes)
     profile = _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
     trial = partial(_trial, rehearsal, profile, evidence)
     mismatches = trial(positions)
+    slopes = camera_fit.slopes_at(trial, positions, mismatches)
     for _ in range(_FINAL_STEPS):
-        positions, mismatches = camera_fit.improved(trial, positions, mismatches, slopes)
+        positions, mismatches, slopes = camera_fit.improved(trial, positions, mismatches, slopes)
     advance(1)
     return _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
 
 
-def _measured(rehearsal: Rehearsal, profile: Profile, size_wh: tuple[int, int]) -> tuple[Features, Features]:
+def _places(evidence: Evidence) -> dict[str, object]:
+    """Where the real drones are: how high, how often in clutter, and how often colder than their surround."""
+    seen = evidence.sightings
+    if len(seen) < _LEAST_FOR_PLACES:
+        return {}
+    heights = [1 - (each.box_xyxy[1] + each.box_xyxy[3]) / 2 / evidence.size_wh[1] for each in seen]
+    return {
+        "height": np.percentile(heights, [10, 90]).clip(0, 1).round(2).tolist(),
+        "clutter_share": round(float(np.mean([each.in_clutter for each in seen])), 2),
+        "cold_share": round(float(np.mean([each.contrast_greys < 0 for each in seen])), 2),
+    }
+
+
+def _measured(rehearsal: Rehearsal, profile: Profile) -> tuple[Features, Features]:
     takes = rehearsal.takes(profile.changed("calibration", _TRIAL))
-    return summarise(
-        [row for take in takes for row in feature_rows(take.frame, styled(take.tight_xyxy, profile.boxes, size_wh))]
-    )
+    return summarise([row for take in takes for row in feature_rows(take.frame, take.labels_xyxy)])
 
 
 def _trial(rehearsal: Rehearsal, profile: Profile, evidence: Evidence, positions: Floats) -> Floats:
-    means, _ = _measured(rehearsal, camera_fit.turned(profile, positions), evidence.size_wh)
+    means, _ = _measured(rehearsal, camera_fit.turned(profile, positions))
     return camera_fit.mismatch(means, evidence.features, evidence.deviations)
 
 
@@ -131,6 +135,14 @@ def _with_targets(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) ->
     return profile.changed("calibration", {"boxes": style.model_dump(), "targets": sizes})
 
 
+def _with_airframes(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) -> Profile:
+    takes = list(rehearsal.takes(profile.changed("calibration", _TRIAL)))
+    rendered = [sight(take.frame, box) for take in takes for box in take.tight_xyxy]
+    names = [name for take in takes for name in take.airframes]
+    odds = fit_airframe_odds(evidence.sightings, rendered, names, profile.targets.airframe_odds)
+    return profile.changed("calibration", {"targets": {"airframe_odds": odds}})
+
+
 def _with_sky_share(profile: Profile, evidence: Evidence, rehearse: Callable[[Profile], Rehearsal]) -> Profile:
     """Gain control makes very different pictures of sky alone and of sky with land, so the view must match."""
     bands = [name for name in evidence.features if name.startswith("texture")]
@@ -142,7 +154,7 @@ def _with_sky_share(profile: Profile, evidence: Evidence, rehearse: Callable[[Pr
 
     def distance(candidate: Profile) -> float:
         start = camera_fit.turned(candidate, np.zeros(len(camera_fit.KNOBS)))
-        rendered = layout(*_measured(rehearse(candidate), start, evidence.size_wh))
+        rendered = layout(*_measured(rehearse(candidate), start))
         return float(np.square(rendered - layout(evidence.features, evidence.deviations)).sum())
 
     return min((profile.changed("calibration", {"scene": {"sky_share": each}}) for each in _SKY_SHARES), key=distance)

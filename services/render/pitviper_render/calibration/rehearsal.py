@@ -12,13 +12,13 @@ from pitviper.rng import rng_for
 from pitviper.specs.profile import Profile
 from pitviper_render.backdrop import Backdrop
 from pitviper_render.blender.sprites import render_sprites
-from pitviper_render.labels import can_be_seen
+from pitviper_render.labels import can_be_seen, styled
 from pitviper_render.production import suitable
 from pitviper_render.radiometric import Radiometric
 from pitviper_render.staging import sample_scene
 
 #: Decoded backgrounds take about 10 MB each, so a large rehearsal cuts several scenes from each.
-_MOST_BACKGROUNDS = 48
+_MOST_BACKGROUNDS = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,9 @@ class Take:
     frame: Frame
     #: Of the drones that can be seen.
     tight_xyxy: Boxes
+    labels_xyxy: Boxes
     spans_px: list[float]
+    airframes: list[str]
 
 
 class Rehearsal:
@@ -52,4 +54,7 @@ class Rehearsal:
                 if imprint.visible_share == 1 and can_be_seen(imprint, exposure.sensed, exposure.pixels)
             }
             spans_px = [float(each.airframe.span_m * scene.focal_px / each.position_m[2]) for each in seen]
-            yield Take(exposure.pixels.astype(np.uint8, copy=False), as_boxes(list(seen.values())), spans_px)
+            frame, names = exposure.pixels.astype(np.uint8, copy=False), [each.airframe.name for each in seen]
+            tight_xyxy = as_boxes(list(seen.values()))
+            looseness = rng_for(self._seed, "labels", index).normal(size=len(seen))
+            yield Take(frame, tight_xyxy, styled(tight_xyxy, profile.boxes, scene.size_wh, looseness), spans_px, names)

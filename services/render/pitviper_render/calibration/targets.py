@@ -5,7 +5,8 @@ So rendered targets, whose outlines are known, are measured in the same way, and
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -25,6 +26,10 @@ _LEAST_CONTRAST_DEVIATIONS = 4
 _CLUTTER_GREYS = 8
 #: Before any evidence, labellers' scale is taken as 1 with this deviation.
 _SCALE_PRIOR = 0.2
+#: Of the logarithm of a drone's visible width over its height: its scatter, and how far it may tilt the odds.
+_FLATNESS_DEVIATION = 0.35
+_MOST_TILT = 10.0
+_MOST_SCATTER = 0.5
 #: Theil and Sen's estimator takes quadratic time.
 _MOST_PAIRS = 400
 
@@ -84,7 +89,7 @@ def fit_box_style(real: Sequence[Sighting], rendered: Sequence[Sighting]) -> Box
     shift_xy -= np.median(centres_xy(tight) - centres_xy(rendered_visible), axis=0)
     # A few frames' median is mostly the labels' own scatter.
     shift_xy *= len(labels) / (len(labels) + 10)
-    style = {}
+    style, variances, rooms_px = {}, [], []
     for axis, name in enumerate("xy"):
         label_line = _line(sizes_wh(real_visible)[:, axis], sizes_wh(labels)[:, axis])
         tight_line = _line(sizes_wh(rendered_visible)[:, axis], sizes_wh(tight)[:, axis])
@@ -94,6 +99,10 @@ def fit_box_style(real: Sequence[Sighting], rendered: Sequence[Sighting]) -> Box
         style[f"scale_{name}"] = scale
         style[f"margin_{name}_px"] = np.clip(label_line.at(typical_px) - scale * tight_line.at(typical_px), -50, 200)
         style[f"shift_{name}_px"] = np.clip(shift_xy[axis], -20, 20)
+        # Rendered boxes are exact, so their deviation about the line is that of tracing the outline.
+        variances.append(max(label_line.deviation**2 - tight_line.deviation**2, 0))
+        rooms_px.append(label_line.at(typical_px) - tight_line.at(typical_px))
+    style["scatter"] = min(np.sqrt(variances).sum() / max(sum(rooms_px), 1), _MOST_SCATTER)
     return BoxStyle(**{key: round(float(value), 2) for key, value in style.items()})
 
 
@@ -114,11 +123,40 @@ def fit_sizes(real: Sequence[Sighting], style: BoxStyle, span_per_width: float) 
     return {"size_px": [low_px, high_px], "typical_size_px": typical_px}
 
 
+def fit_airframe_odds(
+    real: Sequence[Sighting], rendered: Sequence[Sighting], airframes: Sequence[str], odds: Mapping[str, float]
+) -> dict[str, float]:
+    """The odds nearest to `odds` under which rendered drones are, on average, as flat as the real ones.
+
+    Nearest in relative entropy, which tilts each airframe's odds by an exponential of its flatness.
+    """
+    by_name = defaultdict(list)
+    for name, each in zip(airframes, rendered, strict=True):
+        by_name[name] += _flatness([each])
+    means = {name: float(np.mean(values)) for name, values in sorted(by_name.items()) if values}
+    if not (wanted := _flatness(real)) or not means:
+        return dict(odds)
+    flatness = np.array(list(means.values()))
+    tilts = np.linspace(-_MOST_TILT, _MOST_TILT, 41)
+    tilted = [odds.get(name, 1) for name in means] * np.exp(tilts[:, None] * (flatness - flatness.mean()))
+    misses = (tilted @ flatness / tilted.sum(axis=1) - np.mean(wanted)) / _FLATNESS_DEVIATION
+    # A few drones' mean is mostly their poses, and moves the odds little.
+    best = tilted[np.argmin(len(wanted) * misses**2 + (2 * tilts / _MOST_TILT) ** 2)]
+    return {**odds, **dict(zip(means, best.clip(0.05, 20).round(2).tolist(), strict=True))}
+
+
+def _flatness(sightings: Sequence[Sighting]) -> list[float]:
+    outlines = sizes_wh(clear_pairs(sightings)[1])
+    return np.log(outlines[:, 0] / outlines[:, 1]).tolist()
+
+
 @dataclass(frozen=True)
 class _Line:
     slope: float
     intercept: float
     slope_error: float
+    #: Of the points about it.
+    deviation: float
 
     def at(self, x: float) -> float:
         return self.slope * x + self.intercept
@@ -127,9 +165,10 @@ class _Line:
 def _line(x: Floats, y: Floats) -> _Line:
     """A line that outliers do not pull. Too few or too similar sizes give slope 1, with a large error."""
     # SciPy takes longer to import than a render worker takes to start.
-    from scipy.stats import theilslopes
+    from scipy.stats import median_abs_deviation, theilslopes
 
     if len(np.unique(x)) < 5:
-        return _Line(1, float(np.median(y - x)), 10)
+        return _Line(1, float(np.median(y - x)), 10, 0)
     slope, intercept, low, high = theilslopes(y, x, alpha=0.68, method="joint")
-    return _Line(float(slope), float(intercept), float(high - low) / 2)
+    deviation = median_abs_deviation(y - slope * x, scale="normal")
+    return _Line(float(slope), float(intercept), float(high - low) / 2, float(deviation))

@@ -22,23 +22,26 @@ class GainControl:
         self._camera = camera
         self._follow = 1 - math.exp(-frame_interval_s / camera.gain_damping_s)
         self._curve: Floats | None = None
-        self._gain = 0.0
 
     def __call__(self, counts: Array) -> Frame:
         camera = self._camera
         if camera.flatten:
             counts = flattened(counts, camera.flatten, camera.flatten_radius * counts.shape[1])
-        curve, gain = tone_curve(counts, camera)
+        # Before the mapping, so that the cuts hold for the picture that is shown.
+        if camera.detail:
+            counts = sharpened(counts, camera.detail, _DETAIL_LIMIT_GREYS / tone_curve(counts, camera)[1])
+        curve, _ = tone_curve(counts, camera)
         if self._curve is not None:
             curve = self._curve + self._follow * (curve - self._curve)
-            gain = self._gain + self._follow * (gain - self._gain)
-        self._curve, self._gain = curve, gain
-        greys = curve.take(counts)
-        if camera.detail:
-            linear = counts * np.float32(gain)
-            detail = linear - blurred(linear, _DETAIL_RADIUS_PX)
-            greys += np.float32(camera.detail) * np.clip(detail, -_DETAIL_LIMIT_GREYS, _DETAIL_LIMIT_GREYS, out=detail)
-        return to_frame(greys)
+        self._curve = curve
+        return to_frame(curve).take(counts)
+
+
+def sharpened(counts: Array, amount: float, limit_counts: float) -> Array:
+    """Counts with `amount` more of their fine detail."""
+    levels = counts.astype(np.float32)
+    levels += np.float32(amount) * np.clip(levels - blurred(levels, _DETAIL_RADIUS_PX), -limit_counts, limit_counts)
+    return np.clip(levels + np.float32(0.5), 0, MAX_COUNT).astype(np.uint16)
 
 
 def flattened(counts: Array, amount: float, radius_px: float) -> Array:

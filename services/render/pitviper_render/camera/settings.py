@@ -7,12 +7,16 @@ import numpy as np
 from pitviper.specs.profile import CameraProfile
 from pitviper_render.draws import happens, log_uniform, uniform
 
+#: Calibration does not look for these, and turns them off. The `mixed` recipe brings them back.
+RARE_EFFECTS = ("defocus_share", "overlay_share", "dead_pixels_share")
+
 
 @dataclass(frozen=True)
 class Camera:
     """`CameraProfile` explains the fields. An effect that is off has the value 0."""
 
     blur_px: float
+    glow: float
     defocus_px: float
     vignetting_k: float
     noise_mk: float
@@ -43,6 +47,7 @@ def sample_camera(rng: np.random.Generator, profile: CameraProfile) -> Camera:
     video, jpeg = happens(rng, profile.video_share), happens(rng, profile.jpeg_share)
     return Camera(
         blur_px=log_uniform(rng, profile.blur_px),
+        glow=uniform(rng, profile.glow),
         defocus_px=log_uniform(rng, profile.defocus_px) * happens(rng, profile.defocus_share),
         vignetting_k=uniform(rng, profile.vignetting_k) * happens(rng, profile.vignetting_share),
         noise_mk=log_uniform(rng, profile.noise_mk),

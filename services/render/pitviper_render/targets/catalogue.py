@@ -15,6 +15,7 @@ _BUILDERS: dict[str, dict[str, Callable[[], Airframe]]] = {
         "phantom": drones.phantom,
         "mavic": drones.mavic,
         "inspire": drones.inspire,
+        "mini": drones.mini,
         "open-frame": drones.open_frame,
         "hexacopter": drones.hexacopter,
         "racer": drones.racer,

@@ -70,6 +70,18 @@ def mavic() -> Airframe:
     return _multirotor("mavic", pieces, _propellers(hubs, 0.211, 0.024), top_speed_m_s=18)
 
 
+def mini() -> Airframe:
+    """A palm-sized quadcopter: a flat cross with no legs or gimbal, and motors that are large for its body."""
+    hubs = _hubs(4, diagonal_m=0.15, z=-0.01)
+    pieces = {
+        SHELL: [ellipsoid((0, 0, 0.002), (0.09, 0.048, 0.026))],
+        ARMS: [rod(0 * UP, hub * (1, 1, 0), 0.009, 0.007) for hub in hubs],
+        MOTOR: _motors(hubs, 0.016, 0.024),
+        BATTERY: [box((-0.008, 0, -0.008), (0.055, 0.03, 0.012))],
+    }
+    return _multirotor("mini", pieces, _propellers(hubs, 0.08, 0.027), top_speed_m_s=7)
+
+
 def inspire() -> Airframe:
     """In flight its two side booms rise into a V above the body."""
     hubs = _hubs(4, diagonal_m=0.581, z=0.1)
