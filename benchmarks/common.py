@@ -1,5 +1,6 @@
 """What the benchmarks share: the real data, measured commands, and figures beside their targets."""
 
+import json
 import os
 import subprocess
 import sys
@@ -33,6 +34,15 @@ def measure(*command: object) -> Cost:
 
 def pitviper(*arguments: object) -> Cost:
     return measure(sys.executable, "-m", "pitviper", *arguments)
+
+
+def result_of(*arguments: object) -> dict:
+    """What a command prints with --json. Its progress shows only if it fails."""
+    command = [sys.executable, "-m", "pitviper", *map(str, arguments), "--json"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise SystemExit(result.stderr)
+    return json.loads(result.stdout)
 
 
 def outside_budget(run: Path, out: Path, *, drones_only: bool = False) -> Path:

@@ -9,13 +9,11 @@ Only `choose` needs DINOv2, so `train` can run on a machine without a network.
 import argparse
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import HALMSTAD
+from benchmarks.common import HALMSTAD, result_of
 from pitviper.data import DRONE, Dataset, open_dataset
 from pitviper.data.copying import store_subset
 from pitviper.jobs import LocalLauncher
@@ -72,19 +70,12 @@ def train(arguments: argparse.Namespace, real: Dataset, folder: Path) -> None:
     given = {"--init": arguments.init, "--steps": arguments.steps}
     flags = [word for flag, value in given.items() if value for word in (flag, value)]
 
-    def command(*words: object) -> dict:
-        line = [sys.executable, "-m", "pitviper", *map(str, words), "--json"]
-        result = subprocess.run(line, capture_output=True, text=True, check=False)
-        if result.returncode:
-            raise SystemExit(result.stderr)
-        return json.loads(result.stdout)
-
     def score(hundred: dict) -> dict:
         name = f"{hundred['method']}-{hundred['seed']}"
         frames = store_subset(real, [indices[each] for each in hundred["frames"]], folder / name).location
         model = folder / f"{name}-model"
-        command("train", frames, *flags, "--seed", hundred["seed"], "--workers", 1, "--out", model)
-        figures = command("evaluate", HALMSTAD / "val", "--model", model)["drone_frames"]
+        result_of("train", frames, *flags, "--seed", hundred["seed"], "--workers", 1, "--out", model)
+        figures = result_of("evaluate", HALMSTAD / "val", "--model", model)["drone_frames"]
         print(f"{name}: mAP@50 {figures['map50']:.3f}, mAP@50:95 {figures['map50_95']:.3f}", flush=True)
         return {**hundred, "mAP@50": figures["map50"], "mAP@50:95": figures["map50_95"]}
 

@@ -1,6 +1,7 @@
 """Errors that end in one line for the user, and the exit code of each."""
 
 import errno
+import sys
 
 
 class PitviperError(Exception):
@@ -19,10 +20,10 @@ class MissingExtraError(PitviperError):
     """A step needs a package that the base install leaves out."""
 
     def __init__(self, module: str, extra: str) -> None:
-        super().__init__(
-            f"this step needs {module}, which is not installed; "
-            f"install Pitviper with its '{extra}' extra (pip install '.[{extra}]' in a checkout)"
-        )
+        fix = f"install Pitviper with its '{extra}' extra (pip install '.[{extra}]' in a checkout)"
+        if module == "bpy" and sys.version_info[:2] == (3, 12):
+            fix = f"Blender has no wheel for Python 3.12, so use 3.11 or 3.13, and {fix}"
+        super().__init__(f"this step needs {module}, which is not installed; {fix}")
 
 
 def explain(error: BaseException) -> PitviperError | None:

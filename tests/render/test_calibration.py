@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from pitviper.boxes import around
 from pitviper.data import open_dataset
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
+from pitviper_render.calibration.targets import Sighting, fit_airframe_odds, fit_box_style
 from pitviper_render.production import Studio
 from pitviper_render.staging import Fleet
 
@@ -89,7 +91,28 @@ def test_the_box_style_and_the_sizes_are_recovered(fitted_file):
     assert 17 * style.scale_x + style.margin_x_px == pytest.approx(17 + 6, abs=1.5)
     assert 7 * style.scale_y + style.margin_y_px == pytest.approx(7 + 3, abs=1.2)
     assert np.abs([style.shift_x_px, style.shift_y_px]).max() < 0.7
+    assert style.scatter < 0.2
     assert fitted.targets.typical_size_px == pytest.approx(17, rel=0.3)
+
+
+def sighting(visible_wh, box_wh):
+    box_xyxy, visible_xyxy = around(np.full((2, 2), 100), np.array([box_wh, visible_wh], float))
+    return Sighting(box_xyxy, visible_xyxy, contrast_greys=100, in_clutter=False)
+
+
+def test_the_scatter_of_labels_is_measured():
+    rng = np.random.default_rng(0)
+    sizes_wh = rng.uniform(4, 20, (300, 2))
+    real = [sighting(each, each + 8 * rng.lognormal(0, 0.3)) for each in sizes_wh]
+    style = fit_box_style(real, [sighting(each, each) for each in sizes_wh])
+    assert (style.scatter, style.margin_x_px + 12 * style.scale_x) == pytest.approx((0.3, 20), rel=0.15)
+
+
+def test_flat_drones_favour_flat_airframes():
+    flat, tall = sighting((12, 4), (12, 4)), sighting((8, 8), (8, 8))
+    odds = fit_airframe_odds([flat] * 80 + [tall] * 20, [flat, tall], ["mini", "phantom"], {"racer": 0.6})
+    assert odds["mini"] / odds["phantom"] == pytest.approx(4, rel=0.25)
+    assert odds["racer"] == 0.6
 
 
 def test_the_profile_explains_itself_and_has_pictures(fitted_file, camera_frames):
@@ -108,7 +131,7 @@ def test_one_frame_is_enough_and_an_edited_profile_is_kept(cli, camera_frames, b
     (tmp_path / "one" / "annotations.json").write_text(json.dumps(labels))
     out = tmp_path / "mine.yaml"
     out.write_text("camera: {}")
-    command = ("calibrate", tmp_path / "one", "--backgrounds", backgrounds.location, "--iterations", 1, "--out", out)
+    command = ("calibrate", tmp_path / "one", "--backgrounds", backgrounds.location, "--iterations", 0, "--out", out)
     assert "--overwrite" in cli(*command, code=2).stderr
     assert out.read_text() == "camera: {}"
     cli(*command, "--overwrite")

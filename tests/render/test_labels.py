@@ -88,6 +88,18 @@ def test_a_style_scales_pads_and_shifts():
     assert styled(np.array([[20.0, 20, 30, 24]]), style, (60, 40)).tolist() == [[13, 15.5, 37, 26.5]]
 
 
+def test_scatter_varies_the_room_and_never_cuts_into_the_target():
+    tight_xyxy, style = np.tile([100.0, 100, 110, 104], (3, 1)), BoxStyle(margin_x_px=8, scatter=np.log(2))
+    boxes_xyxy = styled(tight_xyxy, style, (320, 256), looseness=[-1, 0, 1])
+    assert boxes_xyxy - tight_xyxy == pytest.approx(np.outer([2, 4, 8], [-1, 0, 1, 0]))
+
+
+def test_glow_moves_energy_into_a_skirt():
+    sharp, glowing = (plate([30, 20, 31, 21], blur_px=0.7, glow=each).difference for each in (0, 0.5))
+    assert glowing.sum() == pytest.approx(sharp.sum(), rel=0.02)
+    assert glowing.max() == pytest.approx(sharp.max() * (0.5 + 0.5 / 9), rel=0.02)
+
+
 @given(st.floats(0, 59.9), st.floats(0.1, 30), st.floats(0.2, 5), st.floats(-50, 200), st.floats(-20, 20))
 def test_a_styled_box_stays_in_the_frame_and_has_an_area(x, width, scale, margin_px, shift_px):
     style = BoxStyle(scale_x=scale, margin_x_px=margin_px, shift_x_px=shift_px)

@@ -8,12 +8,13 @@ from scipy import constants, integrate
 
 from pitviper_render import draws
 from pitviper_render.flight import GRAVITY_M_S2, Flight, attitude, sample_flight, wing_phase
-from pitviper_render.physics import band_radiance, radiance_by_centikelvin, through_air, transmittance
+from pitviper_render.physics import band_radiance, radiance_by_centikelvin, radiance_per_k, through_air, transmittance
 from pitviper_render.radiometric import Weather, surface_radiance
+from pitviper_render.skyline import Skyline
 from pitviper_render.targets.airframe import Part
 from pitviper_render.targets.catalogue import airframe
 
-CLEAR = {"sun_k": 0, "extinction_per_km": 0.2, "contrast": 1, "cloud_contrast": 1, "skyline_k": None}
+CLEAR = {"sun_k": 0, "extinction_per_km": 0.2, "contrast": 1, "cloud_contrast": 1}
 
 
 @pytest.mark.parametrize("kelvin", [180, 250, 300, 400, 700])
@@ -42,6 +43,21 @@ def test_a_mirror_shows_the_sky_and_a_black_body_its_own_heat():
     mirror, black = surface_radiance([Part("a", (0, 0), 0), Part("b", (0, 0), 1)], np.array([30.0, 30.0]), weather)
     assert mirror == pytest.approx(band_radiance([288, 250]))
     assert black == pytest.approx(band_radiance([318, 318]))
+
+
+@pytest.mark.parametrize("land_k", [-3, 2, 30])
+def test_a_skyline_has_its_steps_whatever_the_background(land_k):
+    is_sky = np.arange(300)[:, None].repeat(60, axis=1) < 210
+    kelvin = np.r_[np.linspace(-4, 0, 210), land_k + np.linspace(-6, 3, 90)][:, None].repeat(60, axis=1)
+    shaped_k = Skyline(np.array([6.0, 12, 2]))((50 + kelvin * radiance_per_k()).astype(np.float32), is_sky)
+    shaped_k = shaped_k / radiance_per_k()
+    levels_k = [*np.percentile(shaped_k[is_sky], [2, 95]), *np.percentile(shaped_k[~is_sky], [65, 97])]
+    assert np.diff(levels_k) == pytest.approx([6, 12, 2], abs=0.4)
+
+
+def test_a_frame_of_sky_alone_has_no_skyline():
+    radiance = np.random.default_rng(0).uniform(30, 50, (30, 30))
+    assert np.array_equal(Skyline(np.ones(3))(radiance, np.ones((30, 30), bool)), radiance)
 
 
 @given(st.integers(0, 2**32), st.sampled_from(["phantom", "fixed-wing", "gull", "airliner"]), st.floats(-5, 5))

@@ -36,7 +36,7 @@ def test_the_default_has_every_class_and_zero_to_three_drones(default_frames):
     assert {sample.labels.count("drone") for sample in samples} == {0, 1, 2, 3}
     assert {label for sample in samples for label in sample.labels} == {"drone", "bird", "airplane", "helicopter"}
     drones = [each for sample in samples for each in sample.meta["targets"] if each["label"] == "drone"]
-    assert len({each["airframe"] for each in drones}) == 7
+    assert len({each["airframe"] for each in drones}) == 8
     assert all(30 <= each["range_m"] <= 1000 for each in drones)
     spans_px = [each["span_px"] for each in drones if each["seen"]]
     assert min(spans_px) < 3

@@ -133,4 +133,5 @@ def calibrate(
         f"Fitted {out} to {fitted.calibration_frames} frames. Compare real and rendered frames in {picture}.",
         f"Your boxes are {style.scale_x:g} times a drone's width {style.margin_x_px:+g} px, "
         f"by {style.scale_y:g} times its height {style.margin_y_px:+g} px.",
+        f"Render frames to train on with: pitviper render --profile {out} --recipe mixed --out synthetic",
     )
