@@ -11,8 +11,8 @@ from pitviper_render.targets.airframe import Sprite
 
 #: A microbolometer's thermal time constant, which smears motion as an exposure would.
 EXPOSURE_S = 0.010
-#: Diffraction rings and scatter reach about this many times as far as the core of the point spread.
-_GLOW_WIDTHS = 3
+#: Diffraction rings and scatter spread light this far (a standard deviation), however well the lens is focused.
+_GLOW_PX = 2.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,8 @@ def imprint(
     """
     samples = sprite.supersample
     size_hw = np.array(sprite.part_ids.shape) // samples
-    reach = math.ceil((2 * _GLOW_WIDTHS if glow else 3) * blur_px + min(math.hypot(*smear_xy), size_hw.max() + 4) / 2)
+    glow_px = math.hypot(blur_px, _GLOW_PX) if glow else 0
+    reach = math.ceil(max(3 * blur_px, 2 * glow_px) + min(math.hypot(*smear_xy), size_hw.max() + 4) / 2)
     origin_yx = np.array(sprite.origin_xy[::-1])
     start_yx, stop_yx = np.maximum(origin_yx, 0), np.minimum(origin_yx + size_hw, background.shape)
     if (start_yx >= stop_yx).any():
@@ -78,7 +79,7 @@ def imprint(
     difference = _smeared(difference, smear_xy, reach)
     spread = blurred(difference, blur_px, cv2.BORDER_CONSTANT)
     if glow:
-        spread = (1 - glow) * spread + glow * blurred(difference, _GLOW_WIDTHS * blur_px, cv2.BORDER_CONSTANT)
+        spread = (1 - glow) * spread + glow * blurred(difference, glow_px, cv2.BORDER_CONSTANT)
     return Imprint(
         rows=rows,
         columns=columns,

@@ -20,10 +20,10 @@ from pitviper_render.backdrop import Backdrop, can_show
 from pitviper_render.blend_scene import BlendScene
 from pitviper_render.blender.sprites import render_sprites
 from pitviper_render.blender.whole_frame import Stage
-from pitviper_render.camera.settings import RARE_EFFECTS
 from pitviper_render.exposure import Exposure, Recipe
 from pitviper_render.labels import can_be_seen, styled
-from pitviper_render.paper import Paper, paper_profile
+from pitviper_render.mixing import recipe_shares
+from pitviper_render.paper import Paper
 from pitviper_render.radiometric import Radiometric
 from pitviper_render.scene import Scene
 from pitviper_render.staging import Fleet, check_airframe_names, sample_scene
@@ -31,8 +31,6 @@ from pitviper_render.targets.airframe import Sprite
 
 #: For each frame of a scene, its targets' sprites by index.
 SceneSprites = list[dict[int, Sprite]]
-#: Frames show these only relative to their scene's contrast, so fitted values do not hold in other scenes.
-_IN_KELVINS = ("noise_mk", "max_gain_grey_per_k", "vignetting_k", "vignetting_share")
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class Studio:
         self.spec, self._fleet, self._stage = spec, fleet, stage
         self._variants = [
             Variant(share, recipe, profile, tuple(suitable(each, profile.scene.sky_share) for each in backgrounds))
-            for share, recipe, profile in _recipe_shares(spec)
+            for share, recipe, profile in recipe_shares(spec)
         ]
         # Neighbouring scenes share a background. With many backgrounds they share less, so that all are used.
         self._scenes_per_group = min(spec.scenes_per_background, -(-spec.scenes // sum(map(len, backgrounds))))
@@ -163,32 +161,6 @@ def suitable(backgrounds: StoredDataset, sky_share: Range | None) -> Sequence[in
     """The backgrounds that can show that much sky; all of them if none can."""
     everything = range(len(backgrounds))
     return [index for index in everything if can_show(Backdrop(backgrounds, index), sky_share)] or everything
-
-
-def _recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
-    if spec.recipe == "radiometric":
-        return [(1, "radiometric", spec.profile)]
-    if spec.recipe == "paper":
-        return [(1, "paper", paper_profile(spec.profile))]
-    usual, fitted = Profile(), spec.profile
-    if fitted.calibration_frames:
-        # What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
-        # The labels' scatter makes frames more like the real ones, but would teach a detector nothing.
-        chosen = fitted.targets.model_dump(include={"drones", "airframes", "birds", "airplanes", "helicopters"})
-        usual = usual.changed("profile", {"targets": chosen, "boxes": {**fitted.boxes.model_dump(), "scatter": 0}})
-    else:
-        usual = fitted
-    unknown = usual.camera.model_dump(include={*RARE_EFFECTS, *_IN_KELVINS})
-    own_camera = usual.model_copy(update={"camera": fitted.camera.changed("profile", unknown)})
-    mix = spec.mix
-    shares = [
-        (mix.profile, "radiometric", fitted),
-        (mix.other_scenes, "radiometric", own_camera),
-        (mix.other_cameras, "radiometric", usual),
-        (mix.paper, "paper", usual),
-    ]
-    total = sum(odds for odds, _, _ in shares)
-    return [(odds / total, recipe, profile) for odds, recipe, profile in shares]
 
 
 def _describe(scene: Scene, time_s: float, exposure: Exposure, seen: Mapping[int, Any]) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def train_protocols(
 
 
 def _side_by_side(jobs: Mapping[str, Job[TrainSpec]], workers: int, progress: Progress) -> None:
-    """So small a network gains less from a second core than from a second job. The longest start first."""
+    """A second core gives more to a second job than to the first. The longest start first."""
     # Finished jobs count too: the number of threads changes the weights' last digits, and a resumed run must not.
     lanes = max(1, min(workers, len(jobs)))
     launcher = LocalLauncher(workers // lanes)

@@ -37,7 +37,7 @@ class Mix(Spec):
 
     profile: Annotated[float, Field(gt=0)] = 0.2
     other_scenes: Annotated[float, Field(ge=0)] = 0.45
-    """The profile's camera, with the default range of scenes, weather and targets."""
+    """The profile's camera and target sizes, with the default range of scenes, weather and targets."""
     other_cameras: Annotated[float, Field(ge=0)] = 0.25
     """The default range of cameras as well."""
     paper: Annotated[float, Field(ge=0)] = 0.1

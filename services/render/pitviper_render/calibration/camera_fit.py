@@ -51,7 +51,7 @@ KNOBS = (
     Knob("camera", "tail_cut_percent", 0.4, 4, (0.005, 8), ratio=True, spread=0),
     Knob("camera", "max_gain_grey_per_k", 60, 2.5, (2, 800), ratio=True, spread=0),
     Knob("camera", "equalisation", 0.3, 0.5, (0, 1), spread=0),
-    Knob("camera", "detail", 0.5, 0.8, (0, 6), spread=0),
+    Knob("camera", "detail", 0.2, 0.8, (0, 6), spread=0),
     Knob("camera", "gamma", 1, 1.35, (0.4, 2.5), ratio=True, spread=0),
     Knob("camera", "black_level", 5, 25, (-50, 110), spread=0),
     Knob("camera", "white_level", 250, 25, (140, 310), spread=0),

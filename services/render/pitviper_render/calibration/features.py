@@ -33,6 +33,7 @@ TOLERANCES = {
     "target": 0.03,
     "outline": 0.015,
     "shape": 0.1,
+    "ring": 0.003,
 }
 
 
@@ -59,6 +60,7 @@ def target_features(frame: Frame, box_xyxy: Floats) -> Features:
         "target entropy": float(-(shares * np.log2(shares)).sum() / 8),
         "target range": dynamic_range(counts) / 255,
         "target surround": float(np.median(pixels)) / 255,
+        **{f"ring {number}": level for number, level in enumerate(sighting.rings)},
     }
     if metrics["glcm_entropy"] is not None and metrics["dynamic_range"] is not None:
         # Only a large target shows its own texture, and the few would be lost in a mean over all.

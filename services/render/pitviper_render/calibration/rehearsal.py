@@ -18,7 +18,7 @@ from pitviper_render.radiometric import Radiometric
 from pitviper_render.staging import sample_scene
 
 #: Decoded backgrounds take about 10 MB each, so a large rehearsal cuts several scenes from each.
-_MOST_BACKGROUNDS = 96
+_MOST_BACKGROUNDS = 64
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,8 @@ from pitviper_render.compositing import extent_xyxy
 _ENLARGE = 4
 #: The outline is traced at this share of the target's greatest contrast.
 _OUTLINE_LEVEL = 0.35
+#: Distances from the outline. Detail enhancement darkens these rings, and the lens's glow brightens them.
+_RINGS_PX = ((0.5, 1.5), (1.5, 3.0))
 _LEAST_CONTRAST_GREYS = 8
 _LEAST_CONTRAST_DEVIATIONS = 4
 #: A surround that deviates by more than this is clutter, not sky.
@@ -43,6 +45,8 @@ class Sighting:
     visible_xyxy: Floats | None
     contrast_greys: float
     in_clutter: bool
+    #: The level in each of `_RINGS_PX`, as a share of the contrast. Empty without an outline.
+    rings: tuple[float, ...] = ()
 
 
 def sight(frame: Frame, box_xyxy: Floats) -> Sighting:
@@ -60,7 +64,7 @@ def sight(frame: Frame, box_xyxy: Floats) -> Sighting:
     right, bottom = np.ceil(box_xyxy[2:]).astype(int) - [x0, y0]
     inside = residual[top:bottom, left:right]
     contrast = float(inside.flat[np.abs(inside).argmax()]) if inside.size else 0.0
-    visible_xyxy = None
+    visible_xyxy, rings = None, list[float]()
     if abs(contrast) >= max(_LEAST_CONTRAST_GREYS, _LEAST_CONTRAST_DEVIATIONS * deviation):
         fine = cv2.resize(residual / contrast, None, fx=_ENLARGE, fy=_ENLARGE, interpolation=cv2.INTER_LINEAR)
         _, blobs = cv2.connectedComponents((fine > _OUTLINE_LEVEL).astype(np.uint8))
@@ -68,8 +72,12 @@ def sight(frame: Frame, box_xyxy: Floats) -> Sighting:
         # A blob that reaches the window's rim is part of the background, or a target cut by the frame's edge.
         own = np.setdiff1d(in_box, np.concatenate([[0], blobs[0], blobs[-1], blobs[:, 0], blobs[:, -1]]))
         if own.size:
-            visible_xyxy = extent_xyxy(np.isin(blobs, own)) / _ENLARGE + [x0, y0, x0, y0]
-    return Sighting(box_xyxy, visible_xyxy, contrast, deviation > _CLUTTER_GREYS)
+            outline = np.isin(blobs, own)
+            visible_xyxy = extent_xyxy(outline) / _ENLARGE + [x0, y0, x0, y0]
+            away_px = cv2.distanceTransform((~outline).astype(np.uint8), cv2.DIST_L2, 3) / _ENLARGE
+            levels = (fine[(away_px > near) & (away_px <= far)] for near, far in _RINGS_PX)
+            rings = [float(each.mean()) for each in levels if each.size]
+    return Sighting(box_xyxy, visible_xyxy, contrast, deviation > _CLUTTER_GREYS, tuple(rings))
 
 
 def clear_pairs(sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:

@@ -27,7 +27,7 @@ _MIN_CUBIC_ZOOM = 0.67
 
 @dataclass(frozen=True)
 class Batch:
-    #: uint8 [N, 1, side, side].
+    #: Grey levels [N, 1, side, side].
     crops: Tensor
     #: [N, objects, 4] in the crop's pixels, and [N, objects].
     boxes_xyxy: Tensor

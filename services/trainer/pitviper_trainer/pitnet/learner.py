@@ -1,6 +1,7 @@
 """A network with all that its training carries from one step to the next."""
 
 import copy
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -55,9 +56,11 @@ class Learner:
         others = [weight for name, weight in network.named_parameters() if name not in self._inner]
         self._adam = torch.optim.Adam(others, betas=(_MOMENTUM, 0.99), fused=True)
 
-    def learn(self, loss: Tensor, step: int) -> None:
-        self.network.zero_grad()
-        loss.backward()
+    def learn(self, gradients: Sequence[Tensor], step: int) -> None:
+        """`gradients` are in the order of the network's parameters."""
+        for weight, gradient in zip(self.network.parameters(), gradients, strict=True):
+            # The fused update needs each gradient laid out in memory as its weight is.
+            weight.grad = torch.empty_like(weight).copy_(gradient)
         rate = self._peak_rate * rate_share(step, self._steps)
         with torch.no_grad():
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM, foreach=True)

@@ -1,6 +1,7 @@
 """The training loop. A run is a series of rounds: move the pools, mine, take steps, save a checkpoint."""
 
 import math
+from dataclasses import replace
 
 import safetensors.torch
 import torch
@@ -12,10 +13,11 @@ from pitviper.specs.train import BASE_CROP_PX, CROPS_PER_FRAME
 from pitviper_trainer.checkpoint import load_checkpoint, save_checkpoint, weights_bytes
 from pitviper_trainer.family import Assignment, Trained
 from pitviper_trainer.frames import spread
-from pitviper_trainer.pitnet.crops import Sampler
+from pitviper_trainer.pitnet.crew import Crew
+from pitviper_trainer.pitnet.crops import Batch, Sampler
 from pitviper_trainer.pitnet.export import export_onnx
 from pitviper_trainer.pitnet.learner import Learner
-from pitviper_trainer.pitnet.loss import LOSS_PARTS, detection_loss
+from pitviper_trainer.pitnet.loss import LOSS_PARTS
 from pitviper_trainer.pitnet.mining import mine_false_alarms
 from pitviper_trainer.pitnet.network import PitNet
 from pitviper_trainer.pitnet.pool import Pool
@@ -106,14 +108,21 @@ def _resume(work: Assignment, learner: Learner, pools: list[Pool]) -> list[LossP
 def _take_steps(work: Assignment, learner: Learner, sampler: Sampler, steps: range) -> LossPoint:
     spec = work.spec
     sums = torch.zeros(len(LOSS_PARTS), device=work.device)
-    for step in steps:
+
+    def draw(step: int) -> Batch:
         rng = rng_for(spec.seed, "batch", step)
         batch = sampler.batch(rng, work.device)
-        logits, codes = learner.network(vary_tones(batch.crops, spec.augmentation, rng))
-        parts = detection_loss(logits, codes, batch, spec.loss)
-        learner.learn(parts.sum(), step)
-        sums += parts.detach()
-        work.advance(1)
+        return replace(batch, crops=vary_tones(batch.crops, spec.augmentation, rng))
+
+    with Crew(work.device) as crew:
+        batch = draw(steps.start)
+        for step in steps:
+            parts, gradients = crew.gradients(learner.network, batch, spec.loss)
+            upcoming = crew.start(draw, step + 1)
+            learner.learn(gradients, step)
+            sums += parts
+            work.advance(1)
+            batch = upcoming.result()
     means = (sums / len(steps)).tolist()
     if not sum(means) < _DIVERGED_LOSS or not all(weight.isfinite().all() for weight in learner.network.parameters()):
         raise PitviperError(

@@ -1,0 +1,52 @@
+"""Which recipes and profiles a dataset draws its scenes from."""
+
+from pitviper.specs.profile import Profile
+from pitviper.specs.render import RenderSpec
+from pitviper_render.camera.settings import RARE_EFFECTS
+from pitviper_render.paper import paper_profile
+
+#: What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
+_CHOSEN = {"drones", "airframes", "birds", "airplanes", "helicopters"}
+#: In greys a kelvin: a sky that spans one kelvin then nearly fills the grey scale.
+_HIGH_GAIN = 200
+
+
+def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
+    if spec.recipe == "radiometric":
+        return [(1, "radiometric", spec.profile)]
+    if spec.recipe == "paper":
+        return [(1, "paper", paper_profile(spec.profile))]
+    own = elsewhere = anywhere = spec.profile
+    if own.calibration_frames:
+        anywhere = _any_camera(own)
+        elsewhere = _in_other_scenes(own)
+    mix = spec.mix
+    shares = [
+        (mix.profile, "radiometric", own),
+        (mix.other_scenes, "radiometric", elsewhere),
+        (mix.other_cameras, "radiometric", anywhere),
+        (mix.paper, "paper", anywhere),
+    ]
+    total = sum(odds for odds, _, _ in shares)
+    return [(odds / total, recipe, profile) for odds, recipe, profile in shares]
+
+
+def _any_camera(fitted: Profile) -> Profile:
+    # The labels' scatter makes frames more like the real ones, but would teach a detector nothing.
+    boxes = {**fitted.boxes.model_dump(), "scatter": 0}
+    return Profile().changed("profile", {"targets": fitted.targets.model_dump(include=_CHOSEN), "boxes": boxes})
+
+
+def _in_other_scenes(fitted: Profile) -> Profile:
+    """The fitted camera, and the sizes that its lens gives, before the default range of scenes."""
+    usual, camera = _any_camera(fitted), fitted.camera
+    changes = {
+        **camera.model_dump(),
+        **{name: max(getattr(usual.camera, name), getattr(camera, name)) for name in RARE_EFFECTS},
+        # Warm land holds the gain down, so the fit says only that it can be this high. Under an empty sky it rises.
+        "max_gain_grey_per_k": [camera.max_gain_grey_per_k.low, max(camera.max_gain_grey_per_k.high, _HIGH_GAIN)],
+        # Frames show noise only relative to their scene's contrast.
+        "noise_mk": [max(0.4 * camera.noise_mk.low, 1), camera.noise_mk.high],
+    }
+    sizes = fitted.targets.model_dump(include={"size_px", "typical_size_px"})
+    return usual.changed("profile", {"camera": changes, "targets": sizes})

@@ -1,0 +1,50 @@
+"""Several cores on one training step.
+
+Each operation of so small a network is over before PyTorch's own threads have woken, and two of those are no faster
+than one. So each thread takes a part of the batch through the whole network instead.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from pitviper.specs.train import Loss
+from pitviper_trainer.pitnet.crops import Batch
+from pitviper_trainer.pitnet.loss import detection_loss
+from pitviper_trainer.pitnet.network import PitNet
+
+#: More would wait for Python's global lock.
+_MOST_THREADS = 4
+
+
+class Crew:
+    def __init__(self, device: torch.device) -> None:
+        self._cores = torch.get_num_threads()
+        self._size = min(self._cores, _MOST_THREADS) if device.type == "cpu" else 1
+
+    def __enter__(self) -> Self:
+        torch.set_num_threads(1)
+        self._pool = ThreadPoolExecutor(self._size, initializer=torch.set_num_threads, initargs=(1,))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()
+        torch.set_num_threads(self._cores)
+
+    def start(self, draw: Callable[[int], Batch], step: int) -> Future[Batch]:
+        return self._pool.submit(draw, step)
+
+    def gradients(self, network: PitNet, batch: Batch, spec: Loss) -> tuple[Tensor, list[Tensor]]:
+        """The parts of the whole batch's loss, and the gradient of their sum for each parameter."""
+
+        def share(*tensors: Tensor) -> tuple[Tensor, ...]:
+            own = Batch(*tensors)
+            parts = detection_loss(*network(own.crops), own, spec) * (len(own.crops) / len(batch.crops))
+            return parts.detach(), *torch.autograd.grad(parts.sum(), list(network.parameters()))
+
+        shares = self._pool.map(share, *(each.chunk(self._size) for each in vars(batch).values()))
+        parts, *gradients = (sum(each[1:], each[0]) for each in zip(*shares, strict=True))
+        return parts, gradients
