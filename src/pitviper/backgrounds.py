@@ -9,7 +9,7 @@ COUNTS_PER_K = 100
 #: In the `range` layer, a pixel that shows nothing but sky.
 SKY_CODE = 255
 _CODES_PER_DECADE = 50
-RANGE_M_BY_CODE = 10 ** (np.arange(256) / _CODES_PER_DECADE)
+RANGE_M_BY_CODE: Floats = 10.0 ** (np.arange(256) / _CODES_PER_DECADE)
 
 
 def range_code(range_m: float | Floats) -> Array:

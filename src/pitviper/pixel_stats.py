@@ -108,7 +108,7 @@ def glcm_texture(image: Frame) -> Texture:
         _pair_texture(image[:-1], image[1:]),
         _pair_texture(image[:-1, 1:], image[1:, :-1]),
     )
-    return Texture(*(None if None in each else sum(each) / len(angles) for each in zip(*angles, strict=True)))
+    return Texture(*(None if None in each else float(np.mean(np.array(each))) for each in zip(*angles, strict=True)))
 
 
 def weber_contrast(frame: Frame, box_xyxy: ArrayLike) -> float | None:

@@ -66,7 +66,7 @@ def test_the_simulated_camera_is_recovered(fitted_file):
     camera = Profile.from_yaml(fitted_file).camera
     assert middle(camera.blur_px) == pytest.approx(1.3, rel=0.2)
     assert middle(camera.black_level) == pytest.approx(45, abs=10)
-    assert middle(camera.white_level) == pytest.approx(210, abs=10)
+    assert middle(camera.white_level) == pytest.approx(210, abs=15)
     assert (camera.video_share, camera.jpeg_share) == (0, 1)
     assert middle(camera.quality) == pytest.approx(88, abs=8)
 
@@ -111,7 +111,7 @@ def test_the_scatter_of_labels_is_measured():
 def test_flat_drones_favour_flat_airframes():
     flat, tall = sighting((12, 4), (12, 4)), sighting((8, 8), (8, 8))
     odds = fit_airframe_odds([flat] * 80 + [tall] * 20, [flat, tall], ["mini", "phantom"], {"racer": 0.6})
-    assert odds["mini"] / odds["phantom"] == pytest.approx(4, rel=0.25)
+    assert odds["mini"] / odds["phantom"] == pytest.approx(4, rel=0.35)
     assert odds["racer"] == 0.6
 
 

@@ -94,15 +94,15 @@ def test_ones_own_mesh_flies_with_its_temperatures(render, tmp_path):
 
 def test_ones_own_scene_is_rendered_whole(render, tmp_path):
     with saved_as(tmp_path / "site.blend") as scene:
-        add(scene, "Chimney", box((0, 2000, 0), (100, 10, 4000)))
+        add(scene, "Lava", box((0, 0, -1), (8000, 8000, 2)))
         add_camera(scene, (0, 0, 2))
     (tmp_path / "assets.yaml").write_text(
-        "assets: {surface_rise_k: {chimney: [200, 200]}}\nprofile: {scene: {fog_share: 0}}"
+        "assets: {surface_rise_k: {lava: [200, 200]}}\nprofile: {scene: {fog_share: 0}}"
     )
     render("--scene", tmp_path / "site.blend", "--settings", tmp_path / "assets.yaml", "--raw-counts", count=4)
     frames = open_dataset(tmp_path / "frames")
-    by_column = [np.median(frames.pixels(index), axis=0) for index in range(4)]
-    assert any(0 < np.mean(each > np.median(each) + 1000) < 0.5 for each in by_column)
+    sky, ground = np.transpose([np.median(frames.pixels(index), axis=1)[[0, -1]] for index in range(4)])
+    assert (ground - sky).max() > 7000
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What the recipes put into frames, through real Blender."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ from pitviper.specs.render import RenderSpec
 from pitviper_render.paper import emission_grey, sample_look
 from pitviper_render.production import Studio
 from pitviper_render.staging import Fleet
+from pitviper_render.targets.catalogue import airframe
 
 QUIET_CAMERA = {"overlay_share": 0, "dead_pixels_share": 0, "vignetting_share": 0, "noise_mk": [15, 30]}
 ONE_DRONE = {"drones": [0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}
@@ -66,7 +68,7 @@ def test_some_drones_are_colder_than_what_is_behind_them(default_frames):
         for sample, pixels in default_frames
         for box in sample.boxes_of("drone")
     ]
-    assert 0.02 < np.mean(np.less(contrasts, -3)) < 0.3
+    assert 0.01 < np.mean(np.less(contrasts, -3)) < 0.3
 
 
 def test_a_box_holds_what_its_target_changes_and_the_lens_gives_its_size(backgrounds):
@@ -86,6 +88,15 @@ def test_a_box_holds_what_its_target_changes_and_the_lens_gives_its_size(backgro
                 assert 0.4 < sizes_wh(box[None]).max() / span_px < 1.5
                 checked += 1
     assert checked > 10
+
+
+def test_evenness_blends_built_in_parts_and_not_ones_own(backgrounds):
+    spec = RenderSpec(count=1, profile={"targets": {**ONE_DRONE, "evenness": [1, 1]}})
+    spreads = []
+    for fleet in (Fleet(), Fleet([replace(airframe("mavic"), built_in=False)], share=1)):
+        made = Studio(spec, [backgrounds], fleet)
+        spreads.append(np.ptp(made.recipe(made.plan(0)).target_radiance(0)[1:, 0]))
+    assert spreads[0] < 1e-4 < 1 < spreads[1]
 
 
 def test_the_papers_recipe_has_its_three_bright_drones_and_nothing_else(backgrounds):

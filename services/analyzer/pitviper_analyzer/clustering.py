@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pitviper.arrays import Floats
+from pitviper.arrays import Array, Floats
 
 #: K-means starts afresh up to ten times, as long as rows x clusters x starts stays under this.
 _EFFORT = 2_000_000
@@ -22,7 +22,7 @@ def representatives(features: Floats, count: int, seed: int) -> list[int]:
     return sorted(chosen.tolist())
 
 
-def _nearest_to_centres(rows: Floats, weights: Floats, count: int, seed: int) -> list[int]:
+def _nearest_to_centres(rows: Floats, weights: Array, count: int, seed: int) -> list[int]:
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 

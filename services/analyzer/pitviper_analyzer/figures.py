@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -103,9 +104,10 @@ def _violin(axes: Axes, slot: int, values: Floats, colour: str) -> None:
     low, *quartiles, high = np.percentile(values, [1, 25, 50, 75, 99])
     inner = values[(values >= low) & (values <= high)]
     if np.unique(inner.round(9)).size > 2:
-        (body,) = axes.violinplot(inner, [slot], widths=0.85, showextrema=False)["bodies"]  # type: ignore[attr-defined]
-        body.set(facecolor=colour, alpha=0.4)
-    axes.hlines(quartiles, slot - 0.3, slot + 0.3, colors=colour, linestyles=["dashed", "solid", "dashed"])
+        violin = axes.violinplot(inner, [slot], widths=0.85, showextrema=False)
+        setp(violin["bodies"], facecolor=colour, alpha=0.4)
+    axes.hlines(quartiles[1], slot - 0.3, slot + 0.3, colors=colour)
+    axes.hlines(quartiles[::2], slot - 0.3, slot + 0.3, colors=colour, linestyles="dashed")
 
 
 def _gap_and_diversity(datasets: dict[str, Entry]) -> Figure:

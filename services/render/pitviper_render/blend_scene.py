@@ -12,7 +12,7 @@ from pitviper_render.backdrop import cut
 from pitviper_render.blender.whole_frame import Shot, Stage
 from pitviper_render.compositing import Imprint, blurred, imprint
 from pitviper_render.exposure import Exposure
-from pitviper_render.radiometric import Radiometric, surface_radiance, target_radiance
+from pitviper_render.radiometric import Radiometric, surface_radiance
 from pitviper_render.targets.airframe import Sprite
 
 
@@ -45,7 +45,7 @@ class BlendScene:
         layers = self._stage.render(
             replace(self._shot, principal_xy=(principal_x, principal_y)),
             list(views.values()),
-            [target_radiance(scene.targets[index], weather) for index in views],
+            [self._radiometric.target_radiance(index) for index in views],
             surface_radiance(self._stage.surfaces, self._rise_k, weather),
             extinction_per_m=(weather.extinction_per_km + weather.fog_per_km) / 1000,
             air_radiance=weather.air_radiance,

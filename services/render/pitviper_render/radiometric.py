@@ -22,7 +22,7 @@ from pitviper_render.camera.settings import sample_camera
 from pitviper_render.compositing import EXPOSURE_S, Imprint, blurred, imprint, with_imprints
 from pitviper_render.exposure import Exposure
 from pitviper_render.physics import band_radiance, through_air, transmittance
-from pitviper_render.scene import Scene, Target
+from pitviper_render.scene import Scene
 from pitviper_render.skyline import sample_skyline
 from pitviper_render.targets.airframe import Part, Sprite
 
@@ -76,14 +76,6 @@ def surface_radiance(parts: Sequence[Part], rise_k: Floats, weather: Weather) ->
     return emissivity * own + (1 - emissivity) * band_radiance([weather.air_k, weather.sky_k])
 
 
-def target_radiance(target: Target, weather: Weather, evenness: float) -> Floats:
-    """The same at the lens, by part id. Row 0 is for rotor blades, which the airflow keeps at air temperature."""
-    leaving = surface_radiance(target.airframe.parts, target.rise_k, weather)
-    leaving += evenness * (leaving.mean(axis=0) - leaving)
-    arriving = through_air(leaving, weather.transmitted(target.range_m), weather.air_radiance)
-    return np.vstack([[weather.air_radiance] * 2, arriving]).astype(np.float32)
-
-
 class Radiometric:
     """One scene under one weather, through one camera."""
 
@@ -118,8 +110,7 @@ class Radiometric:
         imprints = {}
         for index, sprite in sprites.items():
             target = scene.targets[index]
-            evenness = self._evenness[index] if target.airframe.label == "drone" else 0
-            downward, upward = target_radiance(target, weather, evenness).T
+            downward, upward = self.target_radiance(index).T
             facing_up = sprite.shade / np.float32(255)
             surface = downward.take(sprite.part_ids) + (upward - downward).take(sprite.part_ids) * facing_up
             hidden = None
@@ -141,6 +132,15 @@ class Radiometric:
         if not self.backdrop.already_imaged:
             background = blurred(background, math.hypot(camera.blur_px, camera.defocus_px))
         return self.capture(with_imprints(background, imprints), imprints)
+
+    def target_radiance(self, index: int) -> Floats:
+        """At the lens, by part id. Row 0 is for rotor blades, which the airflow keeps at air temperature."""
+        target, weather = self.scene.targets[index], self.weather
+        leaving = surface_radiance(target.airframe.parts, target.rise_k, weather)
+        if target.airframe.label == "drone" and target.airframe.built_in:
+            leaving += self._evenness[index] * (leaving.mean(axis=0) - leaving)
+        arriving = through_air(leaving, weather.transmitted(target.range_m), weather.air_radiance)
+        return np.vstack([[weather.air_radiance] * 2, arriving]).astype(np.float32)
 
     def background(self, time_s: float) -> tuple[Floats, Array | None]:
         """The radiance at the lens, and the range codes if the background has them."""

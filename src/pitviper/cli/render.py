@@ -49,11 +49,18 @@ def render(
     as_json: Json = False,
 ) -> None:
     """Render a labelled synthetic thermal dataset."""
-    values = {"recipe": "radiometric"} if scene else {}
+    values = {}
     if settings:
-        values |= RenderSpec.parse(read_yaml(settings), str(settings)).model_dump(exclude_unset=True)
-    flags = {"count": count, "seed": seed, "recipe": recipe, "sequence_frames": sequence_frames, **parse_size(size)}
-    flags |= {"raw_counts": raw_counts, "profile": Profile.from_yaml(profile) if profile else None}
+        values = RenderSpec.parse(read_yaml(settings), str(settings)).model_dump(exclude_unset=True)
+    flags = {
+        "count": count,
+        "seed": seed,
+        "recipe": recipe,
+        "sequence_frames": sequence_frames,
+        "raw_counts": raw_counts,
+        "profile": Profile.from_yaml(profile) if profile else None,
+        **parse_size(size),
+    }
     spec = RenderSpec.from_flags(**values | {name: value for name, value in flags.items() if value is not None})
 
     launcher, progress = LocalLauncher(workers), TerminalProgress()

@@ -112,7 +112,7 @@ class TargetProfile(Spec):
     contrast: Annotated[Range, _within(0.02, 10)] = between(0.35, 1.3)
     """Scales how far a target differs from what is behind it."""
     evenness: Annotated[Range, _within(0, 1)] = between(0, 0.8)
-    """0 gives each part of a drone its own temperature; 1 gives them all the same."""
+    """0 gives each part of a built-in drone its own temperature; 1 gives them all the same."""
     height: Annotated[Range, _within(0, 1)] = between(0, 1)
     """Where targets fly: 0 is the frame's lower edge, and 1 its upper."""
     clutter_share: Share = 0.22

@@ -110,7 +110,7 @@ def load_airframe(
         solids = {part: [welded(joined(shapes), found_m / GRID_CELLS_A_SPAN)] for part, shapes in solids.items()}
     mesh = assemble(solids, rotors)
     mesh.vertices_m[:] *= (span_m or found_m) / found_m
-    return centred(Airframe(path.stem, label, tuple(solids), (mesh,), speed_m_s, hovers))
+    return centred(Airframe(path.stem, label, tuple(solids), (mesh,), speed_m_s, hovers, built_in=False))
 
 
 def _instances(piece: Piece) -> list[Shape]:

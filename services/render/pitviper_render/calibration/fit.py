@@ -1,5 +1,6 @@
 """The order in which a profile's parts are fitted, since each depends a little on the others."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -52,14 +53,14 @@ def gather_evidence(frames: Iterable[tuple[Frame, Boxes]], raw: bool) -> Evidenc
     for frame, drones_xyxy in frames:
         rows += feature_rows(frame, drones_xyxy)
         sightings += [sight(frame, box) for box in drones_xyxy]
-        sizes.append(frame.shape[::-1])
+        sizes.append((frame.shape[1], frame.shape[0]))
     return Evidence(len(sizes), max(sizes, key=sizes.count), raw, *summarise(rows), sightings)
 
 
 def fit_profile(
     evidence: Evidence, backgrounds: StoredDataset, spec: CalibrateSpec, advance: Callable[[int], None]
 ) -> Profile:
-    scenes = max(spec.scenes // 3, min(spec.scenes, spec.scenes * _TRIAL_FRAME_PX // np.prod(evidence.size_wh)), 4)
+    scenes = max(spec.scenes // 3, min(spec.scenes, spec.scenes * _TRIAL_FRAME_PX // math.prod(evidence.size_wh)), 4)
 
     def rehearse(profile: Profile, count: int = scenes) -> Rehearsal:
         return Rehearsal(profile.changed("calibration", _TRIAL), backgrounds, evidence.size_wh, count, spec.seed)
@@ -162,6 +163,14 @@ def _with_sky_share(profile: Profile, evidence: Evidence, rehearse: Callable[[Pr
 
 def _with_compression(profile: Profile, evidence: Evidence, rehearsal: Rehearsal, positions: Floats) -> Profile:
     """Video leaves greys unused, and JPEG leaves block edges, whatever the rest of the camera does."""
-    telling = np.array([name in ("gaps", "blocks") for name in evidence.features])
-    candidates = (profile.changed("calibration", {"camera": each}) for each in camera_fit.COMPRESSIONS.values())
-    return min(candidates, key=lambda each: np.square(_trial(rehearsal, each, evidence, positions)[telling]).sum())
+    candidates = {
+        name: profile.changed("calibration", {"camera": each}) for name, each in camera_fit.COMPRESSIONS.items()
+    }
+    misses = {
+        name: dict(zip(evidence.features, np.abs(_trial(rehearsal, each, evidence, positions)), strict=True))
+        for name, each in candidates.items()
+    }
+    # Unused greys decide first, since block edges also depend on a quality that is not fitted yet.
+    if misses["video"]["gaps"] < misses["none"]["gaps"] - 1:
+        return candidates["video"]
+    return candidates[min("jpeg", "none", key=lambda name: misses[name]["blocks"])]

@@ -1,6 +1,6 @@
 """The calibrate step: real frames in; a profile and a before-and-after picture out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -81,7 +81,7 @@ def _examples(
     return sorted(examples, key=lambda example: not len(example[1]))[:_EXAMPLES]
 
 
-def _comparison(rows: dict[str, Sequence[tuple[Frame, Boxes]]]) -> Array:
+def _comparison(rows: Mapping[str, Sequence[tuple[Frame, Boxes]]]) -> Array:
     """A row for each title: whole frames, each above an enlargement of its drone."""
     strips = []
     for title, examples in rows.items():

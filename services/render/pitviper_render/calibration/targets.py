@@ -138,7 +138,7 @@ def fit_airframe_odds(
 
     Nearest in relative entropy, which tilts each airframe's odds by an exponential of its flatness.
     """
-    by_name = defaultdict(list)
+    by_name: dict[str, list[float]] = defaultdict(list)
     for name, each in zip(airframes, rendered, strict=True):
         by_name[name] += _flatness([each])
     means = {name: float(np.mean(values)) for name, values in sorted(by_name.items()) if values}

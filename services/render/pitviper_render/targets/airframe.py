@@ -42,6 +42,8 @@ class Airframe:
     #: Rotorcraft tilt to move and can hover; the others fly nose first and bank to turn.
     hovers: bool
     wing_beat_hz: float = 0.0
+    #: False for a user's mesh, whose parts keep the temperatures that they were given.
+    built_in: bool = True
 
     @cached_property
     def span_m(self) -> float:

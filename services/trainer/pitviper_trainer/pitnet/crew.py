@@ -42,7 +42,8 @@ class Crew:
 
         def share(*tensors: Tensor) -> tuple[Tensor, ...]:
             own = Batch(*tensors)
-            parts = detection_loss(*network(own.crops), own, spec) * (len(own.crops) / len(batch.crops))
+            logits, codes = network(own.crops)
+            parts = detection_loss(logits, codes, own, spec) * (len(own.crops) / len(batch.crops))
             return parts.detach(), *torch.autograd.grad(parts.sum(), list(network.parameters()))
 
         shares = self._pool.map(share, *(each.chunk(self._size) for each in vars(batch).values()))
