@@ -6,13 +6,14 @@ import torch
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import InProcessLauncher, submit
 from pitviper.runtime import Detector
-from pitviper.specs.train import DEVICE_VARIABLE, FINE_TUNING, FROM_SCRATCH, TrainSpec
+from pitviper.specs.train import DEVICE_VARIABLE, FINE_TUNING, FROM_SCRATCH, Network, TrainSpec
 from pitviper.steps.train import train_job
 from pitviper_trainer.checkpoint import load_checkpoint
 from pitviper_trainer.device import choose_device, explaining_memory_errors
 from pitviper_trainer.frames import split_frames
 from pitviper_trainer.pitnet import mining
 from pitviper_trainer.pitnet.learner import orthogonalise
+from pitviper_trainer.pitnet.network import PitNet
 from pitviper_trainer.pitnet.training import fit
 from pitviper_trainer.step import TRAIN
 from tests.trainer.helpers import Killed, assignment, killed_after, scenes, store_dataset, tiny_spec
@@ -141,3 +142,13 @@ def test_a_gpu_is_used_unasked_and_its_model_runs_on_a_cpu(synthetic, tmp_path, 
     submit(train_job(tiny_spec(steps=400), [synthetic], tmp_path / "model"), InProcessLauncher(TRAIN))
     assert torch.cuda.max_memory_allocated() > before
     assert Detector(tmp_path / "model").card.scores["map50"] > 0.9
+
+
+def test_a_blend_lies_between_two_models_and_keeps_a_new_class():
+    start, tuned = PitNet(Network(), classes=1), PitNet(Network(), classes=2)
+    before = {name: weight.clone() for name, weight in tuned.state_dict().items()}
+    tuned.move_towards(start.state_dict(), 0.25)
+    for name, weight in start.state_dict().items():
+        rows = len(weight)
+        torch.testing.assert_close(tuned.state_dict()[name][:rows], 0.75 * before[name][:rows] + 0.25 * weight)
+    assert torch.equal(tuned.head.weight[-1], before["head.weight"][-1])

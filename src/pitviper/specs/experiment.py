@@ -32,7 +32,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "calibrate": {},
     "render": {"count": 6000, "recipe": "mixed"},
     "pretrain": {},
-    "finetune": {},
+    "finetune": {"init_share": 0.5},
     "real_only": {},
     "analyze": {"features": False},
 }

@@ -113,6 +113,8 @@ class TrainSpec(JobSpec):
     """The model is a moving average of the weights, over about this share of the steps."""
     replay_share: float = Field(0.5, ge=0, le=0.95)
     """The share of crops that come from the replayed datasets, if there are any."""
+    init_share: float = Field(0, ge=0, lt=1)
+    """After fine-tuning, the weights move this far back to those that they started from."""
     network: Network = Network()
     """A model that starts from another keeps that model's network."""
     sampling: Sampling = Sampling()

@@ -116,3 +116,12 @@ class PitNet(nn.Module):
         own = self.state_dict()
         heads = {name: torch.cat([weights[name], own[name][len(weights[name]) :]]) for name in own if "head" in name}
         self.load_state_dict({**weights, **heads})
+
+    def move_towards(self, weights: dict[str, Tensor], share: float) -> None:
+        """Blend with the model that this one started from. Classes that it lacks keep their own heads.
+
+        The blend keeps most of what fine-tuning learnt at one site, and more of what held at others (Wortsman et al.
+        2022, arXiv 2109.01903).
+        """
+        for name, own in self.state_dict().items():
+            own[: len(weights[name])].lerp_(weights[name], share)

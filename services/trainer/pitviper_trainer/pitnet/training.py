@@ -68,7 +68,10 @@ def fit(work: Assignment) -> tuple[PitNet, list[LossPoint]]:
         history.append(_take_steps(work, learner, sampler, range(first, min(first + round_steps, steps))))
         facts = {"history": [point.model_dump() for point in history], "alarms": [list(p.alarms) for p in pools]}
         save_checkpoint(work.scratch, learner.state(), facts)
-    return learner.average.cpu(), history
+    network = learner.average.cpu()
+    if work.init is not None and spec.init_share:
+        network.move_towards(safetensors.torch.load(read_model_file(work.init, WEIGHTS_FILE)), spec.init_share)
+    return network, history
 
 
 def _first_network(work: Assignment) -> PitNet:
