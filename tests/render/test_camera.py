@@ -108,7 +108,7 @@ def test_gain_control_follows_a_new_scene_with_its_time_constant():
 def test_warmer_is_never_darker(seed, level, spread):
     rng = np.random.default_rng(seed)
     counts = np.clip(rng.normal(level, spread, (32, 32)), 0, MAX_COUNT).astype(np.uint16)
-    curve, _ = tone_curve(counts, sample_camera(rng, CameraProfile()))
+    curve = tone_curve(counts, sample_camera(rng, CameraProfile()))
     assert np.isfinite(curve).all()
     assert np.diff(np.clip(curve, 0, 255)).min() >= -1e-3
 

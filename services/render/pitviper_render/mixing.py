@@ -19,7 +19,7 @@ def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
     own = elsewhere = anywhere = spec.profile
     if own.calibration_frames:
         anywhere = _any_camera(own)
-        elsewhere = _in_other_scenes(own)
+        elsewhere = _in_other_scenes(own, anywhere)
     mix = spec.mix
     shares = [
         (mix.profile, "radiometric", own),
@@ -37,9 +37,9 @@ def _any_camera(fitted: Profile) -> Profile:
     return Profile().changed("profile", {"targets": fitted.targets.model_dump(include=_CHOSEN), "boxes": boxes})
 
 
-def _in_other_scenes(fitted: Profile) -> Profile:
+def _in_other_scenes(fitted: Profile, usual: Profile) -> Profile:
     """The fitted camera, and the sizes that its lens gives, before the default range of scenes."""
-    usual, camera = _any_camera(fitted), fitted.camera
+    camera = fitted.camera
     changes = {
         **camera.model_dump(),
         **{name: max(getattr(usual.camera, name), getattr(camera, name)) for name in RARE_EFFECTS},

@@ -41,7 +41,7 @@ class Knob:
 
 
 KNOBS = (
-    Knob("camera", "blur_px", 0.7, 1.6, (0.25, 4), ratio=True, spread=0.2),
+    Knob("camera", "blur_px", 0.7, 1.6, (0.25, 4), ratio=True),
     Knob("camera", "glow", 0.15, 0.2, (0, 0.7), spread=0.1),
     Knob("camera", "noise_mk", 50, 2.5, (3, 1000), ratio=True, spread=0.1),
     Knob("camera", "stripes", 0.3, 0.4, (0, 3)),

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Floats, Frame
-from pitviper.pixel_stats import crop, crop_metrics, dynamic_range, histogram, htv
+from pitviper.pixel_stats import CROP_FLOOR_PX, crop, dynamic_range, glcm_texture, histogram, htv, sobel_variance
 from pitviper_render.calibration.targets import sight
 
 Features = dict[str, float]
@@ -51,22 +51,22 @@ def target_features(frame: Frame, box_xyxy: Floats) -> Features:
     if min(pixels.shape) < 3:
         return {}
     sighting = sight(frame, box_xyxy)
-    counts, metrics = histogram(pixels), crop_metrics(frame, box_xyxy)
+    counts = histogram(pixels)
     shares = counts[counts > 0] / pixels.size
     features = {
         "target contrast": abs(sighting.contrast_greys) / 255,
         "target saturation": math.sqrt(np.count_nonzero(pixels >= int(pixels.max()) - 8) / pixels.size),
-        "target edges": math.sqrt(metrics["sobel_variance"] or 0) / 255,
+        "target edges": math.sqrt(sobel_variance(frame, box_xyxy) or 0) / 255,
         "target entropy": float(-(shares * np.log2(shares)).sum() / 8),
         "target range": dynamic_range(counts) / 255,
         "target surround": float(np.median(pixels)) / 255,
         **{f"ring {number}": level for number, level in enumerate(sighting.rings)},
     }
-    if metrics["glcm_entropy"] is not None and metrics["dynamic_range"] is not None:
+    if pixels.size >= CROP_FLOOR_PX and (entropy := glcm_texture(pixels).entropy) is not None:
         # Only a large target shows its own texture, and the few would be lost in a mean over all.
         features |= {
-            "target texture, large": metrics["glcm_entropy"] / 8,
-            "target range, large": metrics["dynamic_range"] / 255,
+            "target texture, large": entropy / 8,
+            "target range, large": features["target range"],
         }
     if sighting.visible_xyxy is not None:
         # Between a tenth and nine tenths of the contrast lies the target's soft edge, which blur widens.

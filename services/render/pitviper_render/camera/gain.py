@@ -29,8 +29,9 @@ class GainControl:
             counts = flattened(counts, camera.flatten, camera.flatten_radius * counts.shape[1])
         # Before the mapping, so that the cuts hold for the picture that is shown.
         if camera.detail:
-            counts = sharpened(counts, camera.detail, _DETAIL_LIMIT_GREYS / tone_curve(counts, camera)[1])
-        curve, _ = tone_curve(counts, camera)
+            greys_per_count = _linear_stretch(_histogram(counts), camera)[2] * camera.span_greys
+            counts = sharpened(counts, camera.detail, _DETAIL_LIMIT_GREYS / greys_per_count)
+        curve = tone_curve(counts, camera)
         if self._curve is not None:
             curve = self._curve + self._follow * (curve - self._curve)
         self._curve = curve
@@ -55,31 +56,42 @@ def flattened(counts: Array, amount: float, radius_px: float) -> Array:
     return np.clip(counts - shading + np.float32(0.5), 0, MAX_COUNT).astype(np.uint16)
 
 
-def tone_curve(counts: Array, camera: Camera) -> tuple[Floats, float]:
-    """The grey for each count, and the linear mapping's slope in greys a count.
+def tone_curve(counts: Array, camera: Camera) -> Floats:
+    """The grey for each count.
 
     A blend of a linear stretch between the two tail cuts and plateau equalisation (FLIR, "Camera
     Adjustments", 102-PS242-100-01), both limited to the camera's greatest gain.
     """
-    histogram = np.bincount(counts[::2, ::2].ravel(), minlength=MAX_COUNT + 1)
-    cumulative = histogram.cumsum()
-    tail = camera.tail_cut_percent / 100 * cumulative[-1]
-    low, high = np.searchsorted(cumulative, [tail, cumulative[-1] - tail]).tolist()
-    span_greys = camera.white_level - camera.black_level
-    steepest = camera.max_gain_grey_per_k / COUNTS_PER_K / span_greys
-    slope = min(1 / max(high - low, 1), steepest)
+    histogram = _histogram(counts)
+    low, high, slope = _linear_stretch(histogram, camera)
 
     # How far the output, from 0 to 1, rises at each count. Beyond the cuts it goes on linearly, to saturation.
     steps = np.full(MAX_COUNT + 1, slope)
     body = histogram[low : high + 1]
     capped = np.minimum(body, camera.plateau * body.mean())
-    equalised = np.minimum(capped / capped.sum(), steepest)
+    equalised = np.minimum(capped / capped.sum(), _steepest(camera))
     steps[low : high + 1] += camera.equalisation * (equalised - slope)
     level = steps.cumsum()
     level += 0.5 - (level[low] + level[high]) / 2
     inside = (level > 0) & (level < 1)
     level[inside] **= camera.gamma
-    return (camera.black_level + span_greys * level).astype(np.float32), slope * span_greys
+    return (camera.black_level + camera.span_greys * level).astype(np.float32)
+
+
+def _histogram(counts: Array) -> Array:
+    return np.bincount(counts[::2, ::2].ravel(), minlength=MAX_COUNT + 1)
+
+
+def _linear_stretch(histogram: Array, camera: Camera) -> tuple[int, int, float]:
+    """The counts at the two tail cuts, and the share of the output that each count between them gets."""
+    cumulative = histogram.cumsum()
+    tail = camera.tail_cut_percent / 100 * cumulative[-1]
+    low, high = np.searchsorted(cumulative, [tail, cumulative[-1] - tail]).tolist()
+    return low, high, min(1 / max(high - low, 1), _steepest(camera))
+
+
+def _steepest(camera: Camera) -> float:
+    return camera.max_gain_grey_per_k / COUNTS_PER_K / camera.span_greys
 
 
 def to_frame(greys: Floats) -> Frame:

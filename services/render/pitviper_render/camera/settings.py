@@ -42,6 +42,10 @@ class Camera:
     #: Decides all that stays the same from frame to frame: fixed patterns, dead pixels and the overlay.
     serial: int
 
+    @property
+    def span_greys(self) -> float:
+        return self.white_level - self.black_level
+
 
 def sample_camera(rng: np.random.Generator, profile: CameraProfile) -> Camera:
     video, jpeg = happens(rng, profile.video_share), happens(rng, profile.jpeg_share)
