@@ -6,13 +6,16 @@ import torch
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import InProcessLauncher, submit
 from pitviper.runtime import Detector
-from pitviper.specs.train import DEVICE_VARIABLE, FINE_TUNING, FROM_SCRATCH, Network, TrainSpec
+from pitviper.specs.train import DEVICE_VARIABLE, FINE_TUNING, FROM_SCRATCH, Loss, Network, TrainSpec
 from pitviper.steps.train import train_job
 from pitviper_trainer.checkpoint import load_checkpoint
 from pitviper_trainer.device import choose_device, explaining_memory_errors
 from pitviper_trainer.frames import split_frames
 from pitviper_trainer.pitnet import mining
+from pitviper_trainer.pitnet.crew import Crew
+from pitviper_trainer.pitnet.crops import Batch
 from pitviper_trainer.pitnet.learner import orthogonalise
+from pitviper_trainer.pitnet.loss import detection_loss
 from pitviper_trainer.pitnet.network import PitNet
 from pitviper_trainer.pitnet.training import fit
 from pitviper_trainer.step import TRAIN
@@ -152,3 +155,20 @@ def test_a_blend_lies_between_two_models_and_keeps_a_new_class():
         rows = len(weight)
         torch.testing.assert_close(tuned.state_dict()[name][:rows], 0.75 * before[name][:rows] + 0.25 * weight)
     assert torch.equal(tuned.head.weight[-1], before["head.weight"][-1])
+
+
+def test_threads_that_share_an_uneven_batch_give_its_whole_gradient():
+    torch.manual_seed(0)
+    network, cores = PitNet(Network(), classes=1), torch.get_num_threads()
+    boxes_xyxy = torch.tensor([[[20.0, 20, 30, 26]]]).repeat(5, 1, 1)
+    batch = Batch(255 * torch.rand(5, 1, 64, 64), boxes_xyxy, torch.zeros(5, 1).long(), torch.ones(5, 1).bool())
+    whole = detection_loss(*network(batch.crops), batch, Loss())
+    torch.set_num_threads(2)
+    try:
+        with Crew(torch.device("cpu")) as crew:
+            parts, gradients = crew.gradients(network, batch, Loss())
+    finally:
+        torch.set_num_threads(cores)
+    torch.testing.assert_close(parts, whole.detach())
+    expected = torch.autograd.grad(whole.sum(), list(network.parameters()))
+    torch.testing.assert_close(gradients, list(expected), rtol=1e-3, atol=1e-5)
