@@ -4,7 +4,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OUT = runs/$(if $(REAL),real,demo)
 
-.PHONY: install demo lint test test-gpu constraints
+# Each script in scripts/tools installs a program that the tests need into its own folder of .tools.
+TOOLS := $(patsubst scripts/tools/%.sh,.tools/%/.done,$(wildcard scripts/tools/*.sh))
+
+.PHONY: install tools demo lint test test-gpu constraints
 
 install: $(VENV)/.local
 
@@ -18,10 +21,12 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+tools: $(TOOLS)
+
+test: lint tools
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-test-gpu: $(VENV)/.dev
+test-gpu: $(VENV)/.dev tools
 	$(BIN)/pytest -m gpu
 
 constraints:
@@ -30,3 +35,11 @@ constraints:
 $(VENV)/.local $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt
 	scripts/install.sh "$(VENV)" $*
 	touch $@
+
+.tools/%/.done: scripts/tools/%.sh scripts/conda.sh | $(VENV)/.dev
+	rm -rf "$(@D)"
+	VENV="$(abspath $(VENV))" $< "$(abspath $(@D))"
+	mkdir -p "$(@D)"
+	touch $@
+
+-include deploy/deploy.mk protos/protos.mk

@@ -13,7 +13,7 @@ from pitviper.experiment.report import report_page
 from pitviper.experiment.results import Findings, ValSource, results_of
 from pitviper.experiment.synthesis import Synthesis
 from pitviper.experiment.training import recommended, train_protocols
-from pitviper.jobs import LocalLauncher, Progress, Silent, submit
+from pitviper.jobs import LocalLauncher, Progress, SharedLauncher, Silent, submit
 from pitviper.model import load_model
 from pitviper.specs.base import JobSpec
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
@@ -32,10 +32,14 @@ def run_experiment(
     *,
     workers: int | None = None,
     overwrite: bool = False,
+    launcher: SharedLauncher | None = None,
 ) -> dict[str, Any]:
-    """Make the models, results.json and report.html in `out`, and return the results."""
+    """Make the models, results.json and report.html in `out`, and return the results.
+
+    The steps run on `launcher`: by default, in `workers` local processes.
+    """
     progress = progress or Silent()
-    launcher, folder = LocalLauncher(workers), RunFolder(out)
+    launcher, folder = launcher or LocalLauncher(workers), RunFolder(out)
     remarks = Remarks(progress)
 
     folder.check_place(input_paths(given))
@@ -55,14 +59,14 @@ def run_experiment(
         spec = given.resolved(usual_size(budget.drones.samples if budget.drones else ()))
         synthesis = Synthesis(spec, folder, launcher, progress)
         synthetic = synthesis.training_frames(budget.drones)
-        models = train_protocols(spec, synthetic, budget, folder, launcher.workers, progress)
+        models = train_protocols(spec, synthetic, budget, folder, launcher, progress)
         for protocol, model in models.items():
             publish(model, folder.model(protocol))
         publish(models[recommended(models)], folder.model())
 
         val, val_source = _validation_frames(data, folder, progress, synthesis.validation_frames)
         evaluations = {
-            name: stored_evaluation(spec.evaluate, val, model, folder.step(f"score-{name}"), progress, launcher.workers)
+            name: stored_evaluation(spec.evaluate, val, model, folder.step(f"score-{name}"), progress, workers)
             for name, model in models.items()
         }
         analysis = None

@@ -7,7 +7,7 @@ from pathlib import Path
 from pitviper.data import Dataset
 from pitviper.experiment.folder import RunFolder
 from pitviper.experiment.inputs import Budget
-from pitviper.jobs import Job, LocalLauncher, Progress, submit
+from pitviper.jobs import Job, Progress, SharedLauncher, submit
 from pitviper.specs.experiment import PROTOCOLS, ExperimentSpec, Protocol
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
@@ -21,12 +21,17 @@ def recommended(trained: Collection[str]) -> str:
 
 
 def train_protocols(
-    spec: ExperimentSpec, synthetic: Dataset, budget: Budget, folder: RunFolder, workers: int, progress: Progress
+    spec: ExperimentSpec,
+    synthetic: Dataset,
+    budget: Budget,
+    folder: RunFolder,
+    launcher: SharedLauncher,
+    progress: Progress,
 ) -> dict[str, Path]:
     """Each trained protocol's model. `spec` must be resolved."""
     places = {protocol: folder.step(f"train-{protocol}") for protocol in PROTOCOLS}
     pretrained = places["synthetic"]
-    _side_by_side({"synthetic": train_job(spec.pretrain, [synthetic], pretrained)}, workers, progress)
+    _side_by_side({"synthetic": train_job(spec.pretrain, [synthetic], pretrained)}, launcher, progress)
     jobs = {}
     if (drones := budget.drones) is not None:
         jobs["real-only"] = train_job(spec.real_only, [drones], places["real-only"])
@@ -35,15 +40,14 @@ def train_protocols(
             both = [drones, budget.others]
             jobs["finetune-birds"] = train_job(spec.finetune, both, places["finetune-birds"], pretrained, [synthetic])
     jobs = {protocol: job for protocol, job in jobs.items() if protocol in spec.protocols}
-    _side_by_side(jobs, workers, progress)
+    _side_by_side(jobs, launcher, progress)
     return {protocol: place for protocol, place in places.items() if protocol == "synthetic" or protocol in jobs}
 
 
-def _side_by_side(jobs: Mapping[str, Job[TrainSpec]], workers: int, progress: Progress) -> None:
-    """A second core gives more to a second job than to the first. The longest start first."""
+def _side_by_side(jobs: Mapping[str, Job[TrainSpec]], shared: SharedLauncher, progress: Progress) -> None:
+    """The longest start first."""
     # Finished jobs count too: the number of threads changes the weights' last digits, and a resumed run must not.
-    lanes = max(1, min(workers, len(jobs)))
-    launcher = LocalLauncher(workers // lanes)
+    lanes, launcher = shared.divided(len(jobs))
     with ThreadPoolExecutor(lanes) as pool:
         try:
             futures = [

@@ -35,6 +35,16 @@ class Launcher(Protocol):
         """Run these shards to their end, or raise."""
 
 
+class SharedLauncher(Launcher, Protocol):
+    """A launcher for several jobs at once, as an experiment needs."""
+
+    def divided(self, jobs: int) -> tuple[int, "SharedLauncher"]:
+        """How many of that many jobs to run side by side, and a launcher for them that can be cancelled alone."""
+
+    def cancel(self) -> None:
+        """From any thread: end every worker and start no more. Their jobs can be resumed."""
+
+
 @dataclass(frozen=True)
 class InProcessLauncher:
     """Runs a step in the calling process: for the core's own light steps, such as copying a dataset."""
@@ -60,8 +70,12 @@ class LocalLauncher:
         self._running: set[subprocess.Popen[str]] = set()
         self._cancelled = False
 
+    def divided(self, jobs: int) -> tuple[int, "LocalLauncher"]:
+        # A second core gives more to a second job than to the first.
+        lanes = max(1, min(self.workers, jobs))
+        return lanes, LocalLauncher(self.workers // lanes)
+
     def cancel(self) -> None:
-        """From any thread: end every worker and start no more. Their jobs can be resumed."""
         with self._lock:
             self._cancelled = True
             for process in self._running:
