@@ -86,7 +86,7 @@ class LocalLauncher:
         if python == sys.executable:
             _check_modules(spec)
         elif shutil.which(python) is None:
-            raise InputError(f"PITVIPER_PYTHON_{spec.service.upper()}: {python} is not a program; correct or unset it")
+            raise InputError(f"{_interpreter_variable(spec)}: {python} is not a program; correct or unset it")
 
     def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
         threads = str(max(1, min(self.workers, usable_cores()) // len(shards)))
@@ -138,13 +138,17 @@ def usable_cores() -> int:
 
 def interpreter(spec: JobSpec) -> str:
     """A service may need a Python of its own: PITVIPER_PYTHON_RENDER and its like name one."""
-    return os.environ.get(f"PITVIPER_PYTHON_{spec.service.upper()}", sys.executable)
+    return os.environ.get(_interpreter_variable(spec), sys.executable)
+
+
+def _interpreter_variable(spec: JobSpec) -> str:
+    return f"PITVIPER_PYTHON_{spec.environment().upper().replace('-', '_')}"
 
 
 def _check_modules(spec: JobSpec) -> None:
     for module in spec.required_modules():
         if find_spec(module) is None:
-            raise MissingExtraError(module, spec.service)
+            raise MissingExtraError(module, spec.extra())
 
 
 def _follow(process: subprocess.Popen[str], step: str, advance: Advance, say: Say) -> None:

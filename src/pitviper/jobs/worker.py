@@ -102,13 +102,15 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
         threading.Thread(target=_end_with_stdin, daemon=True).start()
     values = json.loads(arguments.job.read_bytes())
     (step,) = (step for step in steps if step.spec_type.step == values["step"])
+    extra = step.spec_type.service
     try:
         job = Job.from_json(values, step.spec_type)
+        extra = job.spec.extra()
         if job.id != values["id"]:
             raise PitviperError(f"{sys.executable}: has another version of Pitviper; install the same one there")
         run_shard(step, job, arguments.shard, lambda units: _emit(advance=units), lambda line: _emit(say=line))
     except ModuleNotFoundError as error:
-        _emit(error=str(MissingExtraError(str(error.name), step.spec_type.service)))
+        _emit(error=str(MissingExtraError(str(error.name), extra)))
         sys.exit(1)
     except Exception as error:
         if (known := explain(error)) is None:

@@ -55,7 +55,7 @@ class JobSpec(Spec):
     """The settings of a step that runs as a job."""
 
     step: ClassVar[str]
-    #: The worker is `python -m pitviper_SERVICE`, and the extra has the same name.
+    #: The worker is `python -m pitviper_SERVICE`.
     service: ClassVar[str]
     #: Raise this whenever the same settings and inputs would give another output.
     version: ClassVar[int] = 1
@@ -64,8 +64,16 @@ class JobSpec(Spec):
     manifest: ClassVar[str] = "manifest.json"
 
     def required_modules(self) -> tuple[str, ...]:
-        """Modules from the service's extra that these settings need."""
+        """Modules from the extra that these settings need."""
         return ()
+
+    def environment(self) -> str:
+        """Where the worker runs: NAME selects PITVIPER_PYTHON_NAME on one machine, and the image on a cluster."""
+        return self.service
+
+    def extra(self) -> str:
+        """The extra to install when a module is missing."""
+        return self.service
 
 
 class Range(Spec):
