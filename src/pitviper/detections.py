@@ -1,6 +1,7 @@
 """What a detector found in one frame."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +30,16 @@ class Detections:
 
     def above(self, min_score: float) -> "Detections":
         """Those that score at least `min_score`."""
-        return self._where(self.scores >= min_score)
+        return self.where(self.scores >= min_score)
 
     def of(self, label: str) -> "Detections":
-        return self._where(np.array([each == label for each in self.labels], dtype=bool))
+        return self.where(np.array([each == label for each in self.labels], dtype=bool))
 
-    def _where(self, keep: Array) -> "Detections":
+    def where(self, keep: Array) -> "Detections":
+        """Those that are marked in a bool [N]."""
         labels = tuple(self.labels[index] for index in np.flatnonzero(keep))
         return Detections(self.boxes_xyxy[keep], self.scores[keep], labels)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        rows = zip(self.labels, self.scores.tolist(), self.boxes_xyxy.round(2).tolist(), strict=True)
+        return [{"label": label, "score": round(score, 6), "box_xyxy": box} for label, score, box in rows]

@@ -69,6 +69,8 @@ class ModelCard(Spec):
     """The names behind the ONNX file's class numbers."""
     input: ModelInput
     backends: tuple[str, ...]
+    unsupported: dict[str, str] = Field(default_factory=dict)
+    """The back ends that cannot run this model, each with the reason."""
     threshold: Share
     """The default lowest score, chosen without validation data."""
     parameters: int

@@ -1,14 +1,15 @@
 """Running a model of any family in ONNX Runtime."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pitviper.arrays import Frame
+from pitviper.arrays import Array, Frame
 from pitviper.detections import Detections
-from pitviper.errors import InputError
+from pitviper.errors import InputError, PitviperError
 from pitviper.jobs.launchers import usable_cores
 from pitviper.model import CARD_FILE, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, load_model, read_model_file
 
@@ -26,16 +27,33 @@ def open_session(onnx: bytes, threads: int | None = None) -> Any:
     return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
 
 
+def as_batch(frames: Sequence[Frame]) -> Array:
+    """Frames of one size as the common input, uint8 [N, 1, H, W]."""
+    for frame in frames:
+        if frame.dtype != np.uint8 or frame.ndim != 2 or not frame.size:
+            raise InputError(
+                f"a frame must be uint8 [H, W], not {frame.dtype} {list(frame.shape)}; tone-map it to grey"
+            )
+    return np.stack(frames)[:, None]
+
+
+def decode(outputs: Sequence[Array], classes: tuple[str, ...], min_score: float) -> list[Detections]:
+    """Each frame's detections, from the three outputs of any back end."""
+    results = []
+    for boxes, scores, numbers in zip(*(np.asarray(output, np.float64) for output in outputs), strict=True):
+        keep = (scores > 0) & (scores >= min_score)
+        # A score that is no number fails every comparison, and would pass for an empty sky.
+        if not (np.isfinite(scores).all() and np.isfinite(boxes[keep]).all()):
+            raise PitviperError("the model's answer holds values that are not numbers; train or export it again")
+        if numbers[keep].max(initial=0) >= len(classes) or numbers[keep].min(initial=0) < 0:
+            raise InputError(f"{CARD_FILE} names fewer classes than {ONNX_FILE} reports; copy the model again")
+        results.append(Detections(boxes[keep], scores[keep], tuple(classes[int(number)] for number in numbers[keep])))
+    return results
+
+
 def run_session(session: Any, classes: tuple[str, ...], frame: Frame, min_score: float) -> Detections:
     """One frame through a session that has the common signature."""
-    if frame.dtype != np.uint8 or frame.ndim != 2 or not frame.size:
-        raise InputError(f"a frame must be uint8 [H, W], not {frame.dtype} {list(frame.shape)}; tone-map it to grey")
-    outputs = session.run(ONNX_OUTPUTS, {ONNX_INPUT: np.ascontiguousarray(frame)[None, None]})
-    boxes, scores, numbers = (output[0].astype(np.float64) for output in outputs)
-    keep = (scores > 0) & (scores >= min_score)
-    if numbers[keep].max(initial=0) >= len(classes):
-        raise InputError(f"{CARD_FILE} names fewer classes than {ONNX_FILE} reports; copy the model again")
-    return Detections(boxes[keep], scores[keep], tuple(classes[int(number)] for number in numbers[keep]))
+    return decode(session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch([frame])}), classes, min_score)[0]
 
 
 class Detector:
@@ -55,5 +73,13 @@ class Detector:
 
     def detect(self, frame: Frame, min_score: float | None = None) -> Detections:
         """The objects in a uint8 [H, W] frame of any size. `min_score` defaults to the model's threshold."""
+        return self.detect_batch([frame], min_score)[0]
+
+    def detect_batch(self, frames: Sequence[Frame], min_score: float | None = None) -> list[Detections]:
+        """The same for any number of frames of one size, in batches as large as the model takes."""
         min_score = self.card.threshold if min_score is None else min_score
-        return run_session(self._session, self.card.classes, frame, min_score)
+        results, step = [], self.card.input.max_batch
+        for start in range(0, len(frames), step):
+            outputs = self._session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch(frames[start : start + step])})
+            results += decode(outputs, self.card.classes, min_score)
+        return results
