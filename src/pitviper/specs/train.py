@@ -1,15 +1,16 @@
 """Training a detector."""
 
 import math
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from pitviper.specs.base import JobSpec, Seed, Share, Spec
+from pitviper.specs.families import FAMILIES, FamilyName
 
 #: Names the device of a trainer's worker. It is no part of the spec, so a run can resume on another machine.
 DEVICE_VARIABLE = "PITVIPER_DEVICE"
-#: An epoch draws this many crops for each frame.
+#: An epoch of pitnet draws this many crops for each frame.
 CROPS_PER_FRAME = 16
 #: A batch holds as many pixels as `batch_size` crops of this side.
 BASE_CROP_PX = 64
@@ -94,25 +95,31 @@ class Loss(Spec):
     """How much of a score stands for the box's expected overlap with the label."""
 
 
+#: Settings that only pitnet has, and those that only the other families have.
+_PITNET_KEYS = ("averaged_share", "network", "sampling", "augmentation", "loss")
+_LIBRARY_KEYS = ("size", "weights", "input_px")
+
+
 class TrainSpec(JobSpec):
     step: ClassVar[str] = "train"
     service: ClassVar[str] = "trainer"
     kind: ClassVar[str] = "model"
     manifest: ClassVar[str] = "model.json"
 
-    family: Literal["pitnet"] = "pitnet"
+    family: FamilyName = "pitnet"
     seed: Seed = 0
     epochs: int | None = Field(None, ge=1, le=100_000)
-    """Passes over the data. With neither this nor `steps`, the default schedule decides."""
+    """Passes over the data. With neither this nor `steps`, the family's default decides."""
     steps: int | None = Field(None, ge=1, le=100_000_000)
-    batch_size: int = Field(32, ge=1, le=4096)
+    batch_size: int | None = Field(None, ge=1, le=4096)
+    """Frames in a step, over all GPUs: 16 by default. For pitnet, crops of 64 px: 32 by default."""
     learning_rate: float | None = Field(None, gt=0, le=10)
-    """The peak rate. The default is lower for fine-tuning."""
-    weight_decay: float = Field(0.02, ge=0, le=1)
+    """The peak rate. The default is the family's; pitnet's is lower for fine-tuning."""
+    weight_decay: float | None = Field(None, ge=0, le=1)
     averaged_share: Share = 0.1
-    """The model is a moving average of the weights, over about this share of the steps."""
+    """A pitnet is a moving average of the weights, over about this share of the steps."""
     replay_share: float = Field(0.5, ge=0, le=0.95)
-    """The share of crops that come from the replayed datasets, if there are any."""
+    """The share of each batch that comes from the replayed datasets, if there are any."""
     init_share: float = Field(0, ge=0, lt=1)
     """After fine-tuning, the weights move this far back to those that they started from."""
     network: Network = Network()
@@ -120,22 +127,85 @@ class TrainSpec(JobSpec):
     sampling: Sampling = Sampling()
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()
+    size: str | None = None
+    """One of the family's sizes. The default is its smallest."""
+    from_scratch: bool = False
+    """Start from random weights, and not from those trained on COCO. A pitnet always does."""
+    weights: str | None = Field(None, min_length=1)
+    """The path of the family's COCO checkpoint, in place of a download."""
+    input_px: int | None = Field(None, ge=64, le=4096, multiple_of=32)
+    """What frames are resized to: their longer side for YOLO, both for RF-DETR, the shorter for Faster R-CNN."""
 
     @model_validator(mode="after")
-    def _one_length(self) -> Self:
+    def _consistent(self) -> Self:
         if self.epochs is not None and self.steps is not None:
             raise ValueError("epochs and steps both set the length of training; give one of them")
+        if self.weights is not None and self.from_scratch:
+            raise ValueError("weights and from_scratch both say where training starts; give one of them")
+        for key in _foreign_keys(self.family):
+            if not self._is_default(key):
+                raise ValueError(f"{key}: {self.family} has no such setting; remove it or choose another family")
+        sizes = FAMILIES[self.family].sizes
+        if self.size is not None and self.size not in sizes:
+            raise ValueError(f"size: {self.family} comes in {', '.join(sizes)} (got {self.size!r:.60})")
         return self
 
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A pitnet's identity does not depend on which settings the other families have."""
+        unused = (*_LIBRARY_KEYS, "from_scratch") if self.family == "pitnet" else ()
+        return {key: value for key, value in dump(self).items() if not (key in unused and self._is_default(key))}
+
+    def _is_default(self, key: str) -> bool:
+        return bool(getattr(self, key) == type(self).model_fields[key].default)
+
+    @property
+    def batch(self) -> int:
+        """`batch_size`, or the family's default."""
+        return self.batch_size or FAMILIES[self.family].batch_size
+
+    @property
+    def decay(self) -> float:
+        """`weight_decay`, or the family's default."""
+        return FAMILIES[self.family].weight_decay if self.weight_decay is None else self.weight_decay
+
     def required_modules(self) -> tuple[str, ...]:
-        return ("torch", "onnx", "onnxscript", "safetensors")
+        return ("torch", "onnx", "onnxscript", "safetensors", "tensorboard", *FAMILIES[self.family].modules)
+
+    def environment(self) -> str:
+        return FAMILIES[self.family].environment
+
+    def extra(self) -> str:
+        return FAMILIES[self.family].extra
+
+    def for_family(self, family: str, size: str | None = None) -> Self:
+        """These settings for another detector, less those that it does not have."""
+        kept = {key: value for key, value in self.model_dump().items() if key not in _foreign_keys(family)}
+        return self.parse({**kept, "family": family, "size": size}, "options")
+
+    def epoch_steps(self, frames: int, *, replaying: bool) -> int:
+        """The steps in which a family other than pitnet sees each of its own frames once."""
+        return math.ceil(round(frames / (self.batch * (1 - self.replay_share if replaying else 1)), 6))
 
     def resolved(self, frames: int, *, fine_tuning: bool, replaying: bool) -> Self:
-        """A copy in which `steps` and `learning_rate` are set, for training on this many frames."""
-        schedule = FINE_TUNING if fine_tuning else FROM_SCRATCH
-        own_crops = self.batch_size * (1 - self.replay_share if replaying else 1)
-        steps = math.ceil((self.epochs or schedule.epochs) * frames * CROPS_PER_FRAME / own_crops)
-        if self.epochs is None:
-            steps = self.steps or min(max(steps, schedule.min_steps), schedule.max_steps)
-        rate = self.learning_rate or schedule.learning_rate
-        return self.changed("options", {"epochs": None, "steps": steps, "learning_rate": rate})
+        """A copy that leaves nothing to a default, for training on this many frames."""
+        changes: dict[str, Any] = {"epochs": None, "batch_size": self.batch, "weight_decay": self.decay}
+        family = FAMILIES[self.family]
+        if (recipe := family.recipe) is None:
+            schedule = FINE_TUNING if fine_tuning else FROM_SCRATCH
+            own_crops = self.batch * (1 - self.replay_share if replaying else 1)
+            steps = math.ceil((self.epochs or schedule.epochs) * frames * CROPS_PER_FRAME / own_crops)
+            if self.epochs is None:
+                steps = min(max(steps, schedule.min_steps), schedule.max_steps)
+            rate = schedule.learning_rate
+            changes["from_scratch"] = False
+        else:
+            steps = (self.epochs or recipe.epochs) * self.epoch_steps(frames, replaying=replaying)
+            rate, size = recipe.learning_rate, self.size or family.sizes[0]
+            changes |= {"size": size, "input_px": self.input_px or recipe.input_px[size]}
+        changes |= {"steps": self.steps or steps, "learning_rate": self.learning_rate or rate}
+        return self.changed("options", changes)
+
+
+def _foreign_keys(family: str) -> tuple[str, ...]:
+    return _LIBRARY_KEYS if family == "pitnet" else _PITNET_KEYS

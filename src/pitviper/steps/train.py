@@ -20,7 +20,7 @@ def train_job(
     init: Path | None = None,
     replay: Sequence[Dataset] = (),
 ) -> Job[TrainSpec]:
-    """Train on `datasets`, from random weights or from the model `init`.
+    """Train on `datasets`: from the model `init`, whose family and size it takes, or else as `spec` says.
 
     `replay` is mixed in at a fixed share, so that a few frames of one site do not erase what the model knew.
     """
@@ -30,12 +30,29 @@ def train_job(
         _check_labels(replay)
         inputs += [Input.of_dataset("replay", dataset) for dataset in replay]
     if init is not None:
-        spec = spec.changed(str(init), {"network": load_model(init).network})
+        spec = _continuing(spec, init)
         inputs.append(Input.of_model("init", init))
+    elif spec.weights is not None:
+        inputs.append(Input.of_file("weights", Path(spec.weights).expanduser()))
+        spec = spec.changed("options", {"weights": None})
     frames = sum(len(dataset) for dataset in datasets)
     spec = spec.resolved(frames, fine_tuning=init is not None, replaying=bool(replay))
     assert spec.steps is not None
     return Job(spec, output, tuple(inputs), units=spec.steps)
+
+
+def _continuing(spec: TrainSpec, init: Path) -> TrainSpec:
+    """The settings for going on from a model. Its weights stand in for any others."""
+    card = load_model(init)
+    size = card.network.get("size")
+    if spec.family not in ("pitnet", card.family) or spec.size not in (None, size):
+        found = card.family if size is None else f"{card.family} of size {size}"
+        raise InputError(f"{init}: is a {found}, and fine-tuning cannot change that; leave out family and size")
+    if card.family == "pitnet":
+        return spec.changed(str(init), {"network": card.network})
+    input_px = spec.input_px or card.network.get("input_px")
+    start = {"family": card.family, "size": size, "input_px": input_px, "weights": None, "from_scratch": False}
+    return spec.changed(str(init), start)
 
 
 def _check_labels(datasets: Sequence[Dataset]) -> None:
