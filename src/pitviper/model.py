@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from pitviper.drift import Spread
 from pitviper.errors import InputError
 from pitviper.manifest import read_manifest
 from pitviper.specs.base import Share, Spec
@@ -81,6 +82,8 @@ class ModelCard(Spec):
     scores: dict[str, float]
     """On the frames that chose the threshold, so they say nothing of other footage."""
     loss_history: tuple[LossPoint, ...]
+    pixel_profile: dict[str, Spread] = Field(default_factory=dict)
+    """Statistics of the training frames, against which serving measures drift. May be empty."""
 
 
 def load_model(folder: Path) -> ModelCard:

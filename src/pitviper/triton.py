@@ -14,7 +14,7 @@ def model_config(card: ModelCard, settings: TritonSettings | None = None) -> str
     """The text of config.pbtxt. It has no name, so Triton takes the folder's."""
     settings = settings or TritonSettings()
     boxes, scores, classes = ONNX_OUTPUTS
-    sizes = card.input.frame_sizes
+    sizes, history = card.input.frame_sizes, card.input.history
     height, width = (sizes[0].height, sizes[0].width) if len(sizes) == 1 else (-1, -1)
     # Triton batches only along a free axis. A graph for one frame states its own first axis instead.
     batches = card.input.max_batch > 1
@@ -22,7 +22,7 @@ def model_config(card: ModelCard, settings: TritonSettings | None = None) -> str
     lines = [
         f'backend: "{"tensorrt" if settings.backend == "tensorrt" else "onnxruntime"}"',
         f"max_batch_size: {card.input.max_batch if batches else 0}",
-        f'input {{ name: "{ONNX_INPUT}" data_type: TYPE_UINT8 dims: [{first}{card.input.history}, {height}, {width}] }}',
+        f'input {{ name: "{ONNX_INPUT}" data_type: TYPE_UINT8 dims: [{first}{history}, {height}, {width}] }}',
         f'output {{ name: "{boxes}" data_type: TYPE_FP32 dims: [{first}{TOP_K}, 4] }}',
         f'output {{ name: "{scores}" data_type: TYPE_FP32 dims: [{first}{TOP_K}] }}',
         f'output {{ name: "{classes}" data_type: TYPE_INT64 dims: [{first}{TOP_K}] }}',

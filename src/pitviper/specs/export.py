@@ -47,6 +47,8 @@ class ExportSpec(JobSpec):
     def _consistent(self) -> Self:
         if self.format != "triton" and self.triton != TritonSettings():
             raise ValueError(f"Triton's settings do not apply to the format {self.format}; use --format triton")
+        if self.format == "openvino" and self.precision == "fp16":
+            raise ValueError("OpenVINO chooses its precision when it loads a model; leave --precision out")
         return self
 
     @property

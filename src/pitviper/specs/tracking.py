@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -18,6 +18,16 @@ class Zone(Spec):
     name: str = Field("", max_length=200)
     points: tuple[float, ...] = Field(max_length=400)
     """x0, y0, x1, y1 of a rectangle, or x, y of each of a polygon's corners. 0, 0 is top left; 1, 1 bottom right."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, value: Any) -> Any:
+        """YAML may write a zone as its points alone, and the points as [x, y] pairs."""
+        value = {"points": value} if isinstance(value, list | tuple) else value
+        points = value.get("points") if isinstance(value, dict) else None
+        if isinstance(points, list | tuple) and all(isinstance(each, list | tuple) and len(each) == 2 for each in points):
+            return {**value, "points": [number for pair in points for number in pair]}
+        return value
 
     @model_validator(mode="after")
     def _is_an_area(self) -> Self:
