@@ -25,7 +25,9 @@ class Zone(Spec):
         """YAML may write a zone as its points alone, and the points as [x, y] pairs."""
         value = {"points": value} if isinstance(value, list | tuple) else value
         points = value.get("points") if isinstance(value, dict) else None
-        if isinstance(points, list | tuple) and all(isinstance(each, list | tuple) and len(each) == 2 for each in points):
+        if isinstance(points, list | tuple) and all(
+            isinstance(each, list | tuple) and len(each) == 2 for each in points
+        ):
             return {**value, "points": [number for pair in points for number in pair]}
         return value
 

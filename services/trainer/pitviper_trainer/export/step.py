@@ -1,0 +1,131 @@
+"""The export job: convert, check, measure, and only then write."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from itertools import cycle, groupby, islice
+
+import onnx
+
+from pitviper.arrays import Frame
+from pitviper.data import Sample
+from pitviper.detections import Detections
+from pitviper.errors import InputError, PitviperError
+from pitviper.jobs import Step, Task
+from pitviper.jobs.launchers import usable_cores
+from pitviper.jobs.worker import Summary
+from pitviper.model import ONNX_FILE, ModelCard, load_model, read_model_file
+from pitviper.runtime import Detector, as_batch, decode
+from pitviper.specs.export import ExportSpec
+from pitviper.store import json_bytes
+from pitviper.triton import CARD_NAME, PLAN_FILE, repository_files
+from pitviper_trainer.export.built import Built, Run, first_line
+from pitviper_trainer.export.check import Check, compare, objection
+from pitviper_trainer.export.cost import count_gflops, time_runs
+from pitviper_trainer.export.drawn import drawn_frame
+from pitviper_trainer.export.precision import to_half
+
+_BUILDERS = {"onnx": "onnx_file", "openvino": "openvino_ir", "tensorrt": "tensorrt_engine"}
+#: An exporter may freeze the batch size that it was shown into a graph that claims to be dynamic.
+_BATCH_SIZES = (3, 1, 8)
+
+
+def export_model(task: Task[ExportSpec]) -> Summary:
+    spec, folder = task.spec, task.job.input("model").path
+    threads = int(os.environ.get("OMP_NUM_THREADS") or usable_cores())
+    source = Detector(folder, threads)
+    original = read_model_file(folder, ONNX_FILE)
+    card = load_model(folder)
+    card = card.changed("options", {"input": {"max_batch": spec.max_batch}})
+    network = to_half(onnx.load_from_string(original)).SerializeToString() if spec.precision == "fp16" else original
+    if spec.needs_gpu:
+        task.say("building a TensorRT engine, which can take minutes")
+    builder = import_module(f"pitviper_trainer.export.{_BUILDERS[spec.runtime]}")
+    built: Built = builder.build(network, spec, threads)
+
+    check = _checked(task, source, card, built.strict_run or built.run)
+    batch = as_batch([drawn_frame(0, spec.size_wh)])
+    latency = time_runs(built.run, batch, spec.latency_runs, task.advance)
+    gflops = count_gflops(original, batch, threads)
+
+    if spec.format == "triton":
+        files = repository_files(card, built.files[PLAN_FILE if spec.needs_gpu else ONNX_FILE], spec.triton)
+    else:
+        files = {**built.files, CARD_NAME: json_bytes(card.model_dump(mode="json"))}
+    for key, data in files.items():
+        task.write_bytes(key, data)
+    return {
+        "exported_as": spec.format,
+        "precision": spec.precision,
+        "family": card.family,
+        "classes": list(card.classes),
+        "threshold": card.threshold,
+        "max_batch": spec.max_batch,
+        "parameters": card.parameters,
+        "frame": {"width": spec.width, "height": spec.height},
+        "gflops": gflops,
+        "runtime": built.runtime,
+        "device": built.device,
+        "latency": latency,
+        "check": check,
+    }
+
+
+def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run) -> Check:
+    """The model sees one frame at a time, and the export batches of them."""
+    spec, data = task.spec, task.job.all_inputs("data")
+    frames, labelled = _frames(task, card)
+    expected: list[Detections] = []
+    found: list[Detections] = []
+
+    def refusal(cause: str) -> InputError:
+        fixes = ["use --precision fp32"] if spec.precision == "fp16" else ["use another --format"]
+        fixes += [] if labelled else ["check it on your own labelled frames with --data"]
+        return InputError(f"the export is refused, as {cause}; {', or '.join(fixes)}")
+
+    for batch in _batches(frames, card.input.max_batch):
+        expected += [source.detect(frame, 0) for frame in batch]
+        try:
+            answers = decode(run(as_batch(batch)), card.classes, 0)
+        except MemoryError:
+            raise
+        except Exception as error:
+            # No two runtimes share a base class for their errors.
+            cause = str(error).partition(";")[0] if isinstance(error, PitviperError) else first_line(error)
+            raise refusal(f"it fails on a batch of {len(batch)} ({cause:.300})") from None
+        if len(answers) != len(batch):
+            raise refusal(f"it gives {len(answers)} answers to a batch of {len(batch)}")
+        found += answers
+        task.advance(2 * len(batch))
+    check = compare(expected, found, card.threshold, labelled)
+    if cause := objection(check):
+        raise refusal(cause)
+    if data and check["loss"] is None:
+        raise InputError(
+            f"{data[0].location}: the model finds nothing here, so these frames cannot check an export; "
+            "give frames with drones, or leave --data out"
+        )
+    return check
+
+
+def _frames(task: Task[ExportSpec], card: ModelCard) -> tuple[Iterator[Frame], Sequence[Sample]]:
+    """The frames of the check, and their labels if they have any."""
+    spec, count = task.spec, task.spec.check_frames
+    assert count is not None
+    if task.job.all_inputs("data"):
+        dataset = task.job.input("data").dataset()
+        places = [index * len(dataset) // count for index in range(count)]
+        return map(dataset.frame, places), [dataset.samples[place] for place in places if dataset.labelled]
+    # A last quarter of another, odd size shows a size that was frozen into the graph.
+    odd_wh = spec.size_wh if card.input.frame_sizes else (max(spec.width // 2 + 3, 32), max(spec.height // 2 + 1, 32))
+    return (drawn_frame(index, spec.size_wh if index < count - count // 4 else odd_wh) for index in range(count)), ()
+
+
+def _batches(frames: Iterator[Frame], largest: int) -> Iterator[list[Frame]]:
+    sizes = cycle(_BATCH_SIZES)
+    for _, alike in groupby(frames, key=lambda frame: frame.shape):
+        while batch := list(islice(alike, min(next(sizes), largest))):
+            yield batch
+
+
+EXPORT = Step(ExportSpec, export_model)
