@@ -16,6 +16,26 @@ class InputError(PitviperError):
     exit_code = 2
 
 
+class NotFoundError(InputError):
+    """A request names a job or a file that a server does not have."""
+
+
+class ForbiddenError(InputError):
+    """A request names a location that it may not use."""
+
+
+class ConflictError(InputError):
+    """An output is another job's, or is in use."""
+
+
+class UnavailableError(PitviperError):
+    """A server does not answer. The same call may work later."""
+
+
+class LimitError(PitviperError):
+    """A server has as much work as it takes."""
+
+
 class MissingExtraError(PitviperError):
     """A step needs a package that the base install leaves out."""
 

@@ -1,0 +1,79 @@
+"""Local copies of what lies in a bucket, since the science reads files. A copy is fetched once, and kept by content."""
+
+import itertools
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from pitviper.errors import InputError
+from pitviper.manifest import WORK_FOLDER, digest_of
+from pitviper.store import Entry, Files, FolderStore, cache_folder, is_remote, location_of, open_store
+
+MAX_FILES = 200_000
+#: A copy that no command has asked for in this time is removed.
+KEPT_S = 14 * 86_400
+_THREADS = 4
+
+
+def local_copy(place: str | Path, patience_s: float = 20.0) -> Path:
+    """A folder or file to read. A local path comes back as it is."""
+    if not is_remote(place):
+        return Path(place)
+    parent, name = open_parent(location_of(place), patience_s)
+    if isinstance(parent, FolderStore):
+        return parent.path(name)
+    return fetch(parent, listing(parent, name)) / name
+
+
+def open_parent(location: str, patience_s: float = 20.0) -> tuple[Files, str]:
+    """The store that holds a location, and its name there."""
+    above, _, name = location.rstrip("/").rpartition("/")
+    if above == "s3:/":
+        raise InputError(f"{location}: is a whole bucket; name a folder or file in it")
+    return open_store(above, patience_s), name
+
+
+def listing(parent: Files, name: str) -> list[Entry]:
+    """A folder's files; or one file and those of the same stem, such as a video's labels or a mesh's materials."""
+    start = f"{Path(name).stem}." if "." in name and parent.exists(name) else name
+    found = parent.entries(start if parent.exists(name) else f"{name}/")
+    entries = sorted(itertools.islice(found, MAX_FILES + 1), key=lambda entry: entry.key)
+    if not entries:
+        raise InputError(f"{parent.where(name)}: no such folder or file; check the location")
+    if len(entries) > MAX_FILES:
+        raise InputError(f"{parent.where(name)}: over {MAX_FILES:,} files; store them with `pitviper data import`")
+    if any(entry.key.startswith(f"{name}/{WORK_FOLDER}/") for entry in entries):
+        entries = [entry for entry in entries if not entry.key.startswith(f"{name}/{WORK_FOLDER}/")]
+        if not any(_is_manifest(parent, entry) for entry in entries if entry.key.count("/") == name.count("/") + 1):
+            raise InputError(f"{parent.where(name)}: is unfinished; wait for its job, or repeat it")
+    return entries
+
+
+def fingerprint(entries: list[Entry]) -> str:
+    return digest_of([[entry.key, entry.bytes, entry.tag] for entry in entries])[:32]
+
+
+def fetch(parent: Files, entries: list[Entry]) -> Path:
+    """The folder that holds these files. Several workers on one machine share it, and an interrupted copy resumes."""
+    copies = cache_folder() / "inputs"
+    copies.mkdir(parents=True, exist_ok=True)
+    copy = FolderStore(copies / fingerprint(entries))
+    # Locks are shared by the first two digits, so that none is ever removed from under its holder.
+    with FileLock(copies / f"{copy.root.name[:2]}.lock"), ThreadPoolExecutor(_THREADS) as pool:
+        copy.prepare()
+        copy.root.touch()
+        missing = [entry.key for entry in entries if copy.size(entry.key) != entry.bytes]
+        list(pool.map(lambda key: parent.copy_to(key, copy), missing))
+    for folder in copies.iterdir():
+        with suppress(FileNotFoundError):
+            if folder.is_dir() and time.time() - folder.stat().st_mtime > KEPT_S:
+                shutil.rmtree(folder, ignore_errors=True)
+    return copy.root
+
+
+def _is_manifest(parent: Files, entry: Entry) -> bool:
+    return entry.key.endswith(".json") and b'"format": "pitviper"' in next(parent.chunks(entry.key), b"")[:200]

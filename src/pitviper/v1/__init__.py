@@ -1,0 +1,1 @@
+"""Generated from protos/pitviper/v1 by `make protos`."""
