@@ -9,6 +9,7 @@ import pytest
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2
 
+from pitviper.boxes import xyxy_to_xywh
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.runtime import Detector, as_batch, decode, open_session
@@ -30,8 +31,8 @@ def assert_same(found, model):
 
 
 def dataset(folder, pairs):
-    write_coco(folder, pairs)
-    return open_dataset(folder)
+    rows = [(each.name, "a", 0, pixels, "drone", xyxy_to_xywh(each.boxes_xyxy)[0].tolist()) for each, pixels in pairs]
+    return open_dataset(write_coco(folder, rows))
 
 
 def test_the_command_needs_no_further_flags(cli, model, tmp_path):

@@ -75,6 +75,8 @@ class TrackSpec(Spec):
     """A confirmed track ends when it has not been seen for this long."""
     weak_share: Share = 0.4
     """Detections down to this share of the threshold continue a track."""
+    memory_s: float = Field(1.0, gt=0, le=60)
+    """A track's score and class are means over about this long."""
     max_speed_widths_s: float = Field(2.0, gt=0, le=50)
     """The fastest new target, in frame widths a second."""
     follow_camera: bool = True

@@ -15,9 +15,10 @@ from pitviper.arrays import Array
 
 _LAYERS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul"})
 #: Sums over many values, powers and sampling grids are left out: they overflow, or need more digits.
-_SAFE = _LAYERS | frozenset(
-    ["Add", "AveragePool", "Concat", "Flatten", "Gelu", "HardSigmoid", "HardSwish", "Identity", "LeakyRelu", "MaxPool", "Mul", "Relu", "Reshape", "Resize", "Sigmoid", "Slice", "Split", "Squeeze", "Sub", "Transpose", "Unsqueeze"]
-)
+_ARITHMETIC = frozenset({"Add", "AveragePool", "MaxPool", "Mul", "Resize", "Sub"})
+_ACTIVATIONS = frozenset({"Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Sigmoid"})
+_MOVES = frozenset({"Concat", "Flatten", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"})
+_SAFE = _LAYERS | _ARITHMETIC | _ACTIVATIONS | _MOVES
 #: Their results tell nothing of their inputs' values.
 _SHAPE_ONLY = frozenset({"Shape", "Size"})
 _LARGEST_HALF = float(np.finfo(np.float16).max)

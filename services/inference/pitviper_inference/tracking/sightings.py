@@ -1,0 +1,42 @@
+"""From a detector's rows to objects. A detector that wavers between drone and bird gives two rows for one object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pitviper.arrays import Boxes, Floats
+from pitviper.boxes import centres_xy, iou, sizes_wh
+from pitviper.detections import Detections
+from pitviper.model import TOP_K
+
+#: Boxes that overlap by more than this stand for one object.
+_SAME_OBJECT_IOU = 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """The objects in one frame, strongest first."""
+
+    boxes_xyxy: Boxes
+    #: Of each object's likeliest class.
+    scores: Floats
+    class_scores: list[dict[str, float]]
+
+    @property
+    def centres_xy(self) -> Floats:
+        return centres_xy(self.boxes_xyxy)
+
+    @property
+    def spans_px(self) -> Floats:
+        return sizes_wh(self.boxes_xyxy).max(axis=1, initial=1)
+
+
+def sightings_of(detections: Detections) -> Sightings:
+    order = np.argsort(-detections.scores, kind="stable")[:TOP_K]
+    boxes_xyxy, scores = detections.boxes_xyxy[order], detections.scores[order]
+    same = (iou(boxes_xyxy, boxes_xyxy) > _SAME_OBJECT_IOU).tolist()
+    objects: dict[int, dict[str, float]] = {}
+    for row, (index, score) in enumerate(zip(order.tolist(), scores.tolist(), strict=True)):
+        leader = next((leader for leader in objects if same[row][leader]), row)
+        objects.setdefault(leader, {}).setdefault(detections.labels[index], score)
+    return Sightings(boxes_xyxy[list(objects)], scores[list(objects)], list(objects.values()))

@@ -1,0 +1,231 @@
+"""The tracker: which detection continues which track, and which tracks are worth reporting.
+
+A track is reported when two questions are settled. Is it one object? Its detections must line up better than the
+scene's false alarms would by chance, a sequential test after Sittler (1964). Is it a target? Its mean score must reach
+the threshold, so a bird that passes for a drone in some frames does not, and a drone that fades for a moment does.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from pitviper.arrays import Array, Boxes, Floats, Frame
+from pitviper.boxes import as_boxes
+from pitviper.detections import Detections
+from pitviper.specs.tracking import TrackSpec, Zone
+from pitviper_inference.tracking import motion
+from pitviper_inference.tracking.camera import background_shift, shrunk
+from pitviper_inference.tracking.results import Tracked, TrackEvent
+from pitviper_inference.tracking.sightings import Sightings, sightings_of
+from pitviper_inference.tracking.track import Track
+from pitviper_inference.tracking.zones import in_zones
+
+#: Between frames that carry no usable time.
+DEFAULT_STEP_S = 1 / 30
+
+_DETECTED_SHARE = 0.7
+_MISS_EVIDENCE = math.log(1 - _DETECTED_SHARE)
+#: Chance passes this once in e^12, or 160,000, new tracks.
+_REAL_EVIDENCE = 12.0
+#: The evidence at which a track is as likely to be an object as not. A surer track has the better claim.
+_EVEN_EVIDENCE = 2.0
+#: A track may miss this many frames in a row before it is real, and afterwards however slow the camera is.
+_FREE_MISSES = 2
+#: A track also ends after this many times `max_gap_s` without any frame, or with its score under the threshold.
+_LONG_GAPS = 5
+#: New objects a frame are counted by score, over about this many frames. Even a clean scene is taken to have a few.
+_SCORE_BINS, _CLUTTER_FRAMES, _LEAST_CLUTTER = 20, 100, 0.02
+#: How much a box's size varies between frames, as a logarithm, and the most evidence that a change can cost.
+_SIZE_SCATTER, _MOST_SIZE_COST = 0.35, 4.0
+
+
+class Tracker:
+    """Follows the targets of one camera. Ids count from 1, and none is used twice. Not for several threads."""
+
+    def __init__(self, threshold: float, spec: TrackSpec | None = None, zones: Sequence[Zone] = ()) -> None:
+        self.threshold, self.spec, self.zones = threshold, spec or TrackSpec(), zones
+        self._last_id = 0
+        self._time_s = 0.0
+        self._start_afresh()
+
+    @property
+    def min_score(self) -> float:
+        """The least score to ask of the detector."""
+        return self.threshold * self.spec.weak_share
+
+    def update(self, detections: Detections, time_s: float, frame: Frame) -> Tracked:
+        """Take the next frame, uint8 [H, W], and what was detected in it. Frames may be skipped."""
+        size_wh, step_s = (frame.shape[1], frame.shape[0]), time_s - self._time_s
+        self._time_s = time_s if math.isfinite(time_s) else self._time_s
+        events: list[TrackEvent] = []
+        if size_wh != self._size_wh or step_s > _LONG_GAPS * self.spec.max_gap_s:
+            events += self.finish()
+            self._size_wh = size_wh
+        elif step_s > 0:
+            # Otherwise the clock has stuck or gone back, and frames are taken to come as they did.
+            self._step_s = max(step_s, 1e-3)
+        self._clock_s += self._step_s
+
+        seen = sightings_of(detections.above(self.min_score))
+        self._follow_camera(frame, seen.boxes_xyxy[seen.scores >= self.threshold])
+        taken = self._continue_tracks(seen) if self._tracks else set()
+        events += [self._event("ended", track) for track in self._drop_lost() if track.track_id]
+        self._begin_tracks(seen, [index for index in range(len(seen.scores)) if index not in taken])
+        return self._report(events)
+
+    def finish(self) -> tuple[TrackEvent, ...]:
+        """End every track, as at the end of a video. The tracker can then take another."""
+        events = tuple(self._event("ended", track) for track in self._tracks if track.track_id)
+        self._start_afresh()
+        return events
+
+    def _start_afresh(self) -> None:
+        self._tracks: list[Track] = []
+        self._size_wh = (0, 0)
+        self._clock_s, self._step_s, self._frames = 0.0, DEFAULT_STEP_S, 0
+        self._clutter = np.zeros(_SCORE_BINS)
+        self._last_view: tuple[Frame, Boxes] | None = None
+        self._pan_px_s: Floats | None = None
+        self._panned_xy = np.zeros(2)
+
+    def _follow_camera(self, frame: Frame, targets_xyxy: Boxes) -> None:
+        """Velocities are those in the picture, so they hold when a pan leads from the trees into bare sky."""
+        if not self.spec.follow_camera:
+            return
+        last, view = self._last_view, shrunk(frame)
+        self._last_view = view, targets_xyxy
+        shift_xy = background_shift(last[0], view, self._size_wh, last[1]) if last and self._tracks else None
+        before, self._pan_px_s = self._pan_px_s, None if shift_xy is None else shift_xy / self._step_s
+        if shift_xy is None or self._pan_px_s is None:
+            return
+        self._panned_xy = self._panned_xy + shift_xy
+        for track in self._tracks:
+            if track.hits == 1:
+                track.mean[1] = self._pan_px_s
+            elif before is not None:
+                track.mean[1] += self._pan_px_s - before
+
+    def _continue_tracks(self, seen: Sightings) -> set[int]:
+        """Move every track on to this frame. Returns the sightings that they took."""
+        tracks, centres_xy = self._tracks, seen.centres_xy
+        spans_px = np.array([track.span_px for track in tracks])
+        ahead = motion.forecast(
+            np.array([track.mean for track in tracks]),
+            np.array([track.covariance for track in tracks]),
+            spans_px,
+            np.array([track.hits == 1 for track in tracks]),
+            self._step_s,
+            self.spec.max_speed_widths_s * self._size_wh[0],
+        )
+        densities = ahead.densities(centres_xy)
+        evidence = np.log(_DETECTED_SHARE * densities.sum(axis=2) / self._clutter_density(seen.scores) + 1e-300)
+        evidence -= np.minimum(
+            np.square(np.log(seen.spans_px / spans_px[:, None]) / _SIZE_SCATTER) / 2, _MOST_SIZE_COST
+        )
+        doubts = np.logaddexp(0, _EVEN_EVIDENCE - np.array([track.evidence for track in tracks]))
+        gains = (evidence - _MISS_EVIDENCE - doubts[:, None]).clip(0)
+        rows, columns = linear_sum_assignment(gains, maximize=True)
+        worthwhile = gains[rows, columns] > 0
+        rows, columns = rows[worthwhile], columns[worthwhile]
+
+        means, covariances = ahead.means.copy(), ahead.unseen()
+        means[rows], covariances[rows] = ahead.corrected(rows, centres_xy[columns], densities[rows, columns])
+        matches = dict(zip(rows.tolist(), columns.tolist(), strict=True))
+        for row, track in enumerate(tracks):
+            track.mean, track.covariance = means[row], covariances[row]
+            column = matches.get(row)
+            gained = _MISS_EVIDENCE if column is None else evidence[row, column]
+            track.evidence = min(track.evidence + gained, _REAL_EVIDENCE)
+            track.is_real |= track.evidence >= _REAL_EVIDENCE
+            track.evidence = max(track.evidence, _EVEN_EVIDENCE) if track.is_real else track.evidence
+            self._observe(track, seen, column)
+        return set(matches.values())
+
+    def _observe(self, track: Track, seen: Sightings, index: int | None) -> None:
+        fading = math.exp(-self._step_s / self.spec.memory_s)
+        track.remember({} if index is None else seen.class_scores[index], fading)
+        track.misses_in_a_row += 1
+        if index is not None:
+            track.box_xyxy = box = seen.boxes_xyxy[index]
+            track.span_px += 0.3 * (max(box[2] - box[0], box[3] - box[1], 1) - track.span_px)
+            track.hits, track.misses_in_a_row, track.seen_s = track.hits + 1, 0, self._clock_s
+            track.trail.append((box[:2] + box[2:]) / 2 - self._panned_xy)
+
+    def _clutter_density(self, scores: Floats) -> Floats:
+        """New objects a frame and square pixel that score at least as much as each of these."""
+        at_least = np.cumsum(self._clutter[::-1])[::-1]
+        return (at_least[_bins(scores)] + _LEAST_CLUTTER) / math.prod(self._size_wh)
+
+    def _drop_lost(self) -> list[Track]:
+        lost = [
+            track
+            for track in self._tracks
+            if track.misses_in_a_row > _FREE_MISSES
+            and (not track.is_real or self._clock_s - track.seen_s > self.spec.max_gap_s)
+        ]
+        self._tracks = [track for track in self._tracks if track not in lost]
+        return lost
+
+    def _begin_tracks(self, seen: Sightings, new: list[int]) -> None:
+        # In the first frame everything is new, which says nothing of how much comes and goes.
+        if self._frames:
+            counts = np.bincount(_bins(seen.scores[new]), minlength=_SCORE_BINS)
+            self._clutter += (counts - self._clutter) / min(self._frames, _CLUTTER_FRAMES)
+        self._frames += 1
+        centres_xy, spans_px = seen.centres_xy, seen.spans_px.tolist()
+        for index in new:
+            mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Floats](maxlen=self.spec.trail_points)
+            track = Track(mean, motion.first_covariance(spans_px[index]), spans_px[index], trail, self._clock_s)
+            self._observe(track, seen, index)
+            self._tracks.append(track)
+        if len(self._tracks) > self.spec.max_tracks:
+            # By score and not by age, so that a sky full of faint clutter cannot keep a drone out.
+            self._tracks.sort(key=lambda track: (not track.track_id, -track.verdict()[1]))
+            del self._tracks[self.spec.max_tracks :]
+
+    def _report(self, events: list[TrackEvent]) -> Tracked:
+        shown = []
+        for track in self._tracks:
+            label, score = track.verdict()
+            confirmed = track.hits >= self.spec.confirm_frames and (track.is_real or self.spec.confirm_frames < 3)
+            if confirmed and score >= self.threshold and not track.misses_in_a_row and not self._is_masked(track):
+                events += self._show(track, label, score)
+                shown.append(track)
+            elif track.track_id and self._clock_s - track.shown_s > _LONG_GAPS * self.spec.max_gap_s:
+                events.append(self._event("ended", track))
+                track.track_id, track.label = 0, ""
+        shown.sort(key=lambda track: -track.shown_score)
+        detections = Detections(
+            as_boxes([track.shown_xyxy for track in shown]),
+            np.array([track.shown_score for track in shown]),
+            tuple(track.label for track in shown),
+        )
+        trails = tuple(np.array(track.trail) + self._panned_xy for track in shown)
+        return Tracked(detections, tuple(track.track_id for track in shown), trails, tuple(events))
+
+    def _is_masked(self, track: Track) -> bool:
+        """Targets are followed through zones, so that a drone that crosses one comes out with its id."""
+        return bool(self.zones) and bool(in_zones(as_boxes(track.box_xyxy), self.zones, self._size_wh)[0])
+
+    def _show(self, track: Track, label: str, score: float) -> list[TrackEvent]:
+        changed = label != track.label
+        events = [self._event("ended", track)] if changed and track.track_id else []
+        if not track.track_id:
+            track.track_id = self._last_id = self._last_id + 1
+        track.label, track.shown_s, track.shown_score = label, self._clock_s, score
+        track.shown_xyxy = tuple(track.box_xyxy.tolist())
+        return [*events, self._event("started", track)] if changed else events
+
+    def _event(self, kind: Literal["started", "ended"], track: Track) -> TrackEvent:
+        duration_s = track.seen_s - track.first_s
+        return TrackEvent(
+            kind, track.track_id, track.label, track.shown_score, track.shown_xyxy, self._time_s, duration_s
+        )
+
+
+def _bins(scores: Floats) -> Array:
+    return np.minimum((scores * _SCORE_BINS).astype(int), _SCORE_BINS - 1)
