@@ -68,7 +68,7 @@ def read_video(tree: Tree, name: str, options: ReadOptions) -> Iterator[VideoFra
             for frame in packet.decode():
                 start_s = frame.time if start_s is None else start_s
                 time_s = None if frame.time is None else frame.time - start_s
-                yield VideoFrame(_pixels(frame, options, where), float(rate) if rate else None, time_s)
+                yield VideoFrame(frame_pixels(frame, options, where), float(rate) if rate else None, time_s)
         _check_whole(container, packets, where)
         if start_s is None and not packets:
             raise InputError(f"{where}: holds no frames; replace or remove it")
@@ -95,7 +95,7 @@ class VideoCursor:
         times = self._index.timestamps
         if self._frame is None or (times and self._frame.pts != times[number]):
             raise InputError(f"{where}: frame {number} cannot be decoded; copy the video again, or re-encode it")
-        return _pixels(self._frame, options, where, targets_xyxy)
+        return frame_pixels(self._frame, options, where, targets_xyxy)
 
     def _decode_from(self, number: int) -> "Generator[av.VideoFrame]":
         times = self._index.timestamps
@@ -143,7 +143,7 @@ def _quarter_turns(frame: "av.VideoFrame") -> int:
     return round(frame.rotation / 90) % 4
 
 
-def _pixels(frame: "av.VideoFrame", options: ReadOptions, where: str, targets_xyxy: Boxes | None = None) -> Pixels:
+def frame_pixels(frame: "av.VideoFrame", options: ReadOptions, where: str, targets_xyxy: Boxes | None = None) -> Pixels:
     check_frame_size(frame.width, frame.height, where)
     bits = frame.format.components[0].bits
     if not frame.format.name.startswith("gray"):
