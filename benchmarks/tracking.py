@@ -57,7 +57,7 @@ def detected_clips(model: Path, data: Path, cache: Path | None) -> list[Clip]:
     if file and file.exists():
         rows = np.load(file)
     else:
-        detector = Detector(model)
+        detector = Detector(model, threads=1)
         rows = np.array(
             [
                 [index, *box, score, classes.index(label)]

@@ -10,13 +10,16 @@ import cv2
 import numpy as np
 import pytest
 
+from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.pictures import DETECTION_BGR
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
-from pitviper_inference.annotating import annotated_output
+from pitviper.specs.tracking import TrackSpec
+from pitviper_inference.annotating import annotate, annotated_output
 from pitviper_inference.detecting import detect_source
+from pitviper_inference.mot import mot_output
 from tests.core.helpers import contents
 from tests.run.helpers import clip, write_coco
 
@@ -173,6 +176,77 @@ def test_a_closed_pipe_is_quiet(model, folder):
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert result.stderr == b""
+
+
+def flight(frames=8):
+    return [spot(10 + 12 * number, size_wh=(160, 50)) for number in range(frames)]
+
+
+def tracked(model, source, **settings):
+    return list(detect_source(DetectSpec(track=TrackSpec(), **settings), Detector(model), source, ReadOptions()))
+
+
+def test_tracks_have_ids_events_and_a_mot_file_that_opens_as_labels(cli, model, tmp_path):
+    video = write_video(tmp_path / "flight.mkv", flight())
+    arguments = ("detect", video, "--model", model, "--track", "--json", "--mot", tmp_path / "flight.txt")
+    result = cli(*arguments, "--out", tmp_path / "out.mp4")
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [[each["track_id"] for each in line["detections"]] for line in lines] == [[], []] + [[1]] * 6
+    assert [(line["frame"], each["kind"]) for line in lines for each in line["events"]] == [
+        (2, "started"),
+        (7, "ended"),
+    ]
+    assert "6 of 8 frames, in 1 track" in result.stderr
+    for sample, line in zip(open_dataset(video).samples, lines, strict=True):
+        assert sample.boxes_of("drone").tolist() == [each["box_xyxy"] for each in line["detections"]]
+        assert list(sample.track_ids or ()) == [each["track_id"] for each in line["detections"]]
+    assert "add --overwrite" in cli(*arguments, code=2).stderr
+
+
+def test_tracks_end_with_their_recording_and_each_gets_a_mot_file(model, tmp_path):
+    source = tmp_path / "in"
+    (source / "stills").mkdir(parents=True)
+    write_video(source / "a.mkv", flight(4))
+    write_video(source / "empty.mkv", [spot(level=21)] * 3)
+    for number, frame in enumerate(flight(12)):
+        cv2.imwrite(str(source / f"stills/{number}.png"), frame)
+    results = tracked(model, source)
+
+    def write(out):
+        with mot_output(source, out, overwrite=False) as output:
+            for result in results:
+                output.add(result)
+
+    write(tmp_path / "mot")
+    rows = {
+        path.name: [row.split(",")[:2] for row in path.read_text().split()] for path in (tmp_path / "mot").iterdir()
+    }
+    assert rows == {
+        "a.txt": [["3", "1"], ["4", "1"]],
+        "empty.txt": [],
+        "stills.txt": [[str(n), "2"] for n in range(3, 13)],
+    }
+    with pytest.raises(InputError, match="several recordings"):
+        write(tmp_path / "all.txt")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "mot"]
+
+
+def test_a_dataset_s_sequences_are_tracked_apart(model, tmp_path):
+    write_coco(tmp_path / "val", clip(0, frames=4, name="first"), clip(0, frames=4, name="second"))
+    results = tracked(model, tmp_path / "val/annotations.json")
+    assert [each.tracked.track_ids for each in results] == [(), (), (1,), (1,), (), (), (2,), (2,)]
+
+
+def test_a_trail_is_drawn_up_to_its_target(model, tmp_path):
+    picture = annotate(tracked(model, write_video(tmp_path / "a.mkv", flight()))[-1]).astype(int)
+    assert (picture[25, 12:85, 2] > picture[25, 12:85, 0] + 100).all()
+    assert picture[25, 94].tolist() == [204] * 3
+
+
+def test_zones_apply_without_tracking_and_stills_say_why_they_have_no_track(cli, model, folder):
+    result = cli("detect", folder / "b.mkv", "--model", model, "--ignore", "0,0,0.4,1", "--ignore", "0.55,0,1,1")
+    assert result.stdout == "b.mkv frame 1: drone 0.80 at (30, 26)\n"
+    assert "leave --track out" in cli("detect", folder / "a.png", "--model", model, "--track").stderr
 
 
 def test_evaluate_counts_what_the_model_is_known_to_find(cli, model, tmp_path):

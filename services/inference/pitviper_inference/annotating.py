@@ -1,35 +1,42 @@
 """Detections drawn on their frames, as a video, a picture or a folder of both."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from pitviper.arrays import Array
 from pitviper.data import DRONE
 from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from pitviper.errors import InputError
-from pitviper.jobs.submit import exclusive
-from pitviper.manifest import is_empty
 from pitviper.pictures import DETECTION_BGR, OTHER_CLASS_BGR, draw_boxes, to_picture
-from pitviper.store import PARTIAL_SUFFIX, FolderStore
+from pitviper.store import FolderStore
 from pitviper_inference.detecting import FrameResult, is_video
+from pitviper_inference.staging import staged
 from pitviper_inference.video import VideoWriter
 
 _VIDEO = ".mp4"
 _PICTURES = (".png", ".jpg", ".jpeg")
 _FILES = (_VIDEO, *_PICTURES)
+_ZONE_BGR = (170, 150, 150)
 
 
 def annotate(result: FrameResult) -> Array:
-    """Drones in orange, and other classes in blue."""
-    picture = to_picture(result.frame)
-    for label in sorted(set(result.detections.labels), key=lambda label: (label == DRONE, label)):
-        found = result.detections.of(label)
-        captions = [f"{label} {score:.2f}" for score in found.scores]
-        draw_boxes(picture, found.boxes_xyxy, DETECTION_BGR if label == DRONE else OTHER_CLASS_BGR, captions)
+    """Drones in orange and other classes in blue, with their trails, and ignored zones in grey."""
+    picture, found, tracked = to_picture(result.frame), result.detections, result.tracked
+    outlines = [np.rint(np.multiply(zone.corners_xy, result.size_wh) - 0.5).astype(np.int32) for zone in result.zones]
+    cv2.polylines(picture, outlines, True, _ZONE_BGR)
+    for index in sorted(range(len(found)), key=lambda index: found.labels[index] == DRONE):
+        colour, box = DETECTION_BGR if found.labels[index] == DRONE else OTHER_CLASS_BGR, found.boxes_xyxy[index]
+        if tracked:
+            # The trail stops at the box, so that it covers no target of a few pixels.
+            x0, y0, x1, y1 = np.rint(box).astype(int).clip(0)
+            target = picture[y0:y1, x0:x1].copy()
+            cv2.polylines(picture, [tracked.trails[index].astype(np.int32)], False, colour, 1, cv2.LINE_AA)
+            picture[y0:y1, x0:x1] = target
+        draw_boxes(picture, box[None], colour, [result.captions[index]])
     return picture
 
 
@@ -74,39 +81,11 @@ class AnnotatedOutput:
 @contextmanager
 def annotated_output(source: Path, out: Path, overwrite: bool) -> Iterator[AnnotatedOutput]:
     """Nothing appears at `out` unless the block ends without an error."""
-    _check_place(source, out, overwrite)
-    out = out.resolve()
-    # A fixed name, so that repeating a killed command clears what it left.
-    work = out.with_name(f".{out.name}{PARTIAL_SUFFIX}")
-    work.mkdir(parents=True, exist_ok=True)
-    with exclusive(out, work / "lock"):
-        staging = work / "files"
-        shutil.rmtree(staging, ignore_errors=True)
-        try:
-            with closing(AnnotatedOutput(out, FolderStore(staging))) as output:
-                yield output
-            _move(staging / out.name, out)
-        finally:
-            shutil.rmtree(work, ignore_errors=True)
-
-
-def _check_place(source: Path, out: Path, overwrite: bool) -> None:
-    one, other = source.resolve(), out.resolve()
-    if one.is_relative_to(other) or other.is_relative_to(one) or (out.exists() and one.exists() and out.samefile(one)):
-        raise InputError(f"{out}: would replace {source}, or mix with its frames; choose another --out")
     is_file = out.suffix.lower() in _FILES
     if not is_file and out.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".gif", ".json"}:
         raise InputError(f"{out}: cannot be written in this format; give an .mp4, .png or .jpg file, or a folder")
-    if out.exists() and out.is_dir() == is_file:
-        raise InputError(f"{out}: is a {'folder' if is_file else 'file'} already; choose another --out")
-    if not overwrite and (out.exists() if is_file else not is_empty(out)):
-        raise InputError(f"{out}: exists already; choose another --out, or add --overwrite")
-
-
-def _move(staged: Path, out: Path) -> None:
-    """In one step, unless a folder is there already: then its other files stay."""
-    if out.is_dir():
-        for path in list(staged.iterdir()):
-            _move(path, out / path.name)
-    elif staged.exists():
-        shutil.move(staged, out)
+    with (
+        staged(source, out, "--out", is_file, overwrite) as staging,
+        closing(AnnotatedOutput(out.resolve(), staging)) as output,
+    ):
+        yield output

@@ -1,5 +1,6 @@
 """Streaming the frames of whatever a user names as a SOURCE."""
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,8 @@ class SourceFrame:
     #: Frames a second, and seconds since the first frame; None except in a video.
     frame_rate: float | None = None
     time_s: float | None = None
+    #: The recording: a video's name, a dataset's sequence, or else the folder that holds the image.
+    sequence: str = ""
 
 
 def read_source(path: Path, options: ReadOptions | None = None) -> Iterator[SourceFrame]:
@@ -34,14 +37,15 @@ def read_source(path: Path, options: ReadOptions | None = None) -> Iterator[Sour
     if is_output(path) or not path.exists() or options.split or path.suffix.lower() in (".json", ".yaml", ".yml"):
         dataset = open_dataset(path, options)
         for index, sample in enumerate(dataset.samples):
-            yield SourceFrame(sample.name, 0, dataset.pixels(index))
+            yield SourceFrame(sample.name, 0, dataset.pixels(index), sequence=sample.sequence or "")
         return
     tree = tree_of(path)
     if not (names := tree.having(*IMAGE_SUFFIXES, *VIDEO_SUFFIXES)):
         raise InputError(f"{path}: holds no images or videos that Pitviper reads; check the path")
     for name in names:
         if suffix_of(name) in IMAGE_SUFFIXES:
-            yield SourceFrame(name, 0, decode_image(tree.read(name, limits.MAX_IMAGE_BYTES), options, tree.where(name)))
+            pixels = decode_image(tree.read(name, limits.MAX_IMAGE_BYTES), options, tree.where(name))
+            yield SourceFrame(name, 0, pixels, sequence=posixpath.dirname(name))
         else:
             for number, frame in enumerate(read_video(tree, name, options)):
-                yield SourceFrame(name, number, frame.pixels, frame.frame_rate, frame.time_s)
+                yield SourceFrame(name, number, frame.pixels, frame.frame_rate, frame.time_s, name)

@@ -5,6 +5,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from pitviper.specs.base import JobSpec, Share, Spec
+from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone
 
 
 class EvaluateSpec(JobSpec):
@@ -22,3 +23,8 @@ class EvaluateSpec(JobSpec):
 class DetectSpec(Spec):
     min_score: Share | None = None
     """The least score of a detection. None means the model's own threshold."""
+    zones: tuple[Zone, ...] = Field((), max_length=MAX_ZONES)
+    """Parts of the view to ignore."""
+    track: TrackSpec | None = None
+    frame_rate_hz: float = Field(30, ge=0.01, le=1000)
+    """Of still images that are tracked. A video has its own times."""

@@ -47,7 +47,9 @@ class Zone(Spec):
     @classmethod
     def from_text(cls, text: str, source: str = "--ignore") -> Self:
         """From numbers between commas or spaces, such as `0,0.8,1,1`."""
-        return cls.parse({"points": re.findall(r"[^\s,;()\[\]]+", text)}, source)
+        if ";" in text:
+            raise InputError(f"{source}: put commas between the numbers, and write decimal points (got {text!r:.60})")
+        return cls.parse({"points": re.findall(r"[^\s,()\[\]]+", text)}, source)
 
     @property
     def corners_xy(self) -> list[tuple[float, float]]:

@@ -148,12 +148,10 @@ class Tracker:
     def _observe(self, track: Track, seen: Sightings, index: int | None) -> None:
         fading = math.exp(-self._step_s / self.spec.memory_s)
         track.remember({} if index is None else seen.class_scores[index], fading)
-        track.misses_in_a_row += 1
-        if index is not None:
-            track.box_xyxy = box = seen.boxes_xyxy[index]
-            track.span_px += 0.3 * (max(box[2] - box[0], box[3] - box[1], 1) - track.span_px)
-            track.hits, track.misses_in_a_row, track.seen_s = track.hits + 1, 0, self._clock_s
-            track.trail.append((box[:2] + box[2:]) / 2 - self._panned_xy)
+        if index is None:
+            track.misses_in_a_row += 1
+        else:
+            track.see(seen.boxes_xyxy[index], self._clock_s, self._panned_xy)
 
     def _clutter_density(self, scores: Floats) -> Floats:
         """New objects a frame and square pixel that score at least as much as each of these."""

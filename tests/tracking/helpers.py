@@ -1,0 +1,44 @@
+"""Detections with known causes, and what the tracker makes of them."""
+
+import cv2
+import numpy as np
+
+from pitviper.boxes import around
+from pitviper.detections import Detections
+from pitviper_inference.tracking import Tracker
+
+SKY = np.full((256, 320), 60, np.uint8)
+
+
+def seen(*targets):
+    """From (x, y), (x, y, score) or (x, y, score, label); every box is 6 px."""
+    rows = [(*each, *(0.8, "drone")[len(each) - 2 :]) for each in targets]
+    centres = np.array([row[:2] for row in rows], float).reshape(-1, 2)
+    return Detections(
+        around(centres, np.full_like(centres, 6)), np.array([r[2] for r in rows]), tuple(r[3] for r in rows)
+    )
+
+
+def follow(frames, tracker=None, rate_hz=30, pictures=None):
+    """`frames` has a list of targets for each frame, or None for a frame that the tracker never gets."""
+    tracker = tracker or Tracker(0.5)
+    return [
+        tracker.update(seen(*targets), number / rate_hz, SKY if pictures is None else pictures[number])
+        for number, targets in enumerate(frames)
+        if targets is not None
+    ]
+
+
+def ids(results):
+    return [list(each.track_ids) for each in results]
+
+
+def events(results):
+    return [(number, e.kind, e.track_id, e.label) for number, each in enumerate(results) for e in each.events]
+
+
+def panning(offsets_px):
+    """Views of one landscape, in which everything has moved left by each offset."""
+    coarse = np.random.default_rng(0).uniform(0, 255, (22, 120))
+    land = cv2.resize(coarse, (1440, 256), interpolation=cv2.INTER_CUBIC).clip(0, 255).astype(np.uint8)
+    return [land[:, 300 + offset : 620 + offset] for offset in offsets_px]
