@@ -1,5 +1,6 @@
 """`pitviper models`."""
 
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,27 @@ import typer
 
 from pitviper.cli import flags
 from pitviper.cli.output import TerminalProgress, show
+from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.data import Dataset
+from pitviper.errors import InputError
 from pitviper.hub import model_files, pull_model
+from pitviper.registry import Registry
+from pitviper.runtime import Detector
 from pitviper.specs.backgrounds import FLORENCE, FLUX
+from pitviper.specs.data import ReadOptions
+from pitviper.specs.evaluate import EvaluateSpec
+from pitviper.steps.evaluate import evaluate
+from pitviper.store.fetching import local_copy
+from pitviper.versions import Engine, Version
 
-app = typer.Typer(name="models", help="Fetch pretrained models.", no_args_is_help=True)
+app = typer.Typer(name="models", help="Fetch pretrained models, and choose the one to serve.", no_args_is_help=True)
+
+RegistryLocation = Annotated[
+    str | None,
+    typer.Option(
+        "--registry", help="The folder or s3:// location of promoted models.", envvar="PITVIPER_REGISTRY", metavar="DIR"
+    ),
+]
 
 _SHORT_NAMES = {
     "florence": FLORENCE,
@@ -36,3 +54,84 @@ def pull(
         size = sum(path.stat().st_size for path in model_files(folder))
         pulled.append({"name": name, "folder": str(folder), "bytes": size})
     show({"models": pulled}, as_json, *(f"{each['name']}: {each['folder']}" for each in pulled))
+
+
+@app.command()
+@reads_data
+def promote(
+    model: Annotated[str, typer.Argument(help="A model's folder or s3:// location.")],
+    reading: ReadOptions,
+    registry: RegistryLocation = None,
+    engine: Annotated[
+        str | None, typer.Option(help="This model's TensorRT export, for Triton to run.", metavar="EXPORT")
+    ] = None,
+    data: Annotated[
+        str | None,
+        typer.Option(help="Refuse a model that does worse on these labelled frames.", metavar="DATASET"),
+    ] = None,
+    max_loss: Annotated[float, typer.Option(help="The mAP@50 that it may lose there.", min=0, max=1)] = 0.02,
+    as_json: flags.Json = False,
+) -> None:
+    """Check a model, and have every service that follows the registry take it up."""
+    models, folder = _open(registry), local_copy(model)
+    plan = Engine.read(local_copy(engine), folder) if engine else None
+    if data:
+        _require_no_worse(models, folder, open_and_report(local_copy(data), reading), max_loss)
+    _show_versions(models, models.promote(folder, plan), as_json)
+
+
+@app.command()
+def rollback(
+    registry: RegistryLocation = None,
+    to: Annotated[str | None, typer.Option(help="An earlier model. Default: the last.", metavar="NAME")] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Return to the model that served before."""
+    models = _open(registry)
+    with tempfile.TemporaryDirectory() as scratch:
+        _show_versions(models, models.roll_back(Path(scratch), to), as_json)
+
+
+@app.command("list")
+def list_models(registry: RegistryLocation = None, as_json: flags.Json = False) -> None:
+    """Show the promoted model, and those that rollback can return to."""
+    models = _open(registry)
+    _show_versions(models, models.versions(), as_json)
+
+
+@app.command()
+def init(registry: RegistryLocation = None, as_json: flags.Json = False) -> None:
+    """Make an empty registry, on which Triton can start. `promote` and `serve` do so too."""
+    models = _open(registry)
+    models.create()
+    _show_versions(models, models.versions(), as_json)
+
+
+def _open(location: str | None) -> Registry:
+    if not location:
+        raise InputError("--registry is needed: the folder or s3:// location that `pitviper serve --registry` follows")
+    return Registry(location)
+
+
+def _show_versions(models: Registry, versions: tuple[Version, ...], as_json: bool) -> None:
+    names = [version.name for version in versions]
+    result = {"registry": models.location, "model": next(iter(names), None), "earlier": names[1:]}
+    lines = [f"{'earlier' if place else 'promoted'}: {name}" for place, name in enumerate(names)]
+    show(result, as_json, *(lines or [f"{models.location}: no model has been promoted"]))
+
+
+def _require_no_worse(models: Registry, candidate: Path, frames: Dataset, max_loss: float) -> None:
+    def map50(folder: Path, title: str) -> float:
+        with TerminalProgress().bar(f"evaluate {title}", len(frames)) as advance:
+            scores = evaluate(EvaluateSpec(mistakes=0), frames, Detector(folder), advance)["scores"]
+        return scores["all_frames"]["map50"] or 0.0
+
+    new = map50(candidate, "the new model")
+    models.create()
+    for version in models.versions()[:1]:
+        with tempfile.TemporaryDirectory() as scratch:
+            old = map50(models.fetch(version, Path(scratch)), version.name)
+        comparison = f"its mAP@50 on all frames is {new:.3f}, against {old:.3f} for {version.name}"
+        if new < old - max_loss:
+            raise InputError(f"{candidate}: not promoted, as {comparison}; raise --max-loss to accept that")
+        TerminalProgress().say(comparison)

@@ -1,0 +1,90 @@
+"""What a client is told of a frame."""
+
+import base64
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+
+from pitviper.arrays import Floats
+from pitviper.detections import Detections
+from pitviper.errors import PitviperError
+from pitviper_inference.serving.engine import Seen
+from pitviper_inference.serving.events import Event
+from pitviper_inference.serving.frames import Incoming
+from pitviper_inference.serving.metrics import Metrics
+from pitviper_inference.serving.zones import ZoneBook
+from pitviper_inference.tracking import outside_zones
+
+#: Lower qualities blur targets of a few pixels.
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 88)
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    seen: Seen
+    detections: Detections
+    latency_s: float
+    #: With tracking: for each detection its id, and its recent centres as [K, 2].
+    track_ids: tuple[int, ...] | None = None
+    trails: tuple[Floats, ...] = ()
+    events: tuple[Event, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """A line of `pitviper detect --json`, and what the service adds to it."""
+        incoming, detections = self.seen.incoming, self.detections.to_json()
+        for detection, track_id in zip(detections, self.track_ids or (), strict=False):
+            detection["track_id"] = track_id
+        return {
+            "source": incoming.source,
+            "frame": incoming.frame,
+            "detections": detections,
+            "timestamp_s": incoming.timestamp_s,
+            "model": self.seen.model.version.name,
+            "latency_ms": round(1000 * self.latency_s, 3),
+            "model_ms": round(1000 * self.seen.model_s, 3),
+        }
+
+    def with_picture(self) -> dict[str, Any]:
+        """For the live page: also the frame as the model saw it, and the trails."""
+        jpeg = cv2.imencode(".jpg", self.seen.frame, _JPEG)[1]
+        trails = [trail.round(1).tolist() for trail in self.trails]
+        return {**self.to_json(), "trails": trails, "jpeg": base64.b64encode(jpeg.data).decode()}
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """A frame of a stream that has no answer."""
+
+    incoming: Incoming
+    error: PitviperError
+
+
+class Reporter:
+    """From all that the model found to what is worth telling, counting it on the way."""
+
+    def __init__(self, min_score: float | None, zones: ZoneBook, metrics: Metrics) -> None:
+        self._min_score, self.zones, self._metrics = min_score, zones, metrics
+
+    def threshold(self, seen: Seen, asked: float | None) -> float:
+        return next(each for each in (asked, self._min_score, seen.model.card.threshold) if each is not None)
+
+    def unmasked(self, seen: Seen, threshold: float) -> Detections:
+        found = seen.found.above(threshold)
+        kept = outside_zones(found, self.zones.applying_to(seen.incoming.source), seen.size_wh)
+        self._metrics.masked.inc(len(found) - len(kept))
+        return kept
+
+    def untracked(self, seen: Seen, kind: str, min_score: float | None) -> Answer:
+        detections = self.unmasked(seen, self.threshold(seen, min_score))
+        return Answer(seen, detections, self.count(seen, kind, detections))
+
+    def count(self, seen: Seen, kind: str, detections: Detections) -> float:
+        """Count an answer, and return its latency in seconds."""
+        self._metrics.frames.labels(kind).inc()
+        for label in detections.labels:
+            self._metrics.detections.labels(label).inc()
+        latency_s = time.monotonic() - seen.incoming.arrived_s
+        self._metrics.stage["total"].observe(latency_s)
+        return latency_s

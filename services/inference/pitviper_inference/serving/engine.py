@@ -1,0 +1,103 @@
+"""Frames take turns at the model. Nothing here queues without a bound, so overload costs answers and not memory."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pitviper.arrays import Frame, Pixels
+from pitviper.detections import Detections
+from pitviper.errors import InputError, LimitError, PitviperError
+from pitviper.specs.serve import Limits
+from pitviper.tonemap import tone_map
+from pitviper_inference.serving.failures import status_of
+from pitviper_inference.serving.frames import Incoming
+from pitviper_inference.serving.hosting import Hosted, ModelHost
+from pitviper_inference.serving.metrics import Metrics
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """A frame that has been through the model."""
+
+    incoming: Incoming
+    pixels: Pixels
+    frame: Frame
+    model: Hosted
+    #: Of every score.
+    found: Detections
+    model_s: float
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.frame.shape[1], self.frame.shape[0]
+
+
+class Engine:
+    """Used from the event loop alone. Decoding and the model run in its threads."""
+
+    def __init__(self, host: ModelHost, limits: Limits, metrics: Metrics) -> None:
+        self._host, self._limits, self._metrics = host, limits, metrics
+        lanes = host.backend.lanes
+        self._threads = ThreadPoolExecutor(lanes, "model")
+        self._lanes = asyncio.Semaphore(lanes)
+        # Single requests line up here first, so that a flood of them cannot starve the live streams.
+        self._request_lanes = asyncio.Semaphore(lanes)
+        self._admitted = 0
+        #: Single requests that wait for their turn.
+        self.waiting = 0
+
+    @contextmanager
+    def admission(self) -> Iterator[None]:
+        """Holds a single request's place, from before its frame is read, and counts it if it fails."""
+        self._admitted += 1
+        try:
+            if self._admitted > self._limits.max_requests:
+                raise LimitError(f"{self._limits.max_requests} requests are waiting already; try again later")
+            yield
+        except PitviperError as error:
+            self._metrics.dropped.labels(status_of(error).reason).inc()
+            raise
+        finally:
+            self._admitted -= 1
+
+    async def see_request(self, incoming: Incoming) -> Seen:
+        self._host.current()
+        self.waiting += 1
+        try:
+            async with asyncio.timeout(self._limits.max_wait_s):
+                await self._request_lanes.acquire()
+        except TimeoutError:
+            raise LimitError(f"no turn came within {self._limits.max_wait_s:g} s; try again later") from None
+        finally:
+            self.waiting -= 1
+        try:
+            return await self.see(lambda: incoming)
+        finally:
+            self._request_lanes.release()
+
+    async def see(self, take: Callable[[], Incoming]) -> Seen:
+        """Wait for a turn, and only then `take` the frame, so that a stream can choose its freshest."""
+        async with self._lanes:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, self._work, take())
+
+    def _work(self, incoming: Incoming) -> Seen:
+        started_s = time.monotonic()
+        model = self._host.current()
+        try:
+            pixels = incoming.pixels(self._limits)
+            frame = tone_map(pixels)
+        except PitviperError:
+            raise
+        except Exception as error:
+            # Decoders have errors of their own for bytes that make no sense, and none may end more than this frame.
+            raise InputError(f"frame: cannot be decoded ({type(error).__name__}); send it again") from None
+        decoded_s = time.monotonic()
+        found = self._host.detect(model, frame)
+        model_s = time.monotonic() - decoded_s
+        self._metrics.stage["queue"].observe(started_s - incoming.arrived_s)
+        self._metrics.stage["decode"].observe(decoded_s - started_s)
+        self._metrics.stage["model"].observe(model_s)
+        return Seen(incoming, pixels, frame, model, found, model_s)

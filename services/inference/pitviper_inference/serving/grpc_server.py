@@ -1,0 +1,142 @@
+"""The gRPC side: InferenceService, with a token, health and reflection."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from pitviper.errors import InputError, PitviperError
+from pitviper.rpc.access import NO_TOKEN, token_matches
+from pitviper.rpc.serving import Tls, add_port, server_options
+from pitviper.v1 import inference_pb2 as pb
+from pitviper.v1 import inference_pb2_grpc
+from pitviper_inference.serving.failures import status_of
+from pitviper_inference.serving.messages import answer_message, event_message, incoming_of, optional, stream_message
+from pitviper_inference.serving.service import Service
+from pitviper_inference.serving.streams import Stream
+
+SERVICE_NAME = pb.DESCRIPTOR.services_by_name["InferenceService"].full_name
+#: Calls that may be open beside streams and requests: subscribers, health checks and refusals.
+_OTHER_CALLS = 128
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class GrpcServer:
+    def __init__(self, service: Service, token: str | None, tls: Tls | None) -> None:
+        self._service, limits = service, service.spec.limits
+        self._server = grpc.aio.server(
+            interceptors=[_TokenCheck(token)] if token else [],
+            # gRPC ends a whole stream at a message over its own limit, so ours comes first and fails the frame alone.
+            options=server_options(2 * limits.max_frame_bytes + 2**16),
+            maximum_concurrent_rpcs=limits.max_requests + limits.max_streams + _OTHER_CALLS,
+        )
+        self._health = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        inference_pb2_grpc.add_InferenceServiceServicer_to_server(_Servicer(service), self._server)
+        reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
+        self.port = add_port(self._server, service.spec.host, service.spec.grpc_port, tls)
+
+    async def start(self) -> None:
+        await self._report_health()
+        await self._server.start()
+
+    async def keep_health(self) -> None:
+        while not self._service.is_stopping:
+            await self._report_health()
+            await asyncio.sleep(0.2)
+
+    async def stop(self, grace_s: float) -> None:
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(grace_s)
+
+    async def _report_health(self) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        status = statuses.NOT_SERVING if self._service.problem else statuses.SERVING
+        for name in ("", SERVICE_NAME):
+            await self._health.set(name, status)
+
+
+class _TokenCheck(grpc.aio.ServerInterceptor):
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    async def intercept_service(
+        self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
+    ) -> Any:
+        header = str(dict(details.invocation_metadata).get("authorization", ""))
+        if details.method.startswith(f"/{health.SERVICE_NAME}/") or token_matches(header, self._token):
+            return await continuation(details)
+
+        # A handler of streams answers without reading the request.
+        async def refuse(requests: Any, context: Any) -> Any:
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, NO_TOKEN)
+
+        return grpc.stream_stream_rpc_method_handler(refuse)
+
+
+@asynccontextmanager
+async def _as_status(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except PitviperError as error:
+        await context.abort(grpc.StatusCode[status_of(error).grpc], str(error)[:600])
+
+
+class _Servicer:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._unnamed = itertools.count(1)
+
+    async def Detect(self, request: pb.DetectRequest, context: Context) -> pb.DetectResponse:
+        async with _as_status(context):
+            with self._service.engine.admission():
+                incoming = incoming_of(request.frame, request.frame.source, 0, self._service.spec)
+                answer = await self._service.detect(incoming, optional(request, "min_score"))
+        return pb.DetectResponse(answer=answer_message(answer))
+
+    async def DetectStream(self, requests: AsyncIterator[pb.DetectStreamRequest], context: Context) -> None:
+        requests = aiter(requests)
+        if (first := await anext(requests, None)) is None:
+            return
+        name = first.frame.source or f"stream-{next(self._unnamed)}"
+        async with _as_status(context):
+            with self._service.stream(name, "stream", optional(first, "min_score"), not first.untracked) as stream:
+                feeding, told = asyncio.create_task(self._feed(stream, first, requests)), 0
+                try:
+                    async for outcome in stream.outcomes():
+                        message, told = stream_message(outcome, stream.passed_over - told), stream.passed_over
+                        await context.write(message)
+                finally:
+                    feeding.cancel()
+
+    async def WatchTracks(self, request: pb.WatchTracksRequest, context: Context) -> None:
+        events = self._service.events.subscribe(optional(request, "after_id"), request.source, request.label)
+        await context.send_initial_metadata(())
+        async with _as_status(context):
+            async for event in events:
+                await context.write(pb.WatchTracksResponse(event=event_message(event)))
+
+    async def _feed(
+        self, stream: Stream, first: pb.DetectStreamRequest, rest: AsyncIterator[pb.DetectStreamRequest]
+    ) -> None:
+        request: pb.DetectStreamRequest | None = first
+        try:
+            for number in itertools.count():
+                if request is None:
+                    break
+                incoming = incoming_of(request.frame, stream.name, number, self._service.spec)
+                if first.every_frame:
+                    await stream.put(incoming)
+                else:
+                    stream.offer(incoming)
+                request = await anext(rest, None)
+        except Exception:
+            stream.end(InputError("a message of this stream cannot be read; send DetectStreamRequest"))
+        finally:
+            stream.end()

@@ -1,0 +1,92 @@
+"""Starting the service, and stopping it without dropping a request."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+from pitviper.errors import InputError
+from pitviper.registry import Registry
+from pitviper.rpc.access import host_and_port, require_token
+from pitviper.rpc.serving import Tls
+from pitviper.specs.serve import ServeSpec
+from pitviper.store import is_remote
+from pitviper.store.fetching import local_copy
+from pitviper_inference.serving.alarms import AlarmKeeper
+from pitviper_inference.serving.backends import Backend, InProcess
+from pitviper_inference.serving.cameras import check_cameras, run_camera
+from pitviper_inference.serving.grpc_server import GrpcServer
+from pitviper_inference.serving.hosting import ModelHost
+from pitviper_inference.serving.http_server import start_http
+from pitviper_inference.serving.metrics import Metrics
+from pitviper_inference.serving.service import Service
+
+_GRACE_S = 10
+
+Announce = Callable[[dict[str, Any]], None]
+
+
+def serve(spec: ServeSpec, token: str | None, tls: Tls | None, announce: Announce) -> None:
+    """Until SIGTERM or SIGINT. `announce` is told the addresses once they take calls."""
+    require_token(spec.host, token)
+    check_cameras(spec)
+    metrics = Metrics()
+    with ExitStack() as stack:
+        host = _start_host(spec, metrics)
+        stack.callback(host.stop)
+        alarms = stack.enter_context(closing(AlarmKeeper(spec.alarms, metrics))) if spec.alarms.out else None
+        asyncio.run(_run(Service(spec, host, metrics, alarms), token, tls, announce))
+
+
+def _start_host(spec: ServeSpec, metrics: Metrics) -> ModelHost:
+    if spec.model and spec.registry:
+        raise InputError("--model and --registry both say what to serve; give only one")
+    if spec.triton and not spec.registry:
+        raise InputError("--triton: Triton reads its models from a registry; promote the model, and give --registry")
+    host = ModelHost(_backend(spec), metrics)
+    if spec.registry:
+        registry = Registry(spec.registry, patience_s=3)
+        # A bucket may come up after the service does, but a wrong folder stays wrong.
+        if not is_remote(spec.registry):
+            registry.create()
+        host.follow(registry)
+    elif spec.model:
+        host.serve_folder(local_copy(spec.model))
+    else:
+        raise InputError(
+            "a model is needed: give --model with a model's folder, such as the runs/mine/model that `pitviper run` "
+            "makes, or --registry with the location that `pitviper models promote` writes to"
+        )
+    return host
+
+
+def _backend(spec: ServeSpec) -> Backend:
+    if spec.triton:
+        from pitviper_inference.serving.triton import Triton
+
+        return Triton(spec.triton)
+    return InProcess(spec.threads)
+
+
+async def _run(service: Service, token: str | None, tls: Tls | None, announce: Announce) -> None:
+    spec, asked_to_stop = service.spec, asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
+    http = await start_http(service, token, tls)
+    try:
+        grpc = GrpcServer(service, token, tls)
+    except InputError:
+        await http.cleanup()
+        raise
+    await grpc.start()
+    # A fault in one of these ends the process, which is better than a camera that is quietly no longer watched.
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(grpc.keep_health())
+        for name, camera in spec.cameras.items():
+            tasks.create_task(run_camera(service, name, camera))
+        url = f"{'https' if tls else 'http'}://{host_and_port(spec.host, http.addresses[0][1])}"
+        announce({"http": url, "grpc": host_and_port(spec.host, grpc.port), "model": service.status()["model"]})
+        await asked_to_stop.wait()
+        service.stop()
+        await asyncio.gather(grpc.stop(_GRACE_S), http.cleanup())

@@ -1,0 +1,134 @@
+"""What the service does, whichever protocol asks. Everything here runs on the event loop."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from prometheus_client import generate_latest
+
+from pitviper.drift import drift
+from pitviper.errors import InputError, LimitError, UnavailableError
+from pitviper.specs.serve import REQUESTS, ServeSpec, is_stream_name
+from pitviper_inference.serving.alarms import AlarmKeeper
+from pitviper_inference.serving.answers import Answer, Reporter
+from pitviper_inference.serving.engine import Engine
+from pitviper_inference.serving.events import EventLog
+from pitviper_inference.serving.failures import NameTakenError
+from pitviper_inference.serving.frames import Incoming
+from pitviper_inference.serving.hosting import ModelHost
+from pitviper_inference.serving.metrics import InputWatch, Metrics
+from pitviper_inference.serving.streams import Kind, Shared, Stream
+from pitviper_inference.serving.zones import ZoneBook
+
+#: Each holds a temporary file.
+_MAX_UPLOADS = 2
+_SHUTTING_DOWN = "the service is shutting down"
+
+
+class Service:
+    def __init__(self, spec: ServeSpec, host: ModelHost, metrics: Metrics, alarms: AlarmKeeper | None) -> None:
+        self.spec, self.host, self.metrics = spec, host, metrics
+        self.zones, self.events = ZoneBook(spec), EventLog()
+        self.engine = Engine(host, spec.limits, metrics)
+        self._reporter = Reporter(spec.min_score, self.zones, metrics)
+        self._shared = Shared(spec, self.engine, self._reporter, metrics, self.events, alarms)
+        #: Live streams and cameras, by name.
+        self.streams: dict[str, Stream] = {}
+        self._uploads: set[Stream] = set()
+        self._requests = InputWatch()
+        self.is_stopping = False
+
+    @property
+    def problem(self) -> str | None:
+        """Why the service is not ready, if it is not."""
+        return _SHUTTING_DOWN if self.is_stopping else self.host.problem
+
+    async def detect(self, incoming: Incoming, min_score: float | None) -> Answer:
+        """Answer a single request, within `engine.admission()`."""
+        _check_score(min_score)
+        seen = await self.engine.see_request(incoming)
+        self._requests.see(seen.frame)
+        return self._reporter.untracked(seen, "request", min_score)
+
+    @contextmanager
+    def stream(self, name: str, kind: Kind, min_score: float | None = None, tracked: bool = True) -> Iterator[Stream]:
+        _check_score(min_score)
+        if self.is_stopping:
+            raise UnavailableError(_SHUTTING_DOWN)
+        stream = Stream(self._shared, name, kind, min_score, tracked)
+        if kind != "upload":
+            self._make_room(name)
+            self.streams[name] = stream
+        elif len(self._uploads) < _MAX_UPLOADS:
+            self._uploads.add(stream)
+        else:
+            raise LimitError(f"{_MAX_UPLOADS} videos are being read already; try again later")
+        try:
+            yield stream
+        finally:
+            stream.close()
+            self._uploads.discard(stream)
+            if self.streams.get(name) is stream:
+                del self.streams[name]
+
+    def stop(self) -> None:
+        """Subscribers still hear of the tracks that this ends."""
+        self.is_stopping = True
+        for stream in (*self.streams.values(), *self._uploads):
+            stream.end(UnavailableError(_SHUTTING_DOWN))
+            stream.close()
+        self.events.close()
+
+    def status(self) -> dict[str, Any]:
+        model = self.host.model
+        return {
+            "ready": not self.problem,
+            "problem": self.problem or self.host.refusal,
+            "model": model and model.version.name,
+            "classes": model.card.classes if model else [],
+            "backend": self.host.backend.name,
+            "streams": [stream.to_json() for stream in self.streams.values()],
+        }
+
+    def exposition(self) -> bytes:
+        """The metrics. Gauges are read off only now, so a stream that has gone leaves no series behind."""
+        metrics, model, streams = self.metrics, self.host.model, self.streams.values()
+        metrics.ready.set(not self.problem)
+        metrics.outdated.set(bool(self.host.refusal))
+        metrics.streams.set(len(streams))
+        metrics.tracks.set(sum(stream.open_tracks for stream in streams))
+        metrics.queue_depth.set(self.engine.waiting + sum(stream.depth for stream in (*streams, *self._uploads)))
+        for gauge in (metrics.model_info, metrics.camera_up, metrics.input_level, metrics.input_drift):
+            gauge.clear()
+        if model:
+            metrics.model_info.labels(model.version.name, model.card.family, self.host.backend.name).set(1)
+        for stream in streams:
+            if stream.kind == "camera":
+                metrics.camera_up.labels(stream.name).set(stream.is_up)
+        for name, watch in {REQUESTS: self._requests, **{stream.name: stream.input for stream in streams}}.items():
+            levels = watch.levels()
+            distances = drift(levels, model.card.pixel_profile if model else {})
+            for gauge, values in ((metrics.input_level, levels), (metrics.input_drift, distances)):
+                for statistic, value in values.items():
+                    gauge.labels(name, statistic).set(value)
+        return generate_latest(metrics.registry)
+
+    def _make_room(self, name: str) -> None:
+        if not is_stream_name(name):
+            raise InputError(
+                f"source: a stream's name is up to 64 letters, digits, dots, dashes and underscores, and not {REQUESTS}"
+            )
+        if other := self.streams.get(name):
+            # A camera that lost its network comes back long before its old connection is known to be dead.
+            if other.kind == "camera" or time.monotonic() - other.fed_s < self.spec.limits.stall_s:
+                raise NameTakenError(f"source: a stream named {name} is live; give each camera a name of its own")
+            other.end(NameTakenError(f"this stream fell silent, and another has taken the name {name}"))
+            other.close()
+        elif len(self.streams) >= self.spec.limits.max_streams:
+            raise LimitError(f"{len(self.streams)} streams are open, which is the limit; use another replica")
+
+
+def _check_score(min_score: float | None) -> None:
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise InputError(f"min_score: must be from 0 to 1 (got {min_score:g})")

@@ -1,0 +1,141 @@
+"""Promoted models, in a folder or a bucket, which any number of services follow.
+
+    registry.json            marks the location
+    models/NAME/             a whole copy of each model
+    triton/NAME/             the same as a Triton repository, with its TensorRT engine if it has one
+    history/000001.json      each promotion and rollback; the last lists the models, the one to serve first
+
+A change takes effect by creating the next file of the history, so it happens whole or not at all, and of two
+changes at once neither is lost.
+"""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from pitviper.errors import InputError
+from pitviper.manifest import FORMAT_VERSION, is_empty, lists_files
+from pitviper.model import CARD_FILE, ONNX_FILE, load_model, read_model_file
+from pitviper.specs.base import Spec
+from pitviper.specs.export import TritonSettings
+from pitviper.store import FolderStore, Store, json_bytes, open_store
+from pitviper.triton import repository_files
+from pitviper.versions import Engine, Version, local_session, probe, version_of
+
+MARKER = "registry.json"
+#: How far back `rollback` reaches. Older models' files stay.
+KEPT_VERSIONS = 50
+_HEADER = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": "registry"}
+_CHANGE = re.compile(r"history/(\d{6})\.json")
+
+
+class Change(Spec):
+    action: Literal["promote", "rollback"]
+    time: str
+    versions: tuple[Version, ...] = Field(min_length=1)
+
+
+class Registry:
+    def __init__(self, location: str | Path, patience_s: float = 20.0) -> None:
+        self._store = open_store(location, patience_s)
+        self.location = self._store.location
+
+    def create(self) -> None:
+        """Make an empty registry, unless one is there."""
+        store = self._store
+        if not isinstance(store, FolderStore):
+            store.prepare()
+        # In this order, another command that is making the same registry is not taken for a stranger's files.
+        if not holds_nothing(store) and not store.exists(MARKER):
+            raise InputError(f"{self.location}: holds files that are not a model registry; choose an empty or new one")
+        # Triton does not start on a repository that does not exist, and in a bucket a folder is only its files.
+        for key, data in ((MARKER, json_bytes(_HEADER)), ("triton/README", b"`pitviper models` writes this.\n")):
+            if not store.exists(key):
+                store.write_bytes(key, data)
+
+    def versions(self) -> tuple[Version, ...]:
+        """The model to serve, and then those that it replaced, latest first."""
+        return self._latest()[1]
+
+    def promote(self, model: Path, engine: Engine | None = None) -> tuple[Version, ...]:
+        """Check a model, copy it in, and make it the one to serve."""
+        version, card = version_of(model, engine), load_model(model)
+        probe(local_session(model), card, version)
+        files = {name: read_model_file(model, name) for name in FolderStore(model).read_json(CARD_FILE)["files"]}
+        if engine:
+            card = card.changed("--engine", {"input": {"max_batch": engine.max_batch}})
+        settings = TritonSettings(name=version.name, backend="tensorrt" if engine else "onnx")
+        self.create()
+        for name, data in {**files, CARD_FILE: (model / CARD_FILE).read_bytes()}.items():
+            self._store.write_bytes(f"models/{version.name}/{name}", data)
+        for key, data in repository_files(card, engine.plan if engine else files[ONNX_FILE], settings).items():
+            self._store.write_bytes(f"triton/{key}", data)
+        return self._change("promote", lambda before: (version, *(each for each in before if each != version)))
+
+    def roll_back(self, scratch: Path, name: str | None = None) -> tuple[Version, ...]:
+        """Return to the model before this one, or to the one named, if that still works."""
+
+        def earlier(before: tuple[Version, ...]) -> tuple[Version, ...]:
+            names = [each.name for each in before]
+            if name is not None and name not in names:
+                raise InputError(f"--to: {self.location} has no {name!r}; `pitviper models list` gives the names")
+            if not (after := before[1 if name is None else names.index(name) :]):
+                raise InputError(f"{self.location}: has no earlier model to return to; promote another")
+            try:
+                folder = self.fetch(after[0], scratch)
+                probe(local_session(folder), load_model(folder), after[0])
+            except (InputError, FileNotFoundError) as error:
+                cause = str(error).replace(f"{scratch}/", "").partition(";")[0]
+                raise InputError(
+                    f"{after[0].name} no longer works ({cause}); promote it again, or name another with --to"
+                ) from None
+            return after
+
+        return self._change("rollback", earlier)
+
+    def fetch(self, version: Version, folder: Path) -> Path:
+        """A checked copy of a model, in `folder`."""
+        source = self._store.under(f"models/{version.name}")
+        copy, manifest = FolderStore(folder / version.name), source.read_json(CARD_FILE)
+        for name in (*(manifest["files"] if lists_files(manifest) else ()), CARD_FILE):
+            source.copy_to(name, copy)
+        if not version.name.startswith(version_of(copy.root).name):
+            raise InputError(f"{source.where(CARD_FILE)}: was changed after its promotion; promote the model again")
+        return copy.root
+
+    def _latest(self) -> tuple[int, tuple[Version, ...]]:
+        marker = self._store.find_json(MARKER)
+        if not isinstance(marker, dict) or marker.get("kind") != "registry":
+            raise InputError(f"{self.location}: not a model registry; check it, or promote a model to it first")
+        if marker.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"{self.location}: has a format version that this Pitviper does not read; upgrade it")
+        matches = (_CHANGE.fullmatch(entry.key) for entry in self._store.entries("history/"))
+        if not (number := max((int(match[1]) for match in matches if match), default=0)):
+            return 0, ()
+        key = _change_key(number)
+        return number, Change.parse(self._store.read_json(key), f"{self._store.where(key)} is damaged").versions
+
+    def _change(
+        self, action: Literal["promote", "rollback"], change: Callable[[tuple[Version, ...]], tuple[Version, ...]]
+    ) -> tuple[Version, ...]:
+        while True:
+            number, before = self._latest()
+            if (after := change(before)[:KEPT_VERSIONS]) == before:
+                return after
+            record = Change(action=action, time=datetime.now(UTC).isoformat(), versions=after)
+            key, data = _change_key(number + 1), json_bytes(record.model_dump(mode="json"))
+            # A request that was repeated, because its answer was lost, finds its own file.
+            if self._store.create(key, data) or self._store.read_bytes(key) == data:
+                return after
+
+
+def holds_nothing(store: Store) -> bool:
+    return is_empty(store.root) if isinstance(store, FolderStore) else next(store.entries(), None) is None
+
+
+def _change_key(number: int) -> str:
+    return f"history/{number:06d}.json"
