@@ -43,6 +43,8 @@ class MissingExtraError(PitviperError):
         fix = f"install Pitviper with its '{extra}' extra (pip install '.[{extra}]' in a checkout)"
         if module == "bpy" and sys.version_info[:2] == (3, 12):
             fix = f"Blender has no wheel for Python 3.12, so use 3.11 or 3.13, and {fix}"
+        if module == "detectron2":
+            fix = "run scripts/tools/detectron2.sh DIR in a checkout, and set PITVIPER_PYTHON_DETECTRON2=DIR/bin/python"
         super().__init__(f"this step needs {module}, which is not installed; {fix}")
 
 

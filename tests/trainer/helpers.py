@@ -65,10 +65,11 @@ def assignment(dataset, scratch, advance=lambda steps: None, replay=(), device="
         frames=split_frames([dataset])[0],
         replay=split_frames(replay)[0],
         init=None,
-        device=torch.device(device),
+        devices=(torch.device(device),),
         scratch=FolderStore(scratch),
         advance=advance,
         say=lambda line: None,
+        workspace=scratch / "workspace",
     )
 
 
@@ -86,3 +87,11 @@ def killed_after(steps):
             raise Killed
 
     return advance
+
+
+def curve(model):
+    """The steps and total losses that TensorBoard reads from a model's folder."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    events = EventAccumulator(str(model / "tensorboard"), purge_orphaned_data=False).Reload()
+    return [(event.step, event.value) for event in events.Scalars("loss/total")]

@@ -98,7 +98,7 @@ def test_the_card_says_how_the_model_was_made(model, synthetic):
 
 
 def test_no_file_names_a_path(model, synthetic):
-    for file in model.iterdir():
+    for file in model.rglob("*.*"):
         for trace in (str(synthetic.location.parent), "site-packages", "pitviper_trainer"):
             assert trace.encode() not in file.read_bytes()
 

@@ -9,7 +9,7 @@ from pitviper.runtime import Detector
 from pitviper.specs.train import DEVICE_VARIABLE, FINE_TUNING, FROM_SCRATCH, Loss, Network, TrainSpec
 from pitviper.steps.train import train_job
 from pitviper_trainer.checkpoint import load_checkpoint
-from pitviper_trainer.device import choose_device, explaining_memory_errors
+from pitviper_trainer.device import choose_devices, explaining_memory_errors
 from pitviper_trainer.frames import split_frames
 from pitviper_trainer.pitnet import mining
 from pitviper_trainer.pitnet.crew import Crew
@@ -127,7 +127,7 @@ def test_lack_of_memory_is_explained(device):
 def test_an_absent_device_is_refused(monkeypatch, name):
     monkeypatch.setenv(DEVICE_VARIABLE, name)
     with pytest.raises(InputError, match="choose from auto, cpu"):
-        choose_device()
+        choose_devices()
 
 
 @pytest.mark.parametrize("shape", [(16, 144), (48, 16)])

@@ -6,6 +6,7 @@ from pitviper.jobs import worker_main
 # core from the very thread that they wait for. The setting is read when PyTorch is imported.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
+from pitviper_trainer.export.step import EXPORT
 from pitviper_trainer.step import TRAIN
 
-worker_main(TRAIN)
+worker_main(TRAIN, EXPORT)

@@ -1,14 +1,14 @@
 """What every detector family is given, and what it hands back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pitviper.jobs.progress import Advance
 from pitviper.model import LossPoint, ModelInput
 from pitviper.specs.train import TrainSpec
-from pitviper.store import FolderStore
+from pitviper.store import Store
 from pitviper_trainer.frames import FrameRef
 
 if TYPE_CHECKING:
@@ -17,19 +17,30 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Assignment:
-    #: Resolved: `steps` and `learning_rate` are set.
+    #: Resolved: nothing is left to a default.
     spec: TrainSpec
     #: Those of `init` come first, in its order.
     classes: tuple[str, ...]
     frames: list[FrameRef]
     replay: list[FrameRef]
     init: Path | None
-    device: "torch.device"
+    #: Several stand for as many processes, which share each batch.
+    devices: tuple["torch.device", ...]
     #: For checkpoints. It survives a kill, and goes when the job is done.
-    scratch: FolderStore
+    scratch: Store
     #: Takes finished steps.
     advance: Advance
     say: Callable[[str], None]
+    #: A folder on this machine, for files that need not survive a kill.
+    workspace: Path
+    #: Takes the whole loss history so far, for the live curves.
+    record: Callable[[Sequence[LossPoint]], None] = lambda history: None
+    #: The user's copy of the COCO checkpoint.
+    weights: Path | None = None
+
+    @property
+    def device(self) -> "torch.device":
+        return self.devices[0]
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,9 @@ class Trained:
     network: dict[str, Any]
     parameters: int
     loss_history: tuple[LossPoint, ...]
+    #: The back ends that cannot run the graph, each with the reason.
+    unsupported: dict[str, str] = field(default_factory=dict)
 
 
-#: The package `pitviper_trainer.FAMILY` has a function `train` of this type.
+#: Each family's package has a function `train` of this type.
 Family = Callable[[Assignment], Trained]

@@ -3,23 +3,32 @@
 from collections import Counter
 from importlib import import_module
 
-import torch
-
 from pitviper.data import DRONE, Dataset
+from pitviper.drift import pixel_profile
 from pitviper.jobs import Step, Task
 from pitviper.jobs.worker import Summary
+from pitviper.manifest import WORK_FOLDER
 from pitviper.model import ONNX_FILE, WEIGHTS_FILE, ModelCard, Stage, TrainingData, load_model
+from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
-from pitviper_trainer.device import choose_device, explaining_memory_errors
+from pitviper_trainer.curves import CURVES_FOLDER, Curves
 from pitviper_trainer.family import Assignment, Family
 from pitviper_trainer.frames import MAX_HELD_OUT, split_frames, spread
 from pitviper_trainer.threshold import default_threshold
 
 
 def train_model(task: Task[TrainSpec]) -> Summary:
+    # The same worker exports, where PyTorch may be absent.
+    import torch
+
+    from pitviper_trainer.device import choose_devices, explaining_memory_errors
+
     job, spec = task.job, task.spec
     assert spec.steps is not None
-    device = choose_device()
+    devices = choose_devices()
+    if spec.family == "pitnet" and len(devices) > 1:
+        task.say("pitnet trains on one device, so it takes the first")
+        devices = devices[:1]
     datasets = {role: [each.dataset() for each in job.all_inputs(role)] for role in ("train", "replay")}
     data = tuple(_describe(role, dataset) for role, group in datasets.items() for dataset in group)
     init = job.input("init").path if job.all_inputs("init") else None
@@ -28,12 +37,29 @@ def train_model(task: Task[TrainSpec]) -> Summary:
     frames, held_out = split_frames(datasets["train"])
     replay, replay_held_out = split_frames(datasets["replay"])
 
-    task.say(f"training {spec.family} on {device}: {len(frames):,} frames, {spec.steps:,} steps")
+    name = f"{spec.family} {spec.size}" if spec.size else spec.family
+    task.say(f"training {name} on {', '.join(map(str, devices))}: {len(frames):,} frames, {spec.steps:,} steps")
     if DRONE not in classes:
         task.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
-    family: Family = import_module(f"pitviper_trainer.{spec.family}").train
+    family: Family = import_module(f"pitviper_trainer.{FAMILIES[spec.family].package}").train
+    curves = Curves(job.output / CURVES_FOLDER)
+    work = Assignment(
+        spec=spec,
+        classes=classes,
+        frames=frames,
+        replay=replay,
+        init=init,
+        devices=devices,
+        scratch=task.scratch,
+        advance=task.advance,
+        say=task.say,
+        workspace=job.output / WORK_FOLDER / "workspace",
+        record=curves.record,
+        weights=job.input("weights").path if job.all_inputs("weights") else None,
+    )
     with explaining_memory_errors():
-        trained = family(Assignment(spec, classes, frames, replay, init, device, task.scratch, task.advance, task.say))
+        trained = family(work)
+    curves.record(trained.loss_history)
     task.write_bytes(WEIGHTS_FILE, trained.weights)
     task.write_bytes(ONNX_FILE, trained.onnx)
 
@@ -45,12 +71,14 @@ def train_model(task: Task[TrainSpec]) -> Summary:
         classes=classes,
         input=trained.input,
         backends=trained.backends,
+        unsupported=trained.unsupported,
         threshold=threshold,
         parameters=trained.parameters,
         network=trained.network,
         lineage=(*(parent.lineage if parent else ()), Stage(job=job.id, steps=spec.steps, data=data)),
         scores=scores,
         loss_history=trained.loss_history,
+        pixel_profile=pixel_profile(frame.read() for frame in spread(real or frames, MAX_HELD_OUT)),
     ).model_dump(mode="json")
 
 

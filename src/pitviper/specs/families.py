@@ -49,5 +49,7 @@ FAMILIES: dict[str, Family] = {
         0.0001,
         Recipe(30, 0.0001, {"nano": 384, "small": 512, "medium": 576, "large": 704}),
     ),
-    "faster-rcnn": Family("faster_rcnn", "detectron2", "trainer", (), 16, 0.0001, Recipe(30, 0.001, {"r50": 800})),
+    "faster-rcnn": Family(
+        "faster_rcnn", "detectron2", "trainer", ("detectron2",), 16, 0.0001, Recipe(30, 0.001, {"r50": 800})
+    ),
 }

@@ -1,0 +1,16 @@
+#!/bin/sh
+# detectron2.sh FOLDER [SPEC...]: the environment that trains Faster R-CNN. Run it at the top of a checkout, then set
+# PITVIPER_PYTHON_DETECTRON2=FOLDER/bin/python. detectron2 has no wheels, so it comes from conda-forge, with its own
+# Python and PyTorch. SPEC... replaces the CPU builds below; for a GPU, give python=3.12 'detectron2=0.6=cuda*'.
+set -eu
+folder=$1
+shift
+[ $# -gt 0 ] || set -- python=3.12 'detectron2=0.6=cpu*' 'pytorch=2.10.*=cpu*'
+[ -x "$folder/bin/pip" ] || scripts/conda.sh "$folder" pip "$@"
+
+# What conda-forge built together stays together; the rest takes the project's pins.
+grep -viE '^(torch|torchvision|triton|numpy|pillow|matplotlib|contourpy|pycocotools|tensorboard[a-z-]*|setuptools|sympy|mpmath|fsspec|networkx|fonttools|kiwisolver)==' \
+    constraints.txt >"$folder/constraints.txt"
+"$folder/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore --no-compile \
+    --constraint "$folder/constraints.txt" --editable '.[trainer]'
+"$folder/bin/python" -c 'import detectron2.modeling, onnxruntime'
