@@ -1,17 +1,72 @@
-"""Pretrained models, named by their place on the Hugging Face Hub or by a folder."""
+"""Pretrained models: on the Hugging Face Hub, in a folder, or in a single file that its authors publish."""
 
+import hashlib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from pitviper.data.tree import Tree
 from pitviper.errors import InputError, MissingExtraError, PitviperError
 from pitviper.manifest import digest_of, file_digest
+from pitviper.store import atomic_file, cache_folder
+
+#: The address of a folder that has the authors' files under their own names, in place of their several hosts.
+MIRROR_VARIABLE = "PITVIPER_WEIGHTS_MIRROR"
+MAX_DOWNLOAD_BYTES = 2 * 2**30
+_TIMEOUT_S = 30
 
 #: Settings, vocabularies and safetensors: no pickles and no code. It also leaves out the single-file copy of
 #: the weights that lies at the top of a FLUX repository.
 _WANTED_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors", "*/*.safetensors", "LICENSE*"]
+
+
+class Download(NamedTuple):
+    url: str
+    name: str
+    #: How the file's MD5 begins, where its authors publish that.
+    md5: str = ""
+
+
+def downloaded(download: Download, say: Callable[[str], None], other_ways: str) -> Path:
+    """A published file in the cache. The network is used only if it is not there yet."""
+    import httpx
+
+    path = cache_folder() / "weights" / download.name
+    if path.is_file():
+        return path
+    mirror = os.environ.get(MIRROR_VARIABLE)
+    if mirror and not mirror.startswith(("http://", "https://")):
+        raise InputError(f"{MIRROR_VARIABLE}: must begin with http:// or https://; correct or unset it")
+    try:
+        url = httpx.URL(f"{mirror.rstrip('/')}/{download.name}" if mirror else download.url)
+    except httpx.InvalidURL:
+        raise InputError(f"{MIRROR_VARIABLE}: not a valid address; correct or unset it") from None
+    # A mirror's address may hold a password.
+    shown = url.copy_with(userinfo=b"")
+
+    def failure(cause: str) -> InputError:
+        return InputError(f"{shown}: could not be downloaded ({cause}); repeat the command, {other_ways}")
+
+    say(f"downloading {shown}")
+    digest = hashlib.md5(usedforsecurity=False)
+    try:
+        with httpx.stream("GET", url, timeout=_TIMEOUT_S, follow_redirects=True) as response:
+            if not response.is_success:
+                raise failure(f"HTTP {response.status_code}")
+            with atomic_file(path) as file:
+                for chunk in response.iter_bytes():
+                    digest.update(chunk)
+                    file.write(chunk)
+                    if file.tell() > MAX_DOWNLOAD_BYTES:
+                        raise failure(f"over {MAX_DOWNLOAD_BYTES:,} bytes")
+                if not digest.hexdigest().startswith(download.md5):
+                    raise failure("its MD5 is not the published one")
+    except httpx.HTTPError as error:
+        raise failure(type(error).__name__) from None
+    return path
 
 
 def cached_model(name: str, say: Callable[[str], None]) -> Path:

@@ -5,6 +5,8 @@ import pytest
 
 from tests.trainer.helpers import TINY, scenes, store_dataset
 
+pytest.register_assert_rewrite("tests.trainer.contract")
+
 
 @pytest.fixture(scope="session")
 def synthetic(tmp_path_factory):

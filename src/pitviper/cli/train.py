@@ -2,16 +2,19 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pitviper.cli.flags import Json, Out, Overwrite, Seed, Workers
 from pitviper.cli.output import TerminalProgress, show
 from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.errors import InputError
 from pitviper.jobs import LocalLauncher, submit
 from pitviper.model import load_model
+from pitviper.specs.base import read_yaml
 from pitviper.specs.data import ReadOptions
+from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import DEVICE_VARIABLE, TrainSpec
 from pitviper.steps.train import train_job
 
@@ -24,19 +27,32 @@ def train(
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Labelled frames to train on.")],
     out: Out,
     reading: ReadOptions,
-    family: Annotated[str | None, typer.Option(help="The kind of detector. Default: pitnet.")] = None,
-    init: Annotated[Path | None, typer.Option(metavar="MODEL", help="Fine-tune this model.")] = None,
+    family: Annotated[str | None, typer.Option(help=f"One of {', '.join(FAMILIES)}. Default: the first.")] = None,
+    size: Annotated[str | None, typer.Option(help="One of the family's sizes. Default: its smallest.")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The family's COCO checkpoint. Default: download it.")
+    ] = None,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Start from random weights, not COCO's.")
+    ] = False,
+    input_px: Annotated[
+        int | None, typer.Option(help="The side that frames are resized to. Default: the paper's. Not for pitnet.")
+    ] = None,
+    init: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Fine-tune this model, in its family and size.")
+    ] = None,
     replay: Annotated[
         list[Path] | None,
         typer.Option(metavar="DATASET", help="Mix in these frames, usually those that --init was trained on."),
     ] = None,
-    epochs: Annotated[int | None, typer.Option(help="Passes over the data. Default: set by its size.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="Passes over the data. Default: the family's.")] = None,
     steps: Annotated[int | None, typer.Option(help="The length of training in batches, in place of --epochs.")] = None,
-    batch_size: Annotated[int | None, typer.Option(help="Crops of 64 px in a batch.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Frames in a batch, or pitnet's crops of 64 px.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="The peak rate.")] = None,
     settings: Annotated[Path | None, typer.Option(metavar="YAML", help="Further settings; flags win.")] = None,
     device: Annotated[
-        str | None, typer.Option(help="auto, cpu, cuda or cuda:N. Default: a GPU if there is one.")
+        str | None,
+        typer.Option(help="cpu, cuda:N, a list such as cuda:0,cuda:1, or cuda:all. Default: one GPU, if any."),
     ] = None,
     seed: Seed = None,
     workers: Workers = None,
@@ -44,20 +60,39 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a detector, or fine-tune one."""
-    spec = TrainSpec.from_yaml(settings) if settings else TrainSpec()
+    given = {"family": family, "size": size, "input_px": input_px, "batch_size": batch_size, "seed": seed}
+    flags: dict[str, Any] = {**given, "learning_rate": learning_rate}
+    flags = {key: value for key, value in flags.items() if value is not None}
+    # Of two settings that exclude each other, a flag for one replaces both.
     if epochs is not None or steps is not None:
-        spec = spec.changed("options", {"epochs": epochs, "steps": steps})
-    spec = spec.with_flags(family=family, seed=seed, batch_size=batch_size, learning_rate=learning_rate)
+        flags |= {"epochs": epochs, "steps": steps}
+    if weights is not None or from_scratch:
+        if init is not None:
+            raise InputError("--init gives the first weights; leave out --weights and --from-scratch")
+        flags |= {"weights": weights and str(weights), "from_scratch": from_scratch}
+    spec = _spec(settings, flags, init)
     if device is not None:
         os.environ[DEVICE_VARIABLE] = device
     launcher = LocalLauncher(workers)
     own, replayed = ([open_and_report(path, reading) for path in paths] for paths in (datasets, replay or []))
     submit(train_job(spec, own, out, init, replayed), launcher, TerminalProgress(), overwrite=overwrite)
     card = load_model(out)
+    name = f"{card.family} {card.network.get('size', '')}".strip()
     show(
         {"model": str(out), **card.model_dump(mode="json")},
         as_json,
-        f"{out}: {card.family} with {card.parameters:,} parameters, for {', '.join(card.classes)}",
+        f"{out}: {name} with {card.parameters:,} parameters, for {', '.join(card.classes)}",
         f"Final loss {card.loss_history[-1].loss:.3f}; default threshold {card.threshold:g}.",
         f"Score it on frames that it has not seen: pitviper evaluate DATASET --model {out}",
     )
+
+
+def _spec(settings: Path | None, flags: dict[str, Any], init: Path | None) -> TrainSpec:
+    """Which settings are valid depends on the family, so the file, the flags and the model are put together first."""
+    values = read_yaml(settings) if settings else {}
+    if settings and isinstance(values.get("weights"), str):
+        values["weights"] = str(settings.parent / Path(values["weights"]).expanduser())
+    values |= flags
+    if init is not None and values.setdefault("family", own := load_model(init).family) != own:
+        raise InputError(f"{init}: is a {own}, and fine-tuning cannot change that; leave out family")
+    return TrainSpec().changed(f"{settings} and options" if settings and flags else str(settings or "options"), values)

@@ -1,0 +1,72 @@
+"""RF-DETR's four sizes, their COCO weights, and their decoding."""
+
+import warnings
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from rfdetr import config
+from rfdetr.assets.model_weights import ModelWeights
+from rfdetr.models import build_model_from_config
+from rfdetr.models.weights import interpolate_position_embeddings
+from torch import Tensor, nn
+
+from pitviper.hub import Download
+from pitviper.model import TOP_K
+from pitviper_trainer.library.base import Head
+from pitviper_trainer.library.graph import Outputs, best_pairs, frame_wh, padded_top
+from pitviper_trainer.library.journal import Tensors
+from pitviper_trainer.library.lesson import Shape
+
+#: The library adds an output that no label ever has.
+HEADS = (Head(r"(class_embed|transformer\.enc_out_class_embed\.\d+)\.(weight|bias)", last_rows=1),)
+
+_SIZES = {
+    "nano": config.RFDETRNanoConfig,
+    "small": config.RFDETRSmallConfig,
+    "medium": config.RFDETRMediumConfig,
+    "large": config.RFDETRLargeConfig,
+}
+#: Table 2.
+_MIN_SCORE = 0.001
+#: ImageNet's, which the library's loader applies.
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def model_config(shape: Shape, classes: int) -> Any:
+    # It warns that it loads no weights. Its loader would let a part stay random, so Pitviper loads them.
+    with warnings.catch_warnings(action="ignore"):
+        return _SIZES[shape.size](pretrain_weights=None, num_classes=classes, resolution=shape.input_px, device="cpu")
+
+
+def build(family: str, shape: Shape, classes: int) -> nn.Module:
+    return build_model_from_config(model_config(shape, classes))
+
+
+def coco(family: str, size: str) -> Download:
+    asset = ModelWeights.from_filename(_SIZES[size].model_fields["pretrain_weights"].default)
+    return Download(asset.url, asset.filename, asset.md5_hash)
+
+
+def conform(tensors: Tensors, shape: Shape) -> None:
+    # Lightning's checkpoints hold the network inside its training module.
+    if all(name.startswith("model.") for name in tensors):
+        for name in list(tensors):
+            tensors[name.removeprefix("model.")] = tensors.pop(name)
+    interpolate_position_embeddings(tensors, model_config(shape, 1).positional_encoding_size)
+
+
+class Deployed(nn.Module):
+    def __init__(self, network: Any, shape: Shape) -> None:
+        super().__init__()
+        self.network, self.side = network.eval(), shape.input_px
+        network.export()
+
+    def forward(self, frames: Tensor) -> Outputs:
+        square = F.interpolate(frames.float(), size=(self.side, self.side), mode="bilinear", align_corners=False)
+        mean, deviation = (torch.tensor(values).reshape(3, 1, 1) for values in (_MEAN, _DEVIATION))
+        boxes, logits = self.network((square / 255 - mean) / deviation)
+        boxes, scores, classes = best_pairs(boxes, logits[..., :-1].sigmoid(), TOP_K)
+        size_wh = frame_wh(frames)
+        centres, halves = boxes[..., :2] * size_wh, boxes[..., 2:] * size_wh / 2
+        return padded_top(torch.cat([centres - halves, centres + halves], dim=2), scores, classes, size_wh, _MIN_SCORE)

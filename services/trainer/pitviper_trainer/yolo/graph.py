@@ -1,0 +1,44 @@
+"""A YOLO network with its letterbox and its suppression of duplicates."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pitviper_trainer.library.graph import Outputs, best_pairs, frame_wh, padded_top, resized, unsuppressed
+from pitviper_trainer.library.lesson import Shape
+
+#: Table 2.
+_MIN_SCORE, _MAX_IOU = 0.001, 0.7
+_BORDER_GREY = 114.0
+
+
+def letterboxed_wh(size_wh: tuple[int, int], input_px: int) -> tuple[int, int]:
+    width, height = (max(1, round(side * input_px / max(size_wh))) for side in size_wh)
+    return width, height
+
+
+class Deployed(nn.Module):
+    """Of YOLO26's two heads it takes the one that needs suppression, as Ultralytics does by default."""
+
+    def __init__(self, network: Any, shape: Shape) -> None:
+        super().__init__()
+        self.network, self.side = network.eval().fuse(verbose=False), shape.input_px
+        network.set_head_attr(export=True, xyxy=True)
+
+    def forward(self, frames: Tensor) -> Outputs:
+        size_wh = frame_wh(frames)
+        inner_wh = (size_wh * self.side / size_wh.max()).round().clamp(min=1)
+        before = ((self.side - inner_wh) / 2).floor()
+        (left, top), (right, bottom) = before.long(), (self.side - inner_wh - before).long()
+        square = F.pad(resized(frames, inner_wh.long()), (left, right, top, bottom), value=_BORDER_GREY)
+        # From here on, every size but the batch is fixed.
+        images = square.reshape(-1, 1, self.side, self.side).repeat(1, 3, 1, 1) / 255
+        found = self.network(images).transpose(1, 2)
+        # OpenVINO removes a slice that comes before a gather, and then fails. It keeps a split.
+        boxes, scores, classes = best_pairs(*found.split([4, self.network.yaml["nc"]], 2))
+        scores = scores * unsuppressed(boxes, classes, _MAX_IOU)
+        scale = size_wh / inner_wh
+        boxes = (boxes - torch.cat([before, before])) * torch.cat([scale, scale])
+        return padded_top(boxes, scores, classes, size_wh, _MIN_SCORE)

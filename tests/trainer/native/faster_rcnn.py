@@ -1,0 +1,34 @@
+"""detectron2's own ways, as references. The checkpoint has the model zoo's format and random weights."""
+
+import pickle
+from collections import OrderedDict
+
+import torch
+from detectron2 import model_zoo
+
+from pitviper_trainer.faster_rcnn.trainer import Frames
+from pitviper_trainer.library.lesson import Place, batches
+
+
+def write_coco(family, size, path):
+    state = model_zoo.get("COCO-Detection/faster_rcnn_R_50_FPN_3x.yaml", trained=False, device="cpu").state_dict()
+    # Frozen normalisation must keep random features near 1, as it does learnt ones.
+    for name, tensor in state.items():
+        if name.endswith(("stem.conv1.norm.weight", "conv3.norm.weight")):
+            tensor.fill_(0.05)
+    arrays = OrderedDict((name, tensor.numpy()) for name, tensor in state.items())
+    path.write_bytes(pickle.dumps({"model": arrays, "__author__": "a test"}, protocol=3))
+
+
+def predict(network, frame, shape):
+    height, width = frame.shape
+    size_hw = (shape.input_px, round(width * shape.input_px / height))
+    # detectron2 resizes with Pillow, which rounds to whole greys. Random weights would magnify that.
+    image = torch.nn.functional.interpolate(torch.from_numpy(frame)[None, None].float(), size_hw, mode="bilinear")
+    found = network([{"image": image[0].repeat(3, 1, 1), "height": height, "width": width}])[0]["instances"]
+    return found.pred_boxes.tensor, found.scores, found.pred_classes
+
+
+def loaded_classes(lesson):
+    loader = batches(lesson, Place((torch.device("cpu"),)), 0, Frames(lesson).prepare, list)
+    return [batch[0]["instances"].gt_classes.tolist() for batch in loader]

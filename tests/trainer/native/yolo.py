@@ -1,0 +1,37 @@
+"""Ultralytics' own ways, as references. The checkpoint has the authors' format and random weights."""
+
+import numpy as np
+import torch
+from ultralytics.cfg import get_cfg
+from ultralytics.data.augment import LetterBox
+from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils.nms import non_max_suppression
+from ultralytics.utils.ops import scale_boxes
+
+from pitviper_trainer.library.lesson import Place, batches
+from pitviper_trainer.yolo.loading import Frames
+from pitviper_trainer.yolo.yolov13 import Yolov13
+
+
+def write_coco(family, size, path):
+    network = Yolov13(size, 80) if family == "yolov13" else DetectionModel(f"{family}{size}.yaml", verbose=False)
+    # Without statistics that fit, every place in a frame would get the same score.
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1
+    with torch.no_grad():
+        network.train()(torch.rand(16, 1, 16, 16).repeat(1, 3, 1, 1).repeat_interleave(4, 2).repeat_interleave(4, 3))
+    torch.save({"epoch": -1, "ema": None, "model": network.half(), "train_args": {"imgsz": 640}}, path)
+
+
+def predict(network, frame, shape):
+    square = LetterBox((shape.input_px,) * 2)(image=np.dstack([frame] * 3))
+    found = network(torch.from_numpy(square).permute(2, 0, 1)[None] / 255)
+    (rows,) = non_max_suppression(found, 0.001, 0.7, multi_label=True, max_time_img=1000)
+    return scale_boxes(square.shape[:2], rows[:, :4], frame.shape), rows[:, 4], rows[:, 5].long()
+
+
+def loaded_classes(lesson):
+    frames = Frames(lesson, get_cfg())
+    loader = batches(lesson, Place((torch.device("cpu"),)), 0, frames.prepare, frames.collate_fn)
+    return [batch["cls"].flatten().long().tolist() for batch in loader]
