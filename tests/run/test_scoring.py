@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
 from pitviper import scoring
 from pitviper.boxes import around, as_boxes, xyxy_to_xywh
@@ -204,3 +206,65 @@ def test_worst_mistakes_come_first_and_from_different_clips():
     alarms = scoring.worst_false_alarms(matches, 0.5, 2)
     assert [(each["index"], each["label"]) for each in alarms] == [(0, None), (4, "bird")]
     assert scoring.worst_false_alarms(matches, 0.95) == scoring.worst_misses(scoring.match([], []), 0.5) == []
+
+
+def test_precision_and_recall_go_by_overlap():
+    beside = [14, 13, 34, 23]
+    detections = [seen((BOX, 0.9)), seen((beside, 0.8)), seen((BOX, 0.3)), seen((ELSEWHERE, 0.2))]
+    figures = scoring.score([frame(BOX)] * 4, detections, 0.5)["all_frames"]
+    assert (figures["precision"], figures["recall"], figures["at_threshold"]["detection_rate"]) == (0.5, 0.25, 0.5)
+    assert figures["best_f1"] == {"threshold": 0.3, "precision": 2 / 3, "recall": 0.5}
+
+
+def test_sizes_agree_with_coco_s_area_ranges():
+    rng = np.random.default_rng(0)
+    samples, detections = [], []
+    for _ in range(60):
+        truths = around(np.array([[50.0, 50], [150, 50], [250, 50]]), rng.uniform(4, 50, (3, 1)) * [1.2, 0.8])
+        boxes = np.concatenate([truths + rng.normal(0, 1, truths.shape), truths[:2] + np.array([0, 120, 0, 120])])
+        samples.append(frame(*truths))
+        detections.append(Detections(boxes, rng.random(5), ("drone",) * 5))
+    rows = scoring.score(samples, detections, 0.5)["all_frames"]["by_size"]
+    assert sum(row["drones"] for row in rows) == 180
+    for row in rows:
+        areas = [row["from_px"] ** 2, (row["below_px"] or 1e4) ** 2]
+        assert row["map50"] == pytest.approx(coco_map50_of_areas(samples, detections, areas))
+
+
+def coco_map50_of_areas(samples, detections, areas):
+    def as_coco(boxes_and_scores):
+        rows = [
+            {"image_id": index, "category_id": 1, "bbox": box, "area": box[2] * box[3], "iscrowd": 0, "score": score}
+            for index, (boxes, scores) in enumerate(boxes_and_scores)
+            for box, score in zip(xyxy_to_xywh(boxes).tolist(), scores, strict=True)
+        ]
+        coco = COCO()
+        coco.dataset = {"images": [{"id": index} for index in range(len(samples))], "categories": [{"id": 1}]}
+        coco.dataset["annotations"] = [{**row, "id": number} for number, row in enumerate(rows, 1)]
+        coco.createIndex()
+        return coco
+
+    truths = as_coco((each.boxes_xyxy, [1] * len(each.labels)) for each in samples)
+    evaluation = COCOeval(truths, as_coco((each.boxes_xyxy, each.scores) for each in detections), "bbox")
+    evaluation.params.areaRng = [areas]
+    evaluation.evaluate()
+    evaluation.accumulate()
+    return evaluation.eval["precision"][0, :, 0, 0, -1].mean()
+
+
+def test_a_loose_box_counts_for_the_size_of_its_drone():
+    rows = scoring.score([frame(ELSEWHERE), frame([10, 10, 14, 14])], [seen(), seen(([2, 2, 22, 22], 1))], 0.5)
+    shares = [(row["drones"], row["recall"], row["detection_rate"]) for row in rows["all_frames"]["by_size"]]
+    assert shares == [(1, 0, 1), (1, 0, 0), (0, None, None), (0, None, None)]
+
+
+def test_each_false_alarm_has_one_cause():
+    samples = [frame(BOX), frame(BOX, ELSEWHERE, label="bird"), frame(BOX, label="background"), frame()]
+    detections = [seen((BOX, 0.9), (BOX, 0.8)), seen((BOX, 0.9), (BOX, 0.7), (ELSEWHERE, 0.1)), seen(), seen((BOX, 1))]
+    figures = scoring.score(samples, detections, 0.5)["all_frames"]
+    assert figures["at_threshold"]["false_alarms"] == 4
+    assert figures["false_alarms_by_cause"] == {
+        "classes": {"background": {"false_alarms": 0, "labelled": 1}, "bird": {"false_alarms": 2, "labelled": 2}},
+        "duplicate": 1,
+        "background": 1,
+    }

@@ -17,6 +17,7 @@ from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
+from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
@@ -68,7 +69,7 @@ def detect(
         track=TrackSpec.from_yaml(track_settings) if track_settings else TrackSpec() if track or mot else None,
         frame_rate_hz=frame_rate,
     )
-    detector = Detector(model)
+    detector = Detector(local_copy(model))
     if mot and DRONE not in detector.card.classes:
         raise InputError(f"--mot: holds drones, and {model} knows no such class; use --track --json")
     if mot and out and mot.resolve() == out.resolve():

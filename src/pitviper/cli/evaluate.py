@@ -1,54 +1,90 @@
 """`pitviper evaluate`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pitviper.cli.flags import Json
 from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.data.classes import require_drones
+from pitviper.errors import InputError
 from pitviper.runtime import Detector
-from pitviper.scoring.wording import FRAME_SETS, in_words
+from pitviper.scoring.coco_results import read_results
+from pitviper.scoring.wording import FRAME_SETS, causes_in_words, in_words, sizes_in_words
 from pitviper.specs.data import ReadOptions
-from pitviper.specs.evaluate import EvaluateSpec
+from pitviper.specs.evaluate import EvaluateSpec, ResultsOptions
 from pitviper.steps import evaluate as step
+from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
-Model = Annotated[Path, typer.Option("--model", help="A model's folder, such as runs/mine/model.", metavar="MODEL")]
+_MODEL = typer.Option("--model", help="A model's folder, such as runs/mine/model.", metavar="MODEL")
+Model = Annotated[Path, _MODEL]
 MinScore = Annotated[float | None, typer.Option("--min-score", help="From 0 to 1. Default: the model's threshold.")]
+
+#: A results file names no threshold. This is the one that Ultralytics shows its detections at.
+RESULTS_THRESHOLD = 0.25
+
+
+def _for_results(description: str, metavar: str) -> Any:
+    return typer.Option(help=description, metavar=metavar, rich_help_panel="Another tool's detections")
 
 
 @app.command()
 @reads_data
 def evaluate(
     dataset: Annotated[Path, typer.Argument(help="Labelled frames that the model has not seen.")],
-    model: Model,
     reading: ReadOptions,
+    model: Annotated[Path | None, _MODEL] = None,
     min_score: MinScore = None,
+    results: Annotated[Path | None, _for_results("Score this COCO results file, in place of a model.", "JSON")] = None,
+    image_ids: Annotated[str | None, _for_results("What its image ids are: coco or names.", "NAME")] = None,
+    drone_category: Annotated[str | None, _for_results("The id or name that it gives the drone.", "ID")] = None,
     as_json: Json = False,
 ) -> None:
-    """Score a model's drone class on labelled frames."""
+    """Score the drone class of a model, or of another tool's detections, on labelled frames."""
     spec = EvaluateSpec.from_flags(min_score=min_score)
-    detector = Detector(model)
-    frames = open_and_report(dataset, reading)
-    with TerminalProgress().bar("evaluate", len(frames)) as advance:
-        evaluation = step.evaluate(spec, frames, detector, advance)
+    options = ResultsOptions.from_flags(image_ids=image_ids, drone_category=drone_category)
+    if results and not model:
+        frames = open_and_report(dataset, reading)
+        require_drones(frames)
+        detections, notes = read_results(local_copy(results), frames, options)
+        evaluation = step.score_detections(spec, frames, detections, RESULTS_THRESHOLD)
+    elif not model or results:
+        raise InputError("give either --model MODEL or --results FILE")
+    elif options != ResultsOptions():
+        raise InputError("--image-ids and --drone-category describe a results file; leave them out with --model")
+    else:
+        detector, notes = Detector(local_copy(model)), []
+        frames = open_and_report(dataset, reading)
+        with TerminalProgress().bar("evaluate", len(frames)) as advance:
+            evaluation = step.evaluate(spec, frames, detector, advance)
+        if any(data.digest == frames.digest for stage in detector.card.lineage for data in stage.data):
+            notes.append("the model was trained on these very frames, so the scores say nothing of other footage")
+    _report(evaluation, notes, as_json)
+
+
+def _report(evaluation: step.Evaluation, notes: list[str], as_json: bool) -> None:
     scores = evaluation["scores"]
     sets = (scores["drone_frames"], scores["all_frames"])
-    notes = list(dict.fromkeys(figures["note"] for figures in sets if figures["note"]))
-    if any(data.digest == frames.digest for stage in detector.card.lineage for data in stage.data):
-        notes.append("the model was trained on these very frames, so the scores say nothing of other footage")
+    notes = [*dict.fromkeys(figures["note"] for figures in sets if figures["note"]), *notes]
     columns = [
         {"Frames": f"{each['frames']:,}", "Sequences": f"{each['sequences']:,}", "Drones": f"{each['drones']:,}"}
         | in_words(each)
         for each in sets
     ]
+    (size_titles, *sizes), (cause_titles, *causes) = sizes_in_words(sets[1]), causes_in_words(sets[1])
     show(
         {**scores, "misses": evaluation["misses"], "false_alarms": evaluation["false_alarms"], "notes": notes},
         as_json,
         table(["", *FRAME_SETS.values()], [[title, *(column[title] for column in columns)] for title in columns[0]]),
-        f"The threshold is {scores['threshold']:g}. mAP matches by overlap, and the other figures by centre distance.",
+        "\nOn all frames:",
+        table(size_titles, sizes),
+        "",
+        table(cause_titles, causes),
+        f"\nThe threshold is {scores['threshold']:g}. mAP and recall match by overlap; what is found, and what is a "
+        "false alarm, by centre distance.",
         *(f"Note: {note}." for note in notes),
     )

@@ -12,6 +12,7 @@ from pitviper.jobs import LocalLauncher, submit
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.export import ExportSpec, Format
 from pitviper.steps.export import export_job
+from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
@@ -59,7 +60,7 @@ def export(
         triton={key: value for key, value in triton.items() if value is not None},
         **parse_size(size),
     )
-    job = export_job(spec, model, out, open_and_report(data, reading) if data else None)
+    job = export_job(spec, local_copy(model), out, open_and_report(data, reading) if data else None)
     manifest = submit(job, LocalLauncher(workers), TerminalProgress(), overwrite=overwrite)
     _report(manifest, str(out), as_json)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from pitviper.arrays import Boxes, Frame, Pixels
@@ -63,6 +64,10 @@ class Dataset(ABC):
     labelled: bool = True
     #: One line for each kind of thing that was dropped, clipped or renamed on reading, with its count.
     notes: Sequence[str] = ()
+    #: What other tools know each frame and class by, where known: the image's path, and a COCO file's ids.
+    files: Sequence[str] = ()
+    image_ids: Sequence[str | None] = ()
+    categories: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
     def pixels(self, index: int) -> Pixels:

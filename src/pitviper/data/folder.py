@@ -45,6 +45,10 @@ class FolderDataset(Dataset):
         samples = (_sample(entry, names[entry.file], reader.notes) for entry in entries)
         self.samples = rename_classes(samples, options.class_map, reader.notes)
         self.notes = reader.notes.lines()
+        self.files = [entry.file for entry in entries] if not self._videos else ()
+        # Several label files each count for themselves.
+        if len(parts) == 1:
+            self.image_ids, self.categories = [entry.image_id for entry in entries], reader.categories
         self._places = [(entry.file, entry.video_frame, entry.upright) for entry in entries]
         self._file_digests: dict[str, str] = {}
         #: One open video for each process and thread that reads, as a decoder cannot be shared.

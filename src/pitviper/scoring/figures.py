@@ -7,6 +7,7 @@ import numpy as np
 
 from pitviper.data.dataset import Sample
 from pitviper.detections import Detections
+from pitviper.scoring.breakdown import Causes, SizeFigures, by_cause, by_size
 from pitviper.scoring.curves import FALSE_ALARM_RATES, counts_by_threshold, detection_rate_at, precision_at_recalls
 from pitviper.scoring.intervals import LEAST_SEQUENCES, Interval, interval, resampled_map50, sequence_numbers
 from pitviper.scoring.matching import Matches, match
@@ -25,6 +26,14 @@ class AtThreshold(TypedDict):
     false_alarms_per_frame: float | None
 
 
+class BestF1(TypedDict):
+    """By overlap, at the threshold that suits these very frames, as detector libraries report. It flatters."""
+
+    threshold: float
+    precision: float
+    recall: float
+
+
 class Curves(TypedDict):
     #: At IoU 0.5, for each of `curves.RECALLS`.
     precision: list[float]
@@ -39,9 +48,15 @@ class Figures(TypedDict):
     map50: float | None
     map50_interval: Interval | None
     map50_95: float | None
+    #: At IoU 0.5 and the threshold.
+    precision: float | None
+    recall: float | None
+    best_f1: BestF1 | None
     #: At REFERENCE_FALSE_ALARMS.
     detection_rate: float | None
     at_threshold: AtThreshold
+    by_size: list[SizeFigures]
+    false_alarms_by_cause: Causes
     curves: Curves | None
     #: Why figures are missing, or should be read with care.
     note: str | None
@@ -81,10 +96,21 @@ def choose_threshold(samples: Sequence[Sample], detections: Sequence[Detections]
     return float((scores[best] + np.append(scores, 0)[best + 1]) / 2)
 
 
+def _best_f1(matches: Matches) -> BestF1 | None:
+    scores, found, false_alarms = counts_by_threshold(matches.overlaps[0], matches.scores)
+    if not found.any():
+        return None
+    drones, shown = int(matches.drones.sum()), found + false_alarms
+    best = np.argmax(found / (shown + drones))
+    precision, recall = float(found[best] / shown[best]), float(found[best] / drones)
+    return {"threshold": float(scores[best]), "precision": precision, "recall": recall}
+
+
 def _figures(matches: Matches, threshold: float) -> Figures:
     frames, drones, hits = len(matches.samples), int(matches.drones.sum()), matches.found >= 0
     shown = hits[matches.scores >= threshold]
     found, false_alarms = int(shown.sum()), int((~shown).sum())
+    overlapping = int(matches.overlaps[0, matches.scores >= threshold].sum())
     figures: Figures = {
         "frames": frames,
         "sequences": len(set(sequence_numbers(matches.samples).tolist())),
@@ -92,6 +118,9 @@ def _figures(matches: Matches, threshold: float) -> Figures:
         "map50": None,
         "map50_interval": interval(resampled_map50(matches)),
         "map50_95": None,
+        "precision": overlapping / len(shown) if len(shown) else None,
+        "recall": overlapping / drones if drones else None,
+        "best_f1": _best_f1(matches),
         "detection_rate": None,
         "at_threshold": {
             "found": found,
@@ -100,6 +129,8 @@ def _figures(matches: Matches, threshold: float) -> Figures:
             "precision": found / len(shown) if len(shown) else None,
             "false_alarms_per_frame": false_alarms / frames if frames else None,
         },
+        "by_size": by_size(matches, threshold),
+        "false_alarms_by_cause": by_cause(matches, threshold),
         "curves": None,
         "note": None,
     }

@@ -39,6 +39,8 @@ class Matches:
     overlaps: Array
     #: int [N], which of its frame's drones a detection found by centre distance, or -1.
     found: Array
+    #: int [N], the same by an overlap of 0.5.
+    overlapped: Array
 
     def on_drone_frames(self) -> "Matches":
         """The same, for the frames that hold a drone."""
@@ -52,6 +54,7 @@ class Matches:
             boxes_xyxy=self.boxes_xyxy[keep],
             overlaps=self.overlaps[:, keep],
             found=self.found[keep],
+            overlapped=self.overlapped[keep],
         )
 
 
@@ -64,28 +67,35 @@ def match(samples: Sequence[Sample], detections: Sequence[Detections]) -> Matche
         truths.append(sample.boxes_of(DRONE))
         boxes.append(as_boxes(drones.boxes_xyxy[strongest]))
         scores.append(drones.scores[strongest])
-    overlaps = [np.zeros((IOU_THRESHOLDS, 0), bool)]
+    overlaps = [np.zeros((IOU_THRESHOLDS, 0), int)]
     for start in range(0, len(samples), _FRAMES_AT_ONCE):
         chunk = slice(start, start + _FRAMES_AT_ONCE)
         overlaps += _match_by_overlap(truths[chunk], boxes[chunk])
     all_scores = np.concatenate([np.zeros(0), *scores])
     order = np.argsort(-all_scores, kind="stable")
+    overlapped = np.concatenate(overlaps, axis=1)[:, order]
     return Matches(
         samples=samples,
         drones=np.array([len(each) for each in truths], dtype=int),
         frames=np.repeat(np.arange(len(samples)), np.array([len(each) for each in boxes], dtype=int))[order],
         scores=all_scores[order],
         boxes_xyxy=np.concatenate([as_boxes([]), *boxes])[order],
-        overlaps=np.concatenate(overlaps, axis=1)[:, order],
+        overlaps=overlapped >= 0,
+        overlapped=overlapped[0],
         found=np.concatenate([np.zeros(0, int), *map(match_by_centre, truths, boxes)])[order],
     )
 
 
-def match_by_centre(truths_xyxy: Boxes, boxes_xyxy: Boxes) -> Array:
-    """For each box, strongest first, the nearest free truth within half that truth's diagonal, or -1."""
+def centre_distances(truths_xyxy: Boxes, boxes_xyxy: Boxes) -> Floats:
+    """[boxes, truths]: infinite beyond half the truth's diagonal."""
     distances = np.linalg.norm(centres_xy(boxes_xyxy)[:, None] - centres_xy(truths_xyxy), axis=2)
     reach = np.maximum(np.linalg.norm(sizes_wh(truths_xyxy), axis=1) / 2, LEAST_REACH_PX)
-    distances[distances > reach] = np.inf
+    return np.where(distances > reach, np.inf, distances)
+
+
+def match_by_centre(truths_xyxy: Boxes, boxes_xyxy: Boxes) -> Array:
+    """For each box, strongest first, the nearest free truth within half that truth's diagonal, or -1."""
+    distances = centre_distances(truths_xyxy, boxes_xyxy)
     found = np.full(len(boxes_xyxy), -1)
     for index in np.flatnonzero(np.isfinite(distances).any(axis=1)):
         nearest = distances[index].argmin()
@@ -96,12 +106,13 @@ def match_by_centre(truths_xyxy: Boxes, boxes_xyxy: Boxes) -> Array:
 
 
 def _match_by_overlap(truths: Sequence[Boxes], boxes: Sequence[Boxes]) -> list[Array]:
-    """For each frame with any box, bool [IOU_THRESHOLDS, its detections]."""
+    """For each frame with any box, int [IOU_THRESHOLDS, its detections]: which truth each overlaps, or -1."""
     with contextlib.redirect_stdout(io.StringIO()):
         evaluation = COCOeval(_as_coco(truths), _as_coco(boxes), "bbox")
         evaluation.params.areaRng = [[0, np.inf]]
         evaluation.evaluate()
-    return [frame["dtMatches"] > 0 for frame in evaluation.evalImgs if frame is not None]
+    frames = (frame for frame in evaluation.evalImgs if frame is not None)
+    return [(frame["dtMatches"].astype(int) - min(frame["gtIds"], default=1)).clip(-1) for frame in frames]
 
 
 def _as_coco(frames: Sequence[Boxes]) -> COCO:

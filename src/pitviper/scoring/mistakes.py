@@ -7,8 +7,9 @@ from typing import TypedDict
 import numpy as np
 
 from pitviper.data.dataset import DRONE
+from pitviper.scoring.breakdown import label_at
 from pitviper.scoring.intervals import sequence_numbers
-from pitviper.scoring.matching import Matches, match_by_centre
+from pitviper.scoring.matching import Matches
 
 
 class Mistake(TypedDict):
@@ -44,9 +45,7 @@ def worst_false_alarms(matches: Matches, threshold: float, count: int = 12) -> l
     for alarm in alarms[_varied(matches, matches.frames[alarms].tolist(), count)]:
         index, box = int(matches.frames[alarm]), matches.boxes_xyxy[alarm]
         sample = matches.samples[index]
-        (near,) = match_by_centre(sample.boxes_xyxy, box[None])
-        label = sample.labels[near] if near >= 0 else None
-        score = float(matches.scores[alarm])
+        label, score = label_at(sample, box), float(matches.scores[alarm])
         mistakes.append({"index": index, "name": sample.name, "box_xyxy": box.tolist(), "score": score, "label": label})
     return mistakes
 

@@ -1,6 +1,6 @@
 """Scoring a model on labelled frames, and running it on new ones."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone
 class EvaluateSpec(JobSpec):
     step: ClassVar[str] = "evaluate"
     service: ClassVar[str] = "local"
+    version: ClassVar[int] = 2
     kind: ClassVar[str] = "evaluation"
     manifest: ClassVar[str] = "evaluation.json"
 
@@ -18,6 +19,15 @@ class EvaluateSpec(JobSpec):
     """The threshold of the figures that need one. None means the model's own; mAP depends on neither."""
     mistakes: int = Field(12, ge=0, le=200)
     """How many of the worst misses, and of the worst false alarms, to list."""
+
+
+class ResultsOptions(Spec):
+    """What another tool's results file may leave open."""
+
+    image_ids: Literal["coco", "names"] | None = None
+    """Whether its image ids are those of the dataset's COCO file, or the images' names."""
+    drone_category: str | None = Field(None, min_length=1)
+    """The id or name that it gives the drone."""
 
 
 class DetectSpec(Spec):

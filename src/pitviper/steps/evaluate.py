@@ -1,11 +1,13 @@
 """Scoring a model on a dataset: directly, or as a job whose result is kept."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
 
 from pitviper import scoring
 from pitviper.data import DRONE, Dataset
 from pitviper.data.classes import require_drones
+from pitviper.detections import Detections
 from pitviper.errors import InputError
 from pitviper.jobs import InProcessLauncher, Input, Job, Progress, Step, Task, submit
 from pitviper.jobs.progress import Advance
@@ -36,7 +38,13 @@ def evaluate(spec: EvaluateSpec, dataset: Dataset, detector: Detector, advance: 
     for index in range(len(dataset)):
         detections.append(detector.detect(dataset.frame(index), WEAKEST_SCORE).of(DRONE))
         advance(1)
-    threshold = detector.card.threshold if spec.min_score is None else spec.min_score
+    return score_detections(spec, dataset, detections, detector.card.threshold)
+
+
+def score_detections(
+    spec: EvaluateSpec, dataset: Dataset, detections: Sequence[Detections], default_threshold: float
+) -> Evaluation:
+    threshold = default_threshold if spec.min_score is None else spec.min_score
     matches = scoring.match(dataset.samples, detections)
     return {
         "scores": scoring.summarise(matches, threshold),

@@ -31,7 +31,9 @@ def to_half(source: ModelProto) -> ModelProto:
     graph = model.graph
     constants = {each.name: each for each in graph.initializer}
     floats = {each.name for each in graph.initializer if each.data_type == TensorProto.FLOAT}
-    floats |= {each.name for each in graph.value_info if each.type.tensor_type.elem_type == TensorProto.FLOAT}
+    floats |= {
+        each.name for each in (*graph.input, *graph.value_info) if each.type.tensor_type.elem_type == TensorProto.FLOAT
+    }
     trunk = _trunk(graph)
     nodes: list[NodeProto] = []
     # A tensor keeps its name in float32, and has a second one in FP16. Each is made when first needed.

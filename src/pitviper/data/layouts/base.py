@@ -40,6 +40,8 @@ class Entry:
     sequence: str | None = None
     frame: int | None = None
     site: str | None = None
+    #: The id that a COCO file gives the image.
+    image_id: str | None = None
     meta: dict[str, Any] = field(default_factory=dict)
 
     def add(self, where: str, label: str, x: float, y: float, w: float, h: float, track_id: int | None = None) -> None:
@@ -62,6 +64,8 @@ class Reader:
         self.chosen_file = chosen_file
         self.notes = Notes()
         self.videos: dict[str, VideoIndex] = {}
+        #: The class names of a COCO file, as written, by id.
+        self.categories: dict[str, str] = {}
 
     def image(self, name: str, stated_wh: tuple[float, float] | None = None, where: str = "") -> Entry:
         """An entry without boxes. `stated_wh` is the size that the label file at `where` gives the image."""

@@ -65,16 +65,17 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
     folders = [
         posixpath.join(home, each) for each in (f"images/{split}", split, f"{split}/images", "images", "data", "")
     ]
-    classes = _by_id(document, "categories", where)
-    videos = _by_id(document, "videos", where) if "videos" in document else {}
+    classes = by_id(document, "categories", where)
+    reader.categories |= {key: str(category.get("name")) for key, (_, category) in classes.items()}
+    videos = by_id(document, "videos", where) if "videos" in document else {}
     entries = {
         key: _image(reader, image, videos, folders, split if is_split_name(split) else "", place)
-        for key, (place, image) in _by_id(document, "images", where).items()
+        for key, (place, image) in by_id(document, "images", where).items()
     }
-    for place, annotation in _records(document, "annotations", where):
-        entry = _referred(entries, annotation, "image_id", place)
-        class_place, category = _referred(classes, annotation, "category_id", place)
-        _add_box(reader, entry, _text(category, "name", class_place), annotation, place)
+    for place, annotation in records(document, "annotations", where):
+        entry = referred(entries, annotation, "image_id", place)
+        class_place, category = referred(classes, annotation, "category_id", place)
+        _add_box(reader, entry, text(category, "name", class_place), annotation, place)
     yield from entries.values()
 
     # An image beside the listed ones is a negative, unless it may belong to another file's split.
@@ -91,7 +92,7 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
             reader.notes.count(f"images left out, as {name} does not list them", image)
 
 
-def _records(document: Any, key: str, where: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def records(document: Any, key: str, where: str) -> Iterator[tuple[str, dict[str, Any]]]:
     if not isinstance(document, dict) or not isinstance(document.get(key), list):
         raise InputError(f"{where}: has no {key!r} list, so it is not a COCO label file; export the labels as COCO")
     for index, record in enumerate(document[key]):
@@ -100,15 +101,15 @@ def _records(document: Any, key: str, where: str) -> Iterator[tuple[str, dict[st
         yield f"{where}, {key}[{index}]", record
 
 
-def _by_id(document: Any, key: str, where: str) -> dict[str, tuple[str, dict[str, Any]]]:
-    records: dict[str, tuple[str, dict[str, Any]]] = {}
-    for place, record in _records(document, key, where):
-        if records.setdefault(_text(record, "id", place), (place, record))[1] != record:
+def by_id(document: Any, key: str, where: str) -> dict[str, tuple[str, dict[str, Any]]]:
+    found: dict[str, tuple[str, dict[str, Any]]] = {}
+    for place, record in records(document, key, where):
+        if found.setdefault(text(record, "id", place), (place, record))[1] != record:
             raise InputError(f"{place}: the id {record['id']!r:.60} is used twice; give each of the {key} its own")
-    return records
+    return found
 
 
-def _text(record: dict[str, Any], key: str, place: str) -> str:
+def text(record: dict[str, Any], key: str, place: str) -> str:
     """An id or a name. 3, 3.0 and "3" are the same."""
     value = record.get(key)
     if not isinstance(value, str | int | float) or not str(value).strip():
@@ -116,12 +117,12 @@ def _text(record: dict[str, Any], key: str, place: str) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _optional_text(record: dict[str, Any], place: str, *keys: str) -> str | None:
-    return next((_text(record, key, place) for key in keys if record.get(key) not in (None, "")), None)
+def optional_text(record: dict[str, Any], place: str, *keys: str) -> str | None:
+    return next((text(record, key, place) for key in keys if record.get(key) not in (None, "")), None)
 
 
-def _referred(records: dict[str, Any], annotation: dict[str, Any], key: str, place: str) -> Any:
-    if (wanted := _text(annotation, key, place)) not in records:
+def referred(records: dict[str, Any], annotation: dict[str, Any], key: str, place: str) -> Any:
+    if (wanted := text(annotation, key, place)) not in records:
         raise InputError(f"{place}: {key} {wanted:.60} is not listed in the file; add it, or remove the annotation")
     return records[wanted]
 
@@ -130,14 +131,15 @@ def _image(
     reader: Reader, image: dict[str, Any], videos: dict[str, Any], folders: list[str], split: str, place: str
 ) -> Entry:
     width, height = (number(image.get(key) or 0, place, key) for key in ("width", "height"))
-    file = reader.locate(_text(image, "file_name", place), folders, place, split=split)
+    file = reader.locate(text(image, "file_name", place), folders, place, split=split)
     entry = reader.image(file, (width, height), place)
-    entry.site = _optional_text(image, place, "session", "site")
-    entry.sequence = _optional_text(image, place, "sequence")
-    if entry.sequence is None and (video_id := _optional_text(image, place, "video_id")):
+    entry.image_id = text(image, "id", place)
+    entry.site = optional_text(image, place, "session", "site")
+    entry.sequence = optional_text(image, place, "sequence")
+    if entry.sequence is None and (video_id := optional_text(image, place, "video_id")):
         video = videos.get(video_id, (place, {}))[1]
-        entry.sequence = _optional_text(video, place, "name", "file_name") or f"video {video_id}"
-    if frame := _optional_text(image, place, "frame", "frame_id"):
+        entry.sequence = optional_text(video, place, "name", "file_name") or f"video {video_id}"
+    if frame := optional_text(image, place, "frame", "frame_id"):
         entry.frame = whole_number(frame, place, "frame")
     meta = {key: value for key, value in image.items() if key not in _READ_KEYS and key not in _BOOKKEEPING_KEYS}
     # Python's own tools write NaN, which is not JSON and could not be stored.
