@@ -4,6 +4,7 @@ It has a process of its own, as detectron2 has another Python, and Ultralytics a
 """
 
 import json
+import os
 import sys
 from contextlib import nullcontext, suppress
 from importlib import import_module
@@ -97,5 +98,14 @@ def divergence(spec, data, folder):
         return str(error)
 
 
+def refuse_the_network(event, arguments):
+    """The libraries fetch fonts and weights, and report their use, unless they are kept from it."""
+    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
+        # A library might catch an exception.
+        print(f"a library tried {event}{arguments}", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
 if __name__ == "__main__":
+    sys.addaudithook(refuse_the_network)
     main(sys.argv[1], Path(sys.argv[2]))

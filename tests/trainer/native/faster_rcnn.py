@@ -5,13 +5,16 @@ from collections import OrderedDict
 
 import torch
 from detectron2 import model_zoo
+from detectron2.modeling import build_model
 
 from pitviper_trainer.faster_rcnn.trainer import Frames
 from pitviper_trainer.library.lesson import Place, batches
 
 
 def write_coco(family, size, path):
-    state = model_zoo.get("COCO-Detection/faster_rcnn_R_50_FPN_3x.yaml", trained=False, device="cpu").state_dict()
+    recipe = model_zoo.get_config("COCO-Detection/faster_rcnn_R_50_FPN_3x.yaml")
+    recipe.MODEL.DEVICE = "cpu"
+    state = build_model(recipe).state_dict()
     # Frozen normalisation must keep random features near 1, as it does learnt ones.
     for name, tensor in state.items():
         if name.endswith(("stem.conv1.norm.weight", "conv3.norm.weight")):
