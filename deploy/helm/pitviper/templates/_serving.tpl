@@ -1,0 +1,112 @@
+{{/* (list ROOT COMPONENT): `serve.yaml`. Every process that is given a camera reads it, so only one pod gets them. */}}
+{{- define "pitviper.serveConfig" -}}
+{{- $inference := (first .).Values.inference -}}
+{{ toYaml (ternary (pick $inference "zones" "cameras") (pick $inference "zones") (eq (last .) "cameras")) }}
+{{- end }}
+
+{{/* (list ROOT COMPONENT): the pod of the inference service, for requests or for cameras. */}}
+{{- define "pitviper.servingPod" -}}
+{{- $ := first . -}}
+{{- $component := last . -}}
+{{- $name := include "pitviper.name" $ -}}
+{{- $inference := $.Values.inference -}}
+{{- $scheme := ternary "HTTPS" "HTTP" (ne $.Values.tls.secretName "") -}}
+metadata:
+  labels:
+    {{- include "pitviper.labels" . | nindent 4 }}
+  annotations:
+    kubectl.kubernetes.io/default-container: inference
+    checksum/config: {{ include "pitviper.serveConfig" . | sha256sum | quote }}
+spec:
+  serviceAccountName: {{ $name }}-worker
+  {{- include "pitviper.pod" (list $ $inference.pool) | nindent 2 }}
+  {{- include "pitviper.spread" . | nindent 2 }}
+  {{- if $.Values.triton.enabled }}
+  initContainers:
+    # Triton refuses a repository that does not exist yet.
+    - name: registry
+      {{- include "pitviper.image" (list $ "inference") | nindent 6 }}
+      command: [pitviper, models, init, "--registry={{ include "pitviper.registry" $ }}"]
+      env:
+        {{- include "pitviper.env" $ | nindent 8 }}
+      {{- include "pitviper.limits" (list $inference 0) | nindent 6 }}
+      volumeMounts:
+        {{- include "pitviper.mounts" $ | nindent 8 }}
+    {{- include "pitviper.triton" $ | nindent 4 }}
+  {{- end }}
+  containers:
+    - name: inference
+      {{- include "pitviper.image" (list $ "inference") | nindent 6 }}
+      command: [pitviper, serve]
+      args:
+        - --host=0.0.0.0
+        - --http-port=8080
+        - --grpc-port=50051
+        - --config=/etc/pitviper/config/serve.yaml
+        {{- if $.Values.triton.enabled }}
+        - --triton=127.0.0.1:8001
+        {{- end }}
+        {{- if $inference.alarms }}
+        - --alarms=s3://{{ $.Values.s3.bucket }}/alarms/$(POD_NAME)
+        {{- end }}
+      env:
+        {{- include "pitviper.env" $ | nindent 8 }}
+        {{- include "pitviper.serverEnv" $ | nindent 8 }}
+        - {name: PITVIPER_REGISTRY, value: "{{ include "pitviper.registry" $ }}"}
+        - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+      {{- if and (eq $component "cameras") $inference.cameraSecret }}
+      envFrom:
+        - secretRef: {name: {{ quote $inference.cameraSecret }}}
+      {{- end }}
+      ports:
+        - {name: http, containerPort: 8080}
+        - {name: grpc, containerPort: 50051}
+      startupProbe: {httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}, periodSeconds: 2, failureThreshold: 90}
+      livenessProbe: {httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}, periodSeconds: 10, timeoutSeconds: 5}
+      # Before the first promotion no replica has a model, and an install must still come to an end.
+      readinessProbe: {httpGet: {path: "/readyz?empty=ok", port: http, scheme: {{ $scheme }}}, periodSeconds: 2, timeoutSeconds: 2}
+      lifecycle: {preStop: {sleep: {seconds: 5}}}
+      {{- include "pitviper.limits" (list $inference 0) | nindent 6 }}
+      volumeMounts:
+        {{- include "pitviper.mounts" $ | nindent 8 }}
+        {{- include "pitviper.tlsMount" $ | nindent 8 }}
+        - {name: config, mountPath: /etc/pitviper/config, readOnly: true}
+  volumes:
+    {{- include "pitviper.volumes" $ | nindent 4 }}
+    {{- include "pitviper.tlsVolume" (list $ "tls.crt" "tls.key") | nindent 4 }}
+    - {name: config, configMap: {name: {{ $name }}-{{ $component }}}}
+{{- end }}
+
+{{/* A sidecar: it starts before the service and ends after it. It has no authentication, so only the pod reaches it. */}}
+{{- define "pitviper.triton" -}}
+- name: triton
+  restartPolicy: Always
+  image: {{ .Values.triton.image }}
+  command: [tritonserver]
+  args:
+    - --model-repository=s3://{{ with include "pitviper.s3Endpoint" . }}{{ . }}/{{ end }}{{ .Values.s3.bucket }}/registry/triton
+    - --model-control-mode=explicit
+    - --strict-readiness=false
+    - --exit-on-error=false
+    - --exit-timeout-secs=5
+    - --allow-http=false
+    - --grpc-address=127.0.0.1
+    - --grpc-port=8001
+    - --metrics-address=0.0.0.0
+    - --metrics-port=8002
+  env:
+    - {name: HOME, value: /tmp}
+    - {name: AWS_DEFAULT_REGION, value: {{ quote .Values.s3.region }}}
+    - {name: AWS_EC2_METADATA_DISABLED, value: "true"}
+    {{- include "pitviper.s3Keys" . | nindent 4 }}
+  ports:
+    - {name: triton-metrics, containerPort: 8002}
+  startupProbe: {httpGet: {path: /metrics, port: triton-metrics}, periodSeconds: 2, failureThreshold: 90}
+  livenessProbe: {httpGet: {path: /metrics, port: triton-metrics}, periodSeconds: 10, timeoutSeconds: 5}
+  {{- include "pitviper.limits" (list .Values.triton (dig .Values.inference.pool "gpus" 0 .Values.pools)) | nindent 2 }}
+  volumeMounts:
+    - {name: scratch, mountPath: /tmp}
+    {{- if .Values.s3.caSecret }}
+    - {name: s3-ca, mountPath: /etc/ssl/certs/ca-certificates.crt, subPath: ca.crt, readOnly: true}
+    {{- end }}
+{{- end }}

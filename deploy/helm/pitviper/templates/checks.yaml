@@ -1,0 +1,45 @@
+{{- /* Values that are each valid, and together would install something that cannot work. */ -}}
+{{- $s3 := .Values.s3 }}
+{{- if and .Values.minio.enabled (or $s3.endpoint $s3.iam $s3.caSecret) }}
+{{- fail "s3.endpoint, s3.iam and s3.caSecret are for a store of your own; set minio.enabled to false" }}
+{{- end }}
+{{- if and (not .Values.minio.enabled) (eq (empty $s3.existingSecret) (not $s3.iam)) }}
+{{- fail "a store of your own needs either s3.existingSecret or s3.iam" }}
+{{- end }}
+
+{{- range $name, $pool := .Values.pools }}
+{{- if ne (empty $pool.label) (empty $pool.values) }}
+{{- fail (printf "pools.%s needs both `label` and `values`, or neither" $name) }}
+{{- end }}
+{{- end }}
+
+{{- $ingress := or .Values.ingress.api.host .Values.ingress.inferenceHttp.host .Values.ingress.inferenceGrpc.host }}
+{{- if and $ingress (not .Values.ingress.tlsSecret) }}
+{{- fail "an ingress without TLS would show the token to the network; set ingress.tlsSecret" }}
+{{- end }}
+{{- $exposed := or (ne .Values.api.serviceType "ClusterIP") (ne .Values.inference.serviceType "ClusterIP") }}
+{{- if and $exposed (not .Values.tls.secretName) }}
+{{- fail "a Service that is open beyond the cluster would show the token to the network; set tls.secretName" }}
+{{- end }}
+{{- if and (or $ingress $exposed) .Values.networkPolicy.enabled (not .Values.networkPolicy.clients) }}
+{{- fail "the network policy would shut out your ingress or load balancer; name it in networkPolicy.clients" }}
+{{- end }}
+
+{{- with .Values.inference }}
+{{- range $key, $location := dict "model" .model "engine.data" .engine.data }}
+{{- if and $location (not (hasPrefix (printf "s3://%s/" $s3.bucket) $location)) }}
+{{- fail (printf "inference.%s must begin with s3://%s/" $key $s3.bucket) }}
+{{- end }}
+{{- end }}
+{{- if gt (int .autoscaling.minReplicas) (int .autoscaling.maxReplicas) }}
+{{- fail "inference.autoscaling.minReplicas is above maxReplicas" }}
+{{- end }}
+{{- range $name, $camera := .cameras }}
+{{- if regexMatch "://[^/@:]*:[^/]*@|(?i)[?&_](password|passwd|pwd)=" $camera.source }}
+{{- fail (printf "inference.cameras.%s.source holds a password, which a ConfigMap would show; use password_env and inference.cameraSecret" $name) }}
+{{- end }}
+{{- if and $camera.password_env (not $.Values.inference.cameraSecret) }}
+{{- fail (printf "inference.cameras.%s.password_env needs inference.cameraSecret" $name) }}
+{{- end }}
+{{- end }}
+{{- end }}

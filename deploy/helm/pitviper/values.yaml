@@ -1,0 +1,199 @@
+# The defaults are for a cluster with A100 and T4 nodes. Add values-cpu.yaml for one without GPUs.
+#
+# Wherever a pod's size is given, `cpu` is reserved, and `memory` and `disk` (its scratch space on the node) are both
+# reserved and the limit.
+
+image:
+  # Required: where `make images` pushed, as in registry.example.com/team.
+  registry: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+auth:
+  # A Secret with the key `token`. Empty: the chart makes one, and keeps it through upgrades and uninstalls.
+  existingSecret: ""
+
+tls:
+  # A Secret with tls.crt, tls.key and ca.crt, with which the API and the inference service speak TLS themselves.
+  # The certificate must name both Services (RELEASE-api and RELEASE-inference) and whatever clients dial.
+  secretName: ""
+
+s3:
+  bucket: pitviper
+  region: us-east-1
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. For the bundled store, empty means generated keys.
+  existingSecret: ""
+  # The rest is for a store of your own, with minio.enabled set to false.
+  # As in https://s3.example.com:9000. Empty means AWS.
+  endpoint: ""
+  # A Secret with ca.crt, for an endpoint with a private authority.
+  caSecret: ""
+  # Take the pods' AWS role in place of keys. Name the role in serviceAccountAnnotations.
+  iam: false
+
+serviceAccountAnnotations: {}
+
+# One server on one volume, which outlives `helm uninstall`.
+minio:
+  enabled: true
+  # MinIO's own images are withdrawn. This is a maintained fork that takes the same settings.
+  image: pgsty/silo:RELEASE.2026-10-18T00-00-00Z
+  storage: 250Gi
+  # Empty means the cluster's default.
+  storageClass: ""
+  pool: general
+  cpu: 500m
+  memory: 4Gi
+  disk: 1Gi
+
+# Kinds of node. A pod in a pool runs on a node whose `label` has one of the `values`, and takes `gpus` cards.
+# The labels here are those of NVIDIA's GPU operator. Add pools of your own as needed.
+pools:
+  general:
+    label: ""
+    values: []
+    gpus: 0
+    tolerations: []
+    runtimeClassName: ""
+  training:
+    label: nvidia.com/gpu.product
+    values: [NVIDIA-A100-SXM4-40GB, NVIDIA-A100-SXM4-80GB, NVIDIA-A100-PCIE-40GB, NVIDIA-A100-80GB-PCIe]
+    gpus: 1
+    tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+    runtimeClassName: ""
+  # An engine fits only the kind of card that built it, so name one kind.
+  serving:
+    label: nvidia.com/gpu.product
+    values: [Tesla-T4]
+    gpus: 1
+    tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+    runtimeClassName: ""
+
+api:
+  replicas: 2
+  pool: general
+  cpu: 250m
+  memory: 2Gi
+  disk: 10Gi
+  serviceType: ClusterIP
+
+jobs:
+  # How often one worker is started again after it failed. Evictions do not count, and bad input is never retried.
+  retries: 3
+  # How long a finished Job and its pods stay. Results and logs are in the bucket, and stay for good.
+  keepSeconds: 86400
+  # More variables for every worker, such as HTTPS_PROXY and NO_PROXY.
+  env: {}
+  # A Secret whose keys become variables of the workers that download, such as HF_TOKEN.
+  envSecret: ""
+  # Where downloaded models stay. Give a claim, or a class with ReadWriteMany to make one from.
+  # With neither, each pod downloads to its own disk.
+  modelCache:
+    existingClaim: ""
+    storageClass: ""
+    storage: 100Gi
+
+# What every kind of worker has unless it says otherwise.
+workerDefaults:
+  enabled: true
+  pool: general
+  cpu: "1"
+  memory: 2Gi
+  disk: 10Gi
+  # /dev/shm, which counts as memory.
+  sharedMemory: 256Mi
+  # The most pods of one job at a time.
+  parallelism: 32
+  # Whether it gets the model cache and may reach port 443 outside the cluster.
+  downloads: false
+
+# `image` is the NAME in REGISTRY/pitviper-NAME:TAG.
+workers:
+  driver: {image: api, cpu: 500m, memory: 4Gi}
+  core: {image: api, memory: 4Gi}
+  bggen: {image: bggen, disk: 5Gi}
+  flux: {image: bggen, pool: training, cpu: "4", memory: 48Gi, disk: 40Gi, parallelism: 2, downloads: true}
+  render: {image: render, disk: 5Gi}
+  analyzer: {image: analyzer, memory: 4Gi, parallelism: 16, downloads: true}
+  trainer: {image: trainer, pool: training, cpu: "8", memory: 24Gi, disk: 30Gi, sharedMemory: 8Gi, downloads: true}
+  yolo: {image: yolo, pool: training, cpu: "8", memory: 32Gi, disk: 30Gi, sharedMemory: 8Gi, downloads: true}
+  rfdetr: {image: rfdetr, pool: training, cpu: "8", memory: 32Gi, disk: 30Gi, sharedMemory: 8Gi, downloads: true}
+  detectron2: {image: detectron2, pool: training, cpu: "8", memory: 32Gi, disk: 30Gi, sharedMemory: 8Gi, downloads: true}
+  export: {image: trainer, memory: 4Gi}
+  tensorrt: {image: tensorrt, pool: serving, cpu: "2", memory: 8Gi}
+
+inference:
+  enabled: true
+  # A trained model in the bucket, as in s3://pitviper/runs/first/model. A Job promotes it; with Triton, that Job first
+  # builds its TensorRT FP16 engine and checks it. Empty: promote by hand.
+  model: ""
+  engine:
+    # Frames in the bucket on which the engine must agree with the model. Empty means drawn ones.
+    data: ""
+    # The largest frame that the engine takes.
+    size: 640x512
+  pool: serving
+  cpu: "1"
+  memory: 2Gi
+  disk: 4Gi
+  serviceType: ClusterIP
+  # Used when autoscaling is off.
+  replicas: 1
+  autoscaling:
+    enabled: true
+    minReplicas: 1
+    maxReplicas: 4
+    cpuPercent: 70
+    # Also scale on open streams. It needs pitviper_serve_streams in the custom metrics API; 0 leaves it out.
+    streamsPerReplica: 0
+  # Keep alarm frames in the bucket, under alarms/.
+  alarms: false
+  # Zones to ignore, by stream, as in {north: [{points: [0, 0.8, 1, 1]}]}.
+  zones: {}
+  # Cameras that the service reads itself, in one pod of their own, as in
+  # {north: {source: "rtsp://viewer@camera.example.com/stream1", password_env: NORTH_PASSWORD}}.
+  cameras: {}
+  # A Secret whose keys are those password variables.
+  cameraSecret: ""
+
+# A sidecar of each inference pod. Without it, ONNX Runtime runs in the service's own process.
+triton:
+  enabled: true
+  # The tensorrt image is built on this one. Change both together, and build the engine again.
+  image: nvcr.io/nvidia/tritonserver:26.12-py3
+  cpu: "1"
+  memory: 6Gi
+  disk: 2Gi
+
+# Each entry that has a host gets an Ingress. `grpc` ones need your controller's annotation for gRPC back ends.
+ingress:
+  className: ""
+  # Required with any host, as requests carry the token.
+  tlsSecret: ""
+  api: {host: "", annotations: {}}
+  inferenceHttp: {host: "", annotations: {}}
+  inferenceGrpc: {host: "", annotations: {}}
+
+networkPolicy:
+  enabled: true
+  # Who may reach the API and the inference service, beside the pods of this namespace, as NetworkPolicy peers.
+  # An ingress or a load balancer needs an entry.
+  clients: []
+  # Who may scrape metrics, beside the pods of this namespace.
+  scrapers: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  # Where Kubernetes' own API listens.
+  kubernetesPorts: [443, 6443, 8443]
+  # More egress rules for every pod, as for a proxy.
+  extraEgress: []
+
+monitoring:
+  # ConfigMaps for Grafana's dashboard sidecar.
+  dashboards: true
+  dashboardLabels: {grafana_dashboard: "1"}
+  # PodMonitors and a PrometheusRule, if the cluster has the Prometheus operator. If not, the rules go into a ConfigMap.
+  prometheus: true
+  # What your Prometheus selects them by, as in {release: kube-prometheus-stack}.
+  prometheusLabels: {}

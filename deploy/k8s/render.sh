@@ -1,0 +1,10 @@
+#!/bin/sh
+# render.sh HELM [OPTION...]: prints the chart as plain manifests. They name two Secrets, and hold none.
+set -eu
+helm=$1
+shift
+echo "# Rendered from deploy/helm/pitviper by \`make manifests\`. Change the chart, and not this file."
+exec "$helm" template pitviper "$(dirname "$0")/../helm/pitviper" --skip-tests --kube-version 1.34.0 \
+    --set image.registry=registry.example.com/team \
+    --set auth.existingSecret=pitviper-token --set s3.existingSecret=pitviper-s3 \
+    --set monitoring.dashboards=false --set monitoring.prometheus=false "$@"

@@ -1,0 +1,52 @@
+"""Rendering the chart without a cluster."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from tests.cluster.container import REGISTRY
+from tests.programs import program
+
+ROOT = Path(__file__).parents[2]
+CHART = ROOT / "deploy" / "helm" / "pitviper"
+CPU = f"--values={CHART / 'values-cpu.yaml'}"
+EVERYTHING = f"--values={Path(__file__).with_name('everything.yaml')}"
+#: Helm must not find this machine's own cluster.
+NO_CLUSTER = {"KUBECONFIG": os.devnull, "PATH": os.defpath, "HOME": "/nonexistent"}
+
+
+def template(*options, release="pitviper"):
+    command = [program("helm", "kubernetes"), "template", release, CHART, f"--set=image.registry={REGISTRY}", *options]
+    return subprocess.run(command, env=NO_CLUSTER, capture_output=True, text=True, check=False)
+
+
+@functools.cache
+def rendered(*options, release="pitviper"):
+    """The chart's objects by kind, and then by their names after the release's."""
+    done = template(*options, release=release)
+    assert done.returncode == 0, done.stderr
+    objects = {}
+    for each in filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader)):
+        objects.setdefault(each["kind"], {})[each["metadata"]["name"].partition("pitviper-")[2]] = each
+    return objects
+
+
+def pods(objects):
+    """Each pod's labels and spec, by its object's name."""
+    found = {
+        name: each.get("template") or each["spec"].get("template") or each
+        for kind in ("Deployment", "StatefulSet", "Job", "PodTemplate", "Pod")
+        for name, each in objects.get(kind, {}).items()
+    }
+    return {name: {"labels": pod["metadata"]["labels"], **pod["spec"]} for name, pod in found.items()}
+
+
+def containers(pod):
+    return {each["name"]: each for each in (*pod.get("initContainers", ()), *pod["containers"])}
+
+
+def variables(container):
+    return {each["name"]: each.get("value", each.get("valueFrom")) for each in container["env"]}

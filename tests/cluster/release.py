@@ -1,0 +1,68 @@
+"""The chart, installed on the test's control plane."""
+
+from pitviper.jobs.scheduling import Launch
+from pitviper.store.s3 import S3Settings, S3Store
+from tests.cluster.chart import CHART
+from tests.cluster.container import REGISTRY, values_of
+from tests.programs import wait_for
+
+#: It only ends a hang.
+PATIENCE_S = 60
+
+
+def launch_of(spec, name, code, workers=1):
+    """A launch whose workers run a line of Python."""
+    return Launch(name, name, spec.step, spec.environment(), spec, workers, ("-c", code))
+
+
+class Release:
+    def __init__(self, plane, kubelet):
+        self.plane, self.kubelet, self.network = plane, kubelet, kubelet.network
+
+    def helm(self, verb, *options):
+        chart = [CHART, f"--set=image.registry={REGISTRY}"] if verb in ("install", "upgrade") else []
+        try:
+            return self.plane.tool("helm", verb, "pitviper", *chart, f"--timeout={PATIENCE_S}s", *options)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.account()}") from None
+
+    def secret(self, ending):
+        return values_of(self.plane, "secrets", f"pitviper-{ending}")
+
+    @property
+    def token(self):
+        return self.secret("token")["token"]
+
+    @property
+    def api(self):
+        return self.network.reach("pitviper-api", 50051)
+
+    def bucket(self, folder):
+        keys = self.secret("s3")
+        endpoint = f"http://{self.network.reach('pitviper-minio', 9000)}"
+        settings = S3Settings(endpoint, keys["AWS_ACCESS_KEY_ID"], keys["AWS_SECRET_ACCESS_KEY"], region="us-east-1")
+        return S3Store(f"s3://pitviper/{folder}", settings, PATIENCE_S)
+
+    def until(self, condition, what):
+        def checked():
+            assert not self.kubelet.errors, self.kubelet.errors
+            return condition()
+
+        try:
+            return wait_for(checked, what, PATIENCE_S)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.account()}") from None
+
+    def account(self):
+        """The last words of every container that is not well, for a failure's message."""
+        return "\n".join(
+            [
+                *self.kubelet.errors,
+                *(
+                    f"--- {each.log}\n{each.log.read_text(errors='replace')[-1500:]}"
+                    for pod in self.kubelet.find()
+                    for each in (*pod.inits, *pod.containers)
+                    if each.process and not each.ready and each.exit_code != 0 and not pod.deleted.is_set()
+                ),
+            ]
+        )

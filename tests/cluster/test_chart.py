@@ -1,0 +1,236 @@
+"""What the chart renders. test_cluster.py installs it."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from tests.cluster.chart import (
+    CHART,
+    CPU,
+    EVERYTHING,
+    NO_CLUSTER,
+    ROOT,
+    containers,
+    pods,
+    rendered,
+    template,
+    variables,
+)
+from tests.programs import program
+
+OPERATOR = "--api-versions=monitoring.coreos.com/v1"
+MODEL = "--set=inference.model=s3://pitviper/model"
+
+
+def cards(pod):
+    """The cards of the nodes that a pod is pinned to, and the containers that take one."""
+    terms = pod.get("affinity", {}).get("nodeAffinity", {}).get("requiredDuringSchedulingIgnoredDuringExecution")
+    names = terms["nodeSelectorTerms"][0]["matchExpressions"][0]["values"] if terms else []
+    takers = [name for name, each in containers(pod).items() if "nvidia.com/gpu" in each["resources"]["limits"]]
+    return {name.split("-")[1] for name in names}, takers
+
+
+def test_the_plain_manifests_are_in_step_and_hold_no_secret():
+    command = [ROOT / "deploy/k8s/render.sh", program("helm", "kubernetes")]
+    fresh = subprocess.run(command, env=NO_CLUSTER, capture_output=True, text=True, check=True).stdout
+    assert fresh == (ROOT / "deploy/k8s/pitviper.yaml").read_text(), "run `make manifests`"
+    kinds = {each["kind"] for each in yaml.load_all(fresh, yaml.CSafeLoader) if each}
+    assert "Deployment" in kinds
+    assert "Secret" not in kinds
+
+
+def test_training_and_flux_get_an_a100_serving_and_engines_a_t4_and_all_else_no_card():
+    found = {name.partition("-")[0]: cards(pod) for name, pod in pods(rendered(MODEL)).items()}
+    on_gpus = {name: placed for name, placed in found.items() if placed != (set(), [])}
+    assert on_gpus == {
+        **dict.fromkeys(("trainer", "yolo", "rfdetr", "detectron2", "flux"), ({"A100"}, ["worker"])),
+        "tensorrt": ({"T4"}, ["worker"]),
+        "inference": ({"T4"}, ["triton"]),
+        "promote": ({"T4"}, ["engine"]),
+    }
+
+
+def test_the_cpu_values_ask_for_no_card_and_serve_onnx_in_process():
+    found = pods(rendered(CPU, MODEL))
+    assert all(cards(pod) == (set(), []) and "tolerations" not in pod for pod in found.values())
+    assert not {"flux", "tensorrt"} & set(found)
+    (promotion,) = (pod for name, pod in found.items() if name.startswith("promote"))
+    for pod, word in ((found["inference"], "--triton"), (promotion, "--engine")):
+        (only,) = containers(pod).values()
+        assert not any(argument.startswith(word) for argument in only["args"])
+
+
+def test_each_pod_gets_only_the_secrets_that_it_needs():
+    found = {name.partition("-")[0]: pod for name, pod in pods(rendered(EVERYTHING)).items()}
+
+    def holders(text):
+        return {name for name, pod in found.items() if text in json.dumps(pod)}
+
+    assert holders("serviceAccountToken") == holders('"serviceAccountName": "pitviper-api"') == {"api"}
+    assert holders("PITVIPER_TOKEN") == {"api", "driver", "inference", "cameras", "test"}
+    assert holders("tls.key") == {"api", "inference", "cameras"}
+    assert holders("camera-passwords") == {"cameras"}
+    assert holders('"hub"') == {"flux", "analyzer", "trainer", "yolo", "rfdetr", "detectron2"}
+    for pod in found.values():
+        assert pod["automountServiceAccountToken"] is False
+        assert all(each["securityContext"]["readOnlyRootFilesystem"] for each in containers(pod).values())
+
+
+def test_trainers_have_shared_memory_and_the_model_cache():
+    objects = rendered(EVERYTHING)
+    trainer = pods(objects)["yolo"]
+    volumes = {each["name"]: each for each in trainer["volumes"]}
+    mounted = {each["mountPath"]: volumes[each["name"]] for each in trainer["containers"][0]["volumeMounts"]}
+    assert mounted["/dev/shm"]["emptyDir"] == {"medium": "Memory", "sizeLimit": "8Gi"}
+    settings = variables(trainer["containers"][0])
+    weights = f"{settings['PITVIPER_CACHE']}/weights"
+    assert settings["HF_HOME"].startswith(f"{weights}/")
+    claim = objects["PersistentVolumeClaim"]["models"]["metadata"]
+    assert mounted[weights]["persistentVolumeClaim"]["claimName"] == claim["name"]
+    assert claim["annotations"]["helm.sh/resource-policy"] == "keep"
+    # Helm prints a number of a million or more as 2.592e+06.
+    assert objects["PodTemplate"]["yolo"]["metadata"]["annotations"]["pitviper/keep-seconds"] == "2592000"
+
+
+@pytest.mark.parametrize(
+    ("options", "endpoint", "repository"),
+    [
+        ((), "http://pitviper-minio:9000", "s3://http://pitviper-minio:9000/pitviper/registry/triton"),
+        ((EVERYTHING,), "https://s3.example.com:443", "s3://https://s3.example.com:443/thermal/registry/triton"),
+        (("--set=minio.enabled=false,s3.iam=true",), None, "s3://pitviper/registry/triton"),
+    ],
+)
+def test_triton_and_the_service_share_one_store(options, endpoint, repository):
+    found = containers(pods(rendered(*options))["inference"])
+    assert f"--model-repository={repository}" in found["triton"]["args"]
+    assert variables(found["inference"]).get("PITVIPER_S3_ENDPOINT") == endpoint
+    assert ("AWS_ACCESS_KEY_ID" in variables(found["triton"])) == (endpoint is not None)
+
+
+def test_cameras_are_read_by_one_pod_outside_the_autoscaler():
+    objects = rendered(EVERYTHING)
+    settings = {
+        name: yaml.safe_load(objects["ConfigMap"][name]["data"]["serve.yaml"])
+        for name in objects["Deployment"].keys() - {"api"}
+    }
+    assert list(settings["cameras"]["cameras"]) == ["north"]
+    assert "cameras" not in settings["inference"]
+    assert objects["Deployment"]["cameras"]["spec"]["replicas"] == 1
+    assert "replicas" not in objects["Deployment"]["inference"]["spec"], "an upgrade would undo the autoscaler's work"
+    assert list(objects["HorizontalPodAutoscaler"]) == ["inference"]
+
+
+def test_a_model_is_promoted_again_only_when_its_job_changes():
+    def name(*options):
+        return set(rendered(MODEL, *options)["Job"])
+
+    assert name() == name("--set=api.replicas=3")
+    assert name() != name("--set=inference.model=s3://pitviper/other")
+    assert name() != name("--set-string=image.tag=2")
+
+
+def selects(selector, labels):
+    terms = selector.get("matchExpressions", ())
+    return selector.get("matchLabels", {}).items() <= labels.items() and all(
+        labels.get(term["key"]) in term["values"] for term in terms
+    )
+
+
+def passes(objects, direction, pod, other, port):
+    """Kubernetes' rule for network policies, for a pod of the namespace or, with None, for an unknown address."""
+    side, policies = ("from" if direction == "ingress" else "to"), objects["NetworkPolicy"].values()
+    specs = [each["spec"] for each in policies if selects(each["spec"]["podSelector"], pod)]
+    specs = [spec for spec in specs if direction.title() in spec["policyTypes"]]
+    return not specs or any(
+        port in [each["port"] for each in rule.get("ports", [{"port": port}])]
+        and (
+            side not in rule
+            or any(other and "podSelector" in peer and selects(peer["podSelector"], other) for peer in rule[side])
+        )
+        for spec in specs
+        for rule in spec.get(direction, ())
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "port", "allowed"),
+    [
+        *((source, "minio", 9000, True) for source in ("api", "render", "driver", "inference")),
+        ("driver", "api", 50051, True),
+        ("test", "inference", 8080, True),
+        ("neighbour", "api", 50051, True),
+        ("neighbour", "inference", 50051, True),
+        ("neighbour", "minio", 9000, False),
+        ("neighbour", "inference", 8001, False),
+        ("neighbour", "render", 80, False),
+        ("outside", "api", 50051, False),
+        ("api", "outside", 6443, True),
+        ("flux", "outside", 443, True),
+        ("render", "outside", 53, True),
+        ("render", "outside", 443, False),
+        ("inference", "outside", 443, False),
+    ],
+)
+def test_network_policies(source, target, port, allowed):
+    objects = rendered()
+    labels = {name: pod["labels"] for name, pod in pods(objects).items()} | {"neighbour": {"a": "b"}, "outside": None}
+    source, target = labels[source], labels[target]
+    leaves = source is None or passes(objects, "egress", source, target, port)
+    assert (leaves and (target is None or passes(objects, "ingress", target, source, port))) == allowed
+
+
+def test_monitoring_ships_unchanged_with_or_without_the_operator():
+    rules = yaml.safe_load((CHART / "monitoring/alerts.yaml").read_text())
+    plain, operated = rendered(), rendered(EVERYTHING, OPERATOR)
+    assert not {"PodMonitor", "PrometheusRule"} & set(plain)
+    assert yaml.safe_load(plain["ConfigMap"]["alerts"]["data"]["alerts.yaml"]) == rules
+    assert operated["PrometheusRule"]["alerts"]["spec"] == rules
+    dashboards = {f"pitviper-{path.name}": path.read_text() for path in (CHART / "monitoring").glob("*.json")}
+    assert dashboards
+    assert plain["ConfigMap"]["dashboards"]["data"] == dashboards
+
+    scraped = set()
+    for monitor in operated["PodMonitor"].values():
+        assert monitor["metadata"]["labels"]["release"] == "prometheus"
+        for name, pod in pods(operated).items():
+            if selects(monitor["spec"]["selector"], pod["labels"]):
+                offered = {port["name"] for each in containers(pod).values() for port in each.get("ports", ())}
+                assert {each["port"] for each in monitor["spec"]["podMetricsEndpoints"]} <= offered
+                scraped.add(name)
+    assert scraped == {"api", "inference", "cameras"}
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("image.registry=", "set image.registry"),
+        ("image.registry=https://registry.example.com", "/image/registry"),
+        ("api.replica=3", "'replica' not allowed"),
+        ("workers.rendr.cpu=2", "'rendr' not allowed"),
+        ("workers.render.memory=512m", "/workers/render/memory"),
+        ("workers.render.pool=spot", 'there is no pool "spot"'),
+        ("pools.general.label=zone", "needs both"),
+        ("s3.endpoint=https://s3.example.com", "set minio.enabled to false"),
+        ("minio.enabled=false", "needs either s3.existingSecret or s3.iam"),
+        ("ingress.api.host=a.example.com", "set ingress.tlsSecret"),
+        ("ingress.api.host=a.example.com,ingress.tlsSecret=t", "networkPolicy.clients"),
+        ("inference.serviceType=LoadBalancer", "set tls.secretName"),
+        ("inference.model=s3://elsewhere/model", "must begin with s3://pitviper/"),
+        ("inference.cameras.a.source=rtsp://viewer:hunter2@camera.example.com/1", "holds a password"),
+    ],
+)
+def test_values_that_cannot_work_are_refused_by_name(setting, message):
+    done = template(f"--set={setting}")
+    assert done.returncode != 0
+    assert message in done.stderr
+    assert "hunter2" not in done.stderr
+
+
+def test_the_longest_release_name_leaves_room_in_every_name():
+    objects = rendered(MODEL, release="a" * 31)
+    assert max(len(each["metadata"]["name"]) for kind in objects.values() for each in kind.values()) <= 63
+    # A StatefulSet's name goes into a label, with a hash of 11 characters.
+    assert len(objects["StatefulSet"]["minio"]["metadata"]["name"]) <= 52
+    assert "choose a shorter one" in template(release="a" * 32).stderr
