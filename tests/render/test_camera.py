@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pitviper.specs.profile import CameraProfile
 from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT, digitise, sense
-from pitviper_render.camera.gain import GainControl, tone_curve
+from pitviper_render.camera.gain import GainControl, to_frame, tone_curve
 from pitviper_render.camera.recorder import record
 from pitviper_render.camera.settings import Camera, sample_camera
 from pitviper_render.physics import band_radiance, radiance_per_k
@@ -32,7 +32,7 @@ def sensed_k(seed=0, **changes):
 
 
 def shown(counts, **changes):
-    return GainControl(replace(IDEAL, **changes), 1 / 30)(counts).astype(int)
+    return to_frame(GainControl(replace(IDEAL, **changes), 1 / 30)(counts)).astype(int)
 
 
 def test_temporal_noise_has_its_netd_and_the_fixed_pattern_stays():
@@ -98,8 +98,8 @@ def test_local_processing_leaves_a_dark_halo_beside_warm_land(changes, near_px):
 
 def test_gain_control_follows_a_new_scene_with_its_time_constant():
     control = GainControl(replace(IDEAL, gain_damping_s=0.5), frame_interval_s=0.1)
-    settled = int(control(RAMP)[0, 120])
-    excess = [int(control(RAMP + 600)[0, 120]) - settled for _ in range(40)]
+    settled = int(to_frame(control(RAMP))[0, 120])
+    excess = [int(to_frame(control(RAMP + 600))[0, 120]) - settled for _ in range(40)]
     assert excess[4] == pytest.approx(255 * 0.3 / np.e, abs=2)
     assert excess[-1] == 0
 

@@ -15,10 +15,11 @@ from pitviper.specs.profile import Profile
 from pitviper.tonemap import tone_map
 from pitviper_render import draws
 from pitviper_render.backdrop import GREY_RADIANCE, Backdrop, cut
-from pitviper_render.camera.detector import digitise, sense
+from pitviper_render.camera.detector import digitise, sense, white_noise
 from pitviper_render.camera.gain import GainControl, to_frame
 from pitviper_render.camera.recorder import record
 from pitviper_render.camera.settings import sample_camera
+from pitviper_render.camera.toning import Toning
 from pitviper_render.compositing import EXPOSURE_S, Imprint, blurred, imprint, with_imprints
 from pitviper_render.exposure import Exposure
 from pitviper_render.physics import band_radiance, through_air, transmittance
@@ -99,6 +100,8 @@ class Radiometric:
         self._evenness = [draws.uniform(rng, profile.targets.evenness) for _ in scene.targets]
         self._noise = rng_for(seed, "noise", index)
         self._gain_control = GainControl(self.camera, frame_interval_s)
+        tones = profile.scene.tones
+        self._toning = Toning(tones, self.camera) if tones else None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -177,4 +180,10 @@ class Radiometric:
     def _picture(self, counts: Array) -> Pixels:
         if self.raw_counts:
             return counts
-        return tone_map(counts) if self.camera.raw else record(self._gain_control(counts), self.camera)
+        if self.camera.raw:
+            return tone_map(counts)
+        if self._toning is None:
+            return record(self._gain_control(counts), self.camera)
+        # Where toning stretches, the steps between counts would show as a comb. Real video has only the codec's.
+        dither = 0.5 * white_noise(self._noise, counts.shape) if self.camera.compression == "video" else None
+        return self._toning(self._gain_control(counts, dither))

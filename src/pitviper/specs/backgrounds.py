@@ -25,7 +25,7 @@ class BackgroundsSpec(JobSpec):
 
     step: ClassVar[str] = "backgrounds"
     service: ClassVar[str] = "bggen"
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     count: Count = 200
     seed: Seed = 0

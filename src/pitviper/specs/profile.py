@@ -76,6 +76,25 @@ class CameraProfile(Spec):
     quality: Annotated[Range, _within(1, 100)] = between(45, 95)
 
 
+#: Closer together at the ends, where gain control makes its cuts.
+TONE_PERCENTS = (0.25, 1, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 70, 75, 80, 85, 90, 95, 97.5, 99, 99.75)
+
+
+class Tones(Spec):
+    """The greys of one real frame, at twenty percentiles."""
+
+    greys: tuple[Annotated[float, Field(ge=-1, le=256)], ...] = Field(
+        min_length=len(TONE_PERCENTS), max_length=len(TONE_PERCENTS)
+    )
+
+    @field_validator("greys")
+    @classmethod
+    def _rising(cls, greys: tuple[float, ...]) -> tuple[float, ...]:
+        if list(greys) != sorted(greys):
+            raise ValueError("must rise from the darkest to the brightest; put them in order")
+        return greys
+
+
 class SceneProfile(Spec):
     sky_share: Annotated[Range, _within(0, 1)] | None = None
     """How much of a frame is sky. Unset, any part of a background may show."""
@@ -92,6 +111,8 @@ class SceneProfile(Spec):
     extinction_per_km: Annotated[Range, _within(0.01, 5)] = between(0.1, 0.7)
     fog_share: Share = 0.08
     fog_per_km: Annotated[Range, _within(0.1, 50)] = between(0.8, 4)
+    tones: tuple[Tones, ...] = Field((), max_length=100)
+    """Each frame's greys move, by up to 24, to those of a similar real frame. Remove them to set greys by hand."""
 
 
 class TargetProfile(Spec):
@@ -101,9 +122,9 @@ class TargetProfile(Spec):
     """Built-in drones to use, by name. Empty means all."""
     airframe_odds: dict[str, Annotated[float, Field(gt=0, le=1000)]] = Field({"fixed-wing": 0.35, "racer": 0.6})
     """How often each flies, against 1 for those not named."""
-    birds: Annotated[float, Field(ge=0, le=20)] = 0.35
-    airplanes: Annotated[float, Field(ge=0, le=20)] = 0.12
-    helicopters: Annotated[float, Field(ge=0, le=20)] = 0.12
+    birds: Annotated[float, Field(ge=0, le=20)] = 0.4
+    airplanes: Annotated[float, Field(ge=0, le=20)] = 0.25
+    helicopters: Annotated[float, Field(ge=0, le=20)] = 0.2
     """The mean number of each in a frame."""
     range_m: Annotated[Range, _within(1, 20_000)] = between(30, 1000)
     size_px: Annotated[Range, _within(0.25, 1000)] = between(2, 160)

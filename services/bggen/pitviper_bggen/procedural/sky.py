@@ -125,6 +125,22 @@ def _puffs(rng: Generator, ceiling: _Ceiling) -> Floats:
     return density / (0.7 + density) * log_uniform(rng, 0.06, 0.7)
 
 
+def _humilis(rng: Generator, ceiling: _Ceiling) -> Floats:
+    """Distant fair-weather heaps on flat bases. Low and opaque, they are as bright as a target and little larger."""
+    rows, columns = ceiling.shape
+    heaps = np.zeros(ceiling.shape, np.uint8)
+    usual_px = log_uniform(rng, 2, 10)
+    for _ in range(2 + rng.poisson(rows * columns / log_uniform(rng, 1500, 8000))):
+        x, base_y = rng.random(2) * (columns, rows)
+        half_width_px, flatness = usual_px * rng.lognormal(0, 0.5), rng.uniform(0.3, 0.8)
+        for offset in rng.uniform(-0.6, 0.6, rng.integers(1, 5)):
+            axes = half_width_px * rng.uniform(0.7, 1.3) * np.array([1, flatness * rng.uniform(0.6, 1.2)])
+            cv2.ellipse(heaps, ((x + offset * half_width_px, base_y - axes[1] / 3), axes.tolist(), 0), 255, -1)
+    density = cv2.GaussianBlur(heaps.astype(np.float32) / 255, (0, 0), rng.uniform(0.5, 1.1))
+    density = ceiling.swirled(density, rng.uniform(0.4, 1.2), 4)
+    return density * np.clip(0.8 + flat_noise(rng, ceiling.shape, 14) * 0.3, 0.1, 1) * rng.uniform(0.35, 0.9)
+
+
 _CLOUDS: dict[str, Callable[[Generator, _Ceiling], Floats]] = {
     "cirrus": _cirrus,
     "stratus": _stratus,
@@ -132,10 +148,13 @@ _CLOUDS: dict[str, Callable[[Generator, _Ceiling], Floats]] = {
     "cumulus": _cumulus,
     "overcast": _overcast,
     "puffs": _puffs,
+    "humilis": _humilis,
 }
 #: Each sky's share, and its cloud layers.
 _SKIES: tuple[tuple[float, tuple[str, ...]], ...] = (
-    (0.38, ()),
+    (0.28, ()),
+    (0.06, ("humilis",)),
+    (0.04, ("humilis", "puffs")),
     (0.08, ("puffs",)),
     (0.05, ("cirrus",)),
     (0.04, ("cirrus", "puffs")),
@@ -144,7 +163,8 @@ _SKIES: tuple[tuple[float, tuple[str, ...]], ...] = (
     (0.06, ("altocumulus",)),
     (0.03, ("altocumulus", "stratus")),
     (0.03, ("cumulus",)),
-    (0.10, ("cumulus", "puffs")),
+    (0.05, ("cumulus", "puffs")),
+    (0.05, ("cumulus", "humilis")),
     (0.04, ("cirrus", "cumulus", "puffs")),
     (0.04, ("overcast",)),
     (0.03, ("overcast", "puffs")),

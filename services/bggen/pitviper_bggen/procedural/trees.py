@@ -20,7 +20,10 @@ def tree(canvas: Canvas, x_px: float, range_m: float, height_m: float, species: 
     rng = canvas.rng
     wood, leaves = canvas.surface(6).warmer(0.8), canvas.surface(3, 0.4)
     half_width_m = height_m * (0.35 if species == "conifer" else 0.6)
-    limbs = Sprite(canvas, x_px, range_m, half_width_m if species != "conifer" else height_m / 30, height_m * 1.1)
+    # Limbs that fork without a crown to hide in reach well beyond the tree's nominal size.
+    reach = 1.35 if species == "bare" else 1
+    limbs_half_width_m = height_m / 30 if species == "conifer" else half_width_m * reach
+    limbs = Sprite(canvas, x_px, range_m, limbs_half_width_m, height_m * 1.1 * reach)
     if not limbs.visible and species != "conifer":
         return
     if species == "conifer":

@@ -76,6 +76,8 @@ COMPRESSIONS = {
 _STRIDE = 0.25
 #: A knob one step from its start costs as much as a feature that is off by this many tolerances.
 _PRIOR_WEIGHT = 0.7
+#: A feature that no rendered frame has is this far off, or the fit could gain by making the drones invisible.
+_MISSING_GAP = 4.0
 _DAMPINGS = (0.5, 3.0, 15.0, 80.0)
 
 
@@ -92,7 +94,9 @@ def mismatch(measured: Features, real: Features, real_deviations: Features) -> F
     """How far each feature is from the real frames', in units of its tolerance and their own spread."""
     gaps = np.array(
         [
-            (measured.get(name, value) - value) / math.hypot(TOLERANCES[name.split()[0]], real_deviations[name] / 4)
+            (measured[name] - value) / math.hypot(TOLERANCES[name.split()[0]], real_deviations[name] / 4)
+            if name in measured
+            else _MISSING_GAP
             for name, value in real.items()
         ]
     )

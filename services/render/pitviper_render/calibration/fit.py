@@ -10,13 +10,15 @@ import numpy as np
 from pitviper.arrays import Boxes, Floats, Frame
 from pitviper.boxes import sizes_wh
 from pitviper.data.stored import StoredDataset
+from pitviper.pixel_stats import histogram, htv
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
 from pitviper_render.calibration import camera_fit
-from pitviper_render.calibration.features import Features, frame_features, summarise, target_features
+from pitviper_render.calibration.features import TOLERANCES, Features, frame_features, summarise, target_features
 from pitviper_render.calibration.rehearsal import Rehearsal
 from pitviper_render.calibration.targets import Sighting, fit_airframe_odds, fit_box_style, fit_sizes, sight
 from pitviper_render.camera.settings import RARE_EFFECTS
+from pitviper_render.camera.toning import tones_of
 
 #: Trials run at about this many pixels a frame; larger cameras get fewer scenes.
 _TRIAL_FRAME_PX = 320 * 256
@@ -26,6 +28,9 @@ _FINAL_STEPS = 3
 _SKY_SHARES = (None, (0.2, 0.45), (0.45, 0.58), (0.58, 0.66), (0.66, 0.74), (0.74, 0.82), (0.82, 0.92), (0.92, 1))
 #: Fewer drones than this say too little of where the next will fly.
 _LEAST_FOR_PLACES = 20
+_TONES_KEPT = 16
+#: Changes of the compression's quality that are tried once the tones are in place.
+_QUALITY_CHANGES = np.array([-16, -8, 0, 8, 16, 24])
 
 #: Other classes would only add scatter to a trial. Three drones a frame give more to measure.
 _TRIAL = {"targets": {"drones": [0, 0, 0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}}
@@ -42,6 +47,8 @@ class Evidence:
     features: Features
     deviations: Features
     sightings: Sequence[Sighting]
+    #: Each frame's `tones_of`.
+    tones: Floats
 
 
 def feature_rows(frame: Frame, boxes_xyxy: Boxes) -> list[Features]:
@@ -49,12 +56,13 @@ def feature_rows(frame: Frame, boxes_xyxy: Boxes) -> list[Features]:
 
 
 def gather_evidence(frames: Iterable[tuple[Frame, Boxes]], raw: bool) -> Evidence:
-    rows, sightings, sizes = [], [], []
+    rows, sightings, sizes, tones = [], [], [], []
     for frame, drones_xyxy in frames:
         rows += feature_rows(frame, drones_xyxy)
         sightings += [sight(frame, box) for box in drones_xyxy]
         sizes.append((frame.shape[1], frame.shape[0]))
-    return Evidence(len(sizes), max(sizes, key=sizes.count), raw, *summarise(rows), sightings)
+        tones.append(tones_of(frame))
+    return Evidence(len(sizes), max(sizes, key=sizes.count), raw, *summarise(rows), sightings, np.array(tones))
 
 
 def fit_profile(
@@ -100,7 +108,39 @@ def fit_profile(
     for _ in range(_FINAL_STEPS):
         positions, mismatches, slopes = camera_fit.improved(trial, positions, mismatches, slopes)
     advance(1)
-    return _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
+    # Only now, since the tones would hide from the fit how the gain control is set.
+    profile = camera_fit.turned(profile, positions)
+    if not evidence.raw:
+        profile = _with_quality(_with_tones(profile, evidence), evidence, rehearsal)
+    return _with_targets(profile, evidence, rehearsal)
+
+
+def _with_tones(profile: Profile, evidence: Evidence) -> Profile:
+    """A few real frames' tones, from the darkest to the brightest."""
+    by_brightness = evidence.tones[evidence.tones.mean(axis=1).argsort(kind="stable")]
+    groups = np.array_split(by_brightness, min(_TONES_KEPT, len(by_brightness)))
+    tones = [{"greys": group[len(group) // 2].round(2).tolist()} for group in groups]
+    return profile.changed("calibration", {"scene": {"tones": tones}})
+
+
+def _with_quality(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) -> Profile:
+    """With the histogram's outline given, what is left of its roughness tells how coarsely video was quantised."""
+    if not profile.camera.video_share:
+        return profile
+
+    def changed(by: float) -> Profile:
+        quality = np.clip([profile.camera.quality.low + by, profile.camera.quality.high + by], 1, 100)
+        return profile.changed("calibration", {"camera": {"quality": quality.round(1).tolist()}})
+
+    def roughness(by: float) -> float:
+        takes = rehearsal.takes(changed(by).changed("calibration", _TRIAL))
+        return float(np.mean([htv(histogram(take.frame)) for take in takes]))
+
+    misses = [roughness(by) - evidence.features["comb"] for by in _QUALITY_CHANGES]
+    changes = np.arange(_QUALITY_CHANGES[0], _QUALITY_CHANGES[-1] + 0.1, 0.5)
+    # The second term keeps the fitted quality where roughness hardly depends on it.
+    costs = np.abs(np.interp(changes, _QUALITY_CHANGES, misses)) + TOLERANCES["comb"] * np.abs(changes) / 16
+    return changed(float(changes[costs.argmin()]))
 
 
 def _places(evidence: Evidence) -> dict[str, object]:

@@ -23,7 +23,8 @@ class GainControl:
         self._follow = 1 - math.exp(-frame_interval_s / camera.gain_damping_s)
         self._curve: Floats | None = None
 
-    def __call__(self, counts: Array) -> Frame:
+    def __call__(self, counts: Array, dither_counts: Floats | None = None) -> Floats:
+        """Greys, before they are rounded and clipped. A dither fills the steps between those of whole counts."""
         camera = self._camera
         if camera.flatten:
             counts = flattened(counts, camera.flatten, camera.flatten_radius * counts.shape[1])
@@ -35,7 +36,9 @@ class GainControl:
         if self._curve is not None:
             curve = self._curve + self._follow * (curve - self._curve)
         self._curve = curve
-        return to_frame(curve).take(counts)
+        if dither_counts is None:
+            return curve.take(counts)
+        return curve.take(counts) + dither_counts * np.gradient(curve).take(counts)
 
 
 def sharpened(counts: Array, amount: float, limit_counts: float) -> Array:

@@ -1,23 +1,43 @@
 """What happens to the picture on its way to a file: burned-in symbols and compression."""
 
-import io
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
-from PIL import Image
 
-from pitviper.arrays import Frame
+from pitviper.arrays import Floats, Frame
 from pitviper.rng import rng_for
+from pitviper_render.camera.gain import to_frame
 from pitviper_render.camera.settings import Camera
 
 _WORDS = ("REC", "IR", "WHOT", "AUTO", "AZ", "EL", "FOV", "NUC", "x2.0", "CAM", "GAIN", "+", "<", "*")
 _FONTS = (cv2.FONT_HERSHEY_PLAIN, cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX)
+#: Video keeps 220 levels, from 16 to 235. FFmpeg rounds down as it stretches them back, which decides the unused greys.
+_TO_VIDEO_LEVELS = np.ceil(16 + np.arange(256) * 219 / 255).astype(np.uint8)
+_FROM_VIDEO_LEVELS = ((np.arange(256) - 16) * 255 // 219).clip(0, 255).astype(np.uint8)
 
 
-def record(frame: Frame, camera: Camera) -> Frame:
+def record(greys: Floats, camera: Camera) -> Frame:
+    """From the gain control's unrounded greys to the stored frame."""
+    if camera.compression == "video":
+        # Straight to the 220 levels. By way of 256 greys, every sixth level would get twice its share of pixels.
+        frame = _FROM_VIDEO_LEVELS.take(to_frame(16 + (greys + np.float32(0.5)) * np.float32(219 / 255)))
+    else:
+        frame = to_frame(greys)
     if camera.overlay:
         frame = with_overlay(frame, rng_for(camera.serial, "overlay"))
     return compressed(frame, camera.compression, camera.quality)
+
+
+def recordable(greys: Floats, camera: Camera) -> Frame:
+    """The nearest greys that this camera's recordings can hold."""
+    if camera.compression != "video":
+        return to_frame(greys)
+    usable = _FROM_VIDEO_LEVELS[16:236]
+    halves = np.arange(512) / 2 + 0.25
+    nearest = usable[np.abs(halves[:, None] - usable).argmin(axis=1)]
+    return nearest.take((2 * greys).clip(0, 511).astype(np.uint16))
 
 
 def compressed(frame: Frame, method: str, quality: float) -> Frame:
@@ -25,11 +45,28 @@ def compressed(frame: Frame, method: str, quality: float) -> Frame:
         data = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, round(quality)])[1]
         return cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)
     if method == "video":
-        # Lossy WebP is a VP8 key frame. Like H.264 it predicts blocks, smooths their edges and keeps 220 greys.
-        buffer = io.BytesIO()
-        Image.fromarray(frame).save(buffer, "WEBP", quality=float(quality), method=0)
-        return cv2.imdecode(np.frombuffer(buffer.getbuffer(), np.uint8), cv2.IMREAD_GRAYSCALE)
+        return _FROM_VIDEO_LEVELS.take(_as_key_frame(_TO_VIDEO_LEVELS.take(frame), quality))
     return frame
+
+
+def _as_key_frame(levels: Frame, quality: float) -> Frame:
+    """Through H.264 and back. Quality 100 is a quantiser of 14, at which little is lost, and 45 is one of 30."""
+    height, width = levels.shape
+    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = width, height, "gray", Fraction(1, 30)
+    encoder.thread_count = decoder.thread_count = 1
+    encoder.options = {
+        "qp": str(round(44 - 0.3 * quality)),
+        "preset": "superfast",
+        "tune": "zerolatency",
+        # Otherwise the bytes would depend on the processor.
+        "x264-params": "cpu-independent=1",
+    }
+    packets = [*encoder.encode(av.VideoFrame.from_ndarray(levels, "gray")), *encoder.encode(None)]
+    (decoded,) = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
+    # The plane as it is: a conversion would stretch the levels in a way of its own.
+    plane = decoded.planes[0]
+    return np.frombuffer(plane, np.uint8).reshape(height, plane.line_size)[:, :width]
 
 
 def with_overlay(frame: Frame, rng: np.random.Generator) -> Frame:
