@@ -4,3 +4,4 @@ set -eu
 cd "$(dirname "$0")/.."
 uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate --quiet \
     --custom-compile-command "make constraints" --output-file constraints.txt "$@"
+scripts/image-constraints.sh

@@ -1,60 +1,100 @@
 """`pitviper run`"""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pitviper.cli.flags import Json, Out, Overwrite, Seed, Workers
+from pitviper.cli.flags import Json, Overwrite, Seed, Workers, local_path
 from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import reads_data
+from pitviper.errors import InputError, PitviperError
 from pitviper.scoring.wording import figure
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.experiment import ExperimentSpec
 
 app = typer.Typer()
 
+_SCORE_TITLES = ["Drone frames\nmAP@50", "\nmAP@50:95", "All frames\nmAP@50", "\nmAP@50:95"]
+_SCORES = [(frames, key) for frames in ("drone_frames", "all_frames") for key in ("map50", "map50_95")]
+
 
 @app.command()
 @reads_data
 def run(
-    out: Out,
     reading: ReadOptions,
     experiment: Annotated[Path | None, typer.Argument(help="A YAML file of settings. Flags hold over it.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Where to write the result.", parser=local_path, metavar="PATH")
+    ] = None,
     real: Annotated[
         str | None, typer.Option(help="Labelled frames from your camera. Default: synthetic only.", metavar="DATASET")
     ] = None,
     val: Annotated[
         str | None, typer.Option(help="Frames that only report. Default: some sequences of --real.", metavar="DATASET")
     ] = None,
+    birds: Annotated[
+        str | None, typer.Option(help="Labelled pictures of birds, for the synthetic-birds model.", metavar="DATASET")
+    ] = None,
     budget: Annotated[int | None, typer.Option(help="Real drone frames to train on. Default: 100.")] = None,
     seed: Seed = None,
     quick: Annotated[bool | None, typer.Option("--quick", help="A small run of a few minutes.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs, and run none.")] = False,
     workers: Workers = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Render, train and score: a detector, and a report on whether synthetic data helped."""
-    flags = {"real": real, "val": val, "budget": budget, "seed": seed, "quick": quick}
+    flags = {"real": real, "val": val, "birds": birds, "budget": budget, "seed": seed, "quick": quick}
     spec = ExperimentSpec.given(experiment, **flags, reading=reading.model_dump(exclude_unset=True))
+    if dry_run:
+        return _show_plan(spec, as_json)
+    if out is None:
+        raise InputError("--out: is missing; give a folder for the models and the report")
     from pitviper.experiment.driver import run_experiment
 
     results = run_experiment(spec, out, TerminalProgress(), workers=workers, overwrite=overwrite)
-    rows = [
-        [
-            name,
-            *(figure(each[frames][key]) for frames in ("drone_frames", "all_frames") for key in ("map50", "map50_95")),
+    return _show_results(results, str(out), as_json)
+
+
+def _show_plan(spec: ExperimentSpec, as_json: bool) -> None:
+    from pitviper.experiment.plan import plan_of
+
+    jobs = plan_of(spec)
+    counts = Counter(job["step"] for job in jobs)
+    show(
+        {"jobs": jobs, "counts": counts},
+        as_json,
+        table(["Output", "Step"], [[job["folder"], job["step"]] for job in jobs]),
+        "",
+        f"{len(jobs):,} jobs: {', '.join(f'{count:,} {step}' for step, count in counts.items())}.",
+    )
+
+
+def _show_results(results: dict[str, Any], out: str, as_json: bool) -> None:
+    if results["kind"] == "study":
+        titles = ["Detector", "Budget", "Protocol"]
+        rows = [
+            [row["detector"], str(row["budget"]), row["protocol"], *(figure(row[a][b]["mean"]) for a, b in _SCORES)]
+            for row in results["table"]
         ]
-        for name, each in results["protocols"].items()
-    ]
+    else:
+        titles = ["Protocol"]
+        rows = [[name, *(figure(each[a][b]) for a, b in _SCORES)] for name, each in results["protocols"].items()]
     show(
         results,
         as_json,
-        table(["Protocol", "Drone frames\nmAP@50", "\nmAP@50:95", "All frames\nmAP@50", "\nmAP@50:95"], rows),
+        table([*titles, *_SCORE_TITLES], rows),
         "",
         " ".join(results["verdict"]),
         *(f"Note: {note}." for note in results["notes"]),
         "",
-        f"Report: {out / 'report.html'}",
-        f"Model:  {out / 'model'} ({results['recommended']})",
+        f"Report: {out}/report.html",
+        f"Model:  {out}/model ({results['recommended']})",
     )
+    if failures := results.get("failures"):
+        raise PitviperError(
+            f"{len(failures):,} of the study's jobs failed, and the report leaves them out. "
+            f"The first was {failures[0]['job']}: {failures[0]['error']}"
+        )

@@ -11,14 +11,14 @@ from pitviper.scoring import Figures
 from pitviper.scoring.curves import FALSE_ALARM_RATES, RECALLS
 from pitviper.specs.experiment import PROTOCOLS
 
-_COLOUR = dict[str, str](zip(PROTOCOLS, COLOURS, strict=False))
+COLOUR = dict[str, str](zip(PROTOCOLS, COLOURS, strict=False))
 
 
 def precision_recall(figures: Mapping[str, Figures], title: str) -> Figure:
     figure, axes = _chart(title, "Recall at IoU 0.5", "Precision")
     for protocol, each in figures.items():
         if each["curves"]:
-            axes.plot(RECALLS, each["curves"]["precision"], color=_COLOUR[protocol], label=protocol)
+            axes.plot(RECALLS, each["curves"]["precision"], color=COLOUR[protocol], label=protocol)
     axes.set(xlim=(0, 1), ylim=(0, 1.02))
     return _with_legend(figure)
 
@@ -28,10 +28,10 @@ def detection_rate(figures: Mapping[str, Figures], title: str) -> Figure:
     for protocol, each in figures.items():
         shown = each["at_threshold"]
         if each["curves"]:
-            axes.plot(FALSE_ALARM_RATES, each["curves"]["detection_rate"], color=_COLOUR[protocol], label=protocol)
+            axes.plot(FALSE_ALARM_RATES, each["curves"]["detection_rate"], color=COLOUR[protocol], label=protocol)
             # A logarithmic axis has no place for zero, so a threshold with no false alarm sits on its edge.
             rate = min(max(shown["false_alarms_per_frame"] or 0, FALSE_ALARM_RATES[0]), FALSE_ALARM_RATES[-1])
-            axes.plot(rate, shown["detection_rate"] or 0, "o", color=_COLOUR[protocol], clip_on=False)
+            axes.plot(rate, shown["detection_rate"] or 0, "o", color=COLOUR[protocol], clip_on=False)
     axes.set(xscale="log", xlim=FALSE_ALARM_RATES[[0, -1]], ylim=(0, 1.02))
     axes.xaxis.set_major_formatter("{x:g}")
     return _with_legend(figure)
@@ -41,7 +41,7 @@ def training_loss(cards: Mapping[str, ModelCard]) -> Figure:
     figure, axes = _chart("Training loss", "Step", "Loss")
     for protocol, card in cards.items():
         steps, losses = [point.step for point in card.loss_history], [point.loss for point in card.loss_history]
-        axes.plot(steps, losses, color=_COLOUR[protocol], label=protocol, marker="." if len(steps) < 3 else None)
+        axes.plot(steps, losses, color=COLOUR[protocol], label=protocol, marker="." if len(steps) < 3 else None)
     axes.set(xlim=(0, None), ylim=(0, None))
     return _with_legend(figure)
 
@@ -55,5 +55,5 @@ def _chart(title: str, x_title: str, y_title: str) -> tuple[Figure, Axes]:
 
 
 def _with_legend(figure: Figure) -> Figure:
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize="small")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
     return figure

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from pitviper.data.notes import listed
 from pitviper.errors import InputError
@@ -19,6 +19,13 @@ REPORT_FILE = "report.html"
 #: Marks the folder as a run's, and holds its lock and the settings that decide its models.
 _STATE_FOLDER = ".run"
 _SETTINGS = f"{_STATE_FOLDER}/settings.json"
+#: Where a run, or a study, keeps its first long work.
+_RENDERED = ("synthetic", "seed-*/synthetic", "seed-*/budget-*/synthetic")
+
+
+class Steps(Protocol):
+    def step(self, name: str) -> Path:
+        """Where the output of this step belongs."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,8 @@ class RunFolder:
         """Whether the folder was last run with these settings. Others may replace long work only with `overwrite`."""
         earlier = self.store.read_json(_SETTINGS) if self.store.exists(_SETTINGS) else settings
         changes = list(_changed_keys(earlier, settings))
-        if changes and not overwrite and self.step("synthetic").exists():
+        rendered = (path for pattern in _RENDERED for path in self.step(".").glob(pattern))
+        if changes and not overwrite and any(rendered):
             raise InputError(
                 f"{self.root}: holds a run with other settings or data ({listed(changes)}); "
                 "choose another --out, or add --overwrite, which reuses the steps that still match"
@@ -73,13 +81,20 @@ class RunFolder:
             self.store.delete(REPORT_FILE)
             self.store.discard_partial_files()
             if not unchanged:
-                for protocol in (None, *PROTOCOLS):
-                    _withdraw(self.model(protocol))
+                self.publish({}, None)
             self.store.write_json(_SETTINGS, settings)
             yield
 
+    def publish(self, models: Mapping[str, Path], recommended: str | None) -> None:
+        """Show these protocols' models, and no others."""
+        for protocol in (*PROTOCOLS, None):
+            if model := models.get(protocol or recommended or ""):
+                _copy(model, self.model(protocol))
+            else:
+                _withdraw(self.model(protocol))
 
-def publish(model: Path, destination: Path) -> None:
+
+def _copy(model: Path, destination: Path) -> None:
     """Copy a model, its card last. An equal copy is left alone, since a server may be reading it."""
     manifest = read_manifest(model, "model", CARD_FILE)
     source, target = FolderStore(model), FolderStore(destination)

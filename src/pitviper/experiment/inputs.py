@@ -9,11 +9,13 @@ from pathlib import Path
 from pitviper.data import DRONE, Dataset, Sample, open_dataset
 from pitviper.data.classes import require_drones
 from pitviper.data.copying import store_subset
+from pitviper.data.leaks import refuse_leaks
 from pitviper.data.splitting import split_by_sequence
 from pitviper.errors import InputError
-from pitviper.experiment.folder import RunFolder
+from pitviper.experiment.folder import Steps
 from pitviper.jobs import Launcher, Progress
 from pitviper.jobs.progress import Advance
+from pitviper.specs.data import ReadOptions
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
 from pitviper.steps.select import choose_frames
 
@@ -41,6 +43,7 @@ class RealData:
     drone_pool: Sequence[int] = ()
     other_pool: Sequence[int] = ()
     held_out: Sequence[int] = ()
+    birds: Dataset | None = None
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,9 @@ def input_paths(spec: ExperimentSpec) -> dict[str, Path]:
 
 def open_real_data(spec: ExperimentSpec, remarks: Remarks) -> RealData:
     real, val = (_opened(location, spec, remarks) if location else None for location in (spec.real, spec.val))
+    birds = _birds(spec.birds, spec, remarks) if spec.birds else None
     if real is None:
-        return RealData(val=val)
+        return RealData(val=val, birds=birds)
     usable, held_out = list(range(len(real))), list[int]()
     if val is None:
         usable, held_out = split_by_sequence(real, spec.val_share, spec.seed, remarks)
@@ -72,12 +76,18 @@ def open_real_data(spec: ExperimentSpec, remarks: Remarks) -> RealData:
         )
     drone_pool = [index for index in usable if DRONE in real.samples[index].labels]
     other_pool = [index for index in usable if DRONE not in real.samples[index].labels]
-    return RealData(real, val, drone_pool, other_pool, held_out)
+    return RealData(real, val, drone_pool, other_pool, held_out, birds)
 
 
-def store_budget(
-    spec: ExperimentSpec, data: RealData, folder: RunFolder, launcher: Launcher, remarks: Remarks
-) -> Budget:
+def refuse_shared_frames(data: RealData, progress: Progress) -> None:
+    """Nothing that is trained on may be among the frames that are scored."""
+    if data.real and data.val:
+        refuse_leaks(data.real, data.val, progress)
+    if data.birds and (scored := data.val or data.real):
+        refuse_leaks(data.birds, scored, progress)
+
+
+def store_budget(spec: ExperimentSpec, data: RealData, folder: Steps, launcher: Launcher, remarks: Remarks) -> Budget:
     """`spec` must be resolved."""
     real, progress = data.real, remarks.progress
     if real is None or not spec.budget:
@@ -111,4 +121,17 @@ def _opened(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
     for note in dataset.notes:
         remarks.say(f"{location}: {note}")
     require_drones(dataset)
+    return dataset
+
+
+def _birds(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
+    # These are photographs and not the user's camera, so its palette and polarity do not apply.
+    dataset = open_dataset(Path(location), ReadOptions(palette="luminance", class_map=spec.reading.class_map))
+    for note in dataset.notes:
+        remarks.say(f"{location}: {note}")
+    labels = {label for sample in dataset.samples for label in sample.labels}
+    if not labels:
+        raise InputError(f"{location}: no bird has a box, which training needs; give a labelled dataset")
+    if DRONE in labels:
+        raise InputError(f"{location}: holds drones, which would count against no budget; give frames of birds alone")
     return dataset

@@ -29,8 +29,8 @@ def report_page(run: Findings, results: dict[str, Any], folder: RunFolder) -> by
     if protocols["synthetic"]["drone_frames"]["frames"] == len(run.val):
         by_frames = {"All frames, each with a drone": by_frames[FRAME_SETS["all_frames"]]}
     best = run.evaluations[results["recommended"]]
-    calibration = None
-    if run.budget.drones is not None:
+    calibration, drones = None, run.material.budget.drones
+    if drones is not None and run.spec.calibrated:
         picture = np.fromfile(folder.step("calibration") / PICTURE_FILE, np.uint8)
         calibration = picture_uri(cv2.imdecode(picture, cv2.IMREAD_COLOR))
     return render_page(
@@ -45,8 +45,8 @@ def report_page(run: Findings, results: dict[str, Any], folder: RunFolder) -> by
         loss=figure_uri(charts.training_loss(run.cards)),
         misses=[_mistake(run.val, each, detected=False) for each in best["misses"]],
         false_alarms=[_mistake(run.val, each, detected=True) for each in best["false_alarms"]],
-        synthetic_samples=_samples(run.synthetic),
-        real_samples=_samples(run.budget.drones) if run.budget.drones else [],
+        synthetic_samples=_samples(run.material.synthetic),
+        real_samples=_samples(drones) if drones else [],
         calibration=calibration,
         gap=analysis_section(run.analysis, folder.store.under("steps/analysis")) if run.analysis else None,
     )

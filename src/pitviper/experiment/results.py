@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from pitviper.data import Dataset
-from pitviper.experiment.inputs import Budget
-from pitviper.experiment.training import recommended
+from pitviper.experiment.protocols import PRETRAININGS, Material, recommended
+from pitviper.experiment.synthesis import ValSource
 from pitviper.experiment.verdict import compare, verdict
 from pitviper.manifest import FORMAT_VERSION
 from pitviper.model import ModelCard
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.steps.evaluate import Evaluation
-
-ValSource = Literal["given", "split", "synthetic"]
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,7 @@ class Findings:
 
     #: Resolved.
     spec: ExperimentSpec
-    budget: Budget
-    synthetic: Dataset
+    material: Material
     val: Dataset
     val_source: ValSource
     cards: Mapping[str, ModelCard]
@@ -35,8 +32,9 @@ class Findings:
 
 def results_of(run: Findings) -> dict[str, Any]:
     comparisons = compare(run.evaluations)
-    drones, others = ([] if each is None else each.samples for each in (run.budget.drones, run.budget.others))
-    calibration_frames = len(drones) + run.spec.render.profile.calibration_frames
+    budget, synthetic = run.material.budget, run.material.synthetic
+    drones, others = ([] if each is None else each.samples for each in (budget.drones, budget.others))
+    calibration_frames = len(drones) * run.spec.calibrated + run.spec.render.profile.calibration_frames
     return {
         "format": "pitviper",
         "format_version": FORMAT_VERSION,
@@ -47,17 +45,18 @@ def results_of(run: Findings) -> dict[str, Any]:
         "protocols": {
             protocol: {
                 "model": f"models/{protocol}",
-                "real_frames": {"synthetic": 0, "finetune-birds": len(drones) + len(others)}.get(protocol, len(drones)),
-                "seen_real_labels": protocol != "synthetic" or calibration_frames > 0,
-                "steps": card.lineage[-1].steps,
+                "real_frames": run.material.real_frames(protocol),
+                "seen_real_labels": protocol not in PRETRAININGS or calibration_frames > 0,
+                "steps": run.cards[protocol].lineage[-1].steps,
                 **run.evaluations[protocol]["scores"],
             }
-            for protocol, card in run.cards.items()
+            for protocol in run.spec.trained_protocols
+            if protocol in run.cards
         },
         "comparisons": comparisons,
         "synthetic": {
-            "frames": len(run.synthetic),
-            "digest": run.synthetic.digest,
+            "frames": len(synthetic),
+            "digest": synthetic.digest,
             "calibrated": calibration_frames > 0,
         },
         "val": {"source": run.val_source, "frames": len(run.val), "digest": run.val.digest},
@@ -76,8 +75,8 @@ def _caveats(run: Findings, calibration_frames: int) -> list[str]:
         )
     elif run.val_source != "synthetic":
         notes.append(
-            "the model has seen no real label, so its boxes are tight; where the labels leave a margin, mAP is low "
-            "however well it finds drones, and the figures by centre distance are the fairer ones"
+            "the synthetic model has seen no real label, so its boxes are tight; where the labels leave a margin, "
+            "mAP is low however well it finds drones, and the figures by centre distance are the fairer ones"
         )
     if run.spec.quick:
         notes.append("this was a --quick run, so every model is undertrained; leave it out for a fair comparison")

@@ -8,6 +8,7 @@ from pitviper.scoring.intervals import LEAST_SEQUENCES
 from pitviper.steps.evaluate import Evaluation
 
 FrameSet = Literal["drone_frames", "all_frames"]
+FRAME_SETS: tuple[FrameSet, ...] = ("drone_frames", "all_frames")
 Outcome = Literal["better", "worse", "within noise", "too few sequences"]
 
 #: A bound under this is shown as 0.00, and claims nothing.
@@ -16,8 +17,9 @@ _ZERO = 0.005
 #: Each pair differs in one thing, and answers this question.
 QUESTIONS = {
     ("finetune", "real-only"): "Does pre-training on synthetic frames help?",
-    ("synthetic", "real-only"): "Can synthetic frames replace the real ones?",
+    ("synthetic", "real-only"): "Do synthetic frames beat the real ones?",
     ("finetune", "synthetic"): "Do the real frames add to synthetic ones?",
+    ("synthetic-birds", "synthetic"): "Do more birds help pre-training?",
     ("finetune-birds", "finetune"): "Do real frames without a drone help?",
 }
 
@@ -34,13 +36,12 @@ class Comparison(TypedDict):
 
 
 def compare(evaluations: Mapping[str, Evaluation]) -> list[Comparison]:
-    frame_sets: tuple[FrameSet, ...] = ("drone_frames", "all_frames")
     comparisons: list[Comparison] = []
     for (first, second), question in QUESTIONS.items():
         if first not in evaluations or second not in evaluations:
             continue
         one, other = evaluations[first], evaluations[second]
-        for frames in frame_sets:
+        for frames in FRAME_SETS:
             interval = paired_interval(one["resamples"][frames], other["resamples"][frames])
             comparisons.append(
                 {

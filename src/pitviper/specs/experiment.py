@@ -12,13 +12,14 @@ from pitviper.specs.base import Seed, Spec, merged, read_yaml
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.render import CalibrateSpec, RenderSpec
+from pitviper.specs.study import Budget, StudySpec
 from pitviper.specs.train import TrainSpec
 
-Protocol = Literal["synthetic", "finetune", "finetune-birds", "real-only"]
+Protocol = Literal["synthetic", "synthetic-birds", "finetune", "finetune-birds", "real-only"]
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 Location = Annotated[str, Field(min_length=1)]
 
-PATH_KEYS = ("real", "val", "own_backgrounds")
+PATH_KEYS = ("real", "val", "birds", "own_backgrounds")
 #: Frames are rendered at this size where there are no real ones, and the default counts are for it.
 BASE_SIZE_WH = (320, 256)
 #: A larger camera's targets keep their size in pixels, and the detector trains on crops, so a window will do.
@@ -54,18 +55,26 @@ class ExperimentSpec(Spec):
     """Labelled frames from the user's camera. Without them the run is synthetic only."""
     val: Location | None = None
     """Labelled frames that only report. Without them, some sequences of `real` are held out."""
+    birds: Location | None = None
+    """Labelled pictures of birds, in colour or grey, for `synthetic-birds`. Without them it renders thermal ones."""
     own_backgrounds: Location | None = None
     """The output of `pitviper backgrounds`, in place of new procedural ones."""
     reading: ReadOptions = ReadOptions()
     """For both `real` and `val`."""
 
-    budget: int = Field(100, ge=0, le=10_000)
+    budget: Budget = 100
     """Real frames with a drone that may influence the models. `finetune-birds` gets as many without one."""
     seed: Seed = 0
     """For every step that does not set its own."""
     quick: bool = False
-    protocols: tuple[Protocol, ...] = PROTOCOLS
-    """Those of these are trained that the data allows."""
+    protocols: tuple[Protocol, ...] = ("synthetic", "finetune", "finetune-birds", "real-only")
+    """Those of these are trained that the data allows. By default, `birds` adds `synthetic-birds`."""
+    finetune_birds_from: Literal["synthetic", "synthetic-birds"] = "synthetic"
+    """The protocol that `finetune-birds` starts from. The paper's starts from `synthetic-birds`."""
+    calibrated: bool = True
+    """Fit the renderer to the budget. If not, all budgets share their pre-training."""
+    bird_share: float = Field(0.5, gt=0, le=10)
+    """Frames of birds that are rendered for `synthetic-birds`, for each frame of `synthetic`."""
     val_share: float = Field(0.25, gt=0, lt=1)
     """The part of `real` to hold out where there is no `val`."""
     synthetic_val_frames: int = Field(300, ge=1, le=100_000)
@@ -82,24 +91,47 @@ class ExperimentSpec(Spec):
     """Both take from `pretrain` what they do not set, except the length and the learning rate."""
     evaluate: EvaluateSpec = EvaluateSpec()
     analyze: AnalyzeSpec = AnalyzeSpec()
+    study: StudySpec | None = None
+    """Repeats the experiment over detectors, budgets and seeds, and reports means with intervals."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if "synthetic" not in self.protocols:
             raise ValueError("protocols: the others start from `synthetic` or are compared with it; add it")
+        if self.study and self.study.detectors and (self.pretrain.weights or self.real_only.weights):
+            raise ValueError("weights: each detector of a study has its own; give them under study.detectors")
+        if "synthetic-birds" not in self.trained_protocols:
+            if self.birds:
+                raise ValueError("birds: only `synthetic-birds` trains on them; add it to protocols")
+            if self.finetune_birds_from == "synthetic-birds":
+                raise ValueError("finetune_birds_from: `synthetic-birds` is not trained; add it to protocols")
         return self
+
+    @property
+    def trained_protocols(self) -> tuple[Protocol, ...]:
+        """Each once, in the order of reports."""
+        implied = self.birds is not None and "protocols" not in self.model_fields_set
+        return tuple(each for each in PROTOCOLS if each in self.protocols or (implied and each == "synthetic-birds"))
+
+    def varied(self, changes: dict[str, Any]) -> Self:
+        """A copy with more given settings. Unlike `changed`, it leaves unset what `resolved` is to fill in."""
+        return self.parse(merged(self.model_dump(exclude_unset=True), changes), "experiment")
 
     @classmethod
     def given(cls, file: Path | None, **flags: Any) -> Self:
         """The experiment file's settings, with its paths taken from its own folder, and the flags over them."""
         values = {} if file is None else cls.parse(read_yaml(file), str(file)).model_dump(exclude_unset=True)
-        for key in PATH_KEYS:
-            if file is not None and values.get(key) and "://" not in values[key]:
-                values[key] = str(file.parent / Path(values[key]).expanduser())
+        for section, key in _paths_in(values):
+            if file is not None and "://" not in section[key]:
+                section[key] = str(file.parent / Path(section[key]).expanduser())
         for step, keys in _SET_BY_RUN.items():
             for key in sorted(keys & set(values.get(step, ()))):
                 raise InputError(f"{file}: {step}.{key}: follows from the budget and the data; remove it")
-        return cls.parse(merged(values, {key: value for key, value in flags.items() if value is not None}), "options")
+        flags = {key: value for key, value in flags.items() if value is not None}
+        for flag in ("budget", "seed"):
+            if flag in flags and values.get("study"):
+                values["study"].pop(f"{flag}s", None)
+        return cls.parse(merged(values, flags), "options")
 
     def resolved(self, size_wh: tuple[int, int] | None) -> Self:
         """The spec with every step complete, for real frames of this size."""
@@ -127,5 +159,14 @@ class ExperimentSpec(Spec):
     def record(self) -> dict[str, Any]:
         """Every setting, as an experiment file that repeats the run. What calibration is left to find stays out."""
         values = self.model_dump(mode="json", exclude=_SET_BY_RUN)
+        values["protocols"] = list(self.trained_protocols)
         values["render"]["profile"] = self.render.profile.model_dump(mode="json", exclude_unset=True)
         return values
+
+
+def _paths_in(values: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    """Each mapping and key that holds a path."""
+    trainings = [values.get(name) or {} for name in ("pretrain", "finetune", "real_only")]
+    starts = [*trainings, *(values.get("study") or {}).get("detectors", ())]
+    places = [*((values, key) for key in PATH_KEYS), *((each, "weights") for each in starts)]
+    return [(section, key) for section, key in places if section.get(key)]

@@ -1,0 +1,12 @@
+# pitviper run examples/study.yaml --out runs/study
+#
+# pitnet on Halmstad: five protocols, three seeds. docs/studies.md explains the keys, and docs/figures.md has the result.
+
+real: ../data/halmstad/train
+val: ../data/halmstad/val
+protocols: [synthetic, synthetic-birds, finetune, finetune-birds, real-only]
+
+study:
+  detectors: [pitnet]
+  budgets: [100]  # Several give learning curves. Each is calibrated and pre-trained by itself.
+  seeds: [0, 1, 2]

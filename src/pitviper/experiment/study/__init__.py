@@ -1,0 +1,1 @@
+"""An experiment repeated over detectors, budgets and seeds, and reported with intervals."""
