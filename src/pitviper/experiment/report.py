@@ -15,7 +15,7 @@ from pitviper.pictures import DETECTION_BGR, draw_boxes, labelled_picture, windo
 from pitviper.report.analysis import analysis_section
 from pitviper.report.page import figure_uri, picture_uri, render_page
 from pitviper.scoring import Mistake
-from pitviper.scoring.wording import FRAME_SETS, in_words
+from pitviper.scoring.wording import FRAME_SETS, causes_in_words, in_words, sizes_in_words
 from pitviper.steps.calibrate import PICTURE_FILE
 
 SAMPLES = 8
@@ -43,6 +43,8 @@ def report_page(run: Findings, results: dict[str, Any], folder: RunFolder) -> by
         precision_recall=[figure_uri(charts.precision_recall(each, title)) for title, each in by_frames.items()],
         detection_rate=[figure_uri(charts.detection_rate(each, title)) for title, each in by_frames.items()],
         loss=figure_uri(charts.training_loss(run.cards)),
+        by_size=sizes_in_words(best["scores"]["all_frames"]),
+        by_cause=causes_in_words(best["scores"]["all_frames"]),
         misses=[_mistake(run.val, each, detected=False) for each in best["misses"]],
         false_alarms=[_mistake(run.val, each, detected=True) for each in best["false_alarms"]],
         synthetic_samples=_samples(run.material.synthetic),

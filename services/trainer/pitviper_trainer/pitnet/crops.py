@@ -79,7 +79,7 @@ class Sampler:
     def batch(self, rng: np.random.Generator, device: torch.device) -> Batch:
         side = int(rng.choice(self._sides, p=self._side_chances))
         crops = []
-        for _ in range(max(1, round(self._spec.batch_size * (BASE_CROP_PX / side) ** 2))):
+        for _ in range(max(1, round(self._spec.batch * (BASE_CROP_PX / side) ** 2))):
             pool = self._replay if self._replay and rng.random() < self._spec.replay_share else self._own
             number, centre_xy, object_px = self._place(pool, side, rng)
             crops.append(cut_crop(pool.scenes[number], centre_xy, object_px, side, self._spec.augmentation, rng))

@@ -45,7 +45,7 @@ class Learner:
         assert spec.steps is not None
         assert spec.learning_rate is not None
         self.network, self.average = network, copy.deepcopy(network).requires_grad_(False)
-        self._steps, self._peak_rate, self._weight_decay = spec.steps, spec.learning_rate, spec.weight_decay
+        self._steps, self._peak_rate, self._weight_decay = spec.steps, spec.learning_rate, spec.decay
         self._average_steps = max(1.0, spec.averaged_share * spec.steps)
         self._inner = {
             name: weight

@@ -55,7 +55,7 @@ def fit(work: Assignment) -> tuple[PitNet, list[LossPoint]]:
     pools = _pools(work, steps)
     history = _resume(work, learner, pools)
     round_steps = min(MAX_ROUND_STEPS, math.ceil(steps / MIN_ROUNDS))
-    mining_px = spec.sampling.mining_effort * round_steps * spec.batch_size * BASE_CROP_PX**2 / len(pools)
+    mining_px = spec.sampling.mining_effort * round_steps * spec.batch * BASE_CROP_PX**2 / len(pools)
 
     for first in range(history[-1].step if history else 0, steps, round_steps):
         rng = rng_for(spec.seed, "mining", first)
@@ -68,6 +68,7 @@ def fit(work: Assignment) -> tuple[PitNet, list[LossPoint]]:
         history.append(_take_steps(work, learner, sampler, range(first, min(first + round_steps, steps))))
         facts = {"history": [point.model_dump() for point in history], "alarms": [list(p.alarms) for p in pools]}
         save_checkpoint(work.scratch, learner.state(), facts)
+        work.record(history)
     network = learner.average.cpu()
     if work.init is not None and spec.init_share:
         network.move_towards(safetensors.torch.load(read_model_file(work.init, WEIGHTS_FILE)), spec.init_share)
@@ -86,7 +87,7 @@ def _pools(work: Assignment, steps: int) -> list[Pool]:
     """The pool of the run's own frames, then that of the replayed ones if there are any."""
     spec = work.spec
     # Decoding a frame costs as much as training on a few crops, so a short run replays only some.
-    wanted = math.ceil(steps * spec.batch_size * spec.replay_share / CROPS_PER_FRAME)
+    wanted = math.ceil(steps * spec.batch * spec.replay_share / CROPS_PER_FRAME)
     groups = [work.frames, *([spread(work.replay, max(1, wanted))] if work.replay else [])]
     max_bytes = spec.sampling.pool_mb * 1e6 / len(groups)
     return [
