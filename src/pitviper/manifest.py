@@ -70,9 +70,7 @@ def read_manifest(folder: Path, kind: str, name: str = "manifest.json") -> dict[
 
 def damaged_files(store: FolderStore, files: dict[str, Any]) -> list[str]:
     """Those of a manifest's or receipt's files that are absent or of another size."""
-    return [
-        key for key, file in files.items() if not store.exists(key) or store.path(key).stat().st_size != file["bytes"]
-    ]
+    return [key for key, file in files.items() if store.size(key) != file["bytes"]]
 
 
 def output_digest(manifest: dict[str, Any]) -> str:

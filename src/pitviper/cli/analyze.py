@@ -6,15 +6,13 @@ from typing import Annotated, Any
 import typer
 from rich.console import RenderableType
 
-from pitviper.cli.flags import Json, Out, Overwrite, Seed, Workers
-from pitviper.cli.output import TerminalProgress, show, table
-from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.cli.flags import JobOut, Json, Overwrite, Seed, Server, Workers
+from pitviper.cli.output import show, table
+from pitviper.cli.reading import reads_data
+from pitviper.cli.running import Runner
 from pitviper.errors import InputError
-from pitviper.jobs import LocalLauncher, submit
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.specs.data import ReadOptions
-from pitviper.steps.analyze import analyze_job, by_name
-from pitviper.steps.select import select_job
 
 app = typer.Typer()
 
@@ -32,7 +30,7 @@ Embedder = Annotated[
 def analyze(
     datasets: Annotated[list[Path], typer.Argument(help="What to compare with the reference.", metavar="DATASET...")],
     reference: Annotated[Path, typer.Option(help="Real frames to measure against.", metavar="DATASET")],
-    out: Out,
+    out: JobOut,
     reading: ReadOptions,
     pixels_only: Annotated[bool, typer.Option("--pixels-only", help="No DINOv2: seconds, and no download.")] = False,
     embedder: Embedder = None,
@@ -43,6 +41,7 @@ def analyze(
     crop_px: Annotated[int | None, typer.Option(help="The side at which crops are embedded. Default: 56.")] = None,
     seed: Seed = None,
     workers: Workers = None,
+    server: Server = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -58,22 +57,17 @@ def analyze(
     if pixels_only and (given := [name for name, value in embedding.items() if value is not None]):
         raise InputError(f"--{given[0].replace('_', '-')}: has no use with --pixels-only; leave one of them out")
     spec = AnalyzeSpec.from_flags(features=False if pixels_only else None, seed=seed, **embedding)
-    launcher, progress = LocalLauncher(workers), TerminalProgress()
-    job = analyze_job(spec, by_name([open_and_report(each, reading) for each in (reference, *datasets)]), out)
-    if job.spec.features:
-        progress.say(
-            f"feature level: {job.spec.embedder} on up to {job.spec.frame_sample:,} frames and "
-            f"{job.spec.crop_sample:,} crops of each set (--pixels-only leaves it out)"
-        )
-    analysis = submit(job, launcher, progress, overwrite=overwrite)
-    show(analysis, as_json, *_findings(analysis), f"Report: {out / 'report.html'}")
+    analysis = (
+        Runner(server, workers, overwrite).run(spec, out, reading, reference=reference, datasets=datasets).manifest
+    )
+    show(analysis, as_json, *_findings(analysis), f"Report: {out}/report.html")
 
 
 @app.command()
 @reads_data
 def select(
     dataset: Annotated[Path, typer.Argument(help="Frames or video, with or without labels.")],
-    out: Out,
+    out: JobOut,
     reading: ReadOptions,
     count: Annotated[int | None, typer.Option(help="Frames to choose. Default: 100.")] = None,
     model: Annotated[Path | None, typer.Option(help="Pre-label them for CVAT and Label Studio.")] = None,
@@ -88,6 +82,7 @@ def select(
     ] = None,
     seed: Seed = None,
     workers: Workers = None,
+    server: Server = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -95,9 +90,11 @@ def select(
     spec = SelectSpec.from_flags(
         count=count, method=method, embedder=embedder, frame_px=frame_px, pool=pool, min_score=min_score, seed=seed
     )
-    launcher, progress = LocalLauncher(workers), TerminalProgress()
-    job = select_job(spec, open_and_report(dataset, reading), out, model)
-    selection = submit(job, launcher, progress, overwrite=overwrite)["selection"]
+    runner = Runner(server, workers, overwrite)
+    selection, progress = (
+        runner.run(spec, out, reading, dataset=dataset, model=model).manifest["selection"],
+        runner.progress,
+    )
     chosen, candidates = len(selection["frames"]), selection["candidates"]
     if chosen < spec.count:
         progress.say(f"{dataset}: has only {chosen:,} frames, so all of them were chosen")
@@ -106,10 +103,10 @@ def select(
             f"{dataset}: {selection['looked_at']:,} frames were looked at, at even steps; --pool sets how many"
         )
     by = f"{selection['embedder']} at {selection['frame_px']} px" if selection["embedder"] else "the descriptor"
-    lines = [f"Chose {chosen:,} of {candidates:,} frames by {by}: {out / 'images'}"]
+    lines = [f"Chose {chosen:,} of {candidates:,} frames by {by}: {out}/images"]
     if prelabels := selection["prelabels"]:
-        lines.append(f"{sum(prelabels['boxes'].values()):,} model-made boxes, to be checked: {out / 'prelabels'}")
-    show({"out": str(out), **selection}, as_json, *lines)
+        lines.append(f"{sum(prelabels['boxes'].values()):,} model-made boxes, to be checked: {out}/prelabels")
+    show({"out": out, **selection}, as_json, *lines)
 
 
 def _findings(analysis: dict[str, Any]) -> list[RenderableType]:

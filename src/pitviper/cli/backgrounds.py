@@ -6,14 +6,13 @@ from typing import Annotated, Any
 import typer
 
 from pitviper.cli import flags
-from pitviper.cli.output import TerminalProgress, show
-from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.cli.output import show
+from pitviper.cli.reading import reads_data
+from pitviper.cli.running import Runner
 from pitviper.errors import InputError
-from pitviper.jobs import Job, LocalLauncher, submit
 from pitviper.jobs.job import SpecT
 from pitviper.specs import backgrounds as specs
 from pitviper.specs.data import ReadOptions
-from pitviper.steps import backgrounds as steps
 
 app = typer.Typer()
 
@@ -31,7 +30,7 @@ def _pool_option(flag: str, example: str) -> Any:
 @app.command()
 @reads_data
 def backgrounds(
-    out: flags.Out,
+    out: flags.JobOut,
     reading: ReadOptions,
     count: Count = None,
     photos: Annotated[
@@ -59,6 +58,7 @@ def backgrounds(
     ] = None,
     keep_rejected: Annotated[bool | None, _flux_option("--keep-rejected", "Keep implausible pictures too.")] = None,
     workers: flags.Workers = None,
+    server: flags.Server = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -73,30 +73,25 @@ def backgrounds(
     given |= {"captioner": captioner, "generator": generator}
     given |= {"prompt": prompt, "steps": denoising_steps, "guidance": guidance, "attempts": attempts}
     given |= {"keep_rejected": keep_rejected}
-    progress = TerminalProgress()
-    job: Job[Any]
+    spec: Any
     if site:
-        site_spec = _spec(specs.SiteBackgroundsSpec, given, "--site")
-        frames = open_and_report(site, reading)
-        if not frames.labelled:
-            progress.say(f"{site}: has no labels, so every frame is taken to be empty")
-        job = steps.site_backgrounds_job(site_spec, frames, out)
-    elif photos and flux:
-        job = steps.flux_backgrounds_job(_spec(specs.FluxBackgroundsSpec, given, "--flux"), photos, out, progress)
+        spec = _spec(specs.SiteBackgroundsSpec, given, "--site")
+    elif flux:
+        spec = _spec(specs.FluxBackgroundsSpec, given, "--flux")
         # Each worker would hold a copy of FLUX.
-        workers = 1 if workers is None else workers
+        workers = 1 if workers is None and not server else workers
     elif photos:
-        photo_spec = _spec(specs.PhotoBackgroundsSpec, given, "--photos without --flux")
-        job = steps.photo_backgrounds_job(photo_spec, photos, out, progress)
+        spec = _spec(specs.PhotoBackgroundsSpec, given, "--photos without --flux")
     else:
-        job = steps.backgrounds_job(_spec(specs.BackgroundsSpec, given, "procedural backgrounds"), out)
-    manifest = submit(job, LocalLauncher(workers), progress, overwrite=overwrite, title="backgrounds")
-    _show(manifest, out, "backgrounds", count or job.spec.count, as_json)
+        spec = _spec(specs.BackgroundsSpec, given, "procedural backgrounds")
+    runner = Runner(server, workers, overwrite)
+    manifest = runner.run(spec, out, reading, title="backgrounds", frames=site, photos=photos).manifest
+    _show(manifest, out, "backgrounds", count or manifest["job"]["spec"]["count"], as_json)
 
 
 @app.command()
 def photos(
-    out: flags.Out,
+    out: flags.JobOut,
     providers: Annotated[
         list[str] | None, typer.Option("--from", help="pexels or pixabay. Repeatable. Default: both.", metavar="NAME")
     ] = None,
@@ -109,6 +104,7 @@ def photos(
     angles: Annotated[list[str] | None, _pool_option("--angle", "horizon")] = None,
     per_page: Annotated[int | None, typer.Option(help="Results a request, 3 to 80. Default: 20.")] = None,
     seed: flags.Seed = None,
+    server: flags.Server = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -120,7 +116,7 @@ def photos(
             "Pexels' terms bar collecting photos for machine learning without its permission, and Pixabay's bar mass "
             "downloads; ask the provider, then add --have-permission, or use photos of your own"
         )
-    manifest = submit(steps.photos_job(spec, out), LocalLauncher(1), TerminalProgress(), overwrite=overwrite)
+    manifest = Runner(server, None, overwrite).run(spec, out).manifest
     _show(manifest, out, "photos", spec.count, as_json)
 
 
@@ -132,8 +128,8 @@ def _spec(spec_type: type[SpecT], given: dict[str, Any], source: str) -> SpecT:
     return spec_type.from_flags(**given)
 
 
-def _show(manifest: dict[str, Any], out: Path, noun: str, asked: int, as_json: bool) -> None:
-    result = {"out": str(out), "asked": asked} | {
+def _show(manifest: dict[str, Any], out: str, noun: str, asked: int, as_json: bool) -> None:
+    result = {"out": out, "asked": asked} | {
         key: manifest[key] for key in ("images", "left_out", "provided_by") if key in manifest
     }
     short = f", of {asked:,} asked for" if manifest["images"] < asked else ""

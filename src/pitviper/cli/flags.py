@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from pitviper.errors import InputError
+from pitviper.rpc.access import SERVER_VARIABLE
+from pitviper.store import is_remote, location_of
 
 
 def local_path(text: str) -> Path:
@@ -16,8 +18,21 @@ def local_path(text: str) -> Path:
     return Path(text)
 
 
+def job_output(text: str) -> str:
+    if is_remote(text) and not location_of(text).startswith("s3://"):
+        raise InputError(f"--out: {text} is not a local path or an s3:// location; give one of these")
+    return location_of(text).rstrip("/") if is_remote(text) else str(Path(text))
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON on stdout.")]
 Out = Annotated[Path, typer.Option("--out", help="Where to write the result.", parser=local_path, metavar="PATH")]
+JobOut = Annotated[
+    str, typer.Option("--out", help="A folder or an s3:// location for the result.", parser=job_output, metavar="PLACE")
+]
+Server = Annotated[
+    str | None,
+    typer.Option("--server", envvar=SERVER_VARIABLE, help="Run on this `pitviper api` server.", metavar="HOST:PORT"),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what other settings or inputs made there.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="The same seed gives the same result. Default: 0.")]
 Workers = Annotated[int | None, typer.Option("--workers", help="Cores to use. Default: all.")]

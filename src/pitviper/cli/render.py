@@ -6,12 +6,14 @@ from typing import Annotated, get_args
 
 import typer
 
-from pitviper.cli.flags import Json, Out, Overwrite, Seed, Workers, parse_size
-from pitviper.cli.output import TerminalProgress, show
-from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.cli.flags import JobOut, Json, Out, Overwrite, Seed, Server, Workers, parse_size
+from pitviper.cli.output import show
+from pitviper.cli.reading import reads_data
+from pitviper.cli.running import Runner
+from pitviper.data import open_dataset
 from pitviper.data.classes import require_drones
 from pitviper.errors import InputError
-from pitviper.jobs import LocalLauncher, submit
+from pitviper.jobs import submit
 from pitviper.manifest import WORK_FOLDER, is_empty, is_output
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import read_yaml
@@ -19,9 +21,10 @@ from pitviper.specs.data import ReadOptions
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec, Recipe, RenderSpec
 from pitviper.steps.backgrounds import backgrounds_job
-from pitviper.steps.calibrate import BACKGROUNDS_NEEDED, PICTURE_FILE, PROFILE_FILE, calibrate_job, profile_header
+from pitviper.steps.calibrate import BACKGROUNDS_NEEDED, PICTURE_FILE, PROFILE_FILE, profile_header
 from pitviper.steps.render import backgrounds_for, render_job
-from pitviper.store import atomic_file
+from pitviper.store import atomic_file, cache_folder, is_remote
+from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
@@ -30,7 +33,7 @@ _BACKGROUNDS_HELP = "A set from `pitviper backgrounds`. Default: procedural ones
 
 @app.command()
 def render(
-    out: Out,
+    out: JobOut,
     count: Annotated[int | None, typer.Option(help="Frames to render.")] = None,
     size: Annotated[str | None, typer.Option(help="WIDTHxHEIGHT. Default: 640x512; 512x512 for `paper`.")] = None,
     seed: Seed = None,
@@ -45,6 +48,7 @@ def render(
     sequence_frames: Annotated[int | None, typer.Option(help="Render video sequences of this length.")] = None,
     raw_counts: Annotated[bool | None, typer.Option("--raw-counts", help="Store 16-bit detector counts.")] = None,
     settings: Annotated[Path | None, typer.Option(help="A YAML file with any render settings; flags win.")] = None,
+    server: Server = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -58,29 +62,38 @@ def render(
         "recipe": recipe,
         "sequence_frames": sequence_frames,
         "raw_counts": raw_counts,
-        "profile": Profile.from_yaml(profile) if profile else None,
+        "profile": Profile.from_yaml(local_copy(profile)) if profile else None,
         **parse_size(size),
     }
     spec = RenderSpec.from_flags(**values | {name: value for name, value in flags.items() if value is not None})
 
-    launcher, progress = LocalLauncher(workers), TerminalProgress()
-    if not backgrounds:
-        # Refuse what can be refused before minutes go into backgrounds.
-        render_job(spec, [], out, mesh or (), scene)
-        launcher.check(spec)
-        _claim(out)
-        backgrounds = [out / "backgrounds"]
-        submit(backgrounds_job(backgrounds_for(spec), backgrounds[0]), launcher, progress, overwrite=overwrite)
-    manifest = submit(render_job(spec, backgrounds, out, mesh or (), scene), launcher, progress, overwrite=overwrite)
+    runner = Runner(server, workers, overwrite)
+    skies = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene)]
+    manifest = runner.run(spec, out, backgrounds=skies, meshes=mesh, scene=scene).manifest
 
     result = {key: manifest[key] for key in ("images", "empty_images", "boxes", "unseen_targets")}
     boxes = ", ".join(f"{number} {label}" for label, number in result["boxes"].items()) or "none"
     show(
-        {"out": str(out), **result},
+        {"out": out, **result},
         as_json,
         f"{result['images']} frames in {out}. Boxes: {boxes}. {result['unseen_targets']} targets could not be seen.",
         f"Look at them with: pitviper data preview {out} --out preview.png",
     )
+
+
+def _own_backgrounds(runner: Runner, spec: RenderSpec, out: str, meshes: list[Path], scene: Path | None) -> str:
+    """The location of procedural backgrounds for these frames."""
+    skies = backgrounds_for(spec)
+    # Refuse what can be refused before minutes go into backgrounds.
+    if not any(is_remote(each) for each in (*meshes, scene or "")):
+        render_job(spec, [], Path(), meshes, scene)
+    runner.check(spec, out)
+    if runner.server:
+        return runner.run(skies, None).location
+    if is_remote(out):
+        return runner.run(skies, cache_folder() / "inputs" / backgrounds_job(skies, Path()).id).location
+    _claim(Path(out))
+    return runner.run(skies, Path(out) / "backgrounds").location
 
 
 def _claim(out: Path) -> None:
@@ -101,6 +114,7 @@ def calibrate(
     backgrounds: Annotated[Path | None, typer.Option(help=_BACKGROUNDS_HELP)] = None,
     iterations: Annotated[int | None, typer.Option(help="Steps of the camera's fit; 0 fits the boxes only.")] = None,
     seed: Seed = None,
+    server: Server = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -108,30 +122,29 @@ def calibrate(
     spec = CalibrateSpec.from_flags(seed=seed, iterations=iterations)
     if out.suffix.lower() not in (".yaml", ".yml") or out.is_dir():
         raise InputError(f"--out: {out} is not the name of a YAML file; give one such as profile.yaml")
-    real = open_and_report(dataset, reading)
-    require_drones(real)
-    launcher, progress = LocalLauncher(), TerminalProgress()
-    launcher.check(spec)
-    picture = out.with_name(f"{out.stem}-{PICTURE_FILE}")
+    runner, picture = Runner(server), out.with_name(f"{out.stem}-{PICTURE_FILE}")
+    if not server:
+        require_drones(open_dataset(dataset, reading))
+        runner.launcher.check(spec)
     with tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
-        if backgrounds is None:
-            backgrounds = Path(folder) / "backgrounds"
-            submit(
-                backgrounds_job(BackgroundsSpec(count=BACKGROUNDS_NEEDED, seed=spec.seed), backgrounds),
-                launcher,
-                progress,
-            )
-        job = calibrate_job(spec, real, backgrounds, Path(folder) / "calibration")
+        result, place = Path(folder) / "calibration", None if server else Path(folder) / "backgrounds"
+        skies = backgrounds or runner.run(BackgroundsSpec(count=BACKGROUNDS_NEEDED, seed=spec.seed), place).location
+        if server:
+            job_id = runner.run(spec, result, reading, dataset=dataset, backgrounds=skies).manifest["job"]["id"]
+        else:
+            job = runner.plan(spec, result, reading, dataset=dataset, backgrounds=skies)
+            job_id = job.id
         if out.exists() and not overwrite:
             # The user may have edited it since, so even this job's own profile is left alone.
-            if not out.read_bytes().startswith(profile_header(job.id).rstrip().encode()):
+            if not out.read_bytes().startswith(profile_header(job_id).rstrip().encode()):
                 raise InputError(f"{out}: holds another profile; choose another --out, or add --overwrite")
-            progress.say(f"calibrate: already done, in {out}")
+            runner.progress.say(f"calibrate: already done, in {out}")
         else:
-            submit(job, launcher, progress)
+            if not server:
+                submit(job, runner.launcher, runner.progress)
             for name, path in ((PICTURE_FILE, picture), (PROFILE_FILE, out)):
                 with atomic_file(path) as file:
-                    file.write(job.store.read_bytes(name))
+                    file.write((result / name).read_bytes())
     fitted = Profile.from_yaml(out)
     style = fitted.boxes
     show(

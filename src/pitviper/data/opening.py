@@ -16,16 +16,17 @@ from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, fo
 from pitviper.errors import InputError
 from pitviper.manifest import is_output
 from pitviper.specs.data import ReadOptions
+from pitviper.store.fetching import local_copy
 
 _NO_SPLIT = "unsplit"
 
 
 def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
-    """A stored dataset, or a user's folder, zip archive, label file, video or image.
+    """A stored dataset, or a user's folder, zip archive, label file, video or image; here or on S3.
 
     `FOLDER/SPLIT` names one split in every layout, whether or not such a folder exists.
     """
-    options = options or ReadOptions()
+    location, options = local_copy(location), options or ReadOptions()
     if is_output(location):
         return StoredDataset(location, options)
     reader, layout, parts = _whole(location, options) if location.exists() else (None, UNLABELLED, [])

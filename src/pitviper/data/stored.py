@@ -26,6 +26,9 @@ from pitviper.manifest import digest_of, output_digest, read_manifest
 from pitviper.specs.data import CopySpec, ReadOptions
 from pitviper.store import FolderStore
 
+#: In the manifest of a copy that was made for a server: the digest of the user's own dataset, as it was read.
+#: The copy takes that identity, and the options for reading do not apply to it again.
+STANDS_FOR = "stands_for"
 #: The signature, width and height.
 _PNG_HEADER = struct.Struct(">4s12xII")
 
@@ -123,8 +126,8 @@ class StoredDataset(Dataset):
 
     def __init__(self, location: Path, options: ReadOptions | None = None) -> None:
         self.location = location
-        self.options = options or ReadOptions()
         self.manifest = read_manifest(location, "dataset")
+        self.options = ReadOptions() if options is None or STANDS_FOR in self.manifest else options
         self.labelled = self.manifest["labelled"]
         samples: list[Sample] = []
         #: For each sample, its shard and each image's offset and length, by extension.
@@ -155,7 +158,7 @@ class StoredDataset(Dataset):
         return self._decode(index, f"{name}.png") if f"{name}.png" in self._places[index][1] else None
 
     def content_digest(self) -> str:
-        stored = output_digest(self.manifest)
+        stored = self.manifest.get(STANDS_FOR) or output_digest(self.manifest)
         changes = [self._inverted, self._renamed and self.options.class_map]
         return digest_of([stored, *changes]) if any(changes) else stored
 

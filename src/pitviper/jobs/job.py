@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 from pitviper.data import Dataset, open_dataset
+from pitviper.jobs.ownership import require_owner
 from pitviper.manifest import WORK_FOLDER, digest_of, file_digest, output_digest, read_manifest
 from pitviper.specs.base import JobSpec, Spec
 from pitviper.specs.data import ReadOptions
-from pitviper.store import FolderStore
+from pitviper.store import WORKER_PATIENCE_S, FolderStore, open_store
+from pitviper.store.mirror import MirroredStore
 
 SpecT = TypeVar("SpecT", bound=JobSpec)
 
@@ -49,6 +51,13 @@ class Input(Spec):
         return open_dataset(self.path, self.options)
 
 
+class Remote(Spec):
+    """Where a job's output really lies, and which attempt owns it."""
+
+    location: str
+    attempt: str
+
+
 @dataclass(frozen=True)
 class Job(Generic[SpecT]):
     spec: SpecT
@@ -58,6 +67,8 @@ class Job(Generic[SpecT]):
     shards: int = 1
     #: Frames, steps or the like that all shards advance through together; for progress only.
     units: int = 1
+    #: With this, `output` is only a folder that files pass through.
+    remote: Remote | None = None
 
     @property
     def record(self) -> dict[str, Any]:
@@ -75,7 +86,10 @@ class Job(Generic[SpecT]):
 
     @property
     def store(self) -> FolderStore:
-        return FolderStore(self.output)
+        if self.remote is None:
+            return FolderStore(self.output)
+        remote, attempt = open_store(self.remote.location, WORKER_PATIENCE_S), self.remote.attempt
+        return MirroredStore(self.output, remote, lambda: require_owner(remote, attempt))
 
     @property
     def work(self) -> FolderStore:
@@ -97,6 +111,7 @@ class Job(Generic[SpecT]):
             "inputs": [each.model_dump(mode="json") for each in self.inputs],
             "shards": self.shards,
             "units": self.units,
+            "remote": self.remote and self.remote.model_dump(),
         }
 
     @classmethod
@@ -107,4 +122,5 @@ class Job(Generic[SpecT]):
             inputs=tuple(Input.parse(each, JOB_FILE) for each in values["inputs"]),
             shards=values["shards"],
             units=values["units"],
+            remote=Remote.parse(values["remote"], JOB_FILE) if values.get("remote") else None,
         )

@@ -62,10 +62,12 @@ class InProcessLauncher:
 class LocalLauncher:
     """A pool of worker processes, one process a shard, so that no memory or state outlives its shard."""
 
-    def __init__(self, workers: int | None = None) -> None:
+    def __init__(self, workers: int | None = None, log: Say = lambda line: None) -> None:
+        """`log` gets every line that a worker or its libraries print."""
         if workers is not None and workers < 1:
             raise InputError(f"--workers: must be at least 1 (got {workers})")
         self.workers = workers or usable_cores()
+        self._log = log
         self._lock = threading.Lock()
         self._running: set[subprocess.Popen[str]] = set()
         self._cancelled = False
@@ -73,7 +75,7 @@ class LocalLauncher:
     def divided(self, jobs: int) -> tuple[int, "LocalLauncher"]:
         # A second core gives more to a second job than to the first.
         lanes = max(1, min(self.workers, jobs))
-        return lanes, LocalLauncher(self.workers // lanes)
+        return lanes, LocalLauncher(self.workers // lanes, self._log)
 
     def cancel(self) -> None:
         with self._lock:
@@ -97,7 +99,7 @@ class LocalLauncher:
 
         def run_worker(shard: int) -> None:
             # -P keeps a stray module in the user's current folder from shadowing a library.
-            command = [interpreter(job.spec), "-P", "-m", f"pitviper_{job.spec.service}"]
+            command = [interpreter(job.spec), "-P", "-m", worker_module(job.spec)]
             with self._lock:
                 if stopped.is_set() or self._cancelled:
                     raise PitviperError(f"the {job.spec.step} job was cancelled; repeat the command to resume")
@@ -113,7 +115,7 @@ class LocalLauncher:
                 started.append(process)
                 self._running.add(process)
             with process:
-                _follow(process, job.spec.step, advance, say)
+                _follow(process, job.spec.step, advance, say, self._log)
 
         with ThreadPoolExecutor(self.workers) as pool:
             try:
@@ -136,6 +138,10 @@ def usable_cores() -> int:
     return cores if quota_us == "max" else min(cores, math.ceil(int(quota_us) / int(period_us)))
 
 
+def worker_module(spec: JobSpec) -> str:
+    return "pitviper.worker.core" if spec.service == "local" else f"pitviper_{spec.service}"
+
+
 def interpreter(spec: JobSpec) -> str:
     """A service may need a Python of its own: PITVIPER_PYTHON_RENDER and its like name one."""
     return os.environ.get(_interpreter_variable(spec), sys.executable)
@@ -151,14 +157,16 @@ def _check_modules(spec: JobSpec) -> None:
             raise MissingExtraError(module, spec.extra())
 
 
-def _follow(process: subprocess.Popen[str], step: str, advance: Advance, say: Say) -> None:
+def _follow(process: subprocess.Popen[str], step: str, advance: Advance, say: Say, log: Say) -> None:
     """Pass on a worker's events until it ends, and raise if it failed."""
     assert process.stdout is not None
     tail: deque[str] = deque(maxlen=30)
     message = None
     for line in process.stdout:
         if not line.startswith(EVENT_PREFIX):
-            tail.extend([line] if line.strip() else [])
+            if line.strip():
+                tail.append(line)
+                log(line.rstrip())
             continue
         event = json.loads(line.removeprefix(EVENT_PREFIX))
         advance(event.get("advance", 0))

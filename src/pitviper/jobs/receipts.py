@@ -31,9 +31,7 @@ def all_receipts(job: Job[Any]) -> list[dict[str, Any]] | None:
 
 def claim(job: Job[Any], key: str) -> None:
     """Note that a file is the job's and not the user's, so that a job that replaces this one removes it."""
-    marker = job.work.under("claims").path(key)
-    marker.parent.mkdir(parents=True, exist_ok=True)
-    marker.touch()
+    job.work.under("claims").mark(key)
 
 
 def claims(job: Job[Any]) -> list[str]:

@@ -81,6 +81,7 @@ def run_shard(step: Step[SpecT], job: Job[SpecT], shard: int, advance: Advance, 
         task = Task(job, shard, advance, say)
         summary = step.work(task)
         write_receipt(job, shard, task.files, summary)
+        job.store.release(task.files)
     if (receipts := all_receipts(job)) is None:
         return
     task = Task(job, shard, advance, say, {key: file for each in receipts for key, file in each["files"].items()})

@@ -6,6 +6,8 @@ import os
 
 from pitviper.errors import InputError
 
+SERVER_VARIABLE = "PITVIPER_SERVER"
+DEFAULT_SERVER = "127.0.0.1:50051"
 TOKEN_VARIABLE = "PITVIPER_TOKEN"
 NO_TOKEN = f"the token is missing or wrong; set {TOKEN_VARIABLE}, or send the header `authorization: Bearer TOKEN`"
 

@@ -40,11 +40,13 @@ def render_job(
         if spec.recipe != "radiometric":
             raise InputError(f"{blend_scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
         inputs.append(Input.of_file("scene", blend_scene))
-    inputs += [Input.of_file("buffer", buffer) for each in (*meshes, blend_scene) if each for buffer in _buffers(each)]
+    inputs += [
+        Input.of_file("buffer", buffer) for each in (*meshes, blend_scene) if each for buffer in buffers_of(each)
+    ]
     return Job(spec, output, tuple(inputs), shards=-(-spec.scenes // spec.scenes_per_shard), units=spec.count)
 
 
-def _buffers(path: Path) -> list[Path]:
+def buffers_of(path: Path) -> list[Path]:
     """The files in which a .gltf keeps its vertices."""
     if path.suffix.lower() != ".gltf":
         return []

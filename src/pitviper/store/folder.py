@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -124,6 +124,9 @@ class FolderStore(Store):
 
     def prepare(self) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
+
+    def release(self, keys: Iterable[str]) -> None:
+        """These files are not needed here any more. Only a store that keeps them elsewhere can act on that."""
 
     def discard_partial_files(self) -> None:
         """Give back the space that killed writers took."""

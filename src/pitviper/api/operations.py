@@ -1,0 +1,158 @@
+"""Submitting, observing and cancelling jobs. Any number of servers can do so at once, and any may die at any line."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Literal
+
+from pitviper.api.admission import admit
+from pitviper.api.ledger import Ledger, Outcome, Record
+from pitviper.api.order import Order
+from pitviper.api.places import address_of
+from pitviper.api.status import Status
+from pitviper.errors import ConflictError, InputError, LimitError, NotFoundError, PitviperError, UnavailableError
+from pitviper.jobs.ownership import Owner, finished_manifest, take_output
+from pitviper.jobs.scheduling import Launch, Scheduler
+from pitviper.specs.run import RunSpec
+from pitviper.store import Store
+
+MAX_ACTIVE_JOBS = 1000
+
+Submission = Literal["started", "resumed", "found"]
+
+
+class Operations:
+    def __init__(self, root: Store, scheduler: Scheduler, *, workers_die_with_server: bool = False) -> None:
+        """Where workers die with their server, the next server starts them again."""
+        self.root, self.ledger, self.address = root, Ledger(root), address_of(root)
+        self._scheduler, self._restarts = scheduler, workers_die_with_server
+        #: Only spares reading again what cannot change: by id, the record's tag and the status of an ended attempt.
+        self._ended: dict[str, tuple[str, Status]] = {}
+
+    def submit(self, order: Order, is_wanted: Callable[[], bool] = lambda: True) -> tuple[Status, Submission]:
+        """Find the job that this order asks for, resume it, or start it."""
+        admitted = admit(self.root, order)
+        order, ledger, output = admitted.order, self.ledger, self.root.under(admitted.order.output)
+        earlier = ledger.find(admitted.id)
+        status = earlier and self._status(earlier)
+        if status and not status.done:
+            return status, "found"
+        job_id = ledger.job_id(admitted.work)
+        whole = finished_manifest(output, order.spec.manifest, job_id) is not None
+        if status and status.state == "succeeded" and whole:
+            return status, "found"
+
+        record = Record(
+            id=admitted.id,
+            step=order.spec.step,
+            work=admitted.work,
+            output=order.output,
+            manifest=order.spec.manifest,
+            workers=admitted.workers,
+            attempt=earlier.attempt + 1 if earlier else 1,
+            created_s=time.time(),
+            parent=order.plan.parent if order.plan else "",
+        )
+        if not whole:
+            self._check_room(record, is_wanted)
+            owner = Owner(work=record.work, attempt=record.launch_name, operation=record.id)
+            take_output(output, order.spec, owner, job_id, overwrite=order.overwrite, is_running=self._is_running)
+        if earlier:
+            self._scheduler.cancel(earlier.launch_name)
+        first = ledger.add(record, order.to_json())
+        if whole:
+            ledger.end_if_finished(record)
+        status = self.get(record.id)
+        return status, "found" if whole or not first else "resumed" if earlier else "started"
+
+    def get(self, id: str) -> Status:
+        return self._status(self.ledger.record(id))
+
+    def all(self, skip: int = 0) -> Iterator[Status]:
+        """Every job, the latest first."""
+        versions = self.ledger.versions()
+        self._ended = {id: known for id, known in self._ended.copy().items() if versions.get(id) == known[0]}
+        for id, tag in list(versions.items())[skip:]:
+            with suppress(NotFoundError):
+                known = self._ended.get(id)
+                status = known[1] if known and known[0] == tag else self.get(id)
+                if status.done:
+                    self._ended[id] = tag, status
+                yield status
+
+    def cancel(self, id: str) -> None:
+        """Its finished shards and checkpoints stay, so the same request resumes it. An ended job stays as it is."""
+        record = self.ledger.record(id)
+        if self.ledger.outcome(record) is None and self.ledger.end_if_finished(record) is None:
+            self.ledger.end(record, "cancelled", error="the job was cancelled; repeat the request to resume")
+        self._scheduler.cancel(record.launch_name)
+        if record.step == RunSpec.step:
+            for other in self.ledger.active():
+                if (step := self.ledger.find(other)) and step.parent == id:
+                    self.cancel(other)
+
+    def delete(self, id: str) -> None:
+        """Forget an ended job and its logs. Its output stays."""
+        record = self.ledger.record(id)
+        if not self._status(record).done:
+            raise ConflictError(f"{id}: has not ended; cancel it first")
+        self._scheduler.cancel(record.launch_name)
+        self.ledger.remove(id)
+
+    def _check_room(self, record: Record, is_wanted: Callable[[], bool]) -> None:
+        active = self.ledger.active()
+        if len(active) >= MAX_ACTIVE_JOBS and record.id not in active:
+            raise LimitError(f"this server has its limit of {MAX_ACTIVE_JOBS:,} unfinished jobs; wait, or cancel some")
+        if record.parent and not self._is_running(record.parent):
+            raise ConflictError(f"{record.parent!r:.80}: has ended, so it can start no step")
+        if not is_wanted():
+            raise UnavailableError("the deadline passed before the job was started")
+
+    def _is_running(self, id: str) -> bool:
+        record = self.ledger.find(id)
+        return record is not None and not self._status(record).done
+
+    def _status(self, record: Record) -> Status:
+        facts = record.model_dump(exclude={"work", "output", "manifest"}) | {
+            "output": f"{self.address}/{record.output}"
+        }
+        outcome = self.ledger.outcome(record)
+        if outcome is None:
+            # Read first: a launch that is absent although it was started is gone for good.
+            started = self.ledger.attempt(record).exists("started")
+            seen = self._scheduler.observe(record.launch_name)
+            if seen.state == "absent" and (self._restarts or not started):
+                outcome = self._start(record)
+            elif seen.state in ("absent", "succeeded", "failed"):
+                outcome = self._conclude(record, seen.reason)
+            if outcome is None:
+                done, total = self.ledger.progress(record)
+                state = "pending" if seen.state == "absent" else seen.state
+                return Status(**facts, state=state, reason=seen.reason, units_done=done, units_total=total)
+        return Status(**facts, **outcome.model_dump(), manifest=record.manifest if outcome.job_id else "")
+
+    def _start(self, record: Record) -> Outcome | None:
+        attempt = self.ledger.attempt(record)
+        spec = Order.from_json(attempt.read_json("order.json")).spec
+        arguments = ("-P", "-m", "pitviper.worker", self.address, record.id, str(record.attempt))
+        try:
+            self._scheduler.start(
+                Launch(record.launch_name, record.id, record.step, spec.environment(), spec, record.workers, arguments)
+            )
+        except UnavailableError:
+            raise
+        except PitviperError as error:
+            return self.ledger.end(record, "failed", error=str(error), bad_input=isinstance(error, InputError))
+        attempt.mark("started")
+        # Another server may have cancelled it before there was anything to end.
+        if outcome := self.ledger.outcome(record):
+            self._scheduler.cancel(record.launch_name)
+        return outcome
+
+    def _conclude(self, record: Record, reason: str) -> Outcome:
+        """For workers that have ended without a word, as when they ran out of memory or of tries."""
+        if outcome := self.ledger.outcome(record) or self.ledger.end_if_finished(record):
+            return outcome
+        causes = [self.ledger.attempt(record).find_json("error.json"), reason]
+        cause = "; ".join(filter(None, causes)) or "its workers are gone, and its output is not whole"
+        return self.ledger.end(record, "failed", error=f"{cause} (see `pitviper jobs logs {record.id}`)")

@@ -1,0 +1,49 @@
+from google.longrunning import operations_pb2 as _operations_pb2
+from pitviper.v1 import specs_pb2 as _specs_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class AnalyzeRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "reference", "datasets", "embedder")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    DATASETS_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.AnalyzeSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    reading: _specs_pb2.ReadOptions
+    reference: str
+    datasets: _containers.RepeatedScalarFieldContainer[str]
+    embedder: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.AnalyzeSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., reference: _Optional[str] = ..., datasets: _Optional[_Iterable[str]] = ..., embedder: _Optional[str] = ...) -> None: ...
+
+class SelectRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "model", "embedder")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.SelectSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    reading: _specs_pb2.ReadOptions
+    dataset: str
+    model: str
+    embedder: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.SelectSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., dataset: _Optional[str] = ..., model: _Optional[str] = ..., embedder: _Optional[str] = ...) -> None: ...

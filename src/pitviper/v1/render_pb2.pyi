@@ -1,0 +1,45 @@
+from google.longrunning import operations_pb2 as _operations_pb2
+from pitviper.v1 import specs_pb2 as _specs_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class RenderRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "backgrounds", "meshes", "scene")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    BACKGROUNDS_FIELD_NUMBER: _ClassVar[int]
+    MESHES_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.RenderSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    backgrounds: _containers.RepeatedScalarFieldContainer[str]
+    meshes: _containers.RepeatedScalarFieldContainer[str]
+    scene: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.RenderSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., backgrounds: _Optional[_Iterable[str]] = ..., meshes: _Optional[_Iterable[str]] = ..., scene: _Optional[str] = ...) -> None: ...
+
+class CalibrateRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "backgrounds")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    BACKGROUNDS_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.CalibrateSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    reading: _specs_pb2.ReadOptions
+    dataset: str
+    backgrounds: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.CalibrateSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., dataset: _Optional[str] = ..., backgrounds: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,67 @@
+from google.longrunning import operations_pb2 as _operations_pb2
+from pitviper.v1 import specs_pb2 as _specs_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class TrainRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "train", "replay", "init", "weights")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    TRAIN_FIELD_NUMBER: _ClassVar[int]
+    REPLAY_FIELD_NUMBER: _ClassVar[int]
+    INIT_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.TrainSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    reading: _specs_pb2.ReadOptions
+    train: _containers.RepeatedScalarFieldContainer[str]
+    replay: _containers.RepeatedScalarFieldContainer[str]
+    init: str
+    weights: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.TrainSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., train: _Optional[_Iterable[str]] = ..., replay: _Optional[_Iterable[str]] = ..., init: _Optional[str] = ..., weights: _Optional[str] = ...) -> None: ...
+
+class EvaluateRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "model")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.EvaluateSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    reading: _specs_pb2.ReadOptions
+    dataset: str
+    model: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.EvaluateSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., dataset: _Optional[str] = ..., model: _Optional[str] = ...) -> None: ...
+
+class ExportRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "model", "data")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.ExportSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    reading: _specs_pb2.ReadOptions
+    model: str
+    data: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.ExportSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., model: _Optional[str] = ..., data: _Optional[str] = ...) -> None: ...

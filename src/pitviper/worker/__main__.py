@@ -1,0 +1,3 @@
+from pitviper.worker.supervisor import main
+
+main()

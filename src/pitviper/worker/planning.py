@@ -1,0 +1,62 @@
+"""From an order to its job. Workers do this, since only they have the data, and know whether they have a GPU."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pitviper.api.order import Order
+from pitviper.api.places import Holding, unit_of
+from pitviper.errors import ForbiddenError, InputError
+from pitviper.jobs import Job
+from pitviper.jobs.progress import Advance
+from pitviper.steps.kinds import Sources, kind_of
+from pitviper.steps.render import buffers_of
+from pitviper.store import FolderStore, Store
+from pitviper.store.fetching import fetch
+
+
+@dataclass(frozen=True)
+class _Remarks:
+    tell: Callable[[str], None]
+
+    def say(self, message: str) -> None:
+        self.tell(message)
+
+    @contextmanager
+    def bar(self, title: str, total: int, done: int = 0) -> Iterator[Advance]:
+        yield lambda units: None
+
+
+def fetch_inputs(root: Store, order: Order) -> dict[str, Path]:
+    """Each input's place on this machine, by key."""
+    units = {}
+    for unit, content in order.contents.items():
+        holding = Holding.at(root, unit)
+        if holding.content != content:
+            raise InputError(f"{root.where(unit)}: has changed since the job was asked for; ask for it again")
+        parent = holding.parent
+        folder = parent.root if isinstance(parent, FolderStore) else fetch(parent, holding.entries)
+        units[unit] = folder.absolute() / holding.name
+    paths = {key: units[unit_of(key)] / Path(key).relative_to(unit_of(key)) for key in order.keys}
+    for key, path in paths.items():
+        if path.is_file():
+            _check_buffers(path, units[unit_of(key)] if unit_of(key) != key else path.parent)
+    return paths
+
+
+def job_of(order: Order, paths: dict[str, Path], say: Callable[[str], None]) -> Job[Any]:
+    """The job, with no output as yet."""
+    nowhere = Path("output")
+    if order.plan:
+        inputs = (each.model_copy(update={"location": str(paths[each.location])}) for each in order.plan.inputs)
+        return order.planned_job(nowhere, tuple(inputs))
+    places = {role: [paths[key] for key in keys] for role, keys in order.inputs.items()}
+    return kind_of(order.spec).plan(order.spec, Sources(places, order.reading, _Remarks(say)), nowhere)
+
+
+def _check_buffers(mesh: Path, folder: Path) -> None:
+    """A .gltf file names further files, which must not be the worker's own."""
+    if any(not buffer.resolve().is_relative_to(folder.resolve()) for buffer in buffers_of(mesh)):
+        raise ForbiddenError(f"{mesh}: names a buffer outside its own folder; export it as one .glb file")

@@ -1,0 +1,168 @@
+"""What a server refuses. Every path and address here is one that the test has made."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from tests.api.helpers import TOKEN, metrics_of, skies
+
+from pitviper import Client
+from pitviper.api.messages import JOB_SERVICES
+from pitviper.api.order import Order, Plan
+from pitviper.api.server import MAX_REQUEST_BYTES, ApiServer
+from pitviper.errors import ConflictError, ForbiddenError, InputError, LimitError, UnavailableError
+from pitviper.jobs import Input, Job
+from pitviper.rpc.access import require_token
+from pitviper.rpc.channels import credentials, open_channel
+from pitviper.rpc.serving import Tls
+from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
+from pitviper.specs.backgrounds import FluxBackgroundsSpec
+from pitviper.specs.render import RenderSpec
+from pitviper.specs.run import RunSpec
+from pitviper.specs.train import TrainSpec
+from pitviper.v1 import files_pb2, files_pb2_grpc, jobs_pb2, render_pb2, render_pb2_grpc
+from pitviper.worker.planning import fetch_inputs
+from tests.programs import program
+
+on_both = pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
+UPLOAD = f"uploads/{'0' * 32}"
+
+
+@pytest.mark.parametrize("header", [None, "Bearer wrong", TOKEN, f"Bearer {TOKEN[:-1]}"])
+def test_every_call_but_health_needs_the_token(root, server, header):
+    services = [*JOB_SERVICES, *jobs_pb2.DESCRIPTOR.services_by_name.values()]
+    services += files_pb2.DESCRIPTOR.services_by_name.values()
+    paths = [f"/{service.full_name}/{method.name}" for service in services for method in service.methods]
+    paths += ["/google.longrunning.Operations/ListOperations"]
+    paths += ["/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"]
+    metadata = [("authorization", header)] if header else []
+    with open_channel(server.address) as channel:
+        for path in paths:
+            assert channel.unary_unary(path).future(b"", metadata=metadata).code() == grpc.StatusCode.UNAUTHENTICATED
+        health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=services[0].full_name))
+    assert health.status == health.SERVING
+    assert (root.keys(), metrics_of(server, "readyz")) == ([], "200 OK")
+
+
+def test_only_loopback_goes_without_a_token():
+    for host in ("127.0.0.1", "::1", "localhost"):
+        require_token(host, None)
+    for host in ("0.0.0.0", "::", "", "localhost.invalid"):
+        with pytest.raises(InputError, match="needs a token"):
+            require_token(host, "")
+
+
+def test_tls_needs_the_right_authority(root, scheduler, tmp_path):
+    for name in ("own", "other"):
+        files = ["-keyout", tmp_path / f"{name}.key", "-out", tmp_path / f"{name}.crt", "-subj", f"/CN={name}"]
+        kind = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-addext", "subjectAltName=IP:127.0.0.1"]
+        subprocess.run([program("openssl"), "req", "-x509", "-nodes", *kind, *files], check=True, capture_output=True)
+    with pytest.raises(InputError, match="not a PEM certificate and its key"):
+        Tls.given(tmp_path / "own.crt", tmp_path / "other.key")
+    with ApiServer(root, scheduler, token=TOKEN, tls=Tls.given(tmp_path / "own.crt", tmp_path / "own.key")) as server:
+        assert Client(server.address, ca=tmp_path / "own.crt").list() == []
+        with pytest.raises(InputError, match="token is missing or wrong"):
+            Client(server.address, "wrong", tmp_path / "own.crt").list()
+        for address, ca in ((server.address, tmp_path / "other.crt"), (f"127.0.0.1:{server.port}", None)):
+            with pytest.raises(UnavailableError):
+                Client(address, ca=ca, connect_s=0).list()
+
+
+@on_both
+def test_no_location_leads_outside_the_store(root, server, scheduler, client, tmp_path):
+    inside = server.operations.address
+    root.write_bytes("set/a.png", b"")
+    outside = [str(tmp_path), f"file://{tmp_path}", "s3://other/set", f"{inside}2/set", f"{inside}/../set", inside]
+    for place in (*outside, "../set", "set/../../set", "set\\..", ".pitviper/operations", "set/.job"):
+        planned = Job(TrainSpec(), Path(), (Input(role="train", location=place, digest=""),))
+        for order in (
+            Order(skies(), output=place),
+            Order(TrainSpec(), {"train": ["set"], "init": [place]}),
+            Order(TrainSpec(), plan=Plan(job_id=planned.id, inputs=planned.inputs, shards=1, units=1)),
+            Order(TrainSpec(family="yolo11", weights=place), {"train": ["set"]}),
+            Order(RunSpec(experiment={"val": place})),
+            Order(RunSpec(experiment={"pretrain": {"family": "yolo11", "weights": place}})),
+        ):
+            with pytest.raises(ForbiddenError):
+                client._send(order)
+        for call in (client.files(place).keys, lambda place=place: client.files(place).read_bytes("a")):
+            if place != inside:
+                with pytest.raises(ForbiddenError):
+                    call()
+    assert (scheduler.starts, root.keys()) == ([], ["set/a.png"])
+
+
+def test_no_spec_and_no_link_leads_outside_the_store(root, client, tmp_path):
+    root.write_bytes("set/a.png", b"")
+    root.path("link").symlink_to(tmp_path)
+    for place in (str(tmp_path), "../model", "~/model", ".", "s3://other/model", "a/../../model"):
+        for order in (
+            Order(AnalyzeSpec(embedder=place), {"reference": ["set"], "datasets": ["set"]}),
+            Order(FluxBackgroundsSpec(generator=place), {"photos": ["set"]}),
+            Order(RunSpec(experiment={"analyze": {"embedder": place}})),
+        ):
+            with pytest.raises(ForbiddenError):
+                client._send(order)
+    with pytest.raises(ForbiddenError):
+        client._send(Order(SelectSpec(), {"dataset": ["link"]}))
+    assert client._send(Order(SelectSpec(embedder="facebook/dinov2-small"), {"dataset": ["set"]})).state == "pending"
+
+
+def test_a_worker_refuses_a_mesh_that_points_outside_and_an_input_that_has_changed(root, server, client, tmp_path):
+    root.write_bytes("skies/a", b"")
+    root.write_bytes("mesh/a.gltf", json.dumps({"buffers": [{"uri": "../../a.bin"}]}).encode())
+    ledger = server.operations.ledger
+    job = client._send(Order(RenderSpec(), {"backgrounds": ["skies"], "meshes": ["mesh/a.gltf"]}))
+    order = Order.from_json(ledger.attempt(ledger.record(job.id)).read_json("order.json"))
+    with pytest.raises(ForbiddenError, match="buffer outside"):
+        fetch_inputs(root, order)
+    root.write_bytes("skies/a", b"other")
+    with pytest.raises(InputError, match="has changed"):
+        fetch_inputs(root, order)
+
+
+def test_requests_past_the_limits_or_with_bad_inputs_start_nothing(root, server, scheduler, client):
+    root.write_bytes("skies/a", b"")
+    root.write_bytes(f"{UPLOAD}/half/a", b"")
+    for order, message in (
+        (Order(RenderSpec()), "needs this input"),
+        (Order(RenderSpec(), {"backgrounds": ["none"]}), "no such folder"),
+        (Order(RenderSpec(), {"backgrounds": [f"{UPLOAD}/half"]}), "upload is unfinished"),
+        (Order(RenderSpec(), {"backgrounds": ["skies"] * 201}), "200 locations"),
+        (Order(RenderSpec(), {"backgrounds": ["skies"]}, output="skies/inner"), "its own input"),
+        (Order(skies(), output="a" * 701), "700 bytes"),
+        (Order(skies(), output="uploads/a"), "the server's to fill"),
+        (Order(skies(), plan=Plan(job_id="other", shards=1, units=1)), "different versions"),
+    ):
+        with pytest.raises(InputError, match=message):
+            client._send(order)
+    with pytest.raises(LimitError):
+        client._send(Order(skies(), output="a" * MAX_REQUEST_BYTES))
+    with open_channel(server.address) as channel:
+        request = render_pb2.RenderRequest(spec={"count": 10_000_001}, backgrounds=["skies"])
+        call = render_pb2_grpc.RenderServiceStub(channel).Render.future(request, metadata=credentials(TOKEN))
+        assert (call.code(), call.details()[:11]) == (grpc.StatusCode.INVALID_ARGUMENT, "spec: count")
+    assert scheduler.starts == []
+    assert client._send(Order(RenderSpec(count=1_000_000), {"backgrounds": ["skies"]})).workers == 256
+
+
+@on_both
+def test_a_client_writes_only_whole_files_in_unsealed_uploads(root, server, client):
+    with open_channel(server.address) as channel:
+        for size, pieces in ((5, [b"ab", b"cd"]), (3, [b"ab", b"cd"]), (2, [b"ab", b"c"]), (0, [b"a"]), (10**12, [])):
+            requests = [files_pb2.WriteFileRequest(location=f"{UPLOAD}/a", size=size)]
+            requests += [files_pb2.WriteFileRequest(data=piece) for piece in pieces]
+            call = files_pb2_grpc.FileServiceStub(channel).WriteFile.future(iter(requests), metadata=credentials(TOKEN))
+            assert call.code() == grpc.StatusCode.INVALID_ARGUMENT
+    with pytest.raises(ForbiddenError):
+        client.files("sets").write_bytes("a", b"")
+    assert root.keys() == []
+    upload, data = client.files(UPLOAD), bytes(range(256)) * 70_000
+    upload.write_bytes("a", data)
+    upload.write_bytes(".complete", b"")
+    with pytest.raises(ConflictError, match="sealed"):
+        upload.write_bytes("a", b"other")
+    assert (upload.read_bytes("a") == data, b"".join(upload.chunks("a", len(data) - 2))) == (True, data[-2:])

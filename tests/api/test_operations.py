@@ -1,0 +1,248 @@
+"""A job's life, through a real server and client. The scheduler runs nothing; a test plays the workers."""
+
+import itertools
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import grpc
+import pytest
+from google.longrunning import operations_pb2, operations_pb2_grpc
+from tests.api.helpers import TOKEN, metrics_of, skies
+
+from pitviper import Client
+from pitviper.api.operations import Operations
+from pitviper.api.order import Order
+from pitviper.api.server import ApiServer
+from pitviper.cli import jobs as command
+from pitviper.errors import ConflictError, InputError, LimitError, NotFoundError, PitviperError, UnavailableError
+from pitviper.jobs.job import Remote
+from pitviper.jobs.scheduling import Observation
+from pitviper.jobs.worker import Step, run_shard
+from pitviper.rpc.channels import credentials, open_channel
+from pitviper.specs.run import RunSpec
+from pitviper.steps.backgrounds import backgrounds_job
+from pitviper.worker.journal import Journal
+from tests.core.helpers import contents
+
+on_both = pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
+
+
+@pytest.fixture
+def work(server, tmp_path_factory):
+    """Writes shards as a worker of this attempt would, each of a few bytes."""
+
+    def write(task):
+        task.write_bytes(f"{task.spec.seed}-{task.shard}", b"data")
+        return {}
+
+    def run(status, spec, *shards):
+        ledger, remote = (
+            server.operations.ledger,
+            Remote(location=status.output, attempt=f"{status.id}-{status.attempt}"),
+        )
+        job = replace(backgrounds_job(spec, tmp_path_factory.mktemp("worker")), remote=remote)
+        ledger.note_job_id(ledger.record(status.id).work, job.id)
+        for shard in shards:
+            run_shard(Step(type(spec), write, lambda *_: {}), job, shard, lambda units: None, print)
+        ledger.end_if_finished(ledger.record(status.id))
+
+    return run
+
+
+@on_both
+def test_the_same_request_finds_the_same_job_on_any_server(root, scheduler, client):
+    with ApiServer(root, scheduler, token=TOKEN) as twin, Client(twin.address) as other, ThreadPoolExecutor(8) as pool:
+        jobs = list(pool.map(lambda each: each.submit(skies(120), "a"), [client, other] * 4))
+    assert {(job.id, job.attempt, job.workers) for job in jobs} == {(jobs[0].id, 1, 3)}
+    assert scheduler.starts == [f"{jobs[0].id}-1"]
+    assert len({jobs[0].id, client.submit(skies(120), "b").id, client.submit(skies(121)).id}) == 3
+
+
+@on_both
+def test_a_job_is_cancelled_resumed_finished_pruned_and_found(root, scheduler, client, work):
+    spec = skies(100)
+    first = client.submit(spec, "a")
+    work(first, spec, 0)
+    with pytest.raises(ConflictError, match="cancel it first"):
+        client.delete(first.id)
+    assert (client.cancel(first.id).state, scheduler.launches) == ("cancelled", {})
+    with pytest.raises(PitviperError, match="was cancelled"):
+        client.wait(first.id)
+
+    second = client.submit(spec, "a")
+    assert (second.id, second.attempt, second.state) == (first.id, 2, "pending")
+    with pytest.raises(PitviperError, match="taken over"):
+        work(first, spec, 1)
+    work(second, spec, 1)
+    assert client.cancel(first.id).state == "succeeded"
+    assert root.under("a").keys() == ["0-0", "0-1", "manifest.json"]
+
+    client.delete(first.id)
+    with pytest.raises(NotFoundError):
+        client.get(first.id)
+    assert (client.submit(spec, "a").state, len(scheduler.starts)) == ("succeeded", 2)
+    root.delete("a/0-1")
+    assert client.submit(spec, "a").state == "pending"
+
+
+@on_both
+@pytest.mark.parametrize("shards", [(0,), (0, 1)])
+def test_another_job_s_output_goes_only_with_overwrite_and_the_user_s_files_stay(root, client, work, shards):
+    first = client.submit(skies(100), "a")
+    with pytest.raises(ConflictError, match=f"{first.id} is writing here"):
+        client.submit(skies(seed=1), "a", overwrite=True)
+    work(first, skies(100), *shards)
+    client.cancel(first.id)
+    root.write_bytes("a/notes.txt", b"mine")
+    before = root.under("a").keys()
+    with pytest.raises(ConflictError, match="--overwrite"):
+        client.submit(skies(seed=1), "a")
+    assert root.under("a").keys() == before
+    work(client.submit(skies(seed=1), "a", overwrite=True), skies(seed=1), 0)
+    assert root.under("a").keys() == ["1-0", "manifest.json", "notes.txt"]
+
+
+def test_a_user_s_folder_is_never_an_output_and_a_job_that_wrote_nothing_blocks_none(root, client):
+    root.write_bytes("mine/manifest.json", b"{}")
+    with pytest.raises(ConflictError, match="not a Pitviper dataset"):
+        client.submit(skies(), "mine", overwrite=True)
+    client.cancel(client.submit(skies(), "a").id)
+    assert client.submit(skies(seed=1), "a").state == "pending"
+
+
+def test_a_server_that_dies_at_any_write_loses_and_doubles_nothing(root, scheduler, monkeypatch):
+    class Killed(BaseException):
+        pass
+
+    def dying(function):
+        def call(*arguments):
+            if next(calls) >= last_call:
+                raise Killed
+            return function(*arguments)
+
+        return call
+
+    for last_call in itertools.count():
+        order, calls = Order(skies(seed=last_call), output=str(last_call)), itertools.count()
+        with monkeypatch.context() as patch, suppress(Killed):
+            for owner, name in ((os, "link"), (os, "replace"), (os, "utime"), (scheduler, "start")):
+                patch.setattr(owner, name, dying(getattr(owner, name)))
+            Operations(root, scheduler).submit(order)
+            break
+        status, _ = Operations(root, scheduler).submit(order)
+        assert (status.state, scheduler.starts[last_call:]) == ("pending", [f"{status.id}-1"])
+    assert last_call > 7
+
+
+def test_a_job_says_why_it_waits_and_why_it_failed(server, scheduler, client):
+    job, said = client.submit(skies(100)), []
+    scheduler.seen[f"{job.id}-1"] = Observation("unschedulable", "0/3 nodes have a GPU")
+    watch = client.watch(job.id, said.append)
+    assert next(watch).state == "unschedulable"
+    assert said == [f"{job.id}: cannot be scheduled yet: 0/3 nodes have a GPU"]
+
+    ledger = server.operations.ledger
+    for index in range(2):
+        journal = Journal(ledger, ledger.record(job.id), index)
+        journal.begin(10, 100)
+        journal.flush()
+        journal.advance(5)
+        (journal.say if index else journal.log)(f"from {index}")
+        journal.flush()
+    scheduler.seen[f"{job.id}-1"] = Observation("failed", "OOMKilled")
+    *_, last = watch
+    assert (last.state, last.units_done, last.units_total, said[1:]) == ("failed", 30, 100, ["from 1"])
+    scheduler.launches.clear()
+    assert client.get(job.id).error.startswith("OOMKilled")
+    assert [line.text for line in client.logs(job.id, follow=True)] == ["from 0", "from 1"]
+
+
+def test_workers_that_end_well_without_an_output_or_vanish_are_a_failure(scheduler, client):
+    quiet, gone = client.submit(skies()), client.submit(skies(seed=1))
+    scheduler.seen[f"{quiet.id}-1"] = Observation("succeeded")
+    scheduler.cancel(f"{gone.id}-1")
+    assert [job.state for job in client.list()] == ["failed", "failed"]
+
+
+def test_cancelling_an_experiment_cancels_its_steps_only(scheduler, client):
+    run, other = client.submit(RunSpec()), client.submit(skies())
+    step = client.submit_job(backgrounds_job(skies(seed=1), Path()), parent=run.id)
+    client.cancel(run.id)
+    assert ([*scheduler.launches], client.get(step.id).state) == ([f"{other.id}-1"], "cancelled")
+    with pytest.raises(ConflictError, match="has ended"):
+        client.submit_job(backgrounds_job(skies(seed=2), Path()), parent=run.id)
+
+
+def test_pages_filters_deadlines_and_the_limit_on_jobs(server, client, monkeypatch):
+    monkeypatch.setattr("pitviper.api.job_calls.MAX_PAGE", 2)
+    monkeypatch.setattr("pitviper.api.operations.MAX_ACTIVE_JOBS", 5)
+    ids = [client.submit(skies(seed=seed)).id for seed in range(5)]
+    with pytest.raises(LimitError, match="limit of 5"):
+        client.submit(skies(seed=5))
+    client.cancel(ids[0])
+    with pytest.raises(UnavailableError, match="deadline"):
+        server.operations.submit(Order(skies(seed=5)), is_wanted=lambda: False)
+    assert sorted(job.id for job in client.list()) == sorted(ids)
+    assert [job.id for job in client.list(state="cancelled", step="backgrounds")] == ids[:1]
+    with pytest.raises(InputError, match="filter"):
+        client.list(state="asleep")
+
+    with open_channel(server.address) as channel:
+        stub, metadata = operations_pb2_grpc.OperationsStub(channel), credentials(TOKEN)
+        request = operations_pb2.WaitOperationRequest(name=f"operations/{ids[1]}", timeout={"nanos": 1000})
+        assert not stub.WaitOperation(request, metadata=metadata).done
+        with pytest.raises(grpc.RpcError) as raised:
+            stub.GetOperation(operations_pb2.GetOperationRequest(name="../../a"), metadata=metadata)
+    assert raised.value.code() == grpc.StatusCode.NOT_FOUND
+
+    server.sweep()
+    assert {
+        'pitviper_jobs{state="pending",step="backgrounds"} 4.0',
+        'pitviper_jobs_submitted_total{outcome="started",step="backgrounds"} 5.0',
+        'pitviper_api_requests_total{code="RESOURCE_EXHAUSTED",method="GenerateBackgrounds"} 1.0',
+    } <= set(metrics_of(server).splitlines())
+
+
+def test_a_watcher_rides_out_a_restart_of_the_server(root, scheduler):
+    with ApiServer(root, scheduler, token=TOKEN) as first:
+        client = Client(first.address)
+        job = client.submit(skies())
+        watch = client.watch(job.id)
+        assert next(watch).state == "pending"
+    with ApiServer(root, scheduler, port=first.port, token=TOKEN) as second, client:
+        second.operations.cancel(job.id)
+        assert [*watch][-1].state == "cancelled"
+
+
+def test_a_download_is_checked_and_keeps_the_rules_of_a_local_output(root, client, work, tmp_path):
+    jobs, out = [client.submit(skies(seed=seed), str(seed)) for seed in range(2)], tmp_path / "out"
+    with pytest.raises(ConflictError, match="still pending"):
+        client.download(jobs[0].id, out)
+    for seed, job in enumerate(jobs):
+        work(job, skies(seed=seed), 0)
+    client.download(jobs[0].id, out)
+    with pytest.raises(InputError, match="--overwrite"):
+        client.download(jobs[1].id, out)
+    root.write_bytes("1/1-0", b"DATA")
+    with pytest.raises(PitviperError, match="1-0: damaged"):
+        client.download(jobs[1].output, out, overwrite=True)
+    assert not (out / "manifest.json").exists()
+    root.write_bytes("1/1-0", b"data")
+    client.download(jobs[1].output, out)
+    assert contents(out) == contents(root.path("1"))
+
+
+def test_the_jobs_command_prunes_only_what_ended_long_enough_ago(server, client, capsys):
+    def jobs(*arguments):
+        command.app([*arguments, "--server", server.address, "--json"], standalone_mode=False)
+        return json.loads(capsys.readouterr().out)
+
+    ended, waiting = client.submit(skies()), client.submit(skies(seed=1))
+    assert jobs("cancel", ended.id)["state"] == "cancelled"
+    assert jobs("prune") == {"pruned": []}
+    assert jobs("prune", "--older-than", "0s") == {"pruned": [ended.id]}
+    assert [job["id"] for job in jobs("list")["jobs"]] == [waiting.id]

@@ -1,0 +1,89 @@
+"""The protos stay in step with the specs, and the generated code with the protos."""
+
+import re
+from pathlib import Path
+
+import pytest
+from google.protobuf import descriptor_pb2, descriptor_pool
+
+import pitviper.v1
+from pitviper.api.messages import METHODS, order_of, request_of
+from pitviper.api.order import Order
+from pitviper.errors import InputError
+from pitviper.specs.analyze import AnalyzeSpec
+from pitviper.specs.experiment import ExperimentSpec
+from pitviper.specs.render import RenderSpec
+from pitviper.specs.run import RunSpec
+from pitviper.steps.kinds import KINDS
+from protos import generate, mirror
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
+
+
+def through_the_wire(spec):
+    request = request_of(Order(spec))
+    return order_of(type(request).FromString(request.SerializeToString())).spec
+
+
+def test_the_messages_mirror_the_specs():
+    text = generate.SPECS_FILE.read_text()
+    assert mirror.specs_proto(text) == text, "a spec has changed; run `make protos`"
+
+
+def test_the_python_code_is_that_of_the_protos(tmp_path):
+    generate.protoc(f"--descriptor_set_out={tmp_path / 'image'}")
+    files = descriptor_pb2.FileDescriptorSet.FromString((tmp_path / "image").read_bytes()).file
+    assert len(files) == len(list(Path(pitviper.v1.__file__).parent.glob("*_pb2.py")))
+    for file in files:
+        __import__(file.name.removesuffix(".proto").replace("/", ".") + "_pb2")
+        built = descriptor_pb2.FileDescriptorProto.FromString(
+            descriptor_pool.Default().FindFileByName(file.name).serialized_pb
+        )
+        # protoc spells out the JSON names only in an image.
+        first, second = (re.sub(r" *json_name: .*\n", "", str(each)) for each in (file, built))
+        assert first == second, f"{file.name} has changed; run `make protos`"
+
+
+def test_buf_finds_no_fault():
+    generate.lint()
+
+
+def test_numbers_outlive_their_fields():
+    earlier = "message Range {\n  optional double high = 1;\n  optional int64 low = 2;\n  reserved 3;\n}\n"
+    body = re.search(r"^message Range \{(.*?)\}", mirror.specs_proto(earlier), re.MULTILINE | re.DOTALL)[1]
+    assert re.findall(r"(\w+)(?: =)? (\d+);", body) == [
+        ("low", "4"),
+        ("high", "1"),
+        ("reserved", "2"),
+        ("reserved", "3"),
+    ]
+
+
+@pytest.mark.parametrize("step", KINDS)
+def test_each_step_has_a_call_with_its_inputs_and_keeps_every_default(step):
+    kind, fields = KINDS[step], METHODS[step].input_type.fields
+    inputs = {each.name: each.is_repeated for each in fields if each.number > 5}
+    assert inputs == {role: rule.many for role, rule in kind.roles.items()}
+    spelled_out = kind.spec_type.parse(kind.spec_type().model_dump(), "test")
+    assert through_the_wire(spelled_out).model_dump() == spelled_out.model_dump()
+    assert through_the_wire(kind.spec_type()).model_fields_set == set()
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        AnalyzeSpec(sweep_px=(), features=False, seed=0),
+        RenderSpec(profile={"targets": {"airframe_odds": {}}}, assets={"part_rise_k": {"motor": [1, 2]}}),
+        RunSpec(experiment={"pretrain": {"steps": None}, "render": {}, "reading": {"class_map": {"a": "b"}}}),
+        *(RunSpec(experiment=ExperimentSpec.given(path)) for path in EXAMPLES if "serve" not in path.name),
+    ],
+)
+def test_what_is_empty_or_given_stays_so(spec):
+    assert through_the_wire(spec).model_dump(exclude_unset=True) == spec.model_dump(exclude_unset=True)
+
+
+def test_a_setting_of_a_later_version_is_refused_and_not_dropped():
+    request = request_of(Order(RenderSpec()))
+    request.spec.MergeFromString(b"\xc0\x3e\x01")  # Field 1000, set to 1.
+    with pytest.raises(InputError, match="upgrade the server"):
+        order_of(request)

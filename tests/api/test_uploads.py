@@ -1,0 +1,89 @@
+"""What leaves the client's machine, and that a worker makes the same job of it."""
+
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from tests.api.helpers import yolo_folder
+
+from pitviper.api.order import Order
+from pitviper.cli.running import Runner
+from pitviper.data import open_dataset
+from pitviper.specs.backgrounds import PhotoBackgroundsSpec
+from pitviper.specs.data import ReadOptions
+from pitviper.specs.render import RenderSpec
+from pitviper.specs.run import RunSpec
+from pitviper.specs.train import TrainSpec
+from pitviper.steps.render import render_job
+from pitviper.steps.run import experiment_of
+from pitviper.worker.planning import fetch_inputs, job_of
+
+
+@pytest.fixture
+def workers_job(root, server):
+    def plan(status):
+        ledger = server.operations.ledger
+        order = Order.from_json(ledger.attempt(ledger.record(status.id)).read_json("order.json"))
+        return job_of(order, fetch_inputs(root, order), print)
+
+    return plan
+
+
+@pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
+def test_a_user_s_dataset_goes_once_as_it_was_read_and_keeps_its_identity(root, client, workers_job, tmp_path):
+    folder = yolo_folder(tmp_path / "frames")
+    (folder / "private.pdf").write_text("not for the server")
+    reading = ReadOptions(black_hot=True, class_map={"drone": "bird", "bird": "drone"})
+    first = client.submit(TrainSpec(), reading=reading, train=[folder])
+    uploaded = set(root.entries("uploads/"))
+    assert sorted(entry.key.rpartition("/")[2] for entry in uploaded) == [
+        ".complete",
+        "manifest.json",
+        "shard-00000.tar",
+    ]
+
+    moved = shutil.move(folder, tmp_path / "elsewhere" / "frames")
+    assert client.submit(TrainSpec(), reading=reading, train=[moved]).id == first.id
+    here = Runner(None).plan(TrainSpec(), "model", reading, train=[moved])
+    planned = client.submit_job(here)
+    assert set(root.entries("uploads/")) == uploaded
+    for there in map(workers_job, (first, planned)):
+        copy, own = there.input("train").dataset(), open_dataset(moved, reading)
+        assert (there.id, copy.samples[0].labels) == (here.id, ("bird",))
+        assert np.array_equal(copy.pixels(3), own.pixels(3))
+
+
+def test_photos_and_a_mesh_s_buffers_stay_together(root, client, workers_job, tmp_path):
+    photos = tmp_path / "photos"
+    (photos / "deep").mkdir(parents=True)
+    for seed, name in enumerate(("a.png", "deep/b.png")):
+        cv2.imwrite(str(photos / name), np.random.default_rng(seed).integers(0, 255, (64, 64, 3), np.uint8))
+    (photos / "private.txt").touch()
+    here = Runner(None).plan(PhotoBackgroundsSpec(), tmp_path / "out", photos=photos)
+    for status in (client.submit(PhotoBackgroundsSpec(), photos=photos), client.submit_job(here)):
+        there = workers_job(status)
+        assert there.id == here.id
+        assert all(each.path.is_relative_to(there.input("photo folder").path) for each in there.inputs)
+    assert len(root.under("uploads").keys()) == 3
+
+    mesh = photos / "deep" / "drone.gltf"
+    mesh.write_text(json.dumps({"buffers": [{"uri": "../vertices.bin"}]}))
+    (photos / "vertices.bin").write_text("vertices")
+    there = workers_job(client.submit_job(render_job(RenderSpec(), [], tmp_path / "out", [mesh])))
+    assert (there.input("mesh").path.parent / "../vertices.bin").read_text() == "vertices"
+
+
+def test_an_experiment_s_paths_become_inputs_and_come_back(root, client, workers_job, tmp_path):
+    (tmp_path / "start.pt").write_text("weights")
+    given = {
+        "real": str(yolo_folder(tmp_path / "real")),
+        "pretrain": {"family": "yolo11", "weights": str(tmp_path / "start.pt")},
+    }
+    job = workers_job(client.submit(RunSpec(experiment=given)))
+    assert str(tmp_path) not in json.dumps(job.record)
+    experiment = experiment_of(job)
+    assert experiment.model_fields_set == {"real", "pretrain"}
+    assert experiment.pretrain.weights == str(job.input("weights").path)
+    assert experiment.real.startswith(str(root.path("uploads")))
