@@ -8,6 +8,7 @@ by centre distance. A drone whose track is not yet confirmed counts as missed.
 
 import argparse
 import sys
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -41,6 +42,7 @@ class Outcome:
     false_tracks: int = 0
     #: How often a labelled drone changed its id.
     id_switches: int = 0
+    tracker_cpu_s: float = 0
 
     @property
     def rate(self) -> float:
@@ -80,7 +82,9 @@ def outcome(clips: list[Clip], threshold: float, spec: TrackSpec | None) -> Outc
     for clip in clips:
         tracker, votes, last_ids = Tracker(threshold, spec), Counter(), {}
         for number, (sample, frame, found) in enumerate(clip):
+            started_s = time.process_time()
             tracked = tracker.update(found, number / FRAME_RATE_HZ, frame) if spec else None
+            result.tracker_cpu_s += time.process_time() - started_s
             shown = tracked.detections if tracked else found.above(threshold)
             truths = sample.keeping([label == DRONE for label in sample.labels])
             matched = match_by_centre(truths.boxes_xyxy, shown.of(DRONE).boxes_xyxy)
@@ -131,7 +135,9 @@ def main() -> None:
         }
         for title, each in rows.items():
             tracks = f"; {each.false_tracks} false tracks, {each.false_tracks / hours:.0f} an hour"
-            tracks += f"; {each.id_switches} id switches"
+            tracks += (
+                f"; {each.id_switches} id switches; {1000 * each.tracker_cpu_s / sum(map(len, clips)):.2f} ms a frame"
+            )
             print(
                 f"  {title}: threshold {each.threshold:.3f}, detection rate {each.rate:.3f}, {each.false.total()} "
                 f"false detections {dict((+each.false).most_common(4))}{'' if title.startswith('without') else tracks}"

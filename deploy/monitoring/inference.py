@@ -35,6 +35,7 @@ def of_process(series: str) -> str:
 def dashboard() -> Dashboard:
     whole, parts = 'stage="total"', 'stage!="total"'
     frames, dropped = rate("frames_total"), rate("dropped_frames_total")
+    reconnects = now("camera_reconnects_total")
     rows = {
         "Now": [
             figure("Ready replicas", "Those whose model answers.", "none", f"sum({now('ready')})", good_from=1),
@@ -63,7 +64,9 @@ def dashboard() -> Dashboard:
                 "Where a frame's time goes. A growing queue stage means too few replicas.",
                 "s",
                 {
-                    "{{stage}}": f"{rate('stage_seconds_sum', parts, by='stage')} / {rate('stage_seconds_count', parts, by='stage')}"
+                    "{{stage}}": " / ".join(
+                        rate(f"stage_seconds_{each}", parts, by="stage") for each in ("sum", "count")
+                    )
                 },
                 stacked=True,
             ),
@@ -123,7 +126,7 @@ def dashboard() -> Dashboard:
                 "none",
                 {
                     "{{stream}} up": f"max by (stream) ({now('camera_up')})",
-                    "{{stream}} reconnects in 10 min": f"sum by (stream) (increase({now('camera_reconnects_total')}[10m]))",
+                    "{{stream}} reconnects, 10 min": f"sum by (stream) (increase({reconnects}[10m]))",
                 },
             ),
             graph(

@@ -28,6 +28,7 @@ def calls(series: str, by: str) -> str:
 def dashboard() -> Dashboard:
     done, planned = (f"sum by (step) ({once(f'job_units_{name}')})" for name in ("done", "planned"))
     waiting = once("job_oldest_waiting_seconds")
+    speed = f"clamp_min(deriv(pitviper_job_units_done{{{_CHOSEN}}}[$__rate_interval]), 0)"
     rows = {
         "Now": [
             figure("Running", "Jobs with a worker.", "none", in_state("running")),
@@ -82,10 +83,7 @@ def dashboard() -> Dashboard:
                 "Frames or training steps a second",
                 "It dips to 0 when a job ends, as its units then leave the count.",
                 "short",
-                {
-                    "{{step}}": f"sum by (step) (max by (namespace, step) (clamp_min(deriv(pitviper_job_units_done{{{_CHOSEN}}}"
-                    f"[$__rate_interval]), 0))) and ({planned} > 0)"
-                },
+                {"{{step}}": f"sum by (step) (max by (namespace, step) ({speed})) and ({planned} > 0)"},
                 6,
             ),
             graph("Longest wait", "For a worker.", "s", {"{{step}}": f"max by (step) ({waiting})"}, 6, limit=WAITING_S),

@@ -1,7 +1,7 @@
 """The tracker: which detection continues which track, and which tracks are worth reporting.
 
 A track is reported when two questions are settled. Is it one object? Its detections must line up better than the
-scene's false alarms would by chance, a sequential test after Sittler (1964). Is it a target? Its mean score must reach
+scene's false alarms would by chance, by a sequential likelihood-ratio test. Is it a target? Its mean score must reach
 the threshold, so a bird that passes for a drone in some frames does not, and a drone that fades for a moment does.
 """
 
@@ -31,6 +31,8 @@ _DETECTED_SHARE = 0.7
 _MISS_EVIDENCE = math.log(1 - _DETECTED_SHARE)
 #: Chance passes this once in e^12, or 160,000, new tracks.
 _REAL_EVIDENCE = 12.0
+#: Any two detections line up. Whoever asks for fewer than this wants speed, and gets no such test.
+_LINE = 3
 #: The evidence at which a track is as likely to be an object as not. A surer track has the better claim.
 _EVEN_EVIDENCE = 2.0
 #: A track may miss this many frames in a row before it is real, and afterwards however slow the camera is.
@@ -189,7 +191,7 @@ class Tracker:
         shown = []
         for track in self._tracks:
             label, score = track.verdict()
-            confirmed = track.hits >= self.spec.confirm_frames and (track.is_real or self.spec.confirm_frames < 3)
+            confirmed = track.hits >= self.spec.confirm_frames and (track.is_real or self.spec.confirm_frames < _LINE)
             if confirmed and score >= self.threshold and not track.misses_in_a_row and not self._is_masked(track):
                 events += self._show(track, label, score)
                 shown.append(track)
