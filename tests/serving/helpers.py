@@ -1,10 +1,14 @@
 """The real `pitviper serve` in a process of its own, a model whose answers are known beforehand, and frames for it."""
 
+import itertools
 import json
 import os
 import subprocess
 import sys
 import tempfile
+import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +26,7 @@ from pitviper.model import ONNX_FILE, ModelCard, ModelInput
 from pitviper.specs.train import TrainSpec
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1.inference_pb2_grpc import InferenceServiceStub
+from pitviper_inference.video import VideoWriter
 from tests.programs import wait_for
 
 #: Puts a box of side 2 * REACH on the brightest pixel, scored by its grey level. The other 99 rows are padding.
@@ -49,10 +54,12 @@ brightest (uint8[N, 1, H, W] frames) => (float[N, 100, 4] boxes, float[N, 100] s
     classes = Cast<to = 7>(zeros)
 }
 """
+#: Limits that a busy machine does not reach.
+PATIENT = {"stall_s": 600, "max_wait_s": 600}
 
 
-def brightest(reach=5, white=255):
-    text = BRIGHTEST.replace("REACH", str(reach)).replace("WHITE", str(white))
+def brightest(reach=5, white=255, text=BRIGHTEST):
+    text = text.replace("REACH", str(reach)).replace("WHITE", str(white))
     return onnx.parser.parse_model(text).SerializeToString()
 
 
@@ -86,6 +93,14 @@ def flight(count, size_wh=(160, 120), y=40):
 
 def png(pixels):
     return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def write_video(path, frames, rate_hz):
+    writer = VideoWriter(path, frames[0], rate_hz)
+    for frame in frames:
+        writer.add(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), None)
+    writer.close()
+    return path
 
 
 def raw(pixels, **fields):
@@ -166,3 +181,52 @@ def serving(*arguments, config=None, env=None):
             finally:
                 process.kill()
                 print(log.read_text(), file=sys.stderr)
+
+
+class Load:
+    """HTTP requests, gRPC requests and a stream that go on and on. Any that fails ends its thread with an error."""
+
+    def __init__(self, server):
+        self._server, self.stopped, self.futures = server, threading.Event(), []
+        self._latest = {}
+        #: What the answers held: by model, and in the stream.
+        self.box_sides, self.track_ids = defaultdict(set), set()
+
+    def wait_for(self, model):
+        """Until all three have had a new answer, from this model."""
+        self._latest.clear()
+        wait_for(lambda: any(each.done() for each in self.futures) or [*self._latest.values()] == [model] * 3, model)
+
+    def http(self):
+        while not self.stopped.wait(0.02):
+            self._note("http", pb.FrameAnswer(**self._server.detect(png(sky((30, 20)))).raise_for_status().json()))
+
+    def grpc(self):
+        while not self.stopped.wait(0.02):
+            self._note("grpc", self._server.stub.Detect(pb.DetectRequest(frame=raw(sky((30, 20))))).answer)
+
+    def stream(self):
+        numbers = itertools.takewhile(lambda _: not self.stopped.wait(0.03), itertools.count())
+        frames = (raw(sky((30, 20)), timestamp_s=number / 30) for number in numbers)
+        requests = (pb.DetectStreamRequest(frame=frame, every_frame=True) for frame in frames)
+        for number, response in enumerate(self._server.stub.DetectStream(requests)):
+            assert (response.WhichOneof("outcome"), response.answer.frame) == ("answer", number), response
+            self.track_ids.update(each.track_id for each in response.answer.detections)
+            self._note("stream", response.answer)
+
+    def _note(self, caller, answer):
+        self._latest[caller] = answer.model
+        self.box_sides[answer.model].update(each.box_xyxy[2] - each.box_xyxy[0] for each in answer.detections)
+
+
+@contextmanager
+def under_load(server):
+    load = Load(server)
+    with ThreadPoolExecutor(3) as pool:
+        load.futures = [pool.submit(each) for each in (load.http, load.grpc, load.stream)]
+        try:
+            yield load
+        finally:
+            load.stopped.set()
+    for future in load.futures:
+        future.result()

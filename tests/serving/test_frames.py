@@ -13,9 +13,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.versions import version_of
-from pitviper_inference.video import VideoWriter
 from tests.programs import program, wait_for
-from tests.serving.helpers import flight, png, raw, serving, sky
+from tests.serving.helpers import flight, png, raw, serving, sky, write_video
 
 LIMITS = {"max_frame_pixels": 1_500_000, "max_frame_bytes": 5_000_000, "max_video_bytes": 1_000_000, "stall_s": 600}
 DRONE = [{"label": "drone", "score": 0.941176, "box_xyxy": [25.5, 15.5, 35.5, 25.5]}]
@@ -140,10 +139,7 @@ def test_a_bad_frame_fails_alone_and_its_stream_keeps_its_track(server):
 
 def test_a_stream_and_an_upload_are_tracked_as_detect_tracks(server, model, cli, tmp_path):
     frames = flight(20)
-    writer = VideoWriter(tmp_path / "a.mp4", frames[0], 30)
-    for frame in frames:
-        writer.add(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), None)
-    writer.close()
+    write_video(tmp_path / "a.mp4", frames, 30)
     printed = cli("detect", tmp_path / "a.mp4", "--model", model, "--track", "--json").stdout.splitlines()
     expected = [json.loads(line)["detections"] for line in printed]
     assert (expected[0], expected[-1][0]["track_id"]) == ([], 1)

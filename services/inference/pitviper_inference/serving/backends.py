@@ -35,9 +35,11 @@ class InProcess:
     name = "onnxruntime"
 
     def __init__(self, threads: int | None) -> None:
-        self._threads = threads or usable_cores()
-        # With a second lane, a large or slow frame does not hold up all others.
-        self.lanes = max(2, self._threads)
+        cores = threads or usable_cores()
+        # Frames side by side use cores better than threads within one frame do, and a large one holds up no other.
+        self.lanes = max(2, cores // 2)
+        # Each lane's own thread computes, and all lanes share the session's further ones.
+        self._threads = max(1, cores - self.lanes + 1)
 
     def open(self, version: Version, folder: Path) -> Session:
         return local_session(folder, self._threads)

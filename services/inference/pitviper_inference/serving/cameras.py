@@ -11,7 +11,6 @@ from typing import Any
 
 from pitviper.errors import InputError, UnavailableError, explain
 from pitviper.specs.serve import CameraSpec, ServeSpec
-from pitviper_inference.serving.answers import Failure
 from pitviper_inference.serving.capture import Captured, address_of, live_frames, recorded_frames
 from pitviper_inference.serving.frames import Incoming, reading_for
 from pitviper_inference.serving.service import Service
@@ -40,12 +39,12 @@ async def run_camera(service: Service, name: str, camera: CameraSpec) -> None:
     """Until the service stops."""
     service.metrics.reconnects.labels(name)
     with service.stream(name, "camera") as stream, suppress(UnavailableError):
+        stream.problem = "connecting"
         reader = _Reader(service, stream, camera)
         threading.Thread(target=reader.run, name=f"camera-{name}", daemon=True).start()
         try:
             said = None
-            async for outcome in stream.outcomes():
-                stream.is_up = not (isinstance(outcome, Failure) and isinstance(outcome.error, InputError))
+            async for _ in stream.outcomes():
                 if not stream.is_up and stream.problem != said:
                     log.warning("camera %s: %s", name, said := stream.problem)
         finally:
@@ -70,7 +69,7 @@ class _Reader:
                         log.info("camera %s: connected", name)
                     if self.stopped.is_set():
                         return
-                    self._on_loop(self._stream.offer, Incoming(frame.load, name, number, frame.time_s))
+                    self._on_loop(self._stream.intake.offer, Incoming(frame.load, name, number, frame.time_s))
                     pause_s, said = _FIRST_PAUSE_S, None
             except Exception as error:
                 # An unknown error's text might hold the address.
@@ -79,9 +78,9 @@ class _Reader:
                     log.warning("camera %s: %s; trying again", name, said := problem)
                 self._service.metrics.reconnects.labels(name).inc()
             if not (problem or self._camera.repeat):
-                self._on_loop(self._stream.interrupt, "the recording has ended")
+                self._on_loop(self._stream.intake.interrupt, "the recording has ended")
                 return
-            self._on_loop(self._stream.interrupt, problem)
+            self._on_loop(self._stream.intake.interrupt, problem)
             self.stopped.wait(pause_s)
             pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
 

@@ -45,23 +45,24 @@ class Engine:
         self._lanes = asyncio.Semaphore(lanes)
         # Single requests line up here first, so that a flood of them cannot starve the live streams.
         self._request_lanes = asyncio.Semaphore(lanes)
-        self._admitted = 0
+        #: Single requests that are anywhere between their first byte and their answer.
+        self.admitted = 0
         #: Single requests that wait for their turn.
         self.waiting = 0
 
     @contextmanager
     def admission(self) -> Iterator[None]:
         """Holds a single request's place, from before its frame is read, and counts it if it fails."""
-        self._admitted += 1
+        self.admitted += 1
         try:
-            if self._admitted > self._limits.max_requests:
+            if self.admitted > self._limits.max_requests:
                 raise LimitError(f"{self._limits.max_requests} requests are waiting already; try again later")
             yield
         except PitviperError as error:
             self._metrics.dropped.labels(status_of(error).reason).inc()
             raise
         finally:
-            self._admitted -= 1
+            self.admitted -= 1
 
     async def see_request(self, incoming: Incoming) -> Seen:
         self._host.current()
@@ -74,14 +75,17 @@ class Engine:
         finally:
             self.waiting -= 1
         try:
-            return await self.see(lambda: incoming)
+            _, seen = await self.start(lambda: incoming)
+            return await seen
         finally:
             self._request_lanes.release()
 
-    async def see(self, take: Callable[[], Incoming]) -> Seen:
+    async def start(self, take: Callable[[], Incoming]) -> "tuple[Incoming, asyncio.Future[Seen]]":
         """Wait for a turn, and only then `take` the frame, so that a stream can choose its freshest."""
-        async with self._lanes:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, self._work, take())
+        await self._lanes.acquire()
+        seen = asyncio.get_running_loop().run_in_executor(self._threads, self._work, incoming := take())
+        seen.add_done_callback(lambda _: self._lanes.release())
+        return incoming, seen
 
     def _work(self, incoming: Incoming) -> Seen:
         started_s = time.monotonic()

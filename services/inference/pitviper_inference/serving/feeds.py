@@ -102,7 +102,7 @@ class Feeds:
 
 async def _answer_video(stream: Stream, response: web.StreamResponse, with_picture: bool) -> None:
     try:
-        async for outcome in stream.outcomes():
+        async for outcome, _ in stream.outcomes():
             if isinstance(outcome, Failure):
                 raise outcome.error
             line = await asyncio.to_thread(outcome.with_picture) if with_picture else outcome.to_json()
@@ -115,12 +115,12 @@ async def _feed_video(stream: Stream, frame: Captured | None, rest: Iterator[Cap
     number = 0
     try:
         while frame:
-            await stream.put(sent(frame.load, stream.name, number, frame.time_s))
+            await stream.intake.put(sent(frame.load, stream.name, number, frame.time_s))
             frame, number = await _next_frame(rest, path), number + 1
     except PitviperError as error:
-        stream.end(error)
+        stream.intake.end(error)
     finally:
-        stream.end()
+        stream.intake.end()
 
 
 async def _next_frame(frames: Iterator[Captured], path: Path) -> Captured | None:

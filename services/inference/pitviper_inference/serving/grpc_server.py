@@ -107,11 +107,10 @@ class _Servicer:
         name = first.frame.source or f"stream-{next(self._unnamed)}"
         async with _as_status(context):
             with self._service.stream(name, "stream", optional(first, "min_score"), not first.untracked) as stream:
-                feeding, told = asyncio.create_task(self._feed(stream, first, requests)), 0
+                feeding = asyncio.create_task(self._feed(stream, first, requests))
                 try:
-                    async for outcome in stream.outcomes():
-                        message, told = stream_message(outcome, stream.passed_over - told), stream.passed_over
-                        await context.write(message)
+                    async for outcome, skipped in stream.outcomes():
+                        await context.write(stream_message(outcome, skipped))
                 finally:
                     feeding.cancel()
 
@@ -132,11 +131,11 @@ class _Servicer:
                     break
                 incoming = incoming_of(request.frame, stream.name, number, self._service.spec)
                 if first.every_frame:
-                    await stream.put(incoming)
+                    await stream.intake.put(incoming)
                 else:
-                    stream.offer(incoming)
+                    stream.intake.offer(incoming)
                 request = await anext(rest, None)
         except Exception:
-            stream.end(InputError("a message of this stream cannot be read; send DetectStreamRequest"))
+            stream.intake.end(InputError("a message of this stream cannot be read; send DetectStreamRequest"))
         finally:
-            stream.end()
+            stream.intake.end()

@@ -146,7 +146,7 @@ class ModelHost:
         model = Hosted(version, load_model(folder), self.backend.open(version, folder))
         probe(model.session, model.card, version)
         with self._loading:
-            unused, self._retired = self._retired, self.model and self.model.version
+            unused, self._retired = self._retired, self.model.version if self.model else None
             self.model, self.outage = model, None
         log.info("serving the model %s in %s", version.name, self.backend.name)
         if unused and unused != version:
@@ -155,7 +155,7 @@ class ModelHost:
     def _check_backend(self) -> None:
         model, outage = self.model, None
         try:
-            self.backend.check(model and model.version)
+            self.backend.check(model.version if model else None)
             if model and (self._suspect.is_set() or self.outage):
                 self._suspect.clear()
                 self._revive(model)

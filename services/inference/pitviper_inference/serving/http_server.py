@@ -3,6 +3,7 @@
 import asyncio
 import json
 import ssl
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from pitviper_inference.serving.queries import FrameQuery, read_body
 from pitviper_inference.serving.service import Service
 
 _PAGE = Path(__file__).parent / "page"
-_GRACE_S = 10
 
 
 async def start_http(service: Service, token: str | None, tls: Tls | None) -> web.AppRunner:
@@ -50,7 +50,7 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(tls.cert, tls.key)
     # Cancelling frees at once what a client held that has gone.
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=_GRACE_S)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
     await runner.setup()
     try:
         await web.TCPSite(runner, spec.host, spec.http_port, ssl_context=context, backlog=1024).start()
@@ -59,6 +59,17 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
         address = host_and_port(spec.host, spec.http_port)
         raise InputError(f"{address}: in use, or not this machine's; choose another --http-port") from None
     return runner
+
+
+async def stop_http(runner: web.AppRunner, service: Service, grace_s: float) -> None:
+    for site in runner.sites:
+        await site.stop()
+    # aiohttp's own shutdown stops reading at once, which would lose a request whose body is still on its way.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(grace_s):
+            while service.engine.admitted:
+                await asyncio.sleep(0.02)
+    await runner.cleanup()
 
 
 class _Routes:

@@ -1,6 +1,7 @@
 """Starting the service, and stopping it without dropping a request."""
 
 import asyncio
+import logging
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -18,9 +19,11 @@ from pitviper_inference.serving.backends import Backend, InProcess
 from pitviper_inference.serving.cameras import check_cameras, run_camera
 from pitviper_inference.serving.grpc_server import GrpcServer
 from pitviper_inference.serving.hosting import ModelHost
-from pitviper_inference.serving.http_server import start_http
+from pitviper_inference.serving.http_server import start_http, stop_http
 from pitviper_inference.serving.metrics import Metrics
 from pitviper_inference.serving.service import Service
+
+log = logging.getLogger(__name__)
 
 _GRACE_S = 10
 
@@ -88,5 +91,6 @@ async def _run(service: Service, token: str | None, tls: Tls | None, announce: A
         url = f"{'https' if tls else 'http'}://{host_and_port(spec.host, http.addresses[0][1])}"
         announce({"http": url, "grpc": host_and_port(spec.host, grpc.port), "model": service.status()["model"]})
         await asked_to_stop.wait()
+        log.info("stopping")
         service.stop()
-        await asyncio.gather(grpc.stop(_GRACE_S), http.cleanup())
+        await asyncio.gather(grpc.stop(_GRACE_S), stop_http(http, service, _GRACE_S))

@@ -56,18 +56,18 @@ class Service:
         _check_score(min_score)
         if self.is_stopping:
             raise UnavailableError(_SHUTTING_DOWN)
-        stream = Stream(self._shared, name, kind, min_score, tracked)
         if kind != "upload":
             self._make_room(name)
-            self.streams[name] = stream
+            stream = self.streams[name] = Stream(self._shared, name, kind, min_score, tracked)
         elif len(self._uploads) < _MAX_UPLOADS:
-            self._uploads.add(stream)
+            self._uploads.add(stream := Stream(self._shared, name, kind, min_score, tracked))
         else:
             raise LimitError(f"{_MAX_UPLOADS} videos are being read already; try again later")
         try:
             yield stream
         finally:
             stream.close()
+            stream.intake.release()
             self._uploads.discard(stream)
             if self.streams.get(name) is stream:
                 del self.streams[name]
@@ -76,7 +76,7 @@ class Service:
         """Subscribers still hear of the tracks that this ends."""
         self.is_stopping = True
         for stream in (*self.streams.values(), *self._uploads):
-            stream.end(UnavailableError(_SHUTTING_DOWN))
+            stream.intake.end(UnavailableError(_SHUTTING_DOWN))
             stream.close()
         self.events.close()
 
@@ -98,7 +98,7 @@ class Service:
         metrics.outdated.set(bool(self.host.refusal))
         metrics.streams.set(len(streams))
         metrics.tracks.set(sum(stream.open_tracks for stream in streams))
-        metrics.queue_depth.set(self.engine.waiting + sum(stream.depth for stream in (*streams, *self._uploads)))
+        metrics.queue_depth.set(self.engine.waiting + sum(each.intake.depth for each in (*streams, *self._uploads)))
         for gauge in (metrics.model_info, metrics.camera_up, metrics.input_level, metrics.input_drift):
             gauge.clear()
         if model:
@@ -121,9 +121,9 @@ class Service:
             )
         if other := self.streams.get(name):
             # A camera that lost its network comes back long before its old connection is known to be dead.
-            if other.kind == "camera" or time.monotonic() - other.fed_s < self.spec.limits.stall_s:
+            if other.kind == "camera" or time.monotonic() - other.intake.fed_s < self.spec.limits.stall_s:
                 raise NameTakenError(f"source: a stream named {name} is live; give each camera a name of its own")
-            other.end(NameTakenError(f"this stream fell silent, and another has taken the name {name}"))
+            other.intake.end(NameTakenError(f"this stream fell silent, and another has taken the name {name}"))
             other.close()
         elif len(self.streams) >= self.spec.limits.max_streams:
             raise LimitError(f"{len(self.streams)} streams are open, which is the limit; use another replica")

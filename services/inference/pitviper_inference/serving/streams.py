@@ -1,4 +1,4 @@
-"""One source's frames in order: skipping the stale ones, and following targets through the rest."""
+"""One source's answers in order, and the targets that are followed through them."""
 
 import asyncio
 import time
@@ -9,21 +9,19 @@ from typing import Any, Literal
 
 from pitviper.data import DRONE
 from pitviper.detections import Detections
-from pitviper.errors import PitviperError
+from pitviper.errors import InputError, PitviperError
 from pitviper.specs.serve import ServeSpec
 from pitviper_inference.serving.alarms import AlarmKeeper
 from pitviper_inference.serving.answers import Answer, Failure, Reporter
 from pitviper_inference.serving.engine import Engine, Seen
 from pitviper_inference.serving.events import Event, EventLog, Signal
 from pitviper_inference.serving.failures import status_of
-from pitviper_inference.serving.frames import Incoming
+from pitviper_inference.serving.intake import Break, Intake, UnderWay
 from pitviper_inference.serving.metrics import InputWatch, Metrics
 from pitviper_inference.tracking import Tracker, TrackEvent
 
 Kind = Literal["stream", "camera", "upload"]
 
-#: A network delivers frames in bursts, which a service that keeps up should not have to skip.
-_BUFFERED_FRAMES = 4
 _RECENT_ANSWERS = 60
 
 
@@ -40,78 +38,42 @@ class Shared:
 
 
 class Stream:
-    """Its source calls `offer` or `put`, and then `end`; one consumer goes through `outcomes`."""
+    """Its source feeds `intake`, and one consumer goes through `outcomes`."""
 
     def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, tracked: bool = True) -> None:
         self.name, self.kind = name, kind
         self._shared, self._min_score = shared, min_score
+        self.intake = Intake(shared.engine, shared.metrics, shared.spec.limits.stale_s)
         self._tracker = Tracker(1.0, shared.spec.tracking) if tracked else None
-        self._waiting: deque[Incoming] = deque()
-        self._taken: Incoming | None = None
-        self._changed, self.answered = Signal(), Signal()
-        self._is_ending = False
-        self._interruption: tuple[str | None] | None = None
-        self._error: PitviperError | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_ANSWERS)
         self._alarm_s = -float("inf")
-        self.fed_s = time.monotonic()
-        self.is_closed = False
-        #: Of a camera: its frames arrive, and can be read.
-        self.is_up = False
+        self.answered = Signal()
         self.latest: Answer | None = None
-        #: Why the last frame failed, or why a camera gives none.
+        self.is_closed = False
+        #: Its frames arrive, and can be read.
+        self.is_up = False
+        #: Why the last frame failed, or why none come.
         self.problem: str | None = None
-        self.frames = self.skipped = self.open_tracks = 0
-        #: The frames that were skipped before the one that was last taken.
-        self.passed_over = 0
+        self.frames = self.open_tracks = 0
         self.input = InputWatch()
 
-    @property
-    def depth(self) -> int:
-        return len(self._waiting)
-
-    def offer(self, incoming: Incoming) -> None:
-        """Hand over a live frame. It never waits: the oldest makes room."""
-        while len(self._waiting) >= (1 if self._interruption else _BUFFERED_FRAMES):
-            self._skip()
-        self._break_off()
-        self._waiting.append(incoming)
-        self.fed_s = time.monotonic()
-        self._changed.send()
-
-    async def put(self, incoming: Incoming) -> None:
-        """Hand over a recording's frame, once there is no other that it could make stale."""
-        while self._waiting:
-            await self._changed.wait()
-        self.offer(incoming)
-
-    def end(self, error: PitviperError | None = None) -> None:
-        """The frames that wait are still answered. Then `outcomes` ends, or raises the error."""
-        self._is_ending, self._error = True, self._error or error
-        self._changed.send()
-
-    def interrupt(self, problem: str | None) -> None:
-        """The source has broken off. Its tracks end after the frames that wait, and what follows starts anew."""
-        self._interruption = (problem,)
-        self._changed.send()
-
-    async def outcomes(self) -> AsyncIterator[Answer | Failure]:
-        while await self._has_frame():
+    async def outcomes(self) -> AsyncIterator[tuple[Answer | Failure, int]]:
+        """What became of each frame that was not skipped, and how many were skipped just before it."""
+        while item := await self._next():
+            if isinstance(item, Break):
+                self.problem, self.is_up = item.problem, self.is_up and not item.problem
+                self.end_tracks()
+                continue
             try:
-                outcome: Answer | Failure = self._answer(await self._shared.engine.see(self._take))
-                self.problem = None
+                outcome: Answer | Failure = self._answer(await self.intake.result(item))
+                self.problem, self.is_up = None, True
             except PitviperError as error:
-                assert self._taken
                 self._shared.metrics.dropped.labels(status_of(error).reason).inc()
-                outcome, self.problem = Failure(self._taken, error), str(error)
+                outcome, self.problem = Failure(item.incoming, error), str(error)
+                self.is_up = not isinstance(error, InputError)
                 if self._recent and time.monotonic() - self._recent[-1][0] > self._shared.spec.limits.stall_s:
                     self.end_tracks()
-            self.answered.send()
-            yield outcome
-            if self._error:
-                break
-        if self._error:
-            raise self._error
+            yield outcome, item.skipped
 
     def end_tracks(self) -> None:
         if self._tracker and self.latest:
@@ -132,42 +94,20 @@ class Stream:
             "problem": self.problem,
             "size_wh": self.latest and self.latest.seen.size_wh,
             "frames": self.frames,
-            "skipped_frames": self.skipped,
+            "skipped_frames": self.intake.skipped,
             "frames_per_s": round((len(self._recent) - 1) / span_s, 1) if span_s else 0,
             "latency_ms": round(1000 * latencies_s[len(latencies_s) // 2], 1) if latencies_s else None,
             "tracks": self.open_tracks,
         }
 
-    async def _has_frame(self) -> bool:
-        while not self._waiting and not self._is_ending:
-            self._break_off()
+    async def _next(self) -> UnderWay | Break | None:
+        while True:
             try:
                 async with asyncio.timeout(self._shared.spec.limits.stall_s):
-                    await self._changed.wait()
+                    return await self.intake.next()
             except TimeoutError:
-                if self.kind != "upload":
-                    self.problem = self.problem or "no frames are coming"
-                    self.end_tracks()
-        return bool(self._waiting)
-
-    def _break_off(self) -> None:
-        if self._interruption:
-            (self.problem,), self._interruption = self._interruption, None
-            self.is_up = self.is_up and not self.problem
-            self.end_tracks()
-
-    def _take(self) -> Incoming:
-        too_old_s = time.monotonic() - self._shared.spec.limits.stale_s
-        while len(self._waiting) > 1 and self._waiting[0].arrived_s <= too_old_s:
-            self._skip()
-        self._taken, self.passed_over = self._waiting.popleft(), self.skipped
-        self._changed.send()
-        return self._taken
-
-    def _skip(self) -> None:
-        self._waiting.popleft()
-        self.skipped += 1
-        self._shared.metrics.dropped.labels("stale").inc()
+                if self.kind != "upload" and not self.intake.depth:
+                    return Break(self.problem or "no frames are coming")
 
     def _answer(self, seen: Seen) -> Answer:
         reporter = self._shared.reporter
@@ -187,6 +127,7 @@ class Stream:
         self.frames += 1
         self._recent.append((time.monotonic(), answer.latency_s))
         self.input.see(seen.frame)
+        self.answered.send()
         return answer
 
     def _publish(self, changes: tuple[TrackEvent, ...], seen: Seen) -> tuple[Event, ...]:
