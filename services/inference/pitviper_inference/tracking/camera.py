@@ -42,5 +42,11 @@ def background_shift(before: Frame, after: Frame, size_wh: tuple[int, int], targ
     shifts = (moved - corners)[found.ravel() == 1, 0].astype(float)
     if len(shifts) < _LEAST_AGREEING:
         return None
-    agreeing = shifts[np.linalg.norm(shifts - np.median(shifts, axis=0), axis=1) < _AGREEMENT_PX]
-    return factor * np.median(agreeing, axis=0) if len(agreeing) >= max(_LEAST_AGREEING, len(shifts) / 2) else None
+    agreeing = shifts[np.linalg.norm(shifts - _median(shifts), axis=1) < _AGREEMENT_PX]
+    return factor * _median(agreeing) if len(agreeing) >= max(_LEAST_AGREEING, len(shifts) / 2) else None
+
+
+def _median(rows: Floats) -> Floats:
+    # On a few rows, np.median's checks cost a tenth of all tracking.
+    ordered = np.sort(rows, axis=0)
+    return (ordered[len(rows) // 2] + ordered[(len(rows) - 1) // 2]) / 2

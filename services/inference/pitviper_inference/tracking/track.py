@@ -8,6 +8,8 @@ import numpy as np
 
 from pitviper.arrays import Floats
 
+Point = tuple[float, float]
+
 #: A frame without a detection says less than one with: the target may be behind a branch.
 _MISS_WEIGHT = 0.3
 #: Another class must lead by this factor to take a reported track over, so that a tie does not raise alarm upon alarm.
@@ -26,7 +28,7 @@ class Track:
     covariance: Floats
     span_px: float
     #: Centres against the background: less all that the camera had turned by then.
-    trail: deque[Floats]
+    trail: deque[Point]
     first_s: float
     seen_s: float = 0.0
     box_xyxy: Floats = field(default_factory=lambda: np.zeros(4))
@@ -47,18 +49,17 @@ class Track:
     _weight: float = 0.0
     #: From 0 to 1, and it never falls, so that a drone that comes to hover keeps it.
     _flown: float = 0.0
-    _anchor: tuple[float, Floats] | None = None
+    _anchor: tuple[float, Point] | None = None
 
-    def see(self, box_xyxy: Floats, time_s: float, panned_xy: Floats) -> None:
+    def see(self, box_xyxy: Floats, time_s: float, panned_xy: Point) -> None:
         """Note a detection. `panned_xy` is how far the background has moved so far."""
         x0, y0, x1, y1 = box_xyxy.tolist()
         self.box_xyxy, self.seen_s, self.hits, self.misses_in_a_row = box_xyxy, time_s, self.hits + 1, 0
         self.span_px += 0.3 * (max(x1 - x0, y1 - y0, 1) - self.span_px)
-        self.trail.append(place_xy := np.array([x0 + x1, y0 + y1]) / 2 - panned_xy)
+        self.trail.append(place_xy := ((x0 + x1) / 2 - panned_xy[0], (y0 + y1) / 2 - panned_xy[1]))
         since_s, from_xy = self._anchor or (-math.inf, place_xy)
-        self._flown = max(
-            self._flown, float(np.interp(math.dist(place_xy, from_xy) / self.span_px, _FLOWN_SPANS, (0, 1)))
-        )
+        (least, most), spans = _FLOWN_SPANS, math.dist(place_xy, from_xy) / self.span_px
+        self._flown = min(max(self._flown, (spans - least) / (most - least)), 1)
         if time_s - since_s > _FLOWN_WITHIN_S:
             self._anchor = time_s, place_xy
 

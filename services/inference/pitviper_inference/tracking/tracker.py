@@ -21,7 +21,7 @@ from pitviper_inference.tracking import motion
 from pitviper_inference.tracking.camera import background_shift, shrunk
 from pitviper_inference.tracking.results import Tracked, TrackEvent
 from pitviper_inference.tracking.sightings import Sightings, sightings_of
-from pitviper_inference.tracking.track import Track
+from pitviper_inference.tracking.track import Point, Track
 from pitviper_inference.tracking.zones import in_zones
 
 #: Between frames that carry no usable time.
@@ -87,12 +87,14 @@ class Tracker:
 
     def _start_afresh(self) -> None:
         self._tracks: list[Track] = []
-        self._size_wh = (0, 0)
-        self._clock_s, self._step_s, self._frames = 0.0, DEFAULT_STEP_S, 0
+        self._size_wh: tuple[int, int] = (0, 0)
+        self._clock_s: float = 0
+        self._step_s: float = DEFAULT_STEP_S
+        self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
         self._last_view: tuple[Frame, Boxes] | None = None
         self._pan_px_s: Floats | None = None
-        self._panned_xy = np.zeros(2)
+        self._panned_xy: Point = (0, 0)
 
     def _follow_camera(self, frame: Frame, targets_xyxy: Boxes) -> None:
         """Velocities are those in the picture, so they hold when a pan leads from the trees into bare sky."""
@@ -104,7 +106,7 @@ class Tracker:
         before, self._pan_px_s = self._pan_px_s, None if shift_xy is None else shift_xy / self._step_s
         if shift_xy is None or self._pan_px_s is None:
             return
-        self._panned_xy = self._panned_xy + shift_xy
+        self._panned_xy = tuple((self._panned_xy + shift_xy).tolist())
         for track in self._tracks:
             if track.hits == 1:
                 track.mean[1] = self._pan_px_s
@@ -140,7 +142,7 @@ class Tracker:
         for row, track in enumerate(tracks):
             track.mean, track.covariance = means[row], covariances[row]
             column = matches.get(row)
-            gained = _MISS_EVIDENCE if column is None else evidence[row, column]
+            gained = _MISS_EVIDENCE if column is None else float(evidence[row, column])
             track.evidence = min(track.evidence + gained, _REAL_EVIDENCE)
             track.is_real |= track.evidence >= _REAL_EVIDENCE
             track.evidence = max(track.evidence, _EVEN_EVIDENCE) if track.is_real else track.evidence
@@ -178,7 +180,7 @@ class Tracker:
         self._frames += 1
         centres_xy, spans_px = seen.centres_xy, seen.spans_px.tolist()
         for index in new:
-            mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Floats](maxlen=self.spec.trail_points)
+            mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Point](maxlen=self.spec.trail_points)
             track = Track(mean, motion.first_covariance(spans_px[index]), spans_px[index], trail, self._clock_s)
             self._observe(track, seen, index)
             self._tracks.append(track)
@@ -204,7 +206,7 @@ class Tracker:
             np.array([track.shown_score for track in shown]),
             tuple(track.label for track in shown),
         )
-        trails = tuple(np.array(track.trail) + self._panned_xy for track in shown)
+        trails = tuple(np.add(track.trail, self._panned_xy) for track in shown)
         return Tracked(detections, tuple(track.track_id for track in shown), trails, tuple(events))
 
     def _is_masked(self, track: Track) -> bool:

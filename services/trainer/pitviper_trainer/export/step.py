@@ -98,8 +98,8 @@ def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run
         found += answers
         task.advance(2 * len(batch))
     check = compare(expected, found, card.threshold, labelled)
-    if cause := objection(check):
-        raise refusal(cause)
+    if reason := objection(check):
+        raise refusal(reason)
     if data and check["loss"] is None:
         raise InputError(
             f"{data[0].location}: the model finds nothing here, so these frames cannot check an export; "
