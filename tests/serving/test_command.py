@@ -37,6 +37,15 @@ def test_settings_that_cannot_work_are_refused_before_anything_listens(model, se
         serve(ServeSpec(**{"model": str(model), **settings}), None, None, pytest.fail)
 
 
+def test_paths_in_a_settings_file_are_relative_to_it(tmp_path):
+    text = "registry: s3://b/r\nalarms: {out: alarms}\ncameras: {a: a.mp4, b: /dev/video0, c: 'rtsp://127.0.0.1/c'}"
+    (tmp_path / "serve.yaml").write_text(text)
+    spec = ServeSpec.from_yaml(tmp_path / "serve.yaml")
+    sources = [camera.source.get_secret_value() for camera in spec.cameras.values()]
+    assert sources == [str(tmp_path / "a.mp4"), "/dev/video0", "rtsp://127.0.0.1/c"]
+    assert (spec.registry, spec.alarms.out, spec.model) == ("s3://b/r", str(tmp_path / "alarms"), None)
+
+
 def test_a_broken_model_is_refused_at_the_start(tmp_path):
     with pytest.raises(InputError, match="cannot be loaded"):
         serve(ServeSpec(model=str(make_model(tmp_path, b"no network"))), None, None, pytest.fail)

@@ -137,6 +137,15 @@ def test_a_bad_frame_fails_alone_and_its_stream_keeps_its_track(server):
     assert failure.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
+def test_a_stream_survives_any_sizes_depths_and_clocks(server):
+    rng, frames = np.random.default_rng(0), []
+    for size_hw in [(1, 1), (1, 700), (700, 1), (2, 3), (5, 16_000), (121, 163)]:
+        for timestamp_s in (5.0, 5.0, 5.03, -3.0, None, 1e10):
+            pixels = rng.integers(0, 2**16, size_hw).astype(rng.choice(["u1", "u2"]))
+            frames.append(raw(pixels, timestamp_s=timestamp_s))
+    assert [each.WhichOneof("outcome") for each in server.stream(frames)] == ["answer"] * len(frames)
+
+
 def test_a_stream_and_an_upload_are_tracked_as_detect_tracks(server, model, cli, tmp_path):
     frames = flight(20)
     write_video(tmp_path / "a.mp4", frames, 30)

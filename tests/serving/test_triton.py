@@ -13,14 +13,16 @@ import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from pitviper.data import open_dataset
 from pitviper.model import FrameSize
 from pitviper.registry import Registry
 from pitviper.runtime import Detector
+from pitviper.store import FolderStore
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.versions import Engine, version_of
 from tests.minio_server import MinioServer
 from tests.programs import wait_for
-from tests.serving.helpers import PATIENT, brightest, make_model, png, raw, serving, sky, under_load
+from tests.serving.helpers import PATIENT, brightest, flight, make_model, png, raw, serving, sky, under_load
 from tests.serving.triton import Triton
 
 LOCATION = "s3://models/registry"
@@ -60,7 +62,7 @@ def triton(minio):
 
 @pytest.fixture(scope="module")
 def server(minio, triton):
-    arguments = ("--registry", LOCATION, "--triton", triton.grpc)
+    arguments = ("--registry", LOCATION, "--triton", triton.grpc, "--alarms", "s3://models/alarms")
     with serving(*arguments, config={"limits": PATIENT}, env=minio.environment) as server:
         wait_for(lambda: server.client.get("/readyz?empty=ok").is_success, "the empty registry to be read")
         yield server
@@ -118,6 +120,17 @@ def test_frames_that_come_together_share_a_batch_and_keep_their_own_answers(serv
             return max(each.batch_size for each in client.get_inference_statistics(name).model_stats[0].batch_stats)
 
     wait_for(lambda: largest_batch() > 1, "a batch")
+
+
+def test_alarm_frames_go_into_a_bucket(server, minio, model, tmp_path):
+    promote(server, model)
+    saved = server.metric("alarm_frames_total", outcome="saved")
+    server.stream(flight(10), "north")
+    wait_for(lambda: server.metric("alarm_frames_total", outcome="saved") > saved, "the frame to be saved")
+    alarms = minio.bucket("models").under("alarms")
+    for key in alarms.keys():  # noqa: SIM118
+        alarms.copy_to(key, FolderStore(tmp_path))
+    assert (open_dataset(tmp_path).samples[-1].site, open_dataset(tmp_path).samples[-1].labels) == ("north", ("drone",))
 
 
 def test_models_change_without_a_dropped_request_and_one_that_triton_refuses_does_not_serve(

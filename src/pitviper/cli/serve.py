@@ -13,7 +13,6 @@ from pitviper.cli.evaluate import MinScore
 from pitviper.cli.models import RegistryLocation
 from pitviper.cli.output import printable, show
 from pitviper.errors import InputError, MissingExtraError
-from pitviper.specs.base import merged, read_yaml
 from pitviper.specs.serve import EVERY_SOURCE, STREAM_NAME, ServeSpec
 from pitviper.specs.tracking import Zone
 
@@ -68,10 +67,10 @@ def serve(
     if model or registry:
         flags = {"model": None, "registry": None} | flags
     flags |= {"reading": _given(black_hot=black_hot, palette=palette), "alarms": _given(out=alarms)}
-    spec = ServeSpec.parse(read_yaml(config), str(config)) if config else ServeSpec()
+    spec = ServeSpec.from_yaml(config) if config else ServeSpec()
     common = [*spec.zones.get(EVERY_SOURCE, ()), *map(Zone.from_text, ignore or ())]
     flags |= {"zones": {EVERY_SOURCE: common}, "cameras": _cameras(source or [], set(spec.cameras))}
-    spec = ServeSpec.parse(merged(spec.model_dump(), flags), "options")
+    spec = spec.changed("options", flags)
 
     from pitviper.rpc.access import token_from_environment
     from pitviper.rpc.serving import Tls

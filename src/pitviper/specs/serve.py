@@ -1,13 +1,15 @@
 """The live service: its addresses, its model, its cameras and its limits."""
 
+import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, model_validator
 
 from pitviper.errors import InputError
-from pitviper.specs.base import Share, Spec, describe_invalid
+from pitviper.specs.base import Share, Spec, describe_invalid, read_yaml
 from pitviper.specs.data import Palette, ReadOptions
 from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone
 
@@ -142,6 +144,18 @@ class ServeSpec(Spec):
         if len(self.cameras) > self.limits.max_streams:
             raise ValueError(f"{len(self.cameras)} cameras are more than limits.max_streams; raise that")
         return self
+
+    @classmethod
+    def from_yaml(cls, path: Path) -> Self:
+        """Paths in the file are relative to it."""
+        spec = cls.parse(read_yaml(path), str(path))
+
+        def placed(place: str | None) -> str | None:
+            return str(path.parent / os.path.expanduser(place)) if place and "://" not in place else place  # noqa: PTH111
+
+        changes: dict[str, Any] = {name: placed(getattr(spec, name)) for name in ("model", "registry", "zone_file")}
+        cameras = {name: {"source": placed(each.source.get_secret_value())} for name, each in spec.cameras.items()}
+        return spec.changed(str(path), {**changes, "alarms": {"out": placed(spec.alarms.out)}, "cameras": cameras})
 
     @classmethod
     def parse(cls, values: Any, source: str) -> Self:

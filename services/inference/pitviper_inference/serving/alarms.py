@@ -47,6 +47,9 @@ class AlarmKeeper:
         self._held = ExitStack()
         # A bucket may be down just now, which is no reason not to detect.
         if isinstance(self._store, FolderStore):
+            self._listed()
+            self._held.enter_context(exclusive(self._store.root, self._store.path(".lock")))
+            self._store.discard_partial_files()
             self._files = self._open()
         self._writer = self._held.enter_context(ThreadPoolExecutor(1, "alarms"))
 
@@ -60,19 +63,20 @@ class AlarmKeeper:
     def close(self) -> None:
         self._held.close()
 
-    def _open(self) -> dict[str, dict[str, Any]]:
+    def _listed(self) -> dict[str, dict[str, Any]]:
+        """The manifest's files. An empty location gets an empty manifest, which marks it as ours."""
         store = self._store
         manifest = store.find_json(_MANIFEST)
         if not (lists_files(manifest) and manifest.get("job") == _JOB) and not holds_nothing(store):
             raise InputError(f"{store.location}: holds files that are not alarm frames; choose an empty or new folder")
         if manifest is None:
             self._write_manifest({})
-        if isinstance(store, FolderStore):
-            self._held.enter_context(exclusive(store.root, store.path(".lock")))
-            store.discard_partial_files()
-        listed, present = manifest["files"] if manifest else {}, set(store.keys())
+        return manifest["files"] if manifest else {}
+
+    def _open(self) -> dict[str, dict[str, Any]]:
+        listed, present = self._listed(), set(self._store.keys())
         # A shard that a killed service had not yet listed would take room for ever.
-        store.delete_all(key for key in present - set(listed) if _SHARD.fullmatch(key))
+        self._store.delete_all(key for key in present - set(listed) if _SHARD.fullmatch(key))
         files = {key: file for key, file in sorted(listed.items()) if key in present and _SHARD.fullmatch(key)}
         self._write_manifest(files)
         return files
@@ -83,6 +87,7 @@ class AlarmKeeper:
             self._metrics.alarm_frames.labels("saved").inc()
             self._is_failing = False
         except Exception as error:
+            self._files = None
             self._metrics.alarm_frames.labels("failed").inc()
             if not self._is_failing:
                 log.warning("cannot save alarm frames: %s", explain(error) or repr(error))
@@ -103,9 +108,11 @@ class AlarmKeeper:
         while excess_bytes > 0 or len(files) > self._spec.max_frames:
             evicted.append(next(iter(files)))
             excess_bytes -= files.pop(evicted[-1])["bytes"]
+        # A bucket has no lock.
+        if self._store.exists(key):
+            raise InputError(f"{self._store.location}: another service saves its frames here; give each its own")
         self._store.write_bytes(key, data)
         self._write_manifest(files)
-        self._files = files
         for each in evicted:
             self._store.delete(each)
             self._metrics.alarm_frames.labels("evicted").inc()

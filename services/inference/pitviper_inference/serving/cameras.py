@@ -41,7 +41,8 @@ async def run_camera(service: Service, name: str, camera: CameraSpec) -> None:
     with service.stream(name, "camera") as stream, suppress(UnavailableError):
         stream.problem = "connecting"
         reader = _Reader(service, stream, camera)
-        threading.Thread(target=reader.run, name=f"camera-{name}", daemon=True).start()
+        thread = threading.Thread(target=reader.run, name=f"camera-{name}", daemon=True)
+        thread.start()
         try:
             said = None
             async for _ in stream.outcomes():
@@ -49,6 +50,8 @@ async def run_camera(service: Service, name: str, camera: CameraSpec) -> None:
                     log.warning("camera %s: %s", name, said := stream.problem)
         finally:
             reader.stopped.set()
+            # A thread that Python's exit finds inside OpenCV aborts the process. One that waits for a camera is safe.
+            await asyncio.to_thread(thread.join, 2)
 
 
 class _Reader:

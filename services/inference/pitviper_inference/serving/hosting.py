@@ -49,6 +49,7 @@ class ModelHost:
         self._retired: Version | None = None
         #: For a model that failed: when to try it again, and the pause that led there.
         self._retries: dict[str, tuple[float, float]] = {}
+        self._threads: list[threading.Thread] = []
         self._loading = threading.Lock()
         self._suspect, self._stopped = threading.Event(), threading.Event()
 
@@ -87,10 +88,14 @@ class ModelHost:
 
     def follow(self, registry: Registry) -> None:
         for task in (lambda: self._update(registry), self._check_backend):
-            threading.Thread(target=self._repeat, args=(task,), daemon=True).start()
+            self._threads.append(threading.Thread(target=self._repeat, args=(task,), daemon=True))
+            self._threads[-1].start()
 
     def stop(self) -> None:
         self._stopped.set()
+        for thread in self._threads:
+            # Long enough to finish loading a model, and not to wait for a server that is down.
+            thread.join(5)
 
     def _repeat(self, task: Callable[[], None]) -> None:
         while not self._stopped.is_set():
