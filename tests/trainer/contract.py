@@ -11,11 +11,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from pitviper.manifest import output_digest, read_manifest
+from pitviper.manifest import file_digest, read_manifest
 from pitviper.model import ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, WEIGHTS_FILE, load_model
 from pitviper.runtime import open_session
-from pitviper.store import FolderStore
-from pitviper_trainer.checkpoint import load_checkpoint
 from tests.programs import program
 from tests.trainer.helpers import curve, scene, scenes, store_dataset
 from tests.trainer.inside import CLASSES, probe, settings
@@ -48,11 +46,14 @@ class Contract:
     def run(cls, cli, family):
         """The real command, with the family's interpreter."""
         environment = {**os.environ, "OMP_NUM_THREADS": "1", "PITVIPER_DEVICE": "cpu"}
+        # Large models spend a quarter of these short runs on getting memory back from the system.
+        environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
         if family == "faster-rcnn":
             environment["PITVIPER_PYTHON_DETECTRON2"] = program("python", "detectron2")
 
         def run(*arguments):
-            return cli(*arguments, "--json", env=environment)
+            threads = ("--workers", 1) if arguments[0] == "train" else ()
+            return cli(*arguments, *threads, "--json", env=environment)
 
         run.environment = environment
         return run
@@ -60,7 +61,7 @@ class Contract:
     @pytest.fixture(scope="class")
     @classmethod
     def folder(cls, family, run, tmp_path_factory):
-        """Holds a whole model, one that was killed half-way, and what the library says of the first."""
+        """Holds a model whose training was interrupted, and what is known of a whole run."""
         folder = tmp_path_factory.mktemp(family)
         store_dataset(folder / "data", scenes(5, CLASSES)[2:])
         python = run.environment.get("PITVIPER_PYTHON_DETECTRON2") if family == "faster-rcnn" else sys.executable
@@ -73,32 +74,41 @@ class Contract:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def session(cls, folder):
-        return open_session((folder / "whole" / ONNX_FILE).read_bytes(), threads=1)
+    def facts(cls, folder):
+        return json.loads((folder / "facts.json").read_text())
 
-    def test_a_killed_run_resumes_and_equals_a_whole_one(self, family, folder, run):
-        assert not (folder / "resumed" / "model.json").exists()
+    @pytest.fixture(scope="class")
+    @classmethod
+    def said(cls, family, folder, run):
+        """The real command finishes the model, and says this."""
+        assert not (folder / "model" / "model.json").exists()
         (folder / "settings.yaml").write_text(json.dumps(settings(family, folder)))
-        result = run(
-            "train",
-            folder / "data",
-            "--settings",
-            folder / "settings.yaml",
-            "--workers",
-            1,
-            "--out",
-            folder / "resumed",
-        )
-        assert "resuming after step" in result.stderr
-        whole, resumed = (read_manifest(folder / name, "model", "model.json") for name in ("whole", "resumed"))
-        assert resumed["loss_history"] == whole["loss_history"]
-        assert output_digest(resumed) == output_digest(whole)
-        assert curve(folder / "resumed") == [(p["step"], pytest.approx(p["loss"])) for p in whole["loss_history"]]
-        assert {path.name for path in (folder / "resumed").iterdir()} == {*whole["files"], "model.json", "tensorboard"}
-        for trace in (str(folder), "site-packages"):
-            assert not any(trace.encode() in file.read_bytes() for file in (folder / "resumed").rglob("*.*"))
+        return run("train", folder / "data", "--settings", folder / "settings.yaml", "--out", folder / "model").stderr
 
-    def test_fine_tuning_keeps_the_family_and_the_classes(self, family, folder, run):
+    @pytest.fixture(scope="class")
+    @classmethod
+    def model(cls, folder, said):
+        return folder / "model"
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def session(cls, model):
+        return open_session((model / ONNX_FILE).read_bytes(), threads=1)
+
+    def test_a_killed_run_resumes_and_equals_a_whole_one(self, folder, facts, model, said):
+        assert "resuming after step" in said
+        assert file_digest(model / WEIGHTS_FILE) == file_digest(folder / "whole.safetensors")
+        assert [point.model_dump() for point in load_model(model).loss_history] == facts["history"]
+        assert curve(model) == [(point["step"], pytest.approx(point["loss"])) for point in facts["history"]]
+
+    def test_the_folder_holds_nothing_of_this_machine(self, folder, model):
+        assert {path.name for path in model.iterdir()} == {"model.json", ONNX_FILE, WEIGHTS_FILE, "tensorboard"}
+        assert set(read_manifest(model, "model", "model.json")["files"]) == {ONNX_FILE, WEIGHTS_FILE}
+        for data in (file.read_bytes() for file in model.rglob("*.*")):
+            assert str(folder).encode() not in data
+            assert b"site-packages" not in data
+
+    def test_fine_tuning_keeps_the_family_and_the_classes(self, family, folder, model, run):
         rng = np.random.default_rng(3)
         store_dataset(folder / "balloons", [scene(rng, ("balloon",))])
         (folder / "tuning.yaml").write_text("init_share: 0.5\nlearning_rate: 0.00001")
@@ -107,17 +117,17 @@ class Contract:
             "train",
             folder / "balloons",
             "--init",
-            folder / "whole",
+            model,
             "--replay",
             folder / "data",
             *options,
             "--out",
             folder / "tuned",
         )
-        first, tuned = load_model(folder / "whole"), load_model(folder / "tuned")
+        first, tuned = load_model(model), load_model(folder / "tuned")
         assert (first.classes, tuned.classes) == (CLASSES, (*CLASSES, "balloon"))
         assert (tuned.family, tuned.network, len(tuned.lineage)) == (family, first.network, 2)
-        before, after = (safetensors.numpy.load_file(folder / name / WEIGHTS_FILE) for name in ("whole", "tuned"))
+        before, after = (safetensors.numpy.load_file(each / WEIGHTS_FILE) for each in (model, folder / "tuned"))
         weights = [name for name in before if before[name].ndim > 1 and before[name].shape == after[name].shape]
         changes = [np.abs(after[name] - before[name]).max(initial=0) for name in weights]
         assert 0 < max(changes) < 0.001
@@ -126,7 +136,7 @@ class Contract:
         for name in grown:
             assert np.abs(after[name][: len(CLASSES)] - before[name][: len(CLASSES)]).max() < 0.001
 
-    def test_the_graph_has_the_signature_for_any_frame(self, folder, session):
+    def test_the_graph_has_the_signature_for_any_frame(self, session):
         rng = np.random.default_rng(0)
         assert [output.shape[1:] for output in session.get_outputs()] == [[100, 4], [100], [100]]
         for height, width in ((80, 96), (33, 201), (300, 17), (1, 1)):
@@ -139,9 +149,9 @@ class Contract:
             assert (found >= 0).all() and (found <= [width, height] * 2).all()  # noqa: PT018
             assert (found[:, 2:] > found[:, :2]).all()
 
-    def test_batches_agree(self, folder, session):
+    def test_batches_agree(self, model, session):
         rng = np.random.default_rng(1)
-        sizes = [size for size in (1, 3, 8) if size <= load_model(folder / "whole").input.max_batch]
+        sizes = [size for size in (1, 3, 8) if size <= load_model(model).input.max_batch]
         frames = np.stack([scene(rng, CLASSES)[1] for _ in range(max(sizes))])[:, None]
         alone = [[each[0] for each in session.run(ONNX_OUTPUTS, {ONNX_INPUT: frame[None]})] for frame in frames]
         # Were the answers alike, a graph that mixes up its frames would pass.
@@ -151,20 +161,19 @@ class Contract:
             for expected, found in zip(alone[-size:], zip(*outputs, strict=True), strict=True):
                 assert matched(expected, found) >= 0.9
 
-    def test_it_is_scored_and_exported(self, family, folder, run):
-        scores = json.loads(run("evaluate", folder / "data", "--model", folder / "whole").stdout)
+    def test_it_is_scored_and_exported(self, family, folder, model, run):
+        scores = json.loads(run("evaluate", folder / "data", "--model", model).stdout)
         assert (scores["all_frames"]["frames"], scores["drone_frames"]["frames"]) == (3, 2)
         options = ("--size", "96x80", "--check-frames", 4, "--latency-runs", 1, "--out", folder / "export")
-        export = json.loads(run("export", folder / "whole", "--format", "openvino", *options).stdout)
+        export = json.loads(run("export", model, "--format", "openvino", *options).stdout)
         assert (export["family"], tuple(export["classes"])) == (family, CLASSES)
         assert export["gflops"] > 0
 
 
 class LibraryContract(Contract):
-    @pytest.fixture(scope="class")
-    @classmethod
-    def facts(cls, folder):
-        return json.loads((folder / "facts.json").read_text())
+    def test_it_says_where_it_starts_and_how_it_resizes(self, said):
+        assert "tensors of coco.bin" in said
+        assert "96x80 to " in said
 
     def test_the_graph_answers_as_the_library_does(self, facts, session):
         frame = probe()
@@ -179,9 +188,7 @@ class LibraryContract(Contract):
         assert [sorted(classes) for classes in tiny[36:]] == [[0, 1]] * 4
         assert sum(map(len, tiny)) >= 40
 
-    def test_divergence_is_an_error_and_keeps_the_last_good_checkpoint(self, facts, folder):
+    def test_divergence_is_an_error(self, facts, said):
+        """It came between the kill and the resumption, which so shows that the last good checkpoint was kept."""
         assert facts["diverged"].startswith("training diverged after step 2; set learning_rate below")
-        (file,) = (folder / "diverged").rglob("checkpoint")
-        tensors, history = load_checkpoint(FolderStore(file.parent))
-        assert len(history) == 1
-        assert all(tensor.abs().max() < 1e6 for tensor in tensors.values() if tensor.numel())
+        assert "resuming after step 1 of 3" in said

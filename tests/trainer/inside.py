@@ -7,11 +7,11 @@ import json
 import os
 import sys
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
@@ -23,14 +23,15 @@ from pitviper.jobs.progress import Silent
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
+from pitviper_trainer.checkpoint import weights_bytes
 from pitviper_trainer.frames import split_frames
-from pitviper_trainer.library.lesson import Lesson, Shape, stage
+from pitviper_trainer.library import training
+from pitviper_trainer.library.lesson import Lesson, stage
+from pitviper_trainer.pitnet import training as pitnet
 from pitviper_trainer.step import TRAIN
-from tests.trainer.helpers import Killed, killed_after, scene, store_dataset
+from tests.trainer.helpers import Killed, assignment, killed_after, scene, store_dataset
 
 CLASSES = ("drone", "möwe")
-#: Its sides need no resizing in the libraries that keep proportions, whose ways of rounding differ from the graph's.
-PROBE_WH = (64, 48)
 
 
 def settings(family, folder):
@@ -39,37 +40,47 @@ def settings(family, folder):
     return {"family": family, "steps": 3, "batch_size": 1, "input_px": 64, "weights": str(folder / "coco.bin")}
 
 
+def probe():
+    """YOLO needs no resizing for this size. Ultralytics' rounds to whole greys, which random weights would magnify."""
+    return scene(np.random.default_rng(7), CLASSES, (64, 48))[1]
+
+
 class Killing(Silent):
     def bar(self, title, total, done=0):
-        return nullcontext(killed_after(total // 2 + 1))
+        return nullcontext(killed_after(total // 3 + 1))
 
 
 def main(family, folder):
-    spec, data = TrainSpec.parse(settings(family, folder), "test"), [open_dataset(folder / "data")]
-    launcher, facts = InProcessLauncher(TRAIN), {}
+    """Leaves the weights of a whole run, an unfinished model, and facts."""
+    spec, data, facts = TrainSpec.parse(settings(family, folder), "test"), open_dataset(folder / "data"), {}
     if family != "pitnet":
         package = FAMILIES[family].package
         library = import_module(f"pitviper_trainer.{package}").LIBRARY
         native = import_module(f"tests.trainer.native.{package}")
-        size = FAMILIES[family].sizes[0]
         torch.manual_seed(5)
-        native.write_coco(family, size, folder / "coco.bin")
-    submit(train_job(spec, data, folder / "whole"), launcher)
+        native.write_coco(family, FAMILIES[family].sizes[0], folder / "coco.bin")
+    job = train_job(spec, [data], folder / "model")
+    work = replace(assignment(data, folder / "whole"), spec=job.spec, classes=CLASSES, weights=folder / "coco.bin")
     with suppress(Killed):
-        submit(train_job(spec, data, folder / "resumed"), launcher, Killing())
-    if family != "pitnet":
-        shape = Shape(size=size, input_px=64, pretrained=True)
+        submit(job, InProcessLauncher(TRAIN), Killing())
+
+    if family == "pitnet":
+        network, history = pitnet.fit(work)
+        weights = network.state_dict()
+    else:
+        shape = training.shape_of(work)
+        weights, history = training.fit(library, work, shape)
         network = library.build(family, shape, len(CLASSES)).eval()
-        network.load_state_dict(safetensors.torch.load_file(folder / "whole" / "weights.safetensors"))
+        network.load_state_dict(weights)
         with torch.no_grad():
             facts["native"] = [each.tolist() for each in native.predict(network, probe(), shape)]
-        facts["loaded"] = loaded_boxes(native, spec, shape, folder)
-        facts["diverged"] = divergence(spec, data, folder)
-    (folder / "facts.json").write_text(json.dumps(facts))
-
-
-def probe():
-    return scene(np.random.default_rng(7), CLASSES, PROBE_WH)[1]
+        facts["loaded"] = loaded_boxes(native, job.spec, shape, folder)
+        facts["diverged"] = failure(job, overflow)
+        facts["exhausted"] = failure(job, exhaust) if package == "yolo" else None
+    if family == "yolov13":
+        facts["layout"] = native.yolov13_layout()
+    (folder / "whole.safetensors").write_bytes(weights_bytes(weights))
+    (folder / "facts.json").write_text(json.dumps({**facts, "history": [point.model_dump() for point in history]}))
 
 
 def loaded_boxes(native, spec, shape, folder):
@@ -78,24 +89,31 @@ def loaded_boxes(native, spec, shape, folder):
     tiny = as_boxes([[126, 126, 128, 128], [130, 130, 134, 133]])
     pairs = [(Sample("a.png", (256, 256)), grey), (Sample("b.png", (256, 256), tiny, CLASSES), grey)]
     examples = stage(split_frames([store_dataset(folder / "tiny", pairs)])[0], CLASSES, folder / "staged")
-    spec = spec.changed("test", {"steps": 40}).resolved(1, fine_tuning=False, replaying=False)
+    spec = spec.changed("test", {"steps": 40})
     return [native.loaded_classes(Lesson(spec, shape, len(CLASSES), [example], 1)) for example in examples]
 
 
-def divergence(spec, data, folder):
-    """The library's loop must hand over a loss that has overflowed, and not hide it or start again."""
-    spec = spec.changed("test", {"steps": 5}).resolved(1, fine_tuning=False, replaying=False)
+def overflow(optimizer, *arguments):
+    for weight in (weight for group in optimizer.param_groups for weight in group["params"]):
+        weight.data.mul_(1e30)
 
-    def overflow(optimizer, *arguments):
-        if (folder / "diverged").exists() and list((folder / "diverged").rglob("checkpoint")):
-            for weight in (weight for group in optimizer.param_groups for weight in group["params"]):
-                weight.data.mul_(1e30)
 
-    register_optimizer_step_post_hook(overflow)
-    try:
-        submit(train_job(spec, data, folder / "diverged"), InProcessLauncher(TRAIN))
-    except PitviperError as error:
-        return str(error)
+def exhaust(optimizer, *arguments):
+    """The next backward pass fails as on a full GPU, where Ultralytics would go on with half the batch."""
+
+    def fail(gradient):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    optimizer.param_groups[0]["params"][0].register_hook(fail)
+
+
+def failure(job, harm):
+    """The error of resuming the job, when each step ends with this harm."""
+    with register_optimizer_step_post_hook(harm):
+        try:
+            submit(job, InProcessLauncher(TRAIN))
+        except PitviperError as error:
+            return str(error)
 
 
 def refuse_the_network(event, arguments):

@@ -6,5 +6,4 @@ class TestPitnet(Contract):
 
 
 class TestFasterRcnn(LibraryContract):
-    devices = "cpu,cpu"
-    name = "faster-rcnn"
+    name, devices = "faster-rcnn", "cpu,cpu"

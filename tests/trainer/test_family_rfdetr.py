@@ -2,5 +2,4 @@ from tests.trainer.contract import LibraryContract
 
 
 class TestRfDetr(LibraryContract):
-    devices = "cpu,cpu"
-    name = "rfdetr"
+    name, devices = "rfdetr", "cpu,cpu"

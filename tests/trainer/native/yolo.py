@@ -35,3 +35,10 @@ def loaded_classes(lesson):
     frames = Frames(lesson, get_cfg())
     loader = batches(lesson, Place((torch.device("cpu"),)), 0, frames.prepare, frames.collate_fn)
     return [batch["cls"].flatten().long().tolist() for batch in loader]
+
+
+def yolov13_layout():
+    """Each size's parameters, and the shape of each tensor of the smallest."""
+    networks = {size: Yolov13(size, 80) for size in "nslx"}
+    counts = {size: sum(weight.numel() for weight in network.parameters()) for size, network in networks.items()}
+    return counts, {name: tensor.shape for name, tensor in networks["n"].state_dict().items()}

@@ -19,8 +19,14 @@ _SUPPRESSION_PASSES = 10
 
 
 def frame_wh(frames: Tensor) -> Tensor:
-    """Width and height as float32 [2], which stay free in a traced graph."""
-    return torch._shape_as_tensor(frames)[2:].flip(0).float()
+    """Width and height as int64 [2], which stay free in a traced graph."""
+    shape = torch._shape_as_tensor(frames)
+    return torch.stack([shape[3], shape[2]])
+
+
+def scaled_wh(size_wh: Tensor, side: Tensor, to_px: int) -> Tensor:
+    """The size at which `side` measures `to_px`. Integers round alike on every back end."""
+    return torch.div(2 * to_px * size_wh + side, 2 * side, rounding_mode="trunc").maximum(torch.tensor(1))
 
 
 def resized(frames: Tensor, size_wh: Tensor) -> Tensor:
@@ -58,7 +64,7 @@ def unsuppressed(boxes: Tensor, classes: Tensor, max_iou: float) -> Tensor:
 
 def padded_top(boxes: Tensor, scores: Tensor, classes: Tensor, size_wh: Tensor, min_score: float) -> Outputs:
     """Any number of detections in frame pixels, as the signature has them."""
-    boxes = boxes.relu().minimum(torch.cat([size_wh, size_wh]))
+    boxes = boxes.relu().minimum(torch.cat([size_wh, size_wh]).float())
     real = (scores >= min_score) & (boxes[..., 2] > boxes[..., 0]) & (boxes[..., 3] > boxes[..., 1])
     scores, order = F.pad(torch.where(real, scores, 0.0), (0, TOP_K)).topk(TOP_K)
     boxes = torch.where(scores[..., None] > 0, _rows(F.pad(boxes, (0, 0, 0, TOP_K)), order), 0.0)

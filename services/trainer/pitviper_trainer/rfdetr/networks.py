@@ -67,6 +67,6 @@ class Deployed(nn.Module):
         mean, deviation = (torch.tensor(values).reshape(3, 1, 1) for values in (_MEAN, _DEVIATION))
         boxes, logits = self.network((square / 255 - mean) / deviation)
         boxes, scores, classes = best_pairs(boxes, logits[..., :-1].sigmoid(), TOP_K)
-        size_wh = frame_wh(frames)
+        size_wh = frame_wh(frames).float()
         centres, halves = boxes[..., :2] * size_wh, boxes[..., 2:] * size_wh / 2
         return padded_top(torch.cat([centres - halves, centres + halves], dim=2), scores, classes, size_wh, _MIN_SCORE)

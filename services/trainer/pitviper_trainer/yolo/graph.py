@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pitviper_trainer.library.graph import Outputs, best_pairs, frame_wh, padded_top, resized, unsuppressed
+from pitviper_trainer.library.graph import Outputs, best_pairs, frame_wh, padded_top, resized, scaled_wh, unsuppressed
 from pitviper_trainer.library.lesson import Shape
 
 #: Table 2.
@@ -15,7 +15,7 @@ _BORDER_GREY = 114.0
 
 
 def letterboxed_wh(size_wh: tuple[int, int], input_px: int) -> tuple[int, int]:
-    width, height = (max(1, round(side * input_px / max(size_wh))) for side in size_wh)
+    width, height = scaled_wh(torch.tensor(size_wh), torch.tensor(max(size_wh)), input_px).tolist()
     return width, height
 
 
@@ -29,16 +29,16 @@ class Deployed(nn.Module):
 
     def forward(self, frames: Tensor) -> Outputs:
         size_wh = frame_wh(frames)
-        inner_wh = (size_wh * self.side / size_wh.max()).round().clamp(min=1)
-        before = ((self.side - inner_wh) / 2).floor()
-        (left, top), (right, bottom) = before.long(), (self.side - inner_wh - before).long()
-        square = F.pad(resized(frames, inner_wh.long()), (left, right, top, bottom), value=_BORDER_GREY)
+        inner_wh = scaled_wh(size_wh, size_wh.max(), self.side)
+        before = torch.div(self.side - inner_wh, 2, rounding_mode="trunc")
+        (left, top), (right, bottom) = before, self.side - inner_wh - before
+        square = F.pad(resized(frames, inner_wh), (left, right, top, bottom), value=_BORDER_GREY)
         # From here on, every size but the batch is fixed.
         images = square.reshape(-1, 1, self.side, self.side).repeat(1, 3, 1, 1) / 255
         found = self.network(images).transpose(1, 2)
         # OpenVINO removes a slice that comes before a gather, and then fails. It keeps a split.
         boxes, scores, classes = best_pairs(*found.split([4, self.network.yaml["nc"]], 2))
         scores = scores * unsuppressed(boxes, classes, _MAX_IOU)
-        scale = size_wh / inner_wh
-        boxes = (boxes - torch.cat([before, before])) * torch.cat([scale, scale])
+        scale = size_wh.float() / inner_wh.float()
+        boxes = (boxes - torch.cat([before, before]).float()) * torch.cat([scale, scale])
         return padded_top(boxes, scores, classes, size_wh, _MIN_SCORE)

@@ -1,0 +1,52 @@
+"""A library of a few lines, for testing what all the real ones share."""
+
+from dataclasses import replace
+
+import cv2
+import torch
+
+from pitviper.hub import Download
+from pitviper.specs.train import TrainSpec
+from pitviper_trainer.library.base import Head, Library
+from pitviper_trainer.library.lesson import Shape, batches
+from tests.trainer.helpers import assignment
+
+SHAPE = Shape(size="n", input_px=64, pretrained=False)
+
+
+def toy_network(classes):
+    layers = torch.nn.Conv2d(1, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.Dropout(), torch.nn.Conv2d(4, classes + 1, 1)
+    return torch.nn.Sequential(*layers)
+
+
+def _fit(network, lesson, place, journal):
+    def prepare(example, step):
+        return torch.from_numpy(cv2.imread(str(lesson.examples[example].path), 0))[None, :9, :9] * torch.rand(())
+
+    optimizer = torch.optim.Adam(network.parameters(), lesson.rate)
+    journal.watch(optimizer, network=network.state_dict())
+    for frames in batches(lesson, place, journal.steps, prepare, torch.stack):
+        journal.begin_step()
+        optimizer.zero_grad()
+        loss = (network(frames) - 1).square().mean()
+        loss.backward()
+        optimizer.step()
+        journal.end_step(loss.detach(), {"square": loss.detach()})
+    return network.state_dict()
+
+
+TOY = Library(
+    build=lambda family, shape, classes: toy_network(classes),
+    heads=(Head(r"3\..*", last_rows=1),),
+    coco=lambda family, size: Download("http://127.0.0.1:9/toy.pt", "toy.pt"),
+    fit=_fit,
+    deploy=None,
+    resized_wh=lambda size_wh, side: (side, side),
+    max_batch=1,
+)
+
+
+def toy_work(dataset, folder, replay=(), **changes):
+    values = {"family": "yolo11", "from_scratch": True, "steps": 10, "batch_size": 2, "input_px": 64, **changes}
+    spec = TrainSpec.parse(values, "test").resolved(len(dataset), fine_tuning=False, replaying=bool(replay))
+    return replace(assignment(dataset, folder, replay=replay), spec=spec)
