@@ -11,9 +11,9 @@ from pathlib import Path
 import grpc
 import pytest
 from google.longrunning import operations_pb2, operations_pb2_grpc
-from tests.api.helpers import TOKEN, metrics_of, skies
 
 from pitviper import Client
+from pitviper.api.local import LocalScheduler
 from pitviper.api.operations import Operations
 from pitviper.api.order import Order
 from pitviper.api.server import ApiServer
@@ -26,6 +26,7 @@ from pitviper.rpc.channels import credentials, open_channel
 from pitviper.specs.run import RunSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.worker.journal import Journal
+from tests.api.helpers import TOKEN, metrics_of, skies
 from tests.core.helpers import contents
 
 on_both = pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
@@ -166,6 +167,14 @@ def test_workers_that_end_well_without_an_output_or_vanish_are_a_failure(schedul
     scheduler.seen[f"{quiet.id}-1"] = Observation("succeeded")
     scheduler.cancel(f"{gone.id}-1")
     assert [job.state for job in client.list()] == ["failed", "failed"]
+
+
+def test_a_local_server_leaves_a_cluster_s_jobs_alone_and_has_its_folder_to_itself(root, client):
+    job = client.submit(skies())
+    with ApiServer(root, workers := LocalScheduler(1)) as local:
+        assert (local.operations.get(job.id).state, workers.observe(f"{job.id}-1").state) == ("running", "absent")
+        with pytest.raises(InputError, match="another server is using"):
+            ApiServer(root, LocalScheduler(1))
 
 
 def test_cancelling_an_experiment_cancels_its_steps_only(scheduler, client):

@@ -12,7 +12,7 @@ from pitviper.api.places import address_of
 from pitviper.api.status import Status
 from pitviper.errors import ConflictError, InputError, LimitError, NotFoundError, PitviperError, UnavailableError
 from pitviper.jobs.ownership import Owner, finished_manifest, take_output
-from pitviper.jobs.scheduling import Launch, Scheduler
+from pitviper.jobs.scheduling import Launch, Observation, Scheduler
 from pitviper.specs.run import RunSpec
 from pitviper.store import Store
 
@@ -22,10 +22,10 @@ Submission = Literal["started", "resumed", "found"]
 
 
 class Operations:
-    def __init__(self, root: Store, scheduler: Scheduler, *, workers_die_with_server: bool = False) -> None:
-        """Where workers die with their server, the next server starts them again."""
+    def __init__(self, root: Store, scheduler: Scheduler, *, is_local: bool = False) -> None:
+        """Local workers die with their server, so the next server starts them again."""
         self.root, self.ledger, self.address = root, Ledger(root), address_of(root)
-        self._scheduler, self._restarts = scheduler, workers_die_with_server
+        self._scheduler, self._is_local = scheduler, is_local
         #: Only spares reading again what cannot change: by id, the record's tag and the status of an ended attempt.
         self._ended: dict[str, tuple[str, Status]] = {}
 
@@ -113,15 +113,17 @@ class Operations:
         return record is not None and not self._status(record).done
 
     def _status(self, record: Record) -> Status:
-        facts = record.model_dump(exclude={"work", "output", "manifest"}) | {
-            "output": f"{self.address}/{record.output}"
-        }
+        facts = record.model_dump(exclude={"work", "manifest"})
+        facts["output"] = f"{self.address}/{record.output}"
         outcome = self.ledger.outcome(record)
         if outcome is None:
             # Read first: a launch that is absent although it was started is gone for good.
-            started = self.ledger.attempt(record).exists("started")
+            started = self.ledger.attempt(record).find_json("started.json")
             seen = self._scheduler.observe(record.launch_name)
-            if seen.state == "absent" and (self._restarts or not started):
+            if started and started["local"] != self._is_local:
+                # A laptop's server may share a cluster's bucket. Neither can see the other's workers.
+                seen = Observation("running")
+            if seen.state == "absent" and (self._is_local or not started):
                 outcome = self._start(record)
             elif seen.state in ("absent", "succeeded", "failed"):
                 outcome = self._conclude(record, seen.reason)
@@ -143,7 +145,7 @@ class Operations:
             raise
         except PitviperError as error:
             return self.ledger.end(record, "failed", error=str(error), bad_input=isinstance(error, InputError))
-        attempt.mark("started")
+        attempt.write_json("started.json", {"local": self._is_local})
         # Another server may have cancelled it before there was anything to end.
         if outcome := self.ledger.outcome(record):
             self._scheduler.cancel(record.launch_name)

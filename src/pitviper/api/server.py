@@ -2,11 +2,12 @@
 
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 import grpc
+from filelock import FileLock, Timeout
 from google.longrunning import operations_proto_pb2
 from google.protobuf import message_factory
 
@@ -16,12 +17,12 @@ from pitviper.api.local import LocalScheduler
 from pitviper.api.messages import JOB_SERVICES
 from pitviper.api.metrics import Metrics, serve_metrics
 from pitviper.api.operations import Operations
-from pitviper.errors import PitviperError, UnavailableError
+from pitviper.api.places import STATE_FOLDER
+from pitviper.errors import InputError, PitviperError, UnavailableError
 from pitviper.jobs.scheduling import Scheduler
 from pitviper.rpc.access import SERVER_VARIABLE, TOKEN_VARIABLE, host_and_port
-from pitviper.rpc.channels import CA_VARIABLE
 from pitviper.rpc.serving import Tls, start_server
-from pitviper.store import Store
+from pitviper.store import FolderStore, Store
 from pitviper.v1 import files_pb2, jobs_pb2
 
 MAX_REQUEST_BYTES = 16 * 2**20
@@ -45,7 +46,7 @@ class ApiServer:
         tls: Tls | None = None,
     ) -> None:
         local = scheduler if isinstance(scheduler, LocalScheduler) else None
-        self.operations = Operations(root, scheduler, workers_die_with_server=local is not None)
+        self.operations = Operations(root, scheduler, is_local=local is not None)
         self.metrics, self._ready, self._closed = Metrics(), False, threading.Event()
         jobs = JobCalls(self.operations, self.metrics.note_submission)
         answers: dict[Any, Callable[[str], Any]] = dict.fromkeys(JOB_SERVICES, lambda name: jobs.submit)
@@ -59,6 +60,8 @@ class ApiServer:
         except UnavailableError as error:
             _log.warning("%s", error)
         with ExitStack() as stack:
+            if local and isinstance(root, FolderStore):
+                stack.enter_context(_only_server(root))
             running = start_server(
                 host,
                 port,
@@ -66,6 +69,8 @@ class ApiServer:
                 [service.full_name for service in answers],
                 token=token,
                 tls=tls,
+                # For the drivers on this machine, which the certificate need not name.
+                plain_loopback=local is not None and tls is not None,
                 observer=self.metrics.note_call,
                 threads=MAX_WAITING_CALLS + 64,
                 max_message_bytes=MAX_REQUEST_BYTES,
@@ -81,8 +86,8 @@ class ApiServer:
             self.address = f"{'grpcs' if tls else 'grpc'}://{host_and_port(own_host, self.port)}"
             if local:
                 stack.callback(local.close)
-                trust = {CA_VARIABLE: str(tls.cert.absolute())} if tls else {}
-                local.open({SERVER_VARIABLE: self.address, TOKEN_VARIABLE: token or "", **trust})
+                own = f"grpc://127.0.0.1:{running.loopback_port}" if tls else self.address
+                local.open({SERVER_VARIABLE: own, TOKEN_VARIABLE: token or ""})
             threading.Thread(target=self._sweep_until_closed, daemon=True).start()
             self.close = stack.pop_all().close
 
@@ -111,6 +116,20 @@ class ApiServer:
                 self.metrics.store_up = False
                 _log.warning("%s", error, exc_info=not isinstance(error, PitviperError))
             self._closed.wait(SWEEP_INTERVAL_S if self._ready else 1)
+
+
+@contextmanager
+def _only_server(root: FolderStore) -> Iterator[None]:
+    """A second local server would start the first one's jobs again."""
+    lock = FileLock(root.path(f"{STATE_FOLDER}/server.lock"), blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"--store: another server is using {root.root}; use that one, or another folder") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _handlers(service: Any, answer_to: Callable[[str], Any]) -> grpc.GenericRpcHandler:

@@ -1,6 +1,7 @@
 """`pitviper render` and `pitviper calibrate`."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -68,7 +69,7 @@ def render(
     spec = RenderSpec.from_flags(**values | {name: value for name, value in flags.items() if value is not None})
 
     runner = Runner(server, workers, overwrite)
-    skies = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene)]
+    skies: Sequence[str | Path] = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene)]
     manifest = runner.run(spec, out, backgrounds=skies, meshes=mesh, scene=scene).manifest
 
     result = {key: manifest[key] for key in ("images", "empty_images", "boxes", "unseen_targets")}

@@ -61,6 +61,8 @@ class Running:
     server: grpc.Server
     port: int
     health: health.HealthServicer
+    #: A further port, without TLS, if one was asked for.
+    loopback_port: int | None = None
 
     def stop(self, grace_s: float = 0) -> None:
         self.health.enter_graceful_shutdown()
@@ -99,6 +101,7 @@ def start_server(
     token: str | None,
     tls: Tls | None = None,
     observer: Observer = lambda method, code, seconds: None,
+    plain_loopback: bool = False,
     threads: int = 64,
     max_message_bytes: int = 16 * 2**20,
 ) -> Running:
@@ -114,8 +117,9 @@ def start_server(
         checks.set(name, health_pb2.HealthCheckResponse.SERVING)
     reflection.enable_server_reflection([*service_names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     port = add_port(server, host, port, tls)
+    loopback_port = add_port(server, "127.0.0.1", 0, None) if plain_loopback else None
     server.start()
-    return Running(server, port, checks)
+    return Running(server, port, checks, loopback_port)
 
 
 class _Gate(grpc.ServerInterceptor):
