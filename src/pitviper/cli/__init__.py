@@ -6,12 +6,26 @@ from typing import Annotated, NoReturn
 import typer
 
 from pitviper import __version__
-from pitviper.cli import analyze, backgrounds, data, detect, evaluate, export, models, render, run, train
+from pitviper.cli import (
+    analyze,
+    api,
+    backgrounds,
+    data,
+    detect,
+    evaluate,
+    export,
+    jobs,
+    models,
+    render,
+    run,
+    serve,
+    train,
+)
 from pitviper.cli.output import printable
 from pitviper.errors import explain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (run, backgrounds, render, analyze, train, evaluate, export, detect, data, models):
+for module in (run, backgrounds, render, analyze, train, evaluate, export, detect, serve, data, models, api, jobs):
     app.add_typer(module.app)
 
 
