@@ -6,13 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from pitviper.cli.flags import Json, Overwrite, Seed, Workers, local_path
+from pitviper.cli.flags import Json, Overwrite, Seed, Server, Workers, job_output
 from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import reads_data
+from pitviper.cli.running import Runner
 from pitviper.errors import InputError, PitviperError
 from pitviper.scoring.wording import figure
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.experiment import ExperimentSpec
+from pitviper.specs.run import RunSpec
+from pitviper.store import is_remote
 
 app = typer.Typer()
 
@@ -26,7 +29,8 @@ def run(
     reading: ReadOptions,
     experiment: Annotated[Path | None, typer.Argument(help="A YAML file of settings. Flags hold over it.")] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Where to write the result.", parser=local_path, metavar="PATH")
+        str | None,
+        typer.Option(help="A folder for the result; with --server, also s3://.", parser=job_output, metavar="PLACE"),
     ] = None,
     real: Annotated[
         str | None, typer.Option(help="Labelled frames from your camera. Default: synthetic only.", metavar="DATASET")
@@ -41,6 +45,7 @@ def run(
     seed: Seed = None,
     quick: Annotated[bool | None, typer.Option("--quick", help="A small run of a few minutes.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs, and run none.")] = False,
+    server: Server = None,
     workers: Workers = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -52,10 +57,16 @@ def run(
         return _show_plan(spec, as_json)
     if out is None:
         raise InputError("--out: is missing; give a folder for the models and the report")
-    from pitviper.experiment.driver import run_experiment
+    if server:
+        runner = Runner(server, workers, overwrite)
+        results = runner.read_json(runner.run(RunSpec(experiment=spec), out), "results.json")
+    elif is_remote(out):
+        raise InputError(f"--out: {out} is not a local path; give a folder on this machine, or add --server")
+    else:
+        from pitviper.experiment.driver import run_experiment
 
-    results = run_experiment(spec, out, TerminalProgress(), workers=workers, overwrite=overwrite)
-    return _show_results(results, str(out), as_json)
+        results = run_experiment(spec, Path(out), TerminalProgress(), workers=workers, overwrite=overwrite)
+    return _show_results(results, out, as_json)
 
 
 def _show_plan(spec: ExperimentSpec, as_json: bool) -> None:
