@@ -43,9 +43,10 @@ class Contract:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def run(cls, cli, family):
+    def run(cls, cli, family, tmp_path_factory):
         """The real command, with the family's interpreter."""
         environment = {**os.environ, "OMP_NUM_THREADS": "1", "PITVIPER_DEVICE": "cpu"}
+        environment["PITVIPER_CACHE"] = str(tmp_path_factory.mktemp("cache"))
         # Large models spend a quarter of these short runs on getting memory back from the system.
         environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
         if family == "faster-rcnn":
@@ -66,8 +67,8 @@ class Contract:
         store_dataset(folder / "data", scenes(5, CLASSES)[2:])
         python = run.environment.get("PITVIPER_PYTHON_DETECTRON2") if family == "faster-rcnn" else sys.executable
         command = [python, "-m", "tests.trainer.inside", family, str(folder)]
-        environment = {**run.environment, "PITVIPER_CACHE": str(folder / "cache")}
-        result = subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True)
+        root = Path(__file__).parents[2]
+        result = subprocess.run(command, cwd=root, env=run.environment, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr[-5000:]
         yield folder
         shutil.rmtree(folder)
@@ -129,7 +130,7 @@ class Contract:
         assert (tuned.family, tuned.network, len(tuned.lineage)) == (family, first.network, 2)
         before, after = (safetensors.numpy.load_file(each / WEIGHTS_FILE) for each in (model, folder / "tuned"))
         weights = [name for name in before if before[name].ndim > 1 and before[name].shape == after[name].shape]
-        changes = [np.abs(after[name] - before[name]).max(initial=0) for name in weights]
+        changes = [np.abs(after[name] - before[name]).max() for name in weights if before[name].size]
         assert 0 < max(changes) < 0.001
         grown = [name for name in before if before[name].shape != after[name].shape]
         assert grown

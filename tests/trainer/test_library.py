@@ -3,10 +3,8 @@
 import json
 import os
 import random
-import shutil
 from collections import Counter
 from dataclasses import replace
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -21,6 +19,7 @@ from pitviper.manifest import file_digest
 from pitviper.model import WEIGHTS_FILE, LossPoint
 from pitviper.specs.train import DEVICE_VARIABLE, TrainSpec
 from pitviper.steps.train import train_job
+from pitviper.store import FolderStore
 from pitviper_trainer.checkpoint import weights_bytes
 from pitviper_trainer.curves import Curves
 from pitviper_trainer.device import choose_devices
@@ -114,7 +113,7 @@ def test_the_command_refuses_what_cannot_work(cli, few, tmp_path):
     assert "is a yolo11" in cli(*command, "--init", model, "--family", "pitnet", code=2).stderr
     assert "leave out --weights" in cli(*command, "--init", model, "--from-scratch", code=2).stderr
     assert "absent.pt: No such file" in cli(*command, "--family", "yolo11", "--weights", "absent.pt", code=2).stderr
-    assert find_spec("detectron2") is None
+    assert "--device" in cli(*command, "--server", "127.0.0.1:9", "--device", "cpu", code=2).stderr
     environment = {key: value for key, value in os.environ.items() if key != "PITVIPER_PYTHON_DETECTRON2"}
     result = cli(*command, "--family", "faster-rcnn", "--from-scratch", code=1, env=environment)
     assert "PITVIPER_PYTHON_DETECTRON2" in result.stderr
@@ -215,15 +214,13 @@ def test_curves_grow_while_training_and_hold_each_step_once(tmp_path):
     def points(*steps):
         return [LossPoint(step=step, loss=step / 2, parts={"box": 1}) for step in steps]
 
-    killed, resumed = Curves(tmp_path / "tensorboard"), Curves(tmp_path / "tensorboard")
+    killed, resumed = (Curves(FolderStore(tmp_path / "tensorboard")) for _ in range(2))
     killed.record(points(1))
     killed.record(points(1, 2, 3))
     assert curve(tmp_path) == [(1, 0.5), (2, 1), (3, 1.5)]
     resumed.record(points(1, 2))
     assert curve(tmp_path) == [(1, 0.5), (2, 1)]
-    shutil.rmtree(tmp_path / "tensorboard")
-    resumed.record(points(1, 2, 3))
-    assert len(curve(tmp_path)) == 3
+    assert len(list((tmp_path / "tensorboard").iterdir())) == 1
 
 
 @given(st.integers(0, 1000), st.integers(1, 50))

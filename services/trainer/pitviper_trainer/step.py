@@ -42,7 +42,7 @@ def train_model(task: Task[TrainSpec]) -> Summary:
     if DRONE not in classes:
         task.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
     family: Family = import_module(f"pitviper_trainer.{FAMILIES[spec.family].package}").train
-    curves = Curves(job.output / CURVES_FOLDER)
+    curves = Curves(job.store.under(CURVES_FOLDER))
     work = Assignment(
         spec=spec,
         classes=classes,
@@ -65,6 +65,8 @@ def train_model(task: Task[TrainSpec]) -> Summary:
 
     real = [frame for frame in frames if not frame.synthetic]
     judges = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
+    if spec.family != "pitnet":
+        task.say("choosing the default threshold on the CPU, which takes a large model minutes")
     threshold, scores = default_threshold(trained.onnx, classes, judges or frames, torch.get_num_threads())
     return ModelCard(
         family=spec.family,

@@ -6,17 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
-from pitviper.cli.flags import Json, Out, Overwrite, Seed, Workers
-from pitviper.cli.output import TerminalProgress, show
-from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.cli.flags import JobOut, Json, Overwrite, Seed, Server, Workers
+from pitviper.cli.output import show
+from pitviper.cli.reading import reads_data
+from pitviper.cli.running import Runner
 from pitviper.errors import InputError
-from pitviper.jobs import LocalLauncher, submit
-from pitviper.model import load_model
+from pitviper.model import ModelCard, load_model
 from pitviper.specs.base import read_yaml
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import DEVICE_VARIABLE, TrainSpec
-from pitviper.steps.train import train_job
+from pitviper.store import is_remote
+from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
@@ -25,7 +26,7 @@ app = typer.Typer()
 @reads_data
 def train(
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Labelled frames to train on.")],
-    out: Out,
+    out: JobOut,
     reading: ReadOptions,
     family: Annotated[str | None, typer.Option(help=f"One of {', '.join(FAMILIES)}. Default: the first.")] = None,
     size: Annotated[str | None, typer.Option(help="One of the family's sizes. Default: its smallest.")] = None,
@@ -56,6 +57,7 @@ def train(
     ] = None,
     seed: Seed = None,
     workers: Workers = None,
+    server: Server = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -70,16 +72,18 @@ def train(
         if init is not None:
             raise InputError("--init gives the first weights; leave out --weights and --from-scratch")
         flags |= {"weights": weights and str(weights), "from_scratch": from_scratch}
-    spec = _spec(settings, flags, init)
+    # A server's bucket may be closed to this machine. The server reads the model's family itself.
+    spec = _spec(settings, flags, None if init is None or (server and is_remote(init)) else init)
     if device is not None:
+        if server:
+            raise InputError("--device: a server decides its own; leave it out, or leave out --server")
         os.environ[DEVICE_VARIABLE] = device
-    launcher = LocalLauncher(workers)
-    own, replayed = ([open_and_report(path, reading) for path in paths] for paths in (datasets, replay or []))
-    submit(train_job(spec, own, out, init, replayed), launcher, TerminalProgress(), overwrite=overwrite)
-    card = load_model(out)
+    runner = Runner(server, workers, overwrite)
+    manifest = runner.run(spec, out, reading, train=datasets, replay=replay, init=init).manifest
+    card = ModelCard.parse({key: manifest[key] for key in ModelCard.model_fields if key in manifest}, out)
     name = f"{card.family} {card.network.get('size', '')}".strip()
     show(
-        {"model": str(out), **card.model_dump(mode="json")},
+        {"model": out, **card.model_dump(mode="json")},
         as_json,
         f"{out}: {name} with {card.parameters:,} parameters, for {', '.join(card.classes)}",
         f"Final loss {card.loss_history[-1].loss:.3f}; default threshold {card.threshold:g}.",
@@ -90,9 +94,9 @@ def train(
 def _spec(settings: Path | None, flags: dict[str, Any], init: Path | None) -> TrainSpec:
     """Which settings are valid depends on the family, so the file, the flags and the model are put together first."""
     values = read_yaml(settings) if settings else {}
-    if settings and isinstance(values.get("weights"), str):
+    if settings and isinstance(values.get("weights"), str) and not is_remote(values["weights"]):
         values["weights"] = str(settings.parent / Path(values["weights"]).expanduser())
     values |= flags
-    if init is not None and values.setdefault("family", own := load_model(init).family) != own:
+    if init is not None and values.setdefault("family", own := load_model(local_copy(init)).family) != own:
         raise InputError(f"{init}: is a {own}, and fine-tuning cannot change that; leave out family")
     return TrainSpec().changed(f"{settings} and options" if settings and flags else str(settings or "options"), values)

@@ -14,7 +14,7 @@ from pitviper_trainer.rfdetr.trainer import Frames
 def write_coco(family, size, path):
     network = build_model_from_config(RFDETRNanoConfig(pretrain_weights=None, device="cpu"))
     # The library starts these at zero, so that most queries would give the same box and the same score.
-    torch.nn.init.normal_(network.refpoint_embed.weight, std=0.3)
+    torch.nn.init.normal_(network.refpoint_embed.weight, std=0.1)
     torch.nn.init.normal_(network.bbox_embed.layers[-1].weight, std=0.1)
     torch.save({"model": network.state_dict(), "args": Namespace(num_queries=300, group_detr=13)}, path)
 

@@ -27,6 +27,7 @@ _SIZES = {
     "medium": config.RFDETRMediumConfig,
     "large": config.RFDETRLargeConfig,
 }
+_QUERIES, _CELL_PX = 300, 16
 #: Table 2.
 _MIN_SCORE = 0.001
 #: ImageNet's, which the library's loader applies.
@@ -34,9 +35,12 @@ _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def model_config(shape: Shape, classes: int) -> Any:
+    # Each query starts from a cell of the frame, and below 288 px there are fewer cells than the usual queries.
+    queries = min(_QUERIES, (shape.input_px // _CELL_PX) ** 2)
+    sizes = {"num_classes": classes, "resolution": shape.input_px, "num_queries": queries, "num_select": queries}
     # It warns that it loads no weights. Its loader would let a part stay random, so Pitviper loads them.
     with warnings.catch_warnings(action="ignore"):
-        return _SIZES[shape.size](pretrain_weights=None, num_classes=classes, resolution=shape.input_px, device="cpu")
+        return _SIZES[shape.size](pretrain_weights=None, device="cpu", **sizes)
 
 
 def build(family: str, shape: Shape, classes: int) -> nn.Module:
@@ -53,7 +57,12 @@ def conform(tensors: Tensors, shape: Shape) -> None:
     if all(name.startswith("model.") for name in tensors):
         for name in list(tensors):
             tensors[name.removeprefix("model.")] = tensors.pop(name)
-    interpolate_position_embeddings(tensors, model_config(shape, 1).positional_encoding_size)
+    model = model_config(shape, 1)
+    interpolate_position_embeddings(tensors, model.positional_encoding_size)
+    for name in ("refpoint_embed.weight", "query_feat.weight"):
+        if name in tensors and tensors[name].ndim == 2 and len(tensors[name]) % model.group_detr == 0:
+            groups = tensors[name].unflatten(0, (model.group_detr, -1))
+            tensors[name] = groups[:, torch.arange(model.num_queries) % groups.shape[1]].flatten(0, 1)
 
 
 class Deployed(nn.Module):
