@@ -17,7 +17,7 @@ from pitviper_trainer.pitnet.mining import mine_false_alarms
 from pitviper_trainer.pitnet.network import PitNet
 from pitviper_trainer.pitnet.pool import Pool, Scene, find_blobs
 from pitviper_trainer.pitnet.tones import vary_tones
-from tests.trainer.helpers import store_dataset, tiny_spec
+from tests.trainer.helpers import scene, store_dataset, tiny_spec
 
 CPU = torch.device("cpu")
 
@@ -123,7 +123,7 @@ def test_mining_keeps_false_alarms_of_labelled_classes_only(tmp_path):
 def test_a_perfect_answer_costs_nothing_at_the_centre():
     logits, codes = torch.full((1, 2, 16, 16), -30.0), torch.zeros(1, 4, 16, 16)
     batch = batch_of([[16, 36, 28, 48]])
-    missed = detection_loss(logits, codes, batch, Loss())
+    missed = detection_loss(logits, codes, batch, Loss(class_weight=1))
     # The bump is a Gaussian with a deviation of 2.4 px, and a 12 px box's offsets are in units of 7 px.
     logits[0, 0, 10, 5] = 30
     for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
@@ -176,3 +176,21 @@ def test_tones_vary_only_when_asked():
     assert (plain - crops).abs().max() <= 0.5
     assert (varied - crops).abs().mean() > 5
     assert 0 <= varied.min() <= varied.max() <= 255
+
+
+@pytest.mark.parametrize(("balance", "share"), [(0, 0.1), (1, 0.5)])
+def test_a_rare_class_can_be_drawn_as_often_as_a_common_one(tmp_path, balance, share):
+    rng = np.random.default_rng(0)
+    frames = [scene(rng, ["bird" if index < 2 else "drone"]) for index in range(20)]
+    only_objects = {"target_share": 1, "clutter_share": 0, "mined_share": 0, "class_balance": balance}
+    sampler = Sampler(pool_of(store_dataset(tmp_path / "frames", frames)), None, tiny_spec(sampling=only_objects))
+    classes = torch.cat([sampler.batch(rng, CPU).classes.flatten() for _ in range(80)])
+    assert classes[classes >= 0].float().mean() == pytest.approx(share, abs=0.06)
+
+
+def test_the_class_loss_asks_only_which_class_an_object_is():
+    def class_loss(*peaks):
+        return detection_loss(*Fixed(*peaks)(None), batch_of([[16, 36, 28, 48]]), Loss(class_weight=1))[2]
+
+    assert class_loss((0, 10, 5, -195.0)) < class_loss() < class_loss((1, 10, 5, -195.0))
+    assert class_loss((1, 2, 12, 5.0)) == class_loss()

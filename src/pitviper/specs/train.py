@@ -23,11 +23,14 @@ class Schedule(NamedTuple):
     min_steps: int
     max_steps: int
     learning_rate: float
+    class_balance: float
+    class_weight: float
 
 
 #: From random weights. A few real frames get `min_steps`; pre-training on thousands of frames gets `max_steps`.
-FROM_SCRATCH = Schedule(epochs=4, min_steps=3000, max_steps=10_000, learning_rate=0.01)
-FINE_TUNING = Schedule(epochs=4, min_steps=1500, max_steps=10_000, learning_rate=0.003)
+FROM_SCRATCH = Schedule(4, min_steps=3000, max_steps=10_000, learning_rate=0.01, class_balance=0, class_weight=0)
+#: By now the network finds objects, and what is left to learn is telling them apart.
+FINE_TUNING = Schedule(4, min_steps=1500, max_steps=10_000, learning_rate=0.003, class_balance=1, class_weight=0.5)
 
 Width = Annotated[int, Field(ge=8, le=512, multiple_of=8)]
 
@@ -63,6 +66,8 @@ class Sampling(Spec):
     """Crops around a recent false alarm of the model itself."""
     mining_effort: float = Field(0.25, ge=0, le=10)
     """Pixels searched for false alarms, for each pixel trained on. Searching a pixel costs a third as much."""
+    class_balance: Share | None = None
+    """0 draws every object alike, and 1 every class. The default is 1 for fine-tuning, and otherwise 0."""
     pool_mb: int = Field(1500, ge=1)
     """Decoded frames held in memory. A larger dataset passes through this pool during the run."""
 
@@ -91,6 +96,8 @@ class Augmentation(Spec):
 
 class Loss(Spec):
     box_weight: float = Field(1.0, ge=0)
+    class_weight: float | None = Field(None, ge=0)
+    """Of a loss on each object's class alone. The default is 0.5 for fine-tuning, and otherwise 0."""
     iou_share: Share = 0.5
     """How much of a score stands for the box's expected overlap with the label."""
 
@@ -198,6 +205,9 @@ class TrainSpec(JobSpec):
             if self.epochs is None:
                 steps = min(max(steps, schedule.min_steps), schedule.max_steps)
             rate = schedule.learning_rate
+            balance, weight = self.sampling.class_balance, self.loss.class_weight
+            changes["sampling"] = {"class_balance": schedule.class_balance if balance is None else balance}
+            changes["loss"] = {"class_weight": schedule.class_weight if weight is None else weight}
             changes["from_scratch"] = False
         else:
             steps = (self.epochs or recipe.epochs) * self.epoch_steps(frames, replaying=replaying)

@@ -333,12 +333,16 @@ class Input(_message.Message):
     def __init__(self, role: _Optional[str] = ..., location: _Optional[str] = ..., digest: _Optional[str] = ..., options: _Optional[_Union[ReadOptions, _Mapping]] = ...) -> None: ...
 
 class Loss(_message.Message):
-    __slots__ = ("box_weight", "iou_share")
+    __slots__ = ("box_weight", "class_weight", "iou_share", "cleared")
     BOX_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    CLASS_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     IOU_SHARE_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
     box_weight: float
+    class_weight: float
     iou_share: float
-    def __init__(self, box_weight: _Optional[float] = ..., iou_share: _Optional[float] = ...) -> None: ...
+    cleared: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, box_weight: _Optional[float] = ..., class_weight: _Optional[float] = ..., iou_share: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Mix(_message.Message):
     __slots__ = ("profile", "other_scenes", "other_cameras", "paper")
@@ -486,12 +490,13 @@ class RunSpec(_message.Message):
     def __init__(self, experiment: _Optional[_Union[ExperimentSpec, _Mapping]] = ...) -> None: ...
 
 class Sampling(_message.Message):
-    __slots__ = ("sizes", "target_share", "clutter_share", "mined_share", "mining_effort", "pool_mb", "cleared")
+    __slots__ = ("sizes", "target_share", "clutter_share", "mined_share", "mining_effort", "class_balance", "pool_mb", "cleared")
     SIZES_FIELD_NUMBER: _ClassVar[int]
     TARGET_SHARE_FIELD_NUMBER: _ClassVar[int]
     CLUTTER_SHARE_FIELD_NUMBER: _ClassVar[int]
     MINED_SHARE_FIELD_NUMBER: _ClassVar[int]
     MINING_EFFORT_FIELD_NUMBER: _ClassVar[int]
+    CLASS_BALANCE_FIELD_NUMBER: _ClassVar[int]
     POOL_MB_FIELD_NUMBER: _ClassVar[int]
     CLEARED_FIELD_NUMBER: _ClassVar[int]
     sizes: _containers.RepeatedCompositeFieldContainer[CropSize]
@@ -499,9 +504,10 @@ class Sampling(_message.Message):
     clutter_share: float
     mined_share: float
     mining_effort: float
+    class_balance: float
     pool_mb: int
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, sizes: _Optional[_Iterable[_Union[CropSize, _Mapping]]] = ..., target_share: _Optional[float] = ..., clutter_share: _Optional[float] = ..., mined_share: _Optional[float] = ..., mining_effort: _Optional[float] = ..., pool_mb: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, sizes: _Optional[_Iterable[_Union[CropSize, _Mapping]]] = ..., target_share: _Optional[float] = ..., clutter_share: _Optional[float] = ..., mined_share: _Optional[float] = ..., mining_effort: _Optional[float] = ..., class_balance: _Optional[float] = ..., pool_mb: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SceneProfile(_message.Message):
     __slots__ = ("sky_share", "cloud_contrast", "contrast", "skyline_k", "sky_fall_k", "hot_spots_k", "extinction_per_km", "fog_share", "fog_per_km", "tones", "cleared")

@@ -89,7 +89,9 @@ class Sampler:
         sides_px = pool.objects.sides_px
         fits = (sides_px <= side) | (side == self._sides[-1])
         # Large crops are few, so they go to the objects that need them.
-        return _Lottery(pool.objects, fits * (1.0 if side == self._sides[0] else np.clip(sides_px, 1, side) ** 2))
+        need = 1.0 if side == self._sides[0] else np.clip(sides_px, 1, side) ** 2
+        of_its_class = np.bincount(pool.object_classes)[pool.object_classes]
+        return _Lottery(pool.objects, fits * need / of_its_class ** (self._spec.sampling.class_balance or 0))
 
     def _place(self, pool: Pool, side: int, rng: np.random.Generator) -> tuple[int, Floats, float]:
         """A frame's number, a point in it, and the size of what is there. A kind that has run out gives way."""

@@ -8,7 +8,7 @@ from pitviper.specs.train import Loss
 from pitviper_trainer.pitnet.crops import IGNORED, Batch
 from pitviper_trainer.pitnet.network import STRIDE, cell_centres, decode_boxes
 
-LOSS_PARTS = ("heat", "box")
+LOSS_PARTS = ("heat", "box", "class")
 
 #: An object's bump on the heat map has a standard deviation of this share of its sides, and at least `_MIN_SIGMA_PX`.
 _SIGMA_SHARE = 1 / 8
@@ -63,7 +63,10 @@ def detection_loss(logits: Tensor, codes: Tensor, batch: Batch, spec: Loss) -> T
     misses = logits.sigmoid() - target
     errors = F.binary_cross_entropy_with_logits(logits, target, reduction="none") * misses**2
     heat = (errors * weight * (misses.abs() > _NEGLIGIBLE_MISS)).sum()
-    return torch.stack([heat, spec.box_weight * box]) * (_UNIT_PX / (count * rows * columns * STRIDE**2))
+    # The focal term fades once an object is found, and would leave what it is to be learnt last.
+    kind = -(logits.log_softmax(1) * is_class * (bump / mass)[:, None]).sum()
+    parts = torch.stack([heat, spec.box_weight * box, (spec.class_weight or 0) * kind])
+    return parts * (_UNIT_PX / (count * rows * columns * STRIDE**2))
 
 
 def _bump(cells: Tensor, centres: Tensor, sigmas: Tensor) -> Tensor:

@@ -71,6 +71,7 @@ class Pool:
         boxes = np.concatenate([scene.boxes_xyxy for scene in scenes])
         owners = np.repeat(self.numbers, [len(scene.boxes_xyxy) for scene in scenes])
         self.objects = Places(owners, centres_xy(boxes), sizes_wh(boxes).max(axis=1))
+        self.object_classes = np.concatenate([scene.classes for scene in scenes])
         owners = np.repeat(self.numbers, [len(scene.blobs_xy) for scene in scenes])
         self.blobs = Places(owners, np.concatenate([scene.blobs_xy for scene in scenes]), np.zeros(len(owners)))
         self.blob_contrasts = np.concatenate([scene.blob_contrasts for scene in scenes])
