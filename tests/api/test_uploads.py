@@ -6,11 +6,11 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from tests.api.helpers import yolo_folder
 
 from pitviper.api.order import Order
 from pitviper.cli.running import Runner
 from pitviper.data import open_dataset
+from pitviper.errors import InputError
 from pitviper.specs.backgrounds import PhotoBackgroundsSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.render import RenderSpec
@@ -19,6 +19,7 @@ from pitviper.specs.train import TrainSpec
 from pitviper.steps.render import render_job
 from pitviper.steps.run import experiment_of
 from pitviper.worker.planning import fetch_inputs, job_of
+from tests.api.helpers import yolo_folder
 
 
 @pytest.fixture
@@ -87,3 +88,13 @@ def test_an_experiment_s_paths_become_inputs_and_come_back(root, client, workers
     assert experiment.model_fields_set == {"real", "pretrain"}
     assert experiment.pretrain.weights == str(job.input("weights").path)
     assert experiment.real.startswith(str(root.path("uploads")))
+
+
+def test_a_worker_s_error_names_the_user_s_own_file(server, client, tmp_path):
+    folder, ledger = yolo_folder(tmp_path / "my frames"), server.operations.ledger
+    job = client.submit(TrainSpec(), train=[folder])
+    upload = f"{server.operations.address}/{client.uploads.location(folder, 'dataset', ReadOptions())}"
+    ledger.end(ledger.record(job.id), "failed", error=f"{upload}: has no labels", bad_input=True)
+    with pytest.raises(InputError) as raised:
+        client.wait(job.id)
+    assert str(raised.value) == f"{folder}: has no labels"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -132,12 +133,13 @@ class Client:
         said: set[object] = set()
         for response in self._connection.stream(self._jobs.WatchJob, jobs_pb2.WatchJobRequest(name=id)):
             status = status_of(response.operation)
+            status = replace(status, error=self.uploads.in_local_terms(status.error)) if status.error else status
             lines: dict[object, str] = {line_of(each): each.text for each in response.remarks}
             if status.state == "unschedulable":
                 lines[status.reason] = f"{status.id}: cannot be scheduled yet: {status.reason}"
             for key in [key for key in lines if key not in said]:
                 said.add(key)
-                say(lines[key])
+                say(self.uploads.in_local_terms(lines[key]))
             yield status
 
     def wait(self, id: str, title: str | None = None) -> Status:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -36,10 +37,18 @@ class Uploads:
         #: The location of each output that was downloaded, by its folder and by its content.
         self.downloaded: dict[Path, str] = {}
         self.by_content: dict[str, str] = {}
+        self._sent: dict[str, Path] = {}
 
     def location(self, path: Path, shape: Shape, reading: ReadOptions) -> str:
         """Where the server has this input."""
-        return self._place(path.absolute(), shape, reading, None, {})
+        self._sent[location := self._place(path.absolute(), shape, reading, None, {})] = path
+        return location
+
+    def in_local_terms(self, message: str) -> str:
+        """A worker's message, with the user's own paths in place of their uploads."""
+        for location, path in self._sent.copy().items():
+            message = re.sub(rf"(\w+://\S*?)?{re.escape(location)}", str(path).replace("\\", "\\\\"), message)
+        return message
 
     def planned(self, inputs: Iterable[Input]) -> tuple[Input, ...]:
         """The inputs with the server's locations. Files that lay together, such as photos, still do."""

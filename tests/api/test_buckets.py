@@ -1,0 +1,45 @@
+"""Jobs whose output lies in a bucket, with no server. Each run has a new local folder, as each pod has."""
+
+from pathlib import Path
+
+import pytest
+
+from pitviper.errors import ConflictError
+from pitviper.jobs import InProcessLauncher, Silent, Step, submit
+from pitviper.jobs.bucket import submit_to_bucket
+from pitviper.steps.backgrounds import backgrounds_job
+from tests.api.helpers import skies
+from tests.core.helpers import contents
+
+
+def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path):
+    events, fail = [], [1]
+
+    def work(task):
+        key = f"part-{task.shard}"
+        events.append((task.shard, task.scratch.exists(key)))
+        task.scratch.write_bytes(key, key.encode())
+        if task.shard in fail:
+            raise KeyError(fail.pop())
+        task.write_bytes(key, b"data")
+        return {}
+
+    def finish(task, summaries):
+        parts = [task.scratch.path(f"part-{shard}").read_text() for shard in range(2)]
+        return {"parts": parts, "first": task.job.store.read_bytes("part-0").decode()}
+
+    def run(spec):
+        job = backgrounds_job(spec, Path())
+        return submit_to_bucket(job, bucket.location, launcher, Silent(), overwrite=False, title="")
+
+    launcher = InProcessLauncher(Step(type(skies()), work, finish))
+    with pytest.raises(KeyError):
+        run(skies(100))
+    with pytest.raises(ConflictError, match="--overwrite"):
+        run(skies(99))
+    manifest = run(skies(100))
+    assert run(skies(100)) == manifest
+    assert (manifest["parts"], manifest["first"]) == (["part-0", "part-1"], "data")
+    assert events == [(0, False), (1, False), (1, True)]
+    submit(backgrounds_job(skies(100), tmp_path / "here"), launcher)
+    assert {key: bucket.read_bytes(key) for key in bucket.keys()} == contents(tmp_path / "here")  # noqa: SIM118
