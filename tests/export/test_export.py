@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from google.protobuf import text_format
-from tritonclient.grpc import model_config_pb2
+from tritonclient.grpc import InferInput, model_config_pb2
 
 from pitviper.boxes import xyxy_to_xywh
 from pitviper.data import open_dataset
@@ -16,8 +16,10 @@ from pitviper.runtime import Detector, as_batch, decode, open_session
 from pitviper.specs.export import ExportSpec
 from pitviper.steps.export import export_job
 from pitviper_trainer.export import openvino_ir
+from tests.api.helpers import TOKEN, api_process
 from tests.export.helpers import GRAPH, export, labelled_frames, make_model, network
 from tests.run.helpers import write_coco
+from tests.serving.triton import Triton
 
 FRAMES = [pixels for _, pixels in labelled_frames(8)]
 
@@ -162,3 +164,35 @@ def test_a_changed_network_is_not_exported(tmp_path):
     (model / "model.onnx").write_bytes(network(gain=2).SerializeToString())
     with pytest.raises(InputError, match="damaged"):
         export(model, tmp_path / "out")
+
+
+def test_a_real_triton_serves_the_repository(model, tmp_path):
+    export(model, tmp_path / "repository", format="triton")
+    single = make_model(tmp_path / "single", max_batch=1)
+    export(single, tmp_path / "other", format="triton", triton={"name": "single"})
+    (tmp_path / "other/single").rename(tmp_path / "repository/single")
+
+    def infer(name, frames):
+        tensor = InferInput("frames", [len(frames), 1, *frames[0].shape], "UINT8")
+        tensor.set_data_from_numpy(as_batch(frames))
+        answer = client.infer(name, [tensor])
+        return decode([answer.as_numpy(each) for each in ("boxes", "scores", "classes")], ("drone",), 0.4)
+
+    with Triton(tmp_path / "repository") as triton, triton.client() as client:
+        client.load_model("pitviper")
+        client.load_model("single")
+        assert_same(infer("pitviper", FRAMES), model)
+        assert_same([infer("single", [frame])[0] for frame in FRAMES], model)
+
+
+def test_a_server_exports_and_scores_as_this_machine_does(cli, model, tmp_path):
+    data = dataset(tmp_path / "val", labelled_frames(4)).location
+    with api_process(tmp_path / "store") as server:
+        environment = {**os.environ, "PITVIPER_TOKEN": TOKEN, "PITVIPER_SERVER": server.address}
+        flags = "--format", "triton", "--data", data, "--latency-runs", 1, "--out", tmp_path / "out", "--json"
+        exported = json.loads(cli("export", model, *flags, env=environment).stdout)
+        scores = cli("evaluate", data, "--model", model, "--json", env=environment)
+    assert (exported["check"]["against"], exported["check"]["export"]["map50"]) == ("labels", 1)
+    assert (tmp_path / "out/pitviper/1/model.onnx").read_bytes() == (model / "model.onnx").read_bytes()
+    assert "job" in scores.stderr
+    assert json.loads(scores.stdout) == json.loads(cli("evaluate", data, "--model", model, "--json").stdout)

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from pitviper.cli.flags import Json
+from pitviper.cli.flags import Json, Server
 from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import open_and_report, reads_data
+from pitviper.cli.running import Runner
 from pitviper.data.classes import require_drones
 from pitviper.errors import InputError
 from pitviper.runtime import Detector
@@ -42,34 +43,36 @@ def evaluate(
     results: Annotated[Path | None, _for_results("Score this COCO results file, in place of a model.", "JSON")] = None,
     image_ids: Annotated[str | None, _for_results("What its image ids are: coco or names.", "NAME")] = None,
     drone_category: Annotated[str | None, _for_results("The id or name that it gives the drone.", "ID")] = None,
+    server: Server = None,
     as_json: Json = False,
 ) -> None:
     """Score the drone class of a model, or of another tool's detections, on labelled frames."""
     spec = EvaluateSpec.from_flags(min_score=min_score)
     options = ResultsOptions.from_flags(image_ids=image_ids, drone_category=drone_category)
     if results and not model:
+        # No model runs, so there is nothing for a server to do.
         frames = open_and_report(dataset, reading)
         require_drones(frames)
         detections, notes = read_results(local_copy(results), frames, options)
-        evaluation = step.score_detections(spec, frames, detections, RESULTS_THRESHOLD)
+        evaluation = step.score_detections(spec, frames, detections, RESULTS_THRESHOLD, notes)
     elif not model or results:
         raise InputError("give either --model MODEL or --results FILE")
     elif options != ResultsOptions():
         raise InputError("--image-ids and --drone-category describe a results file; leave them out with --model")
+    elif server:
+        evaluation = Runner(server).run(spec, None, reading, dataset=dataset, model=model).manifest["evaluation"]
     else:
-        detector, notes = Detector(local_copy(model)), []
+        detector = Detector(local_copy(model))
         frames = open_and_report(dataset, reading)
         with TerminalProgress().bar("evaluate", len(frames)) as advance:
             evaluation = step.evaluate(spec, frames, detector, advance)
-        if any(data.digest == frames.digest for stage in detector.card.lineage for data in stage.data):
-            notes.append("the model was trained on these very frames, so the scores say nothing of other footage")
-    _report(evaluation, notes, as_json)
+    _report(evaluation, as_json)
 
 
-def _report(evaluation: step.Evaluation, notes: list[str], as_json: bool) -> None:
+def _report(evaluation: step.Evaluation, as_json: bool) -> None:
     scores = evaluation["scores"]
     sets = (scores["drone_frames"], scores["all_frames"])
-    notes = [*dict.fromkeys(figures["note"] for figures in sets if figures["note"]), *notes]
+    notes = [*dict.fromkeys(figures["note"] for figures in sets if figures["note"]), *evaluation["notes"]]
     columns = [
         {"Frames": f"{each['frames']:,}", "Sequences": f"{each['sequences']:,}", "Drones": f"{each['drones']:,}"}
         | in_words(each)

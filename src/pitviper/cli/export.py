@@ -5,14 +5,12 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from pitviper.cli.flags import Json, Out, Overwrite, Workers, parse_size
-from pitviper.cli.output import TerminalProgress, show, table
-from pitviper.cli.reading import open_and_report, reads_data
-from pitviper.jobs import LocalLauncher, submit
+from pitviper.cli.flags import JobOut, Json, Overwrite, Server, Workers, parse_size
+from pitviper.cli.output import show, table
+from pitviper.cli.reading import reads_data
+from pitviper.cli.running import Runner
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.export import ExportSpec, Format
-from pitviper.steps.export import export_job
-from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
@@ -26,7 +24,7 @@ def _for_triton(description: str, metavar: str) -> Any:
 def export(
     model: Annotated[Path, typer.Argument(help="A model's folder, such as runs/mine/model.")],
     kind: Annotated[str, typer.Option("--format", help=f"One of {', '.join(get_args(Format))}.", metavar="NAME")],
-    out: Out,
+    out: JobOut,
     reading: ReadOptions,
     data: Annotated[
         Path | None,
@@ -45,6 +43,7 @@ def export(
     name: Annotated[str | None, _for_triton("The model's name. Default: pitviper.", "NAME")] = None,
     max_queue: Annotated[int | None, _for_triton("Requests that may wait. Default: 64.", "N")] = None,
     queue_delay_us: Annotated[int | None, _for_triton("How long to wait for a fuller batch. Default: 0.", "N")] = None,
+    server: Server = None,
     workers: Workers = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -60,9 +59,8 @@ def export(
         triton={key: value for key, value in triton.items() if value is not None},
         **parse_size(size),
     )
-    job = export_job(spec, local_copy(model), out, open_and_report(data, reading) if data else None)
-    manifest = submit(job, LocalLauncher(workers), TerminalProgress(), overwrite=overwrite)
-    _report(manifest, str(out), as_json)
+    result = Runner(server, workers, overwrite).run(spec, out, reading, model=model, data=data)
+    _report(result.manifest, out, as_json)
 
 
 def _report(manifest: dict[str, Any], out: str, as_json: bool) -> None:

@@ -25,6 +25,8 @@ class Evaluation(TypedDict):
     false_alarms: list[scoring.Mistake]
     #: `scoring.resampled_map50` on `drone_frames` and on `all_frames`, to compare this model with another.
     resamples: dict[str, list[float]]
+    #: What to know of the detections' source.
+    notes: list[str]
 
 
 def evaluate(spec: EvaluateSpec, dataset: Dataset, detector: Detector, advance: Advance) -> Evaluation:
@@ -38,11 +40,14 @@ def evaluate(spec: EvaluateSpec, dataset: Dataset, detector: Detector, advance: 
     for index in range(len(dataset)):
         detections.append(detector.detect(dataset.frame(index), WEAKEST_SCORE).of(DRONE))
         advance(1)
-    return score_detections(spec, dataset, detections, detector.card.threshold)
+    notes = []
+    if any(data.digest == dataset.digest for stage in detector.card.lineage for data in stage.data):
+        notes.append("the model was trained on these very frames, so the scores say nothing of other footage")
+    return score_detections(spec, dataset, detections, detector.card.threshold, notes)
 
 
 def score_detections(
-    spec: EvaluateSpec, dataset: Dataset, detections: Sequence[Detections], default_threshold: float
+    spec: EvaluateSpec, dataset: Dataset, detections: Sequence[Detections], default_threshold: float, notes: list[str]
 ) -> Evaluation:
     threshold = default_threshold if spec.min_score is None else spec.min_score
     matches = scoring.match(dataset.samples, detections)
@@ -54,6 +59,7 @@ def score_detections(
             "drone_frames": scoring.resampled_map50(matches.on_drone_frames()),
             "all_frames": scoring.resampled_map50(matches),
         },
+        "notes": notes,
     }
 
 
