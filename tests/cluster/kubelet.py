@@ -33,10 +33,11 @@ class Kubelet:
 
     def __exit__(self, *_):
         self._closed = True
-        for pod in list(self.pods.values()):
-            pod.gone = True
-            pod.join()
         self.network.close()
+        for pod in self.find():
+            pod.gone = True
+        for pod in self.find():
+            pod.join()
         self.prober.close()
 
     def find(self, **labels):
@@ -47,23 +48,28 @@ class Kubelet:
         return [pod for pod in self.find(**labels) if any(each.running for each in pod.containers)]
 
     def _watch(self):
-        query = {"watch": "1", "fieldSelector": "spec.nodeName!=", "timeoutSeconds": 3600}
-        with (
-            suppress(httpx.TransportError),
-            self.plane.http.stream("GET", self.plane.path("pods"), params=query, timeout=None) as events,
-        ):
-            for event in map(json.loads, events.iter_lines()):
-                metadata = event["object"]["metadata"]
-                if self._closed:
-                    return
-                if metadata["uid"] not in self.pods:
-                    new = Pod(self, event["object"])
-                    new.start()
-                    self.pods[metadata["uid"]] = new
-                pod = self.pods[metadata["uid"]]
-                pod.gone |= event["type"] == "DELETED"
-                if "deletionTimestamp" in metadata:
-                    pod.deleted.set()
+        """The API server may end a watch at any time. The next one goes on from the last event."""
+        query = {"watch": "1", "fieldSelector": "spec.nodeName!=", "resourceVersion": "0"}
+        while not self._closed:
+            with (
+                suppress(httpx.TransportError),
+                self.plane.http.stream("GET", self.plane.path("pods"), params=query, timeout=None) as events,
+            ):
+                for event in map(json.loads, events.iter_lines()):
+                    if event.get("type") in ("ADDED", "MODIFIED", "DELETED") and not self._closed:
+                        self._notice(event["object"], gone=event["type"] == "DELETED")
+                        query["resourceVersion"] = event["object"]["metadata"]["resourceVersion"]
+            time.sleep(TICK_S)
+
+    def _notice(self, manifest, gone):
+        uid = manifest["metadata"]["uid"]
+        if uid not in self.pods:
+            pod = Pod(self, manifest)
+            pod.start()
+            self.pods[uid] = pod
+        self.pods[uid].gone |= gone
+        if "deletionTimestamp" in manifest["metadata"]:
+            self.pods[uid].deleted.set()
 
 
 class Pod(threading.Thread):

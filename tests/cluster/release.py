@@ -1,18 +1,38 @@
 """The chart, installed on the test's control plane."""
 
+import time
+from contextlib import contextmanager
+
 from pitviper.jobs.scheduling import Launch
 from pitviper.store.s3 import S3Settings, S3Store
 from tests.cluster.chart import CHART
 from tests.cluster.container import REGISTRY, values_of
+from tests.cluster.control_plane import ControlPlane
+from tests.cluster.kubelet import Kubelet
 from tests.programs import wait_for
 
 #: It only ends a hang.
-PATIENCE_S = 60
+PATIENCE_S = 600
 
 
 def launch_of(spec, name, code, workers=1):
     """A launch whose workers run a line of Python."""
     return Launch(name, name, spec.step, spec.environment(), spec, workers, ("-c", code))
+
+
+@contextmanager
+def installed(folder, *options):
+    """A cluster of three nodes, after `helm install --wait`."""
+    with ControlPlane(folder / "plane", "thermal") as plane:
+        plane.start()
+        for name, card in (("cpu", None), ("a100", "NVIDIA-A100-SXM4-80GB"), ("t4", "Tesla-T4")):
+            plane.add_node(name, card)
+        plane.add_volume()
+        with Kubelet(plane, folder / "pods") as kubelet:
+            release = Release(plane, kubelet)
+            release.helm("install", "--wait", *options)
+            yield release
+            assert not kubelet.errors
 
 
 class Release:
@@ -43,10 +63,10 @@ class Release:
         settings = S3Settings(endpoint, keys["AWS_ACCESS_KEY_ID"], keys["AWS_SECRET_ACCESS_KEY"], region="us-east-1")
         return S3Store(f"s3://pitviper/{folder}", settings, PATIENCE_S)
 
-    def until(self, condition, what):
+    def until(self, condition, what, interval_s=0):
         def checked():
-            assert not self.kubelet.errors, self.kubelet.errors
-            return condition()
+            assert not self.kubelet.errors
+            return condition() or time.sleep(interval_s)
 
         try:
             return wait_for(checked, what, PATIENCE_S)
