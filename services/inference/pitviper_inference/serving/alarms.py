@@ -51,7 +51,7 @@ class AlarmKeeper:
             self._held.enter_context(exclusive(self._store.root, self._store.path(".lock")))
             self._store.discard_partial_files()
             self._files = self._open()
-        self._writer = self._held.enter_context(ThreadPoolExecutor(1, "alarms"))
+        self._writer = ThreadPoolExecutor(1, "alarms")
 
     def keep(self, answer: Answer, found: Detections) -> None:
         """`found` are the frame's detections above the threshold, whether or not their tracks are confirmed."""
@@ -61,6 +61,8 @@ class AlarmKeeper:
             self._metrics.alarm_frames.labels("failed").inc()
 
     def close(self) -> None:
+        # Each frame that waits would try a store that is down for seconds.
+        self._writer.shutdown(cancel_futures=self._is_failing)
         self._held.close()
 
     def _listed(self) -> dict[str, dict[str, Any]]:

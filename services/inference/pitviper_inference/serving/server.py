@@ -20,6 +20,7 @@ from pitviper_inference.serving.cameras import check_cameras, run_camera
 from pitviper_inference.serving.grpc_server import GrpcServer
 from pitviper_inference.serving.hosting import ModelHost
 from pitviper_inference.serving.http_server import start_http, stop_http
+from pitviper_inference.serving.memory import keep_memory_low
 from pitviper_inference.serving.metrics import Metrics
 from pitviper_inference.serving.service import Service
 
@@ -86,11 +87,13 @@ async def _run(service: Service, token: str | None, tls: Tls | None, announce: A
     # A fault in one of these ends the process, which is better than a camera that is quietly no longer watched.
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(grpc.keep_health())
+        tidying = tasks.create_task(keep_memory_low())
         for name, camera in spec.cameras.items():
             tasks.create_task(run_camera(service, name, camera))
         url = f"{'https' if tls else 'http'}://{host_and_port(spec.host, http.addresses[0][1])}"
         announce({"http": url, "grpc": host_and_port(spec.host, grpc.port), "model": service.status()["model"]})
         await asked_to_stop.wait()
         log.info("stopping")
+        tidying.cancel()
         service.stop()
         await asyncio.gather(grpc.stop(_GRACE_S), stop_http(http, service, _GRACE_S))
