@@ -39,6 +39,8 @@ def scaling(store: str, frames: int) -> list[bool]:
     for workers in (2, 1):
         with served(store, workers) as client:
             skies = client.wait(client.submit(BackgroundsSpec(count=20)).id).output
+            # Blender's first start is slower, which would overstate the start-up that is taken off.
+            client.wait(client.submit(RenderSpec(count=2), backgrounds=[skies]).id)
             for count in (1, frames):
                 job = client.submit(RenderSpec(count=count), f"render-{count}-by-{workers}", backgrounds=[skies])
                 job = client.wait(job.id)
