@@ -23,7 +23,6 @@ from pitviper.specs.base import JobSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.run import RunSpec
 from pitviper.steps.kinds import Place, kind_of
-from pitviper.steps.run import reading_of
 from pitviper.store import Files, is_remote, location_of
 from pitviper.v1 import jobs_pb2, jobs_pb2_grpc
 
@@ -89,7 +88,7 @@ class Client:
         def locate(role: str, place: Place) -> str:
             if is_remote(place):
                 return location_of(place)
-            options = reading_of(spec, role) if isinstance(spec, RunSpec) else reading
+            options = spec.experiment.reading_of(role) if isinstance(spec, RunSpec) else reading
             return self.uploads.location(Path(place).expanduser(), kind.roles[role].shape, options)
 
         locations = {role: [locate(role, place) for place in each] for role, each in places.items()}

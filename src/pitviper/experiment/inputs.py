@@ -15,7 +15,6 @@ from pitviper.errors import InputError
 from pitviper.experiment.folder import Steps
 from pitviper.jobs import Launcher, Progress
 from pitviper.jobs.progress import Advance
-from pitviper.specs.data import ReadOptions
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
 from pitviper.steps.select import choose_frames
 
@@ -125,8 +124,7 @@ def _opened(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
 
 
 def _birds(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
-    # These are photographs and not the user's camera, so its palette and polarity do not apply.
-    dataset = open_dataset(Path(location), ReadOptions(palette="luminance", class_map=spec.reading.class_map))
+    dataset = open_dataset(Path(location), spec.reading_of("birds"))
     for note in dataset.notes:
         remarks.say(f"{location}: {note}")
     labels = {label for sample in dataset.samples for label in sample.labels}

@@ -113,6 +113,13 @@ class ExperimentSpec(Spec):
         implied = self.birds is not None and "protocols" not in self.model_fields_set
         return tuple(each for each in PROTOCOLS if each in self.protocols or (implied and each == "synthetic-birds"))
 
+    def reading_of(self, key: str) -> ReadOptions:
+        """How to read the dataset under this key."""
+        if key == "birds":
+            # These are photographs and not the user's camera, so its palette and polarity do not apply.
+            return ReadOptions(palette="luminance", class_map=self.reading.class_map)
+        return self.reading if key in ("real", "val") else ReadOptions()
+
     def varied(self, changes: dict[str, Any]) -> Self:
         """A copy with more given settings. Unlike `changed`, it leaves unset what `resolved` is to fill in."""
         return self.parse(merged(self.model_dump(exclude_unset=True), changes), "experiment")

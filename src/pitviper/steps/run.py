@@ -8,7 +8,6 @@ from typing import Any
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
-from pitviper.specs.data import ReadOptions
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.run import RunSpec
 
@@ -21,16 +20,8 @@ def run_job(spec: RunSpec, places: Mapping[str, Sequence[Path]], output: Path) -
     """`places` go by the experiment's keys, such as `real`."""
     inputs = [Input.of_file(WEIGHTS, path) for path in places.get(WEIGHTS, ())]
     for key in sorted(places.keys() - {WEIGHTS}):
-        inputs.append(Input.of_dataset(key, open_dataset(places[key][0], reading_of(spec, key))))
+        inputs.append(Input.of_dataset(key, open_dataset(places[key][0], spec.experiment.reading_of(key))))
     return Job(spec, output, tuple(inputs))
-
-
-def reading_of(spec: RunSpec, key: str) -> ReadOptions:
-    """How the experiment reads the dataset under this key."""
-    reading = spec.experiment.reading
-    if key == "birds":
-        return ReadOptions(palette="luminance", class_map=reading.class_map)
-    return reading if key in ("real", "val") else ReadOptions()
 
 
 def take_weights(experiment: dict[str, Any], taken: list[Any]) -> None:
