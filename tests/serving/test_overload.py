@@ -27,9 +27,9 @@ from tests.serving.helpers import PATIENT, flight, png, raw, sky
 
 
 class Gated(InProcess):
-    def __init__(self):
+    def __init__(self, lanes):
         super().__init__(threads=1)
-        self.lanes, self.gate, self.widths = 1, threading.Event(), []
+        self.lanes, self.gate, self.widths = lanes, threading.Event(), []
         self.gate.set()
 
     def open(self, version, folder):
@@ -43,8 +43,8 @@ class Gated(InProcess):
 
 
 @asynccontextmanager
-async def blocked(model, **limits):
-    spec, metrics, backend = ServeSpec(http_port=0, grpc_port=0, limits=PATIENT | limits), Metrics(), Gated()
+async def blocked(model, lanes=1, **limits):
+    spec, metrics, backend = ServeSpec(http_port=0, grpc_port=0, limits=PATIENT | limits), Metrics(), Gated(lanes)
     host = ModelHost(backend, metrics)
     host.serve_folder(model)
     backend.gate.clear()
@@ -154,6 +154,20 @@ async def test_a_flood_of_requests_does_not_starve_a_stream(model):
         it.backend.gate.set()
         await asyncio.gather(call.read(), *posts)
         assert it.backend.widths.index(77) == 1
+
+
+@run
+async def test_large_frames_go_one_at_a_time_while_small_ones_pass(model):
+    async with blocked(model, lanes=3) as it:
+        large = pb.DetectRequest(frame=raw(sky(size_wh=(2100, 2000))))
+        calls = [it.stub.Detect(large) for _ in range(2)]
+        await until(lambda: it.backend.widths and it.service.engine.admitted == 2)
+        calls.append(it.post())
+        answers = asyncio.gather(*calls)
+        await until(lambda: 160 in it.backend.widths)
+        assert it.backend.widths == [2100, 160]
+        it.backend.gate.set()
+        await answers
 
 
 @run

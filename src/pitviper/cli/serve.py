@@ -32,7 +32,7 @@ def serve(
     triton: Annotated[str | None, _option("Run the registry's models in this Triton.", "HOST:PORT")] = None,
     threads: Annotated[int | None, _option("Cores for a model in this process. Default: all.", "N")] = None,
     min_score: MinScore = None,
-    config: Annotated[Path | None, _option("A YAML file of settings. Flags come before it.", "FILE")] = None,
+    config: Annotated[Path | None, _option("A YAML file of settings. Flags override it.", "FILE")] = None,
     source: Annotated[
         list[str] | None,
         _option("Read an rtsp:// address, a V4L2 device or a video file. Repeatable.", "NAME=SOURCE", "Cameras"),

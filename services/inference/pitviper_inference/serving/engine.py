@@ -1,10 +1,11 @@
 """Frames take turns at the model. Nothing here queues without a bound, so overload costs answers and not memory."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from pitviper.arrays import Frame, Pixels
@@ -16,6 +17,9 @@ from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.frames import Incoming
 from pitviper_inference.serving.hosting import Hosted, ModelHost
 from pitviper_inference.serving.metrics import Metrics
+
+#: A model's memory grows with the frame. Larger ones go one at a time, so that a burst cannot exhaust it.
+_LARGE_PIXELS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,7 @@ class Engine:
         self._host, self._limits, self._metrics = host, limits, metrics
         lanes = host.backend.lanes
         self._threads = ThreadPoolExecutor(lanes, "model")
+        self._large_frame = threading.Lock()
         self._lanes = asyncio.Semaphore(lanes)
         # Single requests line up here first, so that a flood of them cannot starve the live streams.
         self._request_lanes = asyncio.Semaphore(lanes)
@@ -99,7 +104,8 @@ class Engine:
             # Decoders have errors of their own for bytes that make no sense, and none may end more than this frame.
             raise InputError(f"frame: cannot be decoded ({type(error).__name__}); send it again") from None
         decoded_s = time.monotonic()
-        found = self._host.detect(model, frame)
+        with self._large_frame if frame.size > _LARGE_PIXELS else nullcontext():
+            found = self._host.detect(model, frame)
         model_s = time.monotonic() - decoded_s
         self._metrics.stage["queue"].observe(started_s - incoming.arrived_s)
         self._metrics.stage["decode"].observe(decoded_s - started_s)

@@ -36,7 +36,7 @@ class GrpcServer:
             options=server_options(2 * limits.max_frame_bytes + 2**16),
             maximum_concurrent_rpcs=limits.max_requests + limits.max_streams + _OTHER_CALLS,
         )
-        self._health = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         inference_pb2_grpc.add_InferenceServiceServicer_to_server(_Servicer(service), self._server)
         reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)

@@ -39,8 +39,8 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
             web.post("/v1/detect", routes.detect),
             web.post("/v1/detect-video", feeds.video),
             web.get("/v1/status", routes.status),
-            web.get("/v1/events", feeds.events),
-            web.get("/v1/streams/{source}/view", feeds.view),
+            web.get("/v1/events", feeds.events, allow_head=False),
+            web.get("/v1/streams/{source}/view", feeds.view, allow_head=False),
             web.get("/v1/zones/{source}", routes.zones),
             web.put("/v1/zones/{source}", routes.set_zones),
         ]
