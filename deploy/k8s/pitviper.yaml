@@ -474,7 +474,7 @@ spec:
             - {name: scratch, mountPath: /tmp}
         - name: triton
           restartPolicy: Always
-          image: nvcr.io/nvidia/tritonserver:26.12-py3
+          image: registry.example.com/nvidia/tritonserver:26.12-py3
           command: [tritonserver]
           args:
             - --model-repository=s3://http://pitviper-minio:9000/pitviper/registry/triton
@@ -1161,6 +1161,77 @@ template:
         resources:
           requests: {"cpu":"4","ephemeral-storage":"40Gi","memory":"48Gi","nvidia.com/gpu":"1"}
           limits: {"ephemeral-storage":"40Gi","memory":"48Gi","nvidia.com/gpu":"1"}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+          - {name: scratch, mountPath: /tmp}
+          - {name: shared-memory, mountPath: /dev/shm}
+          - {name: models, mountPath: /tmp/weights}
+    volumes:
+      - {name: scratch, emptyDir: {}}
+      - {name: shared-memory, emptyDir: {medium: Memory, sizeLimit: 256Mi}}
+      - {name: models, emptyDir: {}}
+---
+# Source: pitviper/templates/workers.yaml
+apiVersion: v1
+kind: PodTemplate
+metadata:
+  name: pitviper-photos
+  labels:
+    app.kubernetes.io/name: pitviper
+    app.kubernetes.io/instance: "pitviper"
+    app.kubernetes.io/component: worker
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    pitviper/parallelism: "32"
+    pitviper/retries: "3"
+    pitviper/keep-seconds: "86400"
+template:
+  metadata:
+    labels:
+      app.kubernetes.io/name: pitviper
+      app.kubernetes.io/instance: "pitviper"
+      app.kubernetes.io/component: worker
+      pitviper/worker: photos
+      pitviper/downloads: "true"
+  spec:
+    restartPolicy: Never
+    serviceAccountName: pitviper-worker
+    shareProcessNamespace: true
+    automountServiceAccountToken: false
+    enableServiceLinks: false
+    securityContext:
+      runAsNonRoot: true
+      runAsUser: 10001
+      runAsGroup: 10001
+      fsGroup: 10001
+      fsGroupChangePolicy: OnRootMismatch
+      seccompProfile: {type: RuntimeDefault}
+    containers:
+      - name: worker
+        image: registry.example.com/team/pitviper-bggen:0.1.0
+        imagePullPolicy: IfNotPresent
+        command: [python]
+        env:
+          - {name: HOME, value: /tmp}
+          - {name: TMPDIR, value: /tmp}
+          - {name: PITVIPER_CACHE, value: /tmp}
+          - {name: AWS_REGION, value: "us-east-1"}
+          - {name: PITVIPER_S3_ENDPOINT, value: "http://pitviper-minio:9000"}
+          - name: AWS_ACCESS_KEY_ID
+            valueFrom: {secretKeyRef: {name: pitviper-s3, key: AWS_ACCESS_KEY_ID}}
+          - name: AWS_SECRET_ACCESS_KEY
+            valueFrom: {secretKeyRef: {name: pitviper-s3, key: AWS_SECRET_ACCESS_KEY}}
+          - name: OMP_NUM_THREADS
+            valueFrom: {resourceFieldRef: {resource: requests.cpu, divisor: "1"}}
+          - {name: OPENCV_FOR_THREADS_NUM, value: $(OMP_NUM_THREADS)}
+          - {name: HF_HOME, value: /tmp/weights/huggingface}
+        resources:
+          requests: {"cpu":"1","ephemeral-storage":"10Gi","memory":"2Gi"}
+          limits: {"ephemeral-storage":"10Gi","memory":"2Gi"}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

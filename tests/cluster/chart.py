@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.cluster.container import REGISTRY
+from tests.cluster.images import REGISTRY
 from tests.programs import program
 
 ROOT = Path(__file__).parents[2]

@@ -8,22 +8,13 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 from functools import reduce
-from pathlib import Path
 
 import httpx
 
-from tests.programs import program
+from tests.cluster.images import pulled
 
-REGISTRY = "registry.example.com/team"
-#: What the stand-in can "pull", as the folder of its programs and its entry point.
-IMAGES = {
-    rf"{REGISTRY}/pitviper-(api|bggen|render|analyzer|trainer|inference|tensorrt):.*": lambda: (sys.executable, []),
-    r"pgsty/silo:.*": lambda: (program("minio", "minio"), ["minio"]),
-    r".*/tritonserver:.*": lambda: (program("tritonserver", "triton"), []),
-}
 #: The nodes have neither the cards nor the cores that they claim.
 THIS_MACHINE = {"PITVIPER_DEVICE": "cpu", "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1", "GOMAXPROCS": "2"}
 
@@ -57,7 +48,7 @@ def make_volume(plane, pod, volume, folder):
 class Container:
     def __init__(self, spec, pod):
         self.spec, self.pod = spec, pod
-        self.image = next((found for name, found in IMAGES.items() if re.fullmatch(name, spec["image"])), None)
+        self.image = pulled(spec["image"], pod.kubelet.folder)
         self.process, self.starts, self.ready, self._groups = None, 0, False, []
         self.log = pod.folder / f"{spec['name']}.log"
 
@@ -73,12 +64,11 @@ class Container:
         return self.process is not None and self.exit_code is None
 
     def start(self):
-        example, entry_point = self.image()
         plane, variables = self.pod.plane, self._variables()
-        words = [*self.spec.get("command", entry_point), *self.spec.get("args", ())]
+        words = [*self.spec.get("command", self.image.entry_point), *self.spec.get("args", ())]
         command = [self._localised(_expanded(word, variables)) for word in words]
         environment = {
-            "PATH": f"{Path(example).parent}:{os.defpath}",
+            **self.image.variables,
             "KUBERNETES_SERVICE_HOST": "127.0.0.1",
             "KUBERNETES_SERVICE_PORT": str(plane.port),
             "HOSTNAME": self.pod.name,

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from pitviper.jobs.scheduling import Launch
 from pitviper.store.s3 import S3Settings, S3Store
 from tests.cluster.chart import CHART
-from tests.cluster.container import REGISTRY, values_of
+from tests.cluster.container import values_of
 from tests.cluster.control_plane import ControlPlane
+from tests.cluster.images import REGISTRY
 from tests.cluster.kubelet import Kubelet
 from tests.programs import wait_for
 

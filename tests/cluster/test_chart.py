@@ -72,7 +72,7 @@ def test_each_pod_gets_only_the_secrets_that_it_needs():
     assert holders("PITVIPER_TOKEN") == {"api", "driver", "inference", "cameras", "test"}
     assert holders("tls.key") == {"api", "inference", "cameras"}
     assert holders("camera-passwords") == {"cameras"}
-    assert holders('"hub"') == {"flux", "analyzer", "trainer", "yolo", "rfdetr", "detectron2"}
+    assert holders('"hub"') == {"photos", "flux", "analyzer", "trainer", "yolo", "rfdetr", "detectron2"}
     for pod in found.values():
         assert pod["automountServiceAccountToken"] is False
         assert all(each["securityContext"]["readOnlyRootFilesystem"] for each in containers(pod).values())

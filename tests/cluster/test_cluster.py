@@ -6,7 +6,7 @@ what the kubelet's stand-in leaves untested.
 
 import ssl
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -227,15 +227,6 @@ def reaches(release, scheduler, name, *states):
     return release.until(check, f"{name} to be {states}")
 
 
-@contextmanager
-def cordoned(release, node):
-    release.plane.call("PATCH", f"api/v1/nodes/{node}", {"spec": {"unschedulable": True}})
-    try:
-        yield
-    finally:
-        release.plane.call("PATCH", f"api/v1/nodes/{node}", {"spec": {"unschedulable": False}})
-
-
 def test_the_api_may_manage_its_own_jobs_and_nothing_else(release):
     plane = release.plane
     with plane.connect(plane.token_of("pitviper-api")) as api, plane.connect(plane.token_of("pitviper-worker")) as rest:
@@ -290,11 +281,13 @@ def test_flux_runs_on_an_a100_and_engines_are_built_on_a_t4(release, scheduler):
 
 
 def test_a_job_without_a_node_says_why_and_starts_when_there_is_one(release, scheduler):
-    with cordoned(release, "a100"):
-        scheduler.start(launch_of(TrainSpec(), "no-node", "pass"))
-        reason = reaches(release, scheduler, "no-node", "unschedulable").reason
+    scheduler.start(launch_of(TrainSpec(), "both-cards", FOR_EVER, workers=2))
+    release.until(lambda: len(release.kubelet.running(operation="both-cards")) == 2, "the A100s to be taken")
+    scheduler.start(launch_of(TrainSpec(), "no-node", "pass"))
+    reason = reaches(release, scheduler, "no-node", "unschedulable").reason
+    scheduler.cancel("both-cards")
     assert reason.startswith("no node for a trainer worker (cpu 8, ")
-    assert "nvidia.com/gpu 1): 0/3 nodes are available: " in reason
+    assert "1 Insufficient nvidia.com/gpu" in reason
     reaches(release, scheduler, "no-node", "succeeded")
 
 
@@ -321,7 +314,7 @@ def test_a_job_without_its_image_or_beyond_a_quota_says_why(release, scheduler):
 def test_finished_jobs_are_cleaned_up_after_the_charts_time(release, scheduler):
     plane = release.plane
     brief = {"metadata": {"annotations": {"pitviper/keep-seconds": "1"}}}
-    plane.call("PATCH", plane.path("podtemplates", "pitviper-export"), brief, fieldManager="helm")
+    plane.call("PATCH", plane.path("podtemplates", "pitviper-export"), brief)
     scheduler.start(launch_of(ExportSpec(), "brief", "pass"))
     release.until(lambda: scheduler.observe("brief").state == "absent", "the Job to go")
     release.until(lambda: not plane.list("pods", "pitviper/operation=brief"), "its pod to go")
@@ -351,12 +344,6 @@ def inference(release, scheme="http", **options):
     return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120, **options)
 
 
-def serves(service):
-    """While a pod takes up its first model, it is not ready, and the Service has no one to answer."""
-    with suppress(httpx.TransportError):
-        return service.get("/readyz").is_success
-
-
 def test_an_upgrade_keeps_the_secrets_and_triton_serves_the_promoted_model(release, trained):
     secrets = release.secret("token"), release.secret("s3")
     with inference(release) as service:
@@ -369,7 +356,7 @@ def test_an_upgrade_keeps_the_secrets_and_triton_serves_the_promoted_model(relea
         assert service.get("/readyz").status_code == 503
 
         release.helm("upgrade", f"--set=inference.model={MODEL},workers.tensorrt.enabled=false")
-        release.until(lambda: serves(service), "the model", interval_s=1)
+        release.until(lambda: service.get("/readyz").is_success, "the model", interval_s=1)
         answer = service.post("/v1/detect", content=png(sky((30, 20)))).raise_for_status().json()
         assert release.bucket("registry").exists(f"triton/{answer['model']}/1/model.onnx")
         assert service.get("/v1/status").json()["backend"] == "triton"
@@ -394,7 +381,7 @@ def test_data_outlives_an_uninstall_and_cpu_values_with_tls_pass_helm_test(relea
     with Client(release.api, token, folder / "tls.crt") as client:
         assert client.get(frames.id).state == "succeeded"
     with inference(release, "https", verify=ssl.create_default_context(cafile=folder / "tls.crt")) as service:
-        release.until(lambda: serves(service), "the model", interval_s=1)
+        release.until(lambda: service.get("/readyz").is_success, "the model", interval_s=1)
         assert service.get("/v1/status").json()["backend"] == "onnxruntime"
 
     release.helm("test")

@@ -8,14 +8,12 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.cluster import images
 from tests.cluster.chart import CHART, ROOT, containers, pods, rendered
+from tests.cluster.images import pins
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-PINS = sorted((ROOT / "deploy/images/constraints").glob("*.txt"))
-
-
-def pins(path):
-    return {pin for line in path.read_text().splitlines() for pin in re.findall(r"^([\w.-]+)==(\S+)", line)}
+PINS = sorted(images.PINS.glob("*.txt"))
 
 
 def requirements(extra):

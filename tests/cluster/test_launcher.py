@@ -8,7 +8,7 @@ from pitviper.cluster.diagnosis import why_failed, why_waiting
 from pitviper.cluster.manifests import job_name, worker_kind
 from pitviper.errors import InputError, UnavailableError
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
-from pitviper.specs.backgrounds import BackgroundsSpec, FluxBackgroundsSpec
+from pitviper.specs.backgrounds import BackgroundsSpec, FluxBackgroundsSpec, PhotosSpec
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.export import ExportSpec
 from pitviper.specs.families import FAMILIES
@@ -26,6 +26,7 @@ FAMILY_KINDS = {"pitnet": "trainer", "rfdetr": "rfdetr", "faster-rcnn": "detectr
     ("spec", "kind"),
     [
         (BackgroundsSpec(), "bggen"),
+        (PhotosSpec(), "photos"),
         (FluxBackgroundsSpec(), "flux"),
         (RenderSpec(), "render"),
         (CalibrateSpec(), "render"),

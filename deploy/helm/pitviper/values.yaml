@@ -41,6 +41,7 @@ minio:
   enabled: true
   # MinIO's own images are withdrawn. This is a maintained fork that takes the same settings.
   image: pgsty/silo:RELEASE.2026-10-18T00-00-00Z
+  # Kubernetes fixes this at the first install. To grow the volume later, edit its claim.
   storage: 250Gi
   # Empty means the cluster's default.
   storageClass: ""
@@ -87,7 +88,7 @@ jobs:
   keepSeconds: 86400
   # More variables for every worker, such as HTTPS_PROXY and NO_PROXY.
   env: {}
-  # A Secret whose keys become variables of the workers that download, such as HF_TOKEN.
+  # A Secret whose keys become variables of the workers that download, such as HF_TOKEN or PEXELS_API_KEY.
   envSecret: ""
   # Where downloaded models stay. Give a claim, or a class with ReadWriteMany to make one from.
   # With neither, each pod downloads to its own disk.
@@ -115,6 +116,7 @@ workers:
   driver: {image: api, cpu: 500m, memory: 4Gi}
   core: {image: api, memory: 4Gi}
   bggen: {image: bggen, disk: 5Gi}
+  photos: {image: bggen, downloads: true}
   flux: {image: bggen, pool: training, cpu: "4", memory: 48Gi, disk: 40Gi, parallelism: 2, downloads: true}
   render: {image: render, disk: 5Gi}
   analyzer: {image: analyzer, memory: 4Gi, parallelism: 16, downloads: true}
@@ -149,7 +151,8 @@ inference:
     cpuPercent: 70
     # Also scale on open streams. It needs pitviper_serve_streams in the custom metrics API; 0 leaves it out.
     streamsPerReplica: 0
-  # Keep alarm frames in the bucket, under alarms/.
+  # Keep alarm frames in the bucket: the cameras' in alarms/cameras, and each other pod's in alarms/POD. Each folder is
+  # bounded, but those of pods that are gone stay until you, or a lifecycle rule, remove them.
   alarms: false
   # Zones to ignore, by stream, as in {north: [{points: [0, 0.8, 1, 1]}]}.
   zones: {}

@@ -5,7 +5,7 @@ import hashlib
 from typing import Any
 
 from pitviper.jobs.scheduling import NO_RETRY_EXIT_CODE, Launch
-from pitviper.specs.backgrounds import FluxBackgroundsSpec
+from pitviper.specs.backgrounds import FluxBackgroundsSpec, PhotosSpec
 from pitviper.specs.export import ExportSpec
 
 #: An object of the Kubernetes API, as JSON.
@@ -18,9 +18,11 @@ OPERATION_LABEL = "pitviper/operation"
 
 
 def worker_kind(launch: Launch) -> str:
-    """The key under `workers` in the chart's values. Steps that share an image part where they need other nodes."""
+    """The key under `workers` in the chart's values. Steps of one image part where their pods must differ."""
     if launch.step == "run":
         return "driver"
+    if isinstance(launch.spec, PhotosSpec):
+        return "photos"
     if isinstance(launch.spec, FluxBackgroundsSpec):
         return "flux"
     if isinstance(launch.spec, ExportSpec) and not launch.spec.needs_gpu:

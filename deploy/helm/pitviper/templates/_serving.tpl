@@ -47,7 +47,7 @@ spec:
         - --triton=127.0.0.1:8001
         {{- end }}
         {{- if $inference.alarms }}
-        - --alarms=s3://{{ $.Values.s3.bucket }}/alarms/$(POD_NAME)
+        - --alarms=s3://{{ $.Values.s3.bucket }}/alarms/{{ ternary "cameras" "$(POD_NAME)" (eq $component "cameras") }}
         {{- end }}
       env:
         {{- include "pitviper.env" $ | nindent 8 }}
