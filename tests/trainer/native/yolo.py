@@ -40,5 +40,7 @@ def loaded_classes(lesson):
 def yolov13_layout():
     """Each size's parameters, and the shape of each tensor of the smallest."""
     networks = {size: Yolov13(size, 80) for size in "nslx"}
+    for network in networks.values():
+        assert network.eval()(torch.zeros(1, 3, 64, 96))[0].shape == (1, 84, 126)
     counts = {size: sum(weight.numel() for weight in network.parameters()) for size, network in networks.items()}
     return counts, {name: tensor.shape for name, tensor in networks["n"].state_dict().items()}

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 import onnx
 import torch
@@ -31,7 +32,8 @@ def scaled_wh(size_wh: Tensor, side: Tensor, to_px: int) -> Tensor:
 
 def resized(frames: Tensor, size_wh: Tensor) -> Tensor:
     """float32 [N, 1, h, w], by the bilinear interpolation that the libraries use to predict."""
-    return F.interpolate(frames.float(), size=(size_wh[1], size_wh[0]), mode="bilinear", align_corners=False)
+    size_hw: Any = (size_wh[1], size_wh[0])
+    return F.interpolate(frames.float(), size=size_hw, mode="bilinear", align_corners=False)
 
 
 def best_pairs(boxes: Tensor, scores: Tensor, count: int = _CANDIDATES) -> Outputs:

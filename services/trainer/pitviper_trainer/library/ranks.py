@@ -97,7 +97,7 @@ def _fit_one(
         with explaining_memory_errors():
             if place.device.type == "cuda":
                 torch.cuda.set_device(place.device)
-            meeting = dist.FileStore(str(workspace / "meeting"), place.ranks)
+            meeting = dist.FileStore(str(workspace / "meeting"), place.ranks)  # type: ignore[attr-defined]
             backend = "nccl" if place.device.type == "cuda" else "gloo"
             dist.init_process_group(backend, store=meeting, rank=rank, world_size=place.ranks)
             network = library.build(lesson.spec.family, lesson.shape, lesson.classes)

@@ -31,7 +31,7 @@ def build(family: str, shape: Shape, classes: int) -> nn.Module:
     Ultralytics would narrow the smallest size's whole class branch for a few classes, and so lose its COCO weights.
     """
     network = Yolov13(shape.size, _COCO_CLASSES) if family == "yolov13" else _upstream(family, shape.size)
-    head = network.model[-1]
+    head: Any = network.model[-1]
     for branch in (*head.cv3, *getattr(head, "one2one_cv3", ())):
         branch[-1] = nn.Conv2d(branch[-1].in_channels, classes, 1)
     head.no += classes - head.nc

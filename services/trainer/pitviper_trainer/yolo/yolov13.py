@@ -36,7 +36,7 @@ class Yolov13(DetectionModel):  # type: ignore[misc]
         # The numbers are the authors'. Those left out are steps without weights.
         self.model = nn.Sequential(*(layers.get(number, nn.Identity()) for number in range(_LAYERS)))
         self.yaml = {"nc": classes, "channels": 3}
-        head = self.model[-1]
+        head: Any = self.model[-1]
         self.stride = head.stride = torch.tensor([8.0, 16.0, 32.0])
         head.bias_init()
         initialize_weights(self)
