@@ -34,7 +34,7 @@ def runs(protocol, scores, wobble=0.01, budget=100):
         resamples = (score + wobble * np.linspace(-1, 1, 101)).tolist() if wobble is not None else []
         frame_sets = ("drone_frames", "all_frames")
         evaluation = {
-            "scores": dict.fromkeys(frame_sets, {"map50": score, "map50_95": score / 2}),
+            "scores": {each: {"map50": score, "map50_95": score / 2} for each in frame_sets},
             "resamples": dict.fromkeys(frame_sets, resamples),
         }
         found[seed] = Run("pitnet", protocol, budget, seed, f"{seed}/{budget}/{protocol}", 100, 100, evaluation)

@@ -28,11 +28,12 @@ class Material:
 
     def of(self, protocol: Protocol) -> list[Dataset]:
         """What the protocol's own stage trains on, replay aside. Empty where the data does not allow it."""
-        wanted = {
+        parts: dict[Protocol, list[Dataset | None]] = {
             "synthetic": [self.synthetic],
             "synthetic-birds": [self.synthetic, self.birds],
             "finetune-birds": [self.budget.drones, self.budget.others],
-        }.get(protocol, [self.budget.drones])
+        }
+        wanted = parts.get(protocol, [self.budget.drones])
         found = [each for each in wanted if each is not None]
         return found if len(found) == len(wanted) else []
 

@@ -52,6 +52,8 @@ class Tracker:
         self.threshold, self.spec, self.zones = threshold, spec or TrackSpec(), zones
         self._last_id = 0
         self._time_s = 0.0
+        self._size_wh: tuple[int, int]
+        self._step_s: float
         self._start_afresh()
 
     @property
@@ -87,9 +89,9 @@ class Tracker:
 
     def _start_afresh(self) -> None:
         self._tracks: list[Track] = []
-        self._size_wh: tuple[int, int] = (0, 0)
+        self._size_wh = (0, 0)
         self._clock_s: float = 0
-        self._step_s: float = DEFAULT_STEP_S
+        self._step_s = DEFAULT_STEP_S
         self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
         self._last_view: tuple[Frame, Boxes] | None = None

@@ -22,7 +22,7 @@ def record(greys: Floats, camera: Camera) -> Frame:
     """From the gain control's unrounded greys to the stored frame."""
     if camera.compression == "video":
         # Straight to the 220 levels. By way of 256 greys, every sixth level would get twice its share of pixels.
-        frame = _FROM_VIDEO_LEVELS.take(to_frame(16 + (greys + np.float32(0.5)) * np.float32(219 / 255)))
+        frame = _FROM_VIDEO_LEVELS.take(to_frame((greys + np.float32(0.5)) * np.float32(219 / 255) + np.float32(16)))
     else:
         frame = to_frame(greys)
     if camera.overlay:
@@ -66,7 +66,7 @@ def _as_key_frame(levels: Frame, quality: float) -> Frame:
     (decoded,) = (frame for packet in (*packets, None) for frame in decoder.decode(packet))
     # The plane as it is: a conversion would stretch the levels in a way of its own.
     plane = decoded.planes[0]
-    return np.frombuffer(plane, np.uint8).reshape(height, plane.line_size)[:, :width]
+    return np.frombuffer(bytes(plane), np.uint8).reshape(height, plane.line_size)[:, :width]
 
 
 def with_overlay(frame: Frame, rng: np.random.Generator) -> Frame:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pitviper.arrays import Floats
 from pitviper.data import Dataset
 from pitviper.experiment.study.measuring import Gaps
 from pitviper.experiment.study.statistics import LEAST_POINTS, correlation_of, mean_of, outcome_of
@@ -38,6 +39,9 @@ class Run:
     def value(self, frames: FrameSet, metric: str) -> float:
         figures: Mapping[str, Any] = self.evaluation["scores"][frames]
         return float(figures[metric] or 0)
+
+    def resamples(self, frames: FrameSet) -> Floats:
+        return np.array(self.evaluation["resamples"][frames])
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def comparisons_of(groups: _Groups) -> Iterator[dict[str, Any]]:
             for frames in FRAME_SETS if pairs else ():
                 difference = mean_of(
                     [one.value(frames, "map50") - other.value(frames, "map50") for one, other in pairs],
-                    [np.subtract(*(run.evaluation["resamples"][frames] for run in pair)).tolist() for pair in pairs],
+                    [(one.resamples(frames) - other.resamples(frames)).tolist() for one, other in pairs],
                 )
                 names = {"detector": detector, "budget": budget, "question": question, "first": first, "second": second}
                 yield {**names, "frames": frames, "difference": difference, "outcome": outcome_of(difference)}
@@ -136,7 +140,7 @@ def _row(runs: Sequence[Run]) -> dict[str, Any]:
     keys = ("detector", "budget", "protocol", "training_frames", "real_frames")
     row = {**{key: getattr(runs[0], key) for key in keys}, "seeds": [run.seed for run in runs]}
     for frames in FRAME_SETS:
-        resamples = {"map50": [run.evaluation["resamples"][frames] for run in runs]}
+        resamples = {"map50": [run.resamples(frames).tolist() for run in runs]}
         row[frames] = {
             metric: mean_of([run.value(frames, metric) for run in runs], resamples.get(metric, ()))
             for metric in METRICS
