@@ -197,3 +197,10 @@ def test_a_checkpoint_of_another_network_is_refused(synthetic, tmp_path, changes
     work = replace(toy_work(synthetic, tmp_path, from_scratch=False), weights=tmp_path / "a.pt")
     with pytest.raises(InputError, match=f"a.pt: not a checkpoint of yolo11 n, as it.* {message}"):
         first_network(work, TOY, SHAPE)
+
+
+def test_a_constant_that_has_no_place_is_named(synthetic, tmp_path):
+    (tmp_path / "a.pt").write_bytes(saved(toy_network(80).state_dict() | {"anchors": torch.ones(0)}))
+    said, work = [], toy_work(synthetic, tmp_path, from_scratch=False)
+    first_network(replace(work, weights=tmp_path / "a.pt", say=said.append), TOY, SHAPE)
+    assert "such as 'anchors'" in said[-1]

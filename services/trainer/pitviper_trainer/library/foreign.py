@@ -95,6 +95,9 @@ class _Note:
         note.arguments = arguments
         return note
 
+    def __call__(self, *arguments: Any) -> "_Note":
+        return _Note(*arguments)
+
     def __setstate__(self, state: Any) -> None:
         self.state = state
 

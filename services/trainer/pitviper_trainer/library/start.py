@@ -44,6 +44,8 @@ def first_network(work: Assignment, library: Library, shape: Shape) -> nn.Module
         library.conform(tensors, shape)
         count = adopt(network.state_dict(), tensors, library.heads, f"{path}: not a checkpoint of {name}")
         work.say(f"{name} starts from {count:,} tensors of {path.name}; only its class outputs are new")
+        if unused := sorted(tensors.keys() - network.state_dict().keys()):
+            work.say(f"{path.name}: {len(unused):,} small tensors have no place in {name}, such as {unused[0]!r:.100}")
     return network
 
 
