@@ -6,4 +6,4 @@ class TestPitnet(Contract):
 
 
 class TestFasterRcnn(LibraryContract):
-    name, devices = "faster-rcnn", "cpu,cpu"
+    name = "faster-rcnn"
