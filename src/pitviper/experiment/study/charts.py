@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from pitviper.experiment.charts import COLOUR
 from pitviper.report.page import new_figure
@@ -47,7 +48,10 @@ def score_against_cost(rows: Sequence[Row], costs: Mapping[str, Row]) -> Figure:
             axes.plot(costs[row["detector"]][key], score, marker, color=COLOUR[row["protocol"]])
         values = [each[key] for each in costs.values()]
         _plain(axes).set(xlabel=title, xscale="log", xlim=(min(values) / 4, max(values) * 4))
-    figure.axes[0].set(ylabel="mAP@50:95", ylim=(0, None))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 30 * min(values) else (1,)))
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if key == "parameters" else "{x:g}")
+        axes.minorticks_off()
+    figure.axes[0].set(ylabel="mAP@50:95", ylim=(0, 1.1 * figure.axes[0].get_ylim()[1]))
     for protocol in dict.fromkeys(row["protocol"] for row in rows):
         figure.axes[0].bar(1, 0, 0, color=COLOUR[protocol], label=protocol)
     for number, name in enumerate(costs):
