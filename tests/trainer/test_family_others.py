@@ -6,4 +6,4 @@ class TestPitnet(Contract):
 
 
 class TestFasterRcnn(LibraryContract):
-    name = "faster-rcnn"
+    name, devices = "faster-rcnn", "cpu,cpu"
