@@ -7,7 +7,6 @@ from pathlib import Path
 import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from tests.api.helpers import TOKEN, metrics_of, skies
 
 from pitviper import Client
 from pitviper.api.messages import JOB_SERVICES
@@ -25,6 +24,7 @@ from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.v1 import files_pb2, files_pb2_grpc, jobs_pb2, render_pb2, render_pb2_grpc
 from pitviper.worker.planning import fetch_inputs
+from tests.api.helpers import TOKEN, metrics_of, skies
 from tests.programs import program
 
 on_both = pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
