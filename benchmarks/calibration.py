@@ -61,7 +61,7 @@ def feature_gap(datasets: list[Path], folder: Path) -> list[bool]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--count", type=int, default=600, help="frames for each recipe")
+    parser.add_argument("--count", type=int, default=2000, help="frames for each recipe; few hold a large crop")
     parser.add_argument("--pixels-only", action="store_true")
     options = parser.parse_args()
     steps = options.run / "steps"

@@ -134,7 +134,8 @@ class Registry:
 
 
 def holds_nothing(store: Store) -> bool:
-    return is_empty(store.root) if isinstance(store, FolderStore) else next(store.entries(), None) is None
+    """A file that another command is still writing does not count."""
+    return (isinstance(store, FolderStore) and is_empty(store.root)) or next(store.entries(), None) is None
 
 
 def _change_key(number: int) -> str:

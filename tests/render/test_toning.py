@@ -15,7 +15,7 @@ from pitviper_render.calibration.camera_fit import mismatch
 from pitviper_render.camera.gain import to_frame
 from pitviper_render.camera.recorder import compressed
 from pitviper_render.camera.settings import sample_camera
-from pitviper_render.camera.toning import Toning, tones_of
+from pitviper_render.camera.toning import Toning, show_one_view, tones_of
 
 
 def scene(seed, low=20, high=230):
@@ -58,6 +58,13 @@ def test_video_keeps_any_size_and_the_greys_that_ffmpeg_leaves(size_hw):
     fine, coarse = (compressed(frame, "video", quality) for quality in (100, 20))
     assert np.abs(fine - frame.astype(int)).mean() < 1.5 < np.abs(coarse - frame.astype(int)).mean()
     assert not np.isin(fine, [7, 14, 84, 92, 99, 127, 169, 177, 254]).any()
+
+
+def test_only_frames_of_one_view_lend_their_tones():
+    one_view = np.array([tones_of(to_frame(scene(0) + shift)) for shift in (-2, -1, 0, 1, 2, 3)])
+    assert show_one_view(one_view)
+    assert not show_one_view(one_view[:2])
+    assert not show_one_view(np.array([tones_of(to_frame(scene(seed))) for seed in range(8)]))
 
 
 def test_tones_give_way_to_greys_that_the_user_sets():

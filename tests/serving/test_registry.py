@@ -12,6 +12,7 @@ from pitviper.jobs import Input, Job, Step
 from pitviper.jobs.worker import run_shard
 from pitviper.registry import Registry
 from pitviper.specs.export import ExportSpec
+from pitviper.store import atomic_file
 from pitviper.versions import Engine, version_of
 from tests.programs import wait_for
 from tests.serving.helpers import BRIGHTEST, PATIENT, brightest, make_model, png, serving, sky, under_load
@@ -160,3 +161,9 @@ def test_a_service_changes_models_without_dropping_a_request_and_keeps_a_working
         assert server.status()["model"] == first
         registry.promote(new)
         wait_for(lambda: server.status()["model"] == second and not server.metric("model_outdated"), "the repair")
+
+
+def test_a_marker_that_is_still_being_written_is_no_strangers_file(tmp_path):
+    with atomic_file(tmp_path / "registry" / "slow"):
+        Registry(tmp_path / "registry").create()
+    assert Registry(tmp_path / "registry").versions() == ()

@@ -18,7 +18,7 @@ from pitviper_render.calibration.features import TOLERANCES, Features, frame_fea
 from pitviper_render.calibration.rehearsal import Rehearsal
 from pitviper_render.calibration.targets import Sighting, fit_airframe_odds, fit_box_style, fit_sizes, sight
 from pitviper_render.camera.settings import RARE_EFFECTS
-from pitviper_render.camera.toning import tones_of
+from pitviper_render.camera.toning import show_one_view, tones_of
 
 #: Trials run at about this many pixels a frame; larger cameras get fewer scenes.
 _TRIAL_FRAME_PX = 320 * 256
@@ -110,7 +110,7 @@ def fit_profile(
     advance(1)
     # Only now, since the tones would hide from the fit how the gain control is set.
     profile = camera_fit.turned(profile, positions)
-    if not evidence.raw:
+    if not evidence.raw and show_one_view(evidence.tones):
         profile = _with_quality(_with_tones(profile, evidence), evidence, rehearsal)
     return _with_targets(profile, evidence, rehearsal)
 

@@ -18,6 +18,8 @@ from pitviper_render.camera.settings import Camera
 #: No grey moves further than this, so a scene unlike any real one is corrected and not repainted.
 _MOST_SHIFT_GREYS = 24
 _ABOUT_AS_NEAR = 1.5
+#: Frames of one view differ by about 2 greys at a percentile, and frames of many by about 9.
+_ALIKE_GREYS, _LEAST_FRAMES = 4, 5
 _AT_ENDS = np.array([not 2.5 <= percent <= 97.5 for percent in TONE_PERCENTS])
 #: Greys are counted in fractions, from well below black to well above white.
 _STEPS_PER_GREY = 32
@@ -27,6 +29,15 @@ _FINE_GREYS = np.arange(-64, 320, 1 / _STEPS_PER_GREY)
 def tones_of(frame: Frame) -> Floats:
     """The greys at `TONE_PERCENTS`, between whole numbers: each grey's pixels are spread evenly about it."""
     return _percentiles(histogram(frame), np.arange(256.0))
+
+
+def show_one_view(tones: Floats) -> bool:
+    """Whether frames with these tones, [frames, percents], are alike enough to lend them to rendered scenes.
+
+    The tones of varied frames tell of their scenes and not of the camera. Given to other scenes, they stretch or
+    flatten the sky, and its noise with it.
+    """
+    return len(tones) >= _LEAST_FRAMES and float(np.abs(tones - np.median(tones, axis=0)).mean()) <= _ALIKE_GREYS
 
 
 class Toning:
