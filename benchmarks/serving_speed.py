@@ -40,13 +40,14 @@ def yolo_predictor(settings_folder: str, first):
     return lambda picture: yolo.predict(picture, device="cpu", verbose=False)
 
 
-def request_overheads_ms(server, frames, seconds: float) -> list[float]:
+def request_overheads_ms(server, frames, rate_hz: float | None, seconds: float) -> np.ndarray:
+    """The medians of the whole round trip, and of the time inside the service, each less the model's time."""
     overheads_ms = []
-    for number in ticks(CAMERA_HZ, seconds):
+    for number in ticks(rate_hz, seconds):
         started_s = time.monotonic()
         answer = server.stub.Detect(pb.DetectRequest(frame=frames[number % len(frames)])).answer
-        overheads_ms.append(1000 * (time.monotonic() - started_s) - answer.model_ms)
-    return overheads_ms
+        overheads_ms.append(np.subtract([1000 * (time.monotonic() - started_s), answer.latency_ms], answer.model_ms))
+    return np.median(overheads_ms, axis=0)
 
 
 def main() -> bool:
@@ -61,7 +62,8 @@ def main() -> bool:
         live = run_stream(server, frames, CAMERA_HZ, options.seconds)
         tracker_s, tracked = (server.metric(f"stage_seconds_{each}", stage="track") for each in ("sum", "count"))
         tracker_ms = 1000 * tracker_s / tracked
-        single_ms = request_overheads_ms(server, frames, options.seconds / 4)
+        single_ms, inside_ms = request_overheads_ms(server, frames, CAMERA_HZ, options.seconds / 4)
+        unpaced_ms, _ = request_overheads_ms(server, frames, None, options.seconds / 4)
         predict, ours_hz, theirs_hz = yolo_predictor(folder, pictures[0]), [], []
         for _ in range(ROUNDS):
             ours_hz.append(run_stream(server, frames, None, options.seconds / 5).rate_hz)
@@ -74,12 +76,13 @@ def main() -> bool:
     print(f"YOLO11n's predict: {np.median(theirs_hz):.1f} frames/s")
     tracked_ms = np.median(np.subtract(live.latencies_ms, live.model_ms))
     print(f"median overhead of the tracked stream: {tracked_ms:.2f} ms; the tracker's mean time: {tracker_ms:.2f} ms")
+    print(f"median overhead of Detect: {inside_ms:.2f} ms without gRPC; {unpaced_ms:.2f} ms with it, back to back")
     return all(
         [
             verdict("frames/s of one stream, at most", np.median(ours_hz), at_least=CAMERA_HZ),
             verdict(f"p99 latency at {CAMERA_HZ} frames/s, ms", np.percentile(live.latencies_ms, 99), at_most=50),
             verdict("frame rate over YOLO11n's", np.median(ours_hz) / np.median(theirs_hz), at_least=4),
-            verdict("median overhead of Detect, ms", np.median(single_ms), at_most=3),
+            verdict("median overhead of Detect, ms", single_ms, at_most=3),
         ]
     )
 
