@@ -23,6 +23,12 @@ fi
 echo "Installing pitviper[$extra] into $venv; the first time, this takes a few minutes."
 "$venv/bin/pip" install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[$extra]"
 
+# Ultralytics brings the build of OpenCV that has windows, which cannot be imported without these.
+if ! "$venv/bin/python" -c 'import cv2' 2>/dev/null && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+    apt-get update -qq
+    apt-get install -y -qq --no-install-recommends libgl1 libglib2.0-0
+fi
+
 # Pitviper's own message names the packages, which root can install at once.
 if ! problem=$("$venv/bin/python" -c 'import pitviper_render.blender.session' 2>&1); then
     problem=$(echo "$problem" | tail -n 1)
