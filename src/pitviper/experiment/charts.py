@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pitviper.model import ModelCard
-from pitviper.report.page import COLOURS, new_figure
+from pitviper.report.page import COLOURS, gridded, new_figure, with_legend
 from pitviper.scoring import Figures
 from pitviper.scoring.curves import FALSE_ALARM_RATES, RECALLS
 from pitviper.specs.experiment import PROTOCOLS
@@ -20,7 +20,7 @@ def precision_recall(figures: Mapping[str, Figures], title: str) -> Figure:
         if each["curves"]:
             axes.plot(RECALLS, each["curves"]["precision"], color=COLOUR[protocol], label=protocol)
     axes.set(xlim=(0, 1), ylim=(0, 1.02))
-    return _with_legend(figure)
+    return with_legend(figure, 3)
 
 
 def detection_rate(figures: Mapping[str, Figures], title: str) -> Figure:
@@ -34,7 +34,7 @@ def detection_rate(figures: Mapping[str, Figures], title: str) -> Figure:
             axes.plot(rate, shown["detection_rate"] or 0, "o", color=COLOUR[protocol], clip_on=False)
     axes.set(xscale="log", xlim=FALSE_ALARM_RATES[[0, -1]], ylim=(0, 1.02))
     axes.xaxis.set_major_formatter("{x:g}")
-    return _with_legend(figure)
+    return with_legend(figure, 3)
 
 
 def training_loss(cards: Mapping[str, ModelCard]) -> Figure:
@@ -43,17 +43,9 @@ def training_loss(cards: Mapping[str, ModelCard]) -> Figure:
         steps, losses = [point.step for point in card.loss_history], [point.loss for point in card.loss_history]
         axes.plot(steps, losses, color=COLOUR[protocol], label=protocol, marker="." if len(steps) < 3 else None)
     axes.set(xlim=(0, None), ylim=(0, None))
-    return _with_legend(figure)
+    return with_legend(figure, 3)
 
 
 def _chart(title: str, x_title: str, y_title: str) -> tuple[Figure, Axes]:
     figure = new_figure()
-    axes = figure.add_subplot(title=title, xlabel=x_title, ylabel=y_title)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
-
-
-def _with_legend(figure: Figure) -> Figure:
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
-    return figure
+    return figure, gridded(figure.add_subplot(title=title, xlabel=x_title, ylabel=y_title))

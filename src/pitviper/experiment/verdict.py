@@ -12,7 +12,7 @@ FRAME_SETS: tuple[FrameSet, ...] = ("drone_frames", "all_frames")
 Outcome = Literal["better", "worse", "within noise", "too few sequences"]
 
 #: A bound under this is shown as 0.00, and claims nothing.
-_ZERO = 0.005
+LEAST_BOUND = 0.005
 
 #: Each pair differs in one thing, and answers this question.
 QUESTIONS = {
@@ -109,7 +109,9 @@ def _gain(comparison: Comparison) -> str:
 def _outcome(interval: Interval | None) -> Outcome:
     if interval is None:
         return "too few sequences"
-    return "better" if interval["low"] >= _ZERO else "worse" if interval["high"] <= -_ZERO else "within noise"
+    return (
+        "better" if interval["low"] >= LEAST_BOUND else "worse" if interval["high"] <= -LEAST_BOUND else "within noise"
+    )
 
 
 def _map50(evaluation: Evaluation, frames: FrameSet) -> float:

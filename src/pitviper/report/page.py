@@ -5,6 +5,7 @@ import io
 from typing import Any
 
 import jinja2
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pitviper import __version__
@@ -31,6 +32,18 @@ def picture_uri(picture: Array) -> str:
 
 def new_figure(width_in: float = 5.5, height_in: float = 3.6) -> Figure:
     return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def gridded(axes: Axes) -> Axes:
+    axes.grid(alpha=0.25)
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def with_legend(figure: Figure, columns: int) -> Figure:
+    figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize="small")
+    return figure
 
 
 def plain(text: str) -> str:

@@ -120,10 +120,6 @@ class ExperimentSpec(Spec):
             return ReadOptions(palette="luminance", class_map=self.reading.class_map)
         return self.reading if key in ("real", "val") else ReadOptions()
 
-    def varied(self, changes: dict[str, Any]) -> Self:
-        """A copy with more given settings. Unlike `changed`, it leaves unset what `resolved` is to fill in."""
-        return self.parse(merged(self.model_dump(exclude_unset=True), changes), "experiment")
-
     @classmethod
     def given(cls, file: Path | None, **flags: Any) -> Self:
         """The experiment file's settings, with its paths taken from its own folder, and the flags over them."""

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
 from pitviper.experiment.charts import COLOUR
-from pitviper.report.page import new_figure
+from pitviper.report.page import gridded, new_figure, with_legend
 
 Row = Mapping[str, Any]
 
@@ -26,7 +25,7 @@ def protocol_bars(rows: Sequence[Row], frames: str, title: str) -> Figure:
     """The paper's Figure 5, for rows of one budget."""
     detectors, protocols = (list(dict.fromkeys(row[key] for row in rows)) for key in ("detector", "protocol"))
     figure = new_figure(min(5.5 + 0.7 * (len(detectors) - 1), 11))
-    axes = _plain(figure.add_subplot(title=title, ylabel="mAP@50:95"))
+    axes = gridded(figure.add_subplot(title=title, ylabel="mAP@50:95"))
     width = 0.8 / len(protocols)
     for number, protocol in enumerate(protocols):
         own = [row for row in rows if row["protocol"] == protocol]
@@ -35,7 +34,7 @@ def protocol_bars(rows: Sequence[Row], frames: str, title: str) -> Figure:
         axes.bar(places, means, 0.9 * width, yerr=errors, color=COLOUR[protocol], label=protocol, capsize=2)
     axes.set_xticks(range(len(detectors)), detectors, fontsize="small")
     axes.set_ylim(0)
-    return _with_legend(figure, 3 if len(detectors) < 4 else 5)
+    return with_legend(figure, 3 if len(detectors) < 4 else 5)
 
 
 def score_against_cost(rows: Sequence[Row], costs: Mapping[str, Row]) -> Figure:
@@ -47,7 +46,7 @@ def score_against_cost(rows: Sequence[Row], costs: Mapping[str, Row]) -> Figure:
             score = row["drone_frames"]["map50_95"]["mean"]
             axes.plot(costs[row["detector"]][key], score, marker, color=COLOUR[row["protocol"]])
         values = [each[key] for each in costs.values()]
-        _plain(axes).set(xlabel=title, xscale="log", xlim=(min(values) / 4, max(values) * 4))
+        gridded(axes).set(xlabel=title, xscale="log", xlim=(min(values) / 4, max(values) * 4))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 30 * min(values) else (1,)))
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if key == "parameters" else "{x:g}")
         axes.minorticks_off()
@@ -56,13 +55,13 @@ def score_against_cost(rows: Sequence[Row], costs: Mapping[str, Row]) -> Figure:
         figure.axes[0].bar(1, 0, 0, color=COLOUR[protocol], label=protocol)
     for number, name in enumerate(costs):
         figure.axes[0].plot([], [], _MARKERS[number % len(_MARKERS)], color="grey", label=name)
-    return _with_legend(figure, 7)
+    return with_legend(figure, 7)
 
 
 def learning_curves(rows: Sequence[Row], frames: str, title: str) -> Figure:
     """For rows of one detector."""
     figure = new_figure()
-    axes = _plain(figure.add_subplot(title=title, xlabel="Budget of real drone frames", ylabel="mAP@50"))
+    axes = gridded(figure.add_subplot(title=title, xlabel="Budget of real drone frames", ylabel="mAP@50"))
     for protocol in dict.fromkeys(row["protocol"] for row in rows):
         own = [row for row in rows if row["protocol"] == protocol]
         budgets, (means, errors) = [row["budget"] for row in own], _with_errors([row[frames]["map50"] for row in own])
@@ -74,21 +73,9 @@ def learning_curves(rows: Sequence[Row], frames: str, title: str) -> Figure:
     axes.set_xticks(budgets, [f"{each:,}" for each in budgets])
     axes.minorticks_off()
     axes.set_ylim(0, 1)
-    return _with_legend(figure, 3)
+    return with_legend(figure, 3)
 
 
 def _with_errors(means: Sequence[Row]) -> tuple[Any, Any]:
     halves = [each["over_seeds"]["high"] - each["mean"] if each["over_seeds"] else np.nan for each in means]
     return np.array([each["mean"] for each in means]), np.array(halves).clip(0)
-
-
-def _plain(axes: Axes) -> Axes:
-    axes.grid(alpha=0.25)
-    axes.set_axisbelow(True)
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
-
-
-def _with_legend(figure: Figure, columns: int) -> Figure:
-    figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize="small")
-    return figure

@@ -119,8 +119,7 @@ def _checked_settings(
         check_steps(cell.given.resolved(None), bool(cell.given.budget), launcher)
     launcher.check(resolved.analyze)
     launcher.check(study.costs)
-    fixed = given.varied({"budget": 0}).resolved(None)
-    return {"whether it is a study": True, **deciding_settings(fixed, data, leaving_out=("budget", "protocols"))}
+    return {"whether it is a study": True, **deciding_settings(resolved, data, leaving_out=("budget", "protocols"))}
 
 
 def _prepare(

@@ -6,14 +6,13 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
+from pitviper.experiment.verdict import LEAST_BOUND
 from pitviper.rng import rng_for
 from pitviper.scoring import Interval
 from pitviper.scoring.intervals import interval
 
 Outcome = Literal["better", "worse", "within noise", "too few seeds", "too few sequences"]
 
-#: A bound under this is shown as 0.00, and claims nothing.
-_ZERO = 0.005
 #: With fewer points, no order of them is rarer than one in twenty.
 LEAST_POINTS = 5
 _PERMUTATIONS = 5000
@@ -48,8 +47,8 @@ def mean_of(by_seed: Sequence[float], resamples_by_seed: Sequence[Sequence[float
 def outcome_of(difference: Mean) -> Outcome:
     """A difference counts only if it holds both over seeds and over recordings."""
     intervals = [each for each in (difference["over_seeds"], difference["over_sequences"]) if each]
-    better = all(each["low"] >= _ZERO for each in intervals)
-    if not (better or all(each["high"] <= -_ZERO for each in intervals)):
+    better = all(each["low"] >= LEAST_BOUND for each in intervals)
+    if not (better or all(each["high"] <= -LEAST_BOUND for each in intervals)):
         return "within noise"
     if difference["over_sequences"] is None:
         return "too few sequences"
