@@ -11,6 +11,7 @@ import numpy as np
 
 from pitviper.arrays import Floats
 from pitviper.errors import InputError
+from pitviper_render.blender.links import check_buffers, cut_links
 from pitviper_render.blender.session import bpy, data_blocks, quiet, reason, scratch
 from pitviper_render.targets.naming import RISE_PROPERTY, Piece
 from pitviper_render.targets.shapes import Shape, compact
@@ -84,6 +85,7 @@ def _import(path: Path) -> Any:
             case ".fbx":
                 bpy.ops.wm.fbx_import(filepath=str(path.absolute()))
             case _:
+                check_buffers(path)
                 bpy.ops.import_scene.gltf(filepath=str(path.absolute()), import_pack_images=False)
     return scene
 
@@ -94,13 +96,8 @@ def _append(path: Path) -> Any:
     before = data_blocks()
     with bpy.data.libraries.load(str(path.absolute())) as (offered, taken):
         taken.scenes = offered.scenes
-    for block in data_blocks() - before:
-        # A job is known by its input files, and would not notice a change in a library beside them.
-        if (library := block.library) and not library.packed_file and not block.is_linked_packed:
-            raise InputError(
-                f"{path}: links to {library.filepath}, but must stand alone; "
-                "in Blender, use Object > Relations > Make Local > All, and save a copy"
-            )
+    cut_links(path, blocks := data_blocks() - before)
+    for block in blocks:
         for owner in (block, getattr(block, "node_tree", None)):
             if animation := getattr(owner, "animation_data", None):
                 for driver in list(animation.drivers):
