@@ -11,10 +11,15 @@ from pitviper.errors import InputError
 from pitviper.manifest import read_manifest
 from pitviper.specs.base import Share, Spec
 from pitviper.store import FolderStore
+from pitviper.store.fetching import local_copy
 
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 ONNX_FILE = "model.onnx"
+
+#: The detector that comes with Pitviper, and the word that stands for it wherever a model is taken.
+SHIPPED = "shipped"
+SHIPPED_MODEL = Path(__file__).resolve().with_name(SHIPPED)
 
 #: Every family's ONNX signature: uint8 [N, history, H, W] in; float32 [N, TOP_K, 4] as xyxy in frame pixels,
 #: float32 [N, TOP_K] in falling order, and int64 [N, TOP_K] out. Rows with a score of 0 are padding.
@@ -84,6 +89,22 @@ class ModelCard(Spec):
     loss_history: tuple[LossPoint, ...]
     pixel_profile: dict[str, Spread] = Field(default_factory=dict)
     """Statistics of the training frames, against which serving measures drift. May be empty."""
+
+
+def resolve_model(place: str | Path) -> str | Path:
+    """Where the model lies that a user named. Their own folder called `shipped` comes before the word."""
+    return SHIPPED_MODEL if str(place) == SHIPPED and not Path(place).is_dir() else place
+
+
+def model_folder(place: str | Path) -> Path:
+    """A folder to read, for a model's folder, its s3:// location or the word `shipped`."""
+    return local_copy(resolve_model(place))
+
+
+def refuse_shipped(output: Path) -> None:
+    """The shipped model is a job's output like any other, so --overwrite would replace it."""
+    if output.resolve().is_relative_to(SHIPPED_MODEL):
+        raise InputError(f"{output}: is the folder of the shipped model, or lies in it; choose another --out")
 
 
 def load_model(folder: Path) -> ModelCard:

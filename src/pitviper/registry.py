@@ -84,7 +84,9 @@ class Registry:
             if name is not None and name not in names:
                 raise InputError(f"--to: {self.location} has no {name!r}; `pitviper models list` gives the names")
             if not (after := before[1 if name is None else names.index(name) :]):
-                raise InputError(f"{self.location}: has no earlier model to return to; promote another")
+                raise InputError(
+                    f"{self.location}: has no earlier model to return to; add --to shipped, or promote one"
+                )
             try:
                 folder = self.fetch(after[0], scratch)
                 probe(local_session(folder), load_model(folder), after[0])

@@ -70,7 +70,9 @@ def select(
     out: JobOut,
     reading: ReadOptions,
     count: Annotated[int | None, typer.Option(help="Frames to choose. Default: 100.")] = None,
-    model: Annotated[Path | None, typer.Option(help="Pre-label them for CVAT and Label Studio.")] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", help="Pre-label them with this model, or `shipped`.", metavar="MODEL")
+    ] = None,
     min_score: Annotated[float | None, typer.Option(help="Of a pre-label. Default: the model's threshold.")] = None,
     method: Annotated[
         str | None, typer.Option(help="dinov2 (default), or descriptor: seconds, and no download.", metavar="NAME")

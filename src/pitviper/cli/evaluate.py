@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from pitviper.cli.flags import Json, Server
+from pitviper.cli.flags import MODEL_HELP, Json, Server
 from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import open_and_report, reads_data
 from pitviper.cli.running import Runner
 from pitviper.data.classes import require_drones
 from pitviper.errors import InputError
+from pitviper.model import SHIPPED_MODEL, model_folder
 from pitviper.runtime import Detector
 from pitviper.scoring.coco_results import read_results
 from pitviper.scoring.wording import FRAME_SETS, causes_in_words, in_words, sizes_in_words
@@ -21,8 +22,7 @@ from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
-_MODEL = typer.Option("--model", help="A model's folder, such as runs/mine/model.", metavar="MODEL")
-Model = Annotated[Path, _MODEL]
+Model = Annotated[Path, typer.Option("--model", help=MODEL_HELP, metavar="MODEL")]
 MinScore = Annotated[float | None, typer.Option("--min-score", help="From 0 to 1. Default: the model's threshold.")]
 
 #: A results file names no threshold. This is the one that Ultralytics shows its detections at.
@@ -38,7 +38,9 @@ def _for_results(description: str, metavar: str) -> Any:
 def evaluate(
     dataset: Annotated[Path, typer.Argument(help="Labelled frames that the model has not seen.")],
     reading: ReadOptions,
-    model: Annotated[Path | None, _MODEL] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", help=f"{MODEL_HELP} Default: shipped.", metavar="MODEL")
+    ] = None,
     min_score: MinScore = None,
     results: Annotated[Path | None, _for_results("Score this COCO results file, in place of a model.", "JSON")] = None,
     image_ids: Annotated[str | None, _for_results("What its image ids are: coco or names.", "NAME")] = None,
@@ -49,24 +51,33 @@ def evaluate(
     """Score the drone class of a model, or of another tool's detections, on labelled frames."""
     spec = EvaluateSpec.from_flags(min_score=min_score)
     options = ResultsOptions.from_flags(image_ids=image_ids, drone_category=drone_category)
-    if results and not model:
+    if results and model is None:
         # No model runs, so there is nothing for a server to do.
         frames = open_and_report(dataset, reading)
         require_drones(frames)
         detections, notes = read_results(local_copy(results), frames, options)
         evaluation = step.score_detections(spec, frames, detections, RESULTS_THRESHOLD, notes)
-    elif not model or results:
+    elif results:
         raise InputError("give either --model MODEL or --results FILE")
     elif options != ResultsOptions():
-        raise InputError("--image-ids and --drone-category describe a results file; leave them out with --model")
-    elif server:
-        evaluation = Runner(server).run(spec, None, reading, dataset=dataset, model=model).manifest["evaluation"]
+        raise InputError("--image-ids and --drone-category describe a results file; leave them out, or add --results")
+    elif model is not None:
+        evaluation = _evaluate(spec, dataset, reading, model, server)
     else:
-        detector = Detector(local_copy(model))
-        frames = open_and_report(dataset, reading)
-        with TerminalProgress().bar("evaluate", len(frames)) as advance:
-            evaluation = step.evaluate(spec, frames, detector, advance)
+        evaluation = _evaluate(spec, dataset, reading, SHIPPED_MODEL, server)
+        evaluation["notes"].append("these are the shipped detector's scores; give --model for another's")
     _report(evaluation, as_json)
+
+
+def _evaluate(
+    spec: EvaluateSpec, dataset: Path, reading: ReadOptions, model: str | Path, server: str | None
+) -> step.Evaluation:
+    if server:
+        return Runner(server).run(spec, None, reading, dataset=dataset, model=model).manifest["evaluation"]
+    detector = Detector(model_folder(model))
+    frames = open_and_report(dataset, reading)
+    with TerminalProgress().bar("evaluate", len(frames)) as advance:
+        return step.evaluate(spec, frames, detector, advance)
 
 
 def _report(evaluation: step.Evaluation, as_json: bool) -> None:

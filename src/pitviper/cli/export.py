@@ -5,7 +5,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from pitviper.cli.flags import JobOut, Json, Overwrite, Server, Workers, parse_size
+from pitviper.cli.flags import MODEL_HELP, JobOut, Json, Overwrite, Server, Workers, parse_size
 from pitviper.cli.output import show, table
 from pitviper.cli.reading import reads_data
 from pitviper.cli.running import Runner
@@ -22,7 +22,7 @@ def _for_triton(description: str, metavar: str) -> Any:
 @app.command()
 @reads_data
 def export(
-    model: Annotated[Path, typer.Argument(help="A model's folder, such as runs/mine/model.")],
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
     kind: Annotated[str, typer.Option("--format", help=f"One of {', '.join(get_args(Format))}.", metavar="NAME")],
     out: JobOut,
     reading: ReadOptions,

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pitviper.errors import InputError
+from pitviper.model import refuse_shipped
 from pitviper.rpc.access import SERVER_VARIABLE
 from pitviper.store import is_remote, location_of
 
@@ -15,14 +16,18 @@ def local_path(text: str) -> Path:
     # Path() would quietly turn s3://bucket into a folder named "s3:".
     if "://" in str(text):
         raise InputError(f"--out: {text} is not a local path; give a folder on this machine")
+    refuse_shipped(Path(text))
     return Path(text)
 
 
 def job_output(text: str) -> str:
     if is_remote(text) and not location_of(text).startswith("s3://"):
         raise InputError(f"--out: {text} is not a local path or an s3:// location; give one of these")
-    return location_of(text).rstrip("/") if is_remote(text) else str(Path(text))
+    return location_of(text).rstrip("/") if is_remote(text) else str(local_path(text))
 
+
+#: A model is taken as text, since Path() would turn a mistyped ./shipped into the word.
+MODEL_HELP = "A model's folder or s3:// location, or `shipped`."
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON on stdout.")]
 Out = Annotated[Path, typer.Option("--out", help="Where to write the result.", parser=local_path, metavar="PATH")]

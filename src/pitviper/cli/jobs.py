@@ -17,6 +17,7 @@ from pitviper.cli.output import TerminalProgress, printable, show, table
 from pitviper.cli.reading import reads_data
 from pitviper.errors import ConflictError, InputError, NotFoundError
 from pitviper.manifest import is_output
+from pitviper.model import resolve_model
 from pitviper.rpc.access import DEFAULT_SERVER, SERVER_VARIABLE
 from pitviper.specs.data import ReadOptions
 
@@ -108,12 +109,13 @@ def download(
 @app.command()
 @reads_data
 def upload(
-    path: Annotated[Path, typer.Argument(metavar="DATASET|MODEL")],
+    place: Annotated[str, typer.Argument(metavar="DATASET|MODEL")],
     reading: ReadOptions,
     server: Address = DEFAULT_SERVER,
     as_json: Json = False,
 ) -> None:
     """Copy a dataset or a model to the server, for other gRPC clients. Job commands do this by themselves."""
+    path = Path(resolve_model(place))
     location = _client(server).uploads.location(path, "output" if is_output(path, "model.json") else "dataset", reading)
     show({"location": location}, as_json, location)
 

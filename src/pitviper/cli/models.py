@@ -12,6 +12,7 @@ from pitviper.cli.reading import open_and_report, reads_data
 from pitviper.data import Dataset
 from pitviper.errors import InputError
 from pitviper.hub import model_files, pull_model
+from pitviper.model import SHIPPED, SHIPPED_MODEL, model_folder
 from pitviper.registry import Registry
 from pitviper.runtime import Detector
 from pitviper.specs.backgrounds import FLORENCE, FLUX
@@ -59,7 +60,7 @@ def pull(
 @app.command()
 @reads_data
 def promote(
-    model: Annotated[str, typer.Argument(help="A model's folder or s3:// location.")],
+    model: Annotated[str, typer.Argument(help=flags.MODEL_HELP)],
     reading: ReadOptions,
     registry: RegistryLocation = None,
     engine: Annotated[
@@ -73,7 +74,7 @@ def promote(
     as_json: flags.Json = False,
 ) -> None:
     """Check a model, and have every service that follows the registry take it up."""
-    models, folder = _open(registry), local_copy(model)
+    models, folder = _open(registry), model_folder(model)
     plan = Engine.read(local_copy(engine), folder) if engine else None
     if data:
         _require_no_worse(models, folder, open_and_report(local_copy(data), reading), max_loss)
@@ -83,11 +84,18 @@ def promote(
 @app.command()
 def rollback(
     registry: RegistryLocation = None,
-    to: Annotated[str | None, typer.Option(help="An earlier model. Default: the last.", metavar="NAME")] = None,
+    to: Annotated[
+        str | None, typer.Option(help="An earlier model, or `shipped`. Default: the last.", metavar="NAME")
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Return to the model that served before."""
     models = _open(registry)
+    if to == SHIPPED:
+        # It served from the package, and not from the registry. Reading first refuses a mistyped location.
+        models.versions()
+        _show_versions(models, models.promote(SHIPPED_MODEL), as_json)
+        return
     with tempfile.TemporaryDirectory() as scratch:
         _show_versions(models, models.roll_back(Path(scratch), to), as_json)
 

@@ -106,7 +106,7 @@ class Runner:
 
         kind = kind_of(spec)
         spec, places = kind.sorted_inputs(spec, inputs, is_remote)
-        paths = {role: [local_copy(place) for place in each] for role, each in places.items()}
+        paths = {role: [local_copy(kind.resolved(role, place)) for place in each] for role, each in places.items()}
         # A job for a bucket gets a folder of its own when it runs.
         return kind.plan(spec, Sources(paths, reading or ReadOptions(), self.progress), Path(out))
 

@@ -11,13 +11,12 @@ from pitviper.cli.output import show
 from pitviper.cli.reading import reads_data
 from pitviper.cli.running import Runner
 from pitviper.errors import InputError
-from pitviper.model import ModelCard, load_model
+from pitviper.model import ModelCard, load_model, model_folder
 from pitviper.specs.base import read_yaml
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import DEVICE_VARIABLE, TrainSpec
 from pitviper.store import is_remote
-from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
@@ -40,7 +39,7 @@ def train(
         int | None, typer.Option(help="The side that frames are resized to. Default: the paper's. Not for pitnet.")
     ] = None,
     init: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Fine-tune this model, in its family and size.")
+        str | None, typer.Option(metavar="MODEL", help="Fine-tune this model, or `shipped`, in its family and size.")
     ] = None,
     replay: Annotated[
         list[Path] | None,
@@ -91,12 +90,12 @@ def train(
     )
 
 
-def _spec(settings: Path | None, flags: dict[str, Any], init: Path | None) -> TrainSpec:
+def _spec(settings: Path | None, flags: dict[str, Any], init: str | None) -> TrainSpec:
     """Which settings are valid depends on the family, so the file, the flags and the model are put together first."""
     values = read_yaml(settings) if settings else {}
     if settings and isinstance(values.get("weights"), str) and not is_remote(values["weights"]):
         values["weights"] = str(settings.parent / Path(values["weights"]).expanduser())
     values |= flags
-    if init is not None and values.setdefault("family", own := load_model(local_copy(init)).family) != own:
+    if init is not None and values.setdefault("family", own := load_model(model_folder(init)).family) != own:
         raise InputError(f"{init}: is a {own}, and fine-tuning cannot change that; leave out family")
     return TrainSpec().changed(f"{settings} and options" if settings and flags else str(settings or "options"), values)

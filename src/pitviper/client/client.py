@@ -80,7 +80,8 @@ class Client:
         """Start a job, or find the same one again, and return at once.
 
         `inputs` go by the names in the request's message. Each is a local path, which is uploaded unless the server
-        has it, or a location with a scheme, such as another job's `output`. The server chooses a missing `output`.
+        has it, or a location with a scheme, such as another job's `output`. A model may also be `shipped`.
+        The server chooses a missing `output`.
         """
         kind, reading = kind_of(spec), reading or ReadOptions()
         spec, places = kind.sorted_inputs(spec, inputs, lambda name: is_remote(name) or Path(name).is_dir())
@@ -91,7 +92,9 @@ class Client:
             options = spec.experiment.reading_of(role) if isinstance(spec, RunSpec) else reading
             return self.uploads.location(Path(place).expanduser(), kind.roles[role].shape, options)
 
-        locations = {role: [locate(role, place) for place in each] for role, each in places.items()}
+        locations = {
+            role: [locate(role, kind.resolved(role, place)) for place in each] for role, each in places.items()
+        }
         return self._send(Order(spec, locations, reading, location_of(output or ""), overwrite))
 
     def submit_job(

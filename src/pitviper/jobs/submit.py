@@ -14,6 +14,7 @@ from pitviper.jobs.launchers import Launcher
 from pitviper.jobs.progress import Progress, Silent
 from pitviper.jobs.receipts import claim, claims, read_receipt
 from pitviper.manifest import damaged_files, is_empty, is_output, lists_files
+from pitviper.model import refuse_shipped
 
 _LOCK = "lock"
 
@@ -104,6 +105,7 @@ def _unfinished_id(job: Job[Any]) -> str | None:
 
 
 def _check_output(job: Job[Any], overwrite: bool) -> None:
+    refuse_shipped(job.output)
     output = job.output.resolve()
     manifest = _earlier_manifest(job)
     replaced = {output, *(output / name for name in (manifest["files"] if manifest else ()))}

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pitviper.data import Dataset, open_dataset
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job, Progress
+from pitviper.model import resolve_model
 from pitviper.specs import backgrounds as background_specs
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.specs.base import JobSpec
@@ -39,6 +40,7 @@ class Role:
     shape: Shape
     required: bool = False
     many: bool = False
+    is_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ class Kind:
             if not rule.many and len(inputs.get(role, ())) > 1:
                 raise InputError(f"{role}: a {spec.step} job takes one; give one location")
         return spec.parse(values, "spec"), inputs
+
+    def resolved(self, role: str, place: Place) -> Place:
+        """The place that a user means on their own machine. A request to a server names only the server's store."""
+        return resolve_model(place) if self.roles[role].is_model else place
 
 
 def _listed(places: Place | Sequence[Place]) -> list[Place]:
@@ -181,6 +187,7 @@ def _by_frames(spec: Any, frames: int) -> int:
 
 _DATASET, _DATASETS = Role("dataset", required=True), Role("dataset", required=True, many=True)
 _OUTPUT, _PHOTOS, _PRETRAINED = Role("output", required=True), Role("photos", required=True), Role("folder")
+_MODEL, _OPTIONAL_MODEL = Role("output", required=True, is_model=True), Role("output", is_model=True)
 
 KINDS: dict[str, Kind] = {
     kind.spec_type.step: kind
@@ -207,14 +214,19 @@ KINDS: dict[str, Kind] = {
         Kind(
             AnalyzeSpec, _analyze, {"reference": _DATASET, "datasets": _DATASETS, "embedder": _PRETRAINED}, _by_frames
         ),
-        Kind(SelectSpec, _select, {"dataset": _DATASET, "model": Role("output"), "embedder": _PRETRAINED}, _by_frames),
+        Kind(SelectSpec, _select, {"dataset": _DATASET, "model": _OPTIONAL_MODEL, "embedder": _PRETRAINED}, _by_frames),
         Kind(
             TrainSpec,
             _train,
-            {"train": _DATASETS, "replay": Role("dataset", many=True), "init": Role("output"), "weights": Role("file")},
+            {
+                "train": _DATASETS,
+                "replay": Role("dataset", many=True),
+                "init": _OPTIONAL_MODEL,
+                "weights": Role("file"),
+            },
         ),
-        Kind(EvaluateSpec, _evaluate, {"dataset": _DATASET, "model": _OUTPUT}),
-        Kind(ExportSpec, _export, {"model": _OUTPUT, "data": Role("dataset")}),
+        Kind(EvaluateSpec, _evaluate, {"dataset": _DATASET, "model": _MODEL}),
+        Kind(ExportSpec, _export, {"model": _MODEL, "data": Role("dataset")}),
         Kind(
             RunSpec,
             _run,
