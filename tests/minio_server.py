@@ -1,18 +1,17 @@
 """A real MinIO on loopback, which a test can kill and start again."""
 
-import os
 import secrets
-import subprocess
+from contextlib import suppress
 
 import httpx
 
 from pitviper.store.s3 import S3Settings, S3Store
-from tests.programs import free_port, program, wait_for
+from tests.programs import Server, program
 
 
-class MinioServer:
+class MinioServer(Server):
     def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+        super().__init__(folder)
         self.endpoint = f"http://127.0.0.1:{self.port}"
         self.access_key, self.secret_key = "tests", secrets.token_hex(16)
         self.settings = S3Settings(self.endpoint, self.access_key, self.secret_key, region="us-east-1")
@@ -24,16 +23,8 @@ class MinioServer:
             "AWS_SESSION_TOKEN": "",
             "AWS_REGION": "us-east-1",
         }
-        self.process = None
 
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-
-    def start(self):
+    def command(self):
         (self.folder / "data").mkdir(parents=True, exist_ok=True)
         settings = {
             "MINIO_ROOT_USER": self.access_key,
@@ -42,27 +33,15 @@ class MinioServer:
             "MINIO_BROWSER": "off",
             "MINIO_PROMETHEUS_AUTH_TYPE": "public",
         }
-        command = [program("minio"), "server", self.folder / "data", "--address", f"127.0.0.1:{self.port}"]
-        with (self.folder / "minio.log").open("ab") as log:
-            self.process = subprocess.Popen(
-                [*command, "--certs-dir", self.folder / "certs"], env={**os.environ, **settings}, stdout=log, stderr=log
-            )
-        with httpx.Client(trust_env=False, verify=False) as http:
-            wait_for(lambda: self._is_ready(http), "MinIO")
+        places = [self.folder / "data", "--address", f"127.0.0.1:{self.port}", "--certs-dir", self.folder / "certs"]
+        return [program("minio"), "server", *places], settings
 
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
+    def answers(self):
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.endpoint}/minio/health/cluster", trust_env=False, verify=False).is_success
 
     def bucket(self, name, patience_s=20):
         """The store of a bucket, which is made if it is missing."""
         store = S3Store(f"s3://{name}", self.settings, patience_s)
         store.prepare()
         return store
-
-    def _is_ready(self, http):
-        assert self.process.poll() is None, (self.folder / "minio.log").read_text()
-        try:
-            return http.get(f"{self.endpoint}/minio/health/cluster").is_success
-        except httpx.TransportError:
-            return False

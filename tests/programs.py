@@ -1,8 +1,11 @@
 """The outside programs that tests run. `make tools` installs them, and a missing one is a failure."""
 
+import os
 import shutil
 import socket
+import subprocess
 import time
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[1] / ".tools"
@@ -26,5 +29,45 @@ def wait_for(condition, what, timeout_s=120):
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
+        time.sleep(0.05)
     return value
+
+
+class Server(ABC):
+    """A program on a loopback port, which a test can kill and start again. Its files and its log are in `folder`."""
+
+    def __init__(self, folder):
+        self.folder, self.port, self.process = folder, free_port(), None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    @abstractmethod
+    def command(self):
+        """The command line, and the variables to add."""
+
+    @abstractmethod
+    def answers(self): ...
+
+    def start(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        command, variables = self.command()
+        name = Path(command[0]).name
+        with (log := self.folder / f"{name}.log").open("ab") as file:
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=os.environ | variables, stdout=file, stderr=file
+            )
+        try:
+            wait_for(lambda: self.process.poll() is not None or self.answers(), name)
+            assert self.process.poll() is None, log.read_text()
+        except BaseException:
+            self.kill()
+            raise
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

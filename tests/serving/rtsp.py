@@ -2,7 +2,6 @@
 
 import itertools
 import socket
-import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -10,41 +9,26 @@ from fractions import Fraction
 import av
 import yaml
 
-from tests.programs import free_port, program, wait_for
+from tests.programs import Server, program
 from tests.serving.helpers import flight
 
 PASSWORD = "Xyzzy#@42"
 _RATE_HZ = 15
 
 
-class RtspServer:
-    def __init__(self, folder):
-        self.port, self._config = free_port(), folder / "mediamtx.yml"
+class RtspServer(Server):
+    def command(self):
         users = [
             {"user": "any", "permissions": [{"action": "publish"}]},
             {"user": "viewer", "pass": PASSWORD, "permissions": [{"action": "read"}]},
         ]
         settings = {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": ["tcp"], "readTimeout": "600s"}
         others = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False)
-        self._config.write_text(yaml.safe_dump({**settings, **others, "authInternalUsers": users, "paths": {"a": {}}}))
+        config = self.folder / "mediamtx.yml"
+        config.write_text(yaml.safe_dump({**settings, **others, "authInternalUsers": users, "paths": {"a": {}}}))
+        return [program("mediamtx"), config], {}
 
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-
-    def start(self):
-        self.process = subprocess.Popen([program("mediamtx"), self._config], cwd=self._config.parent)
-        wait_for(self._listens, "MediaMTX")
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def _listens(self):
-        assert self.process.poll() is None
+    def answers(self):
         with suppress(ConnectionError), socket.create_connection(("127.0.0.1", self.port)):
             return True
 
