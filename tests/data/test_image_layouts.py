@@ -323,6 +323,14 @@ def test_voc_corners_are_read_one_way_in_all_splits(tmp_path, in_train, option, 
     assert noted(dataset, note) == 1 if note else not dataset.notes
 
 
+@pytest.mark.parametrize(("in_val", "option"), [((0, 5, 9, 9), "auto"), ((3, 5, 9, 9), "from-0")])
+def test_other_voc_splits_are_left_unread_once_the_corners_are_known(tmp_path, in_val, option):
+    write_splits(tmp_path, "voc")
+    for shot in shots():
+        put(tmp_path / f"Annotations/{shot.name}.xml", "<broken" if "pier" in shot.name else voc_corners(*in_val))
+    assert boxes_of(read(tmp_path / "val", voc_corners=option)) == [[("drone", in_val[0], 5, 9 - in_val[0], 4)]]
+
+
 @pytest.mark.parametrize("labelled_upright", [True, False])
 def test_exif_orientation_follows_the_labels(tmp_path, labelled_upright):
     (shot,) = frames = shots()[:1]

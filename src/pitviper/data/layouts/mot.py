@@ -23,6 +23,7 @@ _COLUMNS = {
     "class": "class classid classname category categoryid label",
 }
 _REQUIRED = ("frame", "x", "y", "w", "h")
+_IGNORED = "MOT boxes dropped, as their seventh column is 0, which means ignore"
 _HALMSTAD_NAME = re.compile(r"(IR|V)_(DRONE|BIRD|AIRPLANE|HELICOPTER)_[0-9]+", re.IGNORECASE)
 _HALMSTAD_CLASSES = ClassList("the Halmstad classes", dict(enumerate([DRONE, "bird", "airplane", "helicopter"], 1)))
 
@@ -35,32 +36,35 @@ class _Row:
     box_xywh: tuple[float, ...]
     #: None where the file has no classes.
     category: int | str | None
+    is_ignored: bool
 
 
-class Numbering:
-    """How a dataset's files count frames and classes. One file alone may never use the 0 that shows it."""
+class Tables:
+    """All of a dataset's files, and how they count frames and classes: one alone may never use the 0 that shows it."""
 
     def __init__(self, reader: Reader, files: Sequence[str], classes: ClassLists) -> None:
+        self.rows = {name: list(_rows(reader, name)) for name in files}
+        self.class_lists = {name: _class_list(name, classes) for name in files}
         self.has_frame_0 = False
         #: The classes that are used, for each list of names, by its place.
         self.categories: dict[str | None, set[int | str | None]] = defaultdict(set)
-        # A reader of its own keeps the other splits out of the notes.
-        quiet = Reader(reader.tree, reader.options)
-        for name in files:
-            class_list = _class_list(name, classes)
-            for row in _rows(quiet, name):
-                self.has_frame_0 |= row.frame == 0
-                self.categories[class_list.where if class_list else None].add(row.category)
+        for name, class_list in self.class_lists.items():
+            for row in self.rows[name]:
+                if not row.is_ignored:
+                    self.has_frame_0 |= row.frame == 0
+                    self.categories[class_list.where if class_list else None].add(row.category)
 
 
-def label(reader: Reader, name: str, entries: list[Entry], classes: ClassLists, numbering: Numbering) -> list[Entry]:
+def label(reader: Reader, name: str, entries: list[Entry], tables: Tables) -> list[Entry]:
     """Put the file's boxes on a recording's frames. A frame without a row has no target."""
-    rows, class_list = list(_rows(reader, name)), _class_list(name, classes)
+    for row in tables.rows[name]:
+        reader.notes.count(_IGNORED, row.where, row.is_ignored)
+    rows, class_list = [row for row in tables.rows[name] if not row.is_ignored], tables.class_lists[name]
     frames = {row.frame for row in rows}
-    first_frame = 0 if 0 in frames or (numbering.has_frame_0 and len(entries) not in frames) else 1
+    first_frame = 0 if 0 in frames or (tables.has_frame_0 and len(entries) not in frames) else 1
     reader.notes.count("MOT files whose frames count from 0, not 1", name, first_frame == 0)
     reader.notes.count("MOT files with no box, whose frames are kept as without a target", name, not rows)
-    categories = numbering.categories[class_list.where if class_list else None]
+    categories = tables.categories[class_list.where if class_list else None]
     first_id = 0
     if class_list and not class_list.states_ids and 0 not in categories:
         first_id = 1
@@ -107,17 +111,14 @@ def _rows(reader: Reader, name: str) -> Iterator[_Row]:
         if any(key not in cells for key in _REQUIRED):
             raise InputError(f"{where}: expected `frame, id, x, y, width, height`, found {line!r:.60}; correct it")
         track_id = whole_number(cells.get("id", -1), where, "the id")
-        row = _Row(
+        yield _Row(
             where,
             whole_number(cells["frame"], where, "the frame"),
             track_id if track_id >= 0 else None,
             tuple(number(cells[key], where, key) for key in "xywh"),
             _category(cells.get("class", "-1"), where),
+            is_ignored=number(cells.get("confidence", 1), where, "the confidence") == 0,
         )
-        if number(cells.get("confidence", 1), where, "the confidence") == 0:
-            reader.notes.count("MOT boxes dropped, as their seventh column is 0, which means ignore", where)
-        else:
-            yield row
     if title and not started:
         raise InputError(f"{title}: expected `frame, id, x, y, width, height`; correct the file or move it away")
 

@@ -29,11 +29,10 @@ def find(reader: Reader) -> list[Part]:
     used = {file for _, files, _ in recordings for file in files}
     for name in reader.tree.videos + reader.tree.images:
         reader.notes.count("videos and images left out, as they have no thermal labels", name, name not in used)
-    classes = ClassLists(reader)
     mot_files = [name for name, _, _ in recordings if suffix_of(name) in (".csv", ".txt")]
-    numbering = mot.Numbering(reader, mot_files, classes)
+    tables = mot.Tables(reader, mot_files, ClassLists(reader))
     return [
-        Part(split_of(label_file), partial(_read, label_file, files, sequence, classes, numbering), label_file)
+        Part(split_of(label_file), partial(_read, label_file, files, sequence, tables), label_file)
         for label_file, files, sequence in recordings
     ]
 
@@ -85,9 +84,7 @@ def _folder_name(reader: Reader, folder: str) -> str:
     return short_name(folder) if folder else reader.tree.root.resolve().name
 
 
-def _read(
-    label_file: str, files: list[str], sequence: str, classes: ClassLists, numbering: mot.Numbering, reader: Reader
-) -> list[Entry]:
+def _read(label_file: str, files: list[str], sequence: str, tables: mot.Tables, reader: Reader) -> list[Entry]:
     entries = reader.video(files[0]) if suffix_of(files[0]) in VIDEO_SUFFIXES else _numbered(reader, files)
     for number, entry in enumerate(entries):
         entry.sequence, entry.frame = sequence, number
@@ -95,7 +92,7 @@ def _read(
         return matlab.label(reader, label_file, entries)
     if suffix_of(label_file) == ".json":
         return anti_uav.label(reader, label_file, entries)
-    return mot.label(reader, label_file, entries, classes, numbering)
+    return mot.label(reader, label_file, entries, tables)
 
 
 def _numbered(reader: Reader, images: list[str]) -> list[Entry]:

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from xml.etree.ElementTree import Element, ParseError
 from xml.parsers.expat import ErrorString
 
@@ -70,11 +71,12 @@ def _parse(reader: Reader, name: str) -> Element:
 
 
 def _read(everything: list[str], reader: Reader, pairs: list[tuple[str, str]]) -> Iterator[Entry]:
-    # One tool wrote all the splits, and only one of them may show how it counts.
-    files = {name: _labels(reader, name) for name in everything}
+    files = {name: _labels(reader, name) for _, name in pairs}
     style = reader.options.voc_corners
     if style == "auto":
-        style, sign, where = _style(files.values())
+        # One tool wrote all the splits, and only another one may show how it counts.
+        others = (_labels(reader, name) for name in everything if name not in files)
+        style, sign, where = _style(chain(files.values(), others))
         reader.notes.count(f"VOC sets read as --voc-corners {style}, as a corner {sign}", where, bool(sign))
     first, last = _OFFSETS_PX[style]
     for image, name in pairs:
@@ -84,16 +86,19 @@ def _read(everything: list[str], reader: Reader, pairs: list[tuple[str, str]]) -
         yield entry
 
 
-def _style(files: Collection[_Labels]) -> tuple[VocCorners, str, str]:
+def _style(files: Iterable[_Labels]) -> tuple[VocCorners, str, str]:
     """VOC's own way of counting, unless a corner cannot be a pixel's number from 1; then also why, and where."""
-    boxes = [(where, corners, file.size_wh) for file in files for where, _, corners in file.objects]
-    if fractional := next((where for where, corners, _ in boxes if any(value % 1 for value in corners)), None):
-        return "from-0", "lies between pixels", fractional
-    if at_zero := next((where for where, corners, _ in boxes if 0 in corners[:2]), None):
-        return "from-0", "is 0", at_zero
-    if past := next((where for where, (*_, x1, y1), (w, h) in boxes if w and (x1 == w + 1 or y1 == h + 1)), None):
-        return "from-1", "lies one past the frame", past
-    return "inclusive", "", ""
+    past = ""
+    for file in files:
+        width, height = file.size_wh
+        for where, _, corners in file.objects:
+            if any(value % 1 for value in corners):
+                return "from-0", "lies between pixels", where
+            if 0 in corners[:2]:
+                return "from-0", "is 0", where
+            if width and (corners[2] == width + 1 or corners[3] == height + 1):
+                past = past or where
+    return ("from-1", "lies one past the frame", past) if past else ("inclusive", "", "")
 
 
 def _labels(reader: Reader, name: str) -> _Labels:
