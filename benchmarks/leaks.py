@@ -6,11 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import cv2
+import numpy as np
 
 from benchmarks.common import HALMSTAD, verdict
 from pitviper.arrays import Frame
 from pitviper.data import Dataset, open_dataset
 from pitviper.data.leaks import Fingerprints, Leak, LeakFinder, refuse_leaks
+from pitviper.data.likeness import THUMBNAIL_LENGTH, nearest
+
+LARGE = 20_000
 
 
 class Disguised(Dataset):
@@ -31,11 +35,25 @@ def jpeg(quality: int) -> Callable[[Frame], Frame]:
     return lambda frame: cv2.imdecode(cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 0)
 
 
+def search_over_reading(dataset: Dataset) -> float:
+    """Only the search among thumbnails compares all pairs. Its cost for two large sets, over that of reading them."""
+    started_s = time.process_time()
+    Fingerprints(dataset)
+    reading_s = (time.process_time() - started_s) * 2 * LARGE / len(dataset)
+    real, val = np.random.default_rng(0).standard_normal((2, LARGE, THUMBNAIL_LENGTH), np.float32)
+    started_s = time.process_time()
+    nearest(val, real, 8)
+    search_s = time.process_time() - started_s
+    print(f"       {LARGE:,} frames a side: {search_s:.0f} CPU seconds to search, and {reading_s:.0f} to read")
+    return search_s / reading_s
+
+
 def main() -> int:
     train, val = open_dataset(HALMSTAD / "train"), open_dataset(HALMSTAD / "val")
     started_s = time.process_time()
     refuse_leaks(train, val)
     met = [verdict("CPU seconds to pass train against val", time.process_time() - started_s, at_most=10)]
+    met.append(verdict("searching all pairs, over reading them", search_over_reading(train), at_most=1))
 
     # The thresholds were set on train, so val shows how they carry over.
     for dataset in (train, val):
