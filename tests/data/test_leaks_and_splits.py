@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pitviper.data.leaks import refuse_leaks
-from pitviper.data.names import sequence_and_frame
+from pitviper.data.names import sequence_and_frame, untagged
 from pitviper.data.splitting import spaced_frames, split_by_sequence, split_by_site
 from pitviper.errors import InputError
 from pitviper.specs.data import SamplingSpec
@@ -146,6 +146,30 @@ def test_a_clip_leaks_into_the_frames_cut_from_it(real_data):
 )
 def test_sequence_from_a_file_name(name, expected):
     assert sequence_and_frame(name) == expected
+
+
+@pytest.mark.parametrize("joint", ["-", "__"])
+def test_label_studio_s_tags_change_neither_recordings_nor_order(dataset, joint):
+    plain = [replace(shot, name=f"cam{seed}_{shot.name}") for seed in (1, 2) for shot in recording(seed)]
+    tags = ["12345678", *(f"{each:08x}" for each in np.random.default_rng(0).integers(2**32, size=len(plain) - 1))]
+    tagged = dataset([replace(shot, name=tag + joint + shot.name) for tag, shot in zip(tags, plain, strict=True)])
+    places = [[(each.sequence, each.frame) for each in frames.samples] for frames in (tagged, dataset(plain))]
+    assert places[0] == places[1]
+    assert tagged.samples[0].name == f"12345678{joint}cam1_001000.png"
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["2/0a1b2c3d-9f8e7d6c__pier_1.png"], ["2/pier_1.png"]),
+        (["0a1b2c3d-20240131-pier_1.png"], ["20240131-pier_1.png"]),
+        (["20240131-pier_1.png", "20240201-pier_1.png"], None),
+        (["0a1b2c3d-1.png", "0a1b2c3d-2.png"], None),
+        (["0a1b2c3d-pier/1.png"], None),
+    ],
+)
+def test_dates_and_recordings_ids_are_no_tags(names, expected):
+    assert list(untagged(names).values()) == (expected or names)
 
 
 def sides(frames, split):

@@ -14,7 +14,7 @@ from pitviper.data.classes import rename_classes
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.images import decode_image
 from pitviper.data.layouts.base import LARGEST_FRACTION, Entry, Part, Reader
-from pitviper.data.names import SEQUENCE_INFERRED, sequence_and_frame, short_name
+from pitviper.data.names import SEQUENCE_INFERRED, sequence_and_frame, short_name, untagged
 from pitviper.data.notes import Notes
 from pitviper.data.stored import sample_to_json
 from pitviper.data.tree import natural_key, without_suffix
@@ -40,9 +40,11 @@ class FolderDataset(Dataset):
         if reach and max(reach) <= LARGEST_FRACTION:
             raise InputError(f"{location}: its boxes look like fractions of the frame; give them in pixels")
         names = _names(entries, reader)
-        order = {file: rank for rank, file in enumerate(sorted(names, key=lambda file: natural_key(names[file])))}
+        originals = untagged(names.values())
+        ranked = sorted(names, key=lambda file: natural_key(originals[names[file]]))
+        order = {file: rank for rank, file in enumerate(ranked)}
         entries.sort(key=lambda entry: order[entry.file])
-        samples = (_sample(entry, names[entry.file], reader.notes) for entry in entries)
+        samples = (_sample(entry, name := names[entry.file], originals[name], reader.notes) for entry in entries)
         self.samples = rename_classes(samples, options.class_map, reader.notes)
         self.notes = reader.notes.lines()
         self.files = [entry.file for entry in entries] if not self._videos else ()
@@ -101,12 +103,12 @@ def _names(entries: list[Entry], reader: Reader) -> dict[str, str]:
     return {file: name if uses[name] == 1 else file for file, name in short.items()}
 
 
-def _sample(entry: Entry, name: str, notes: Notes) -> Sample:
+def _sample(entry: Entry, name: str, original_name: str, notes: Notes) -> Sample:
     sequence, frame, meta = entry.sequence, entry.frame, entry.meta
     if entry.video_frame is not None:
         sequence, name = sequence or without_suffix(name), f"{name}#{entry.video_frame}"
     elif sequence is None:
-        sequence, named_frame = sequence_and_frame(name)
+        sequence, named_frame = sequence_and_frame(original_name)
         frame = named_frame if frame is None else frame
         meta = {**meta, SEQUENCE_INFERRED: True} if sequence else meta
 

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Collection
 
 from pitviper.data.tree import folded, without_suffix
 
@@ -20,6 +22,8 @@ _COMMON_WORD = re.compile(
     "drones?|uav|birds?|sky|empty|background|negative|positive|day|night|part|track|mp|avi"
 )
 _ROBOFLOW_COPY = re.compile(r"(_(jpe?g|png|bmp|tiff?|webp))?\.rf\.[0-9a-z]{6,}$", re.IGNORECASE)
+#: Label Studio puts eight random hexadecimal digits before a name at each upload, and at the export of a local file.
+_UPLOAD_TAG = re.compile(r"(?<![^/])[0-9a-f]{8}(-|__)((?![0-9]{8})[0-9a-f]{8}(-|__))*(?=[^/]+$)")
 _FRAME_WORD = re.compile(r"(^|(?<=[\W_0-9]))(f|fr|frame|img|image|im)$", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?<![0-9])([0-9]{1,18})([^0-9]{0,12})$")
 
@@ -57,6 +61,17 @@ def short_name(path: str) -> str:
         if not (folded(folder) in IMAGE_FOLDERS or is_split_name(folder) or re.fullmatch(r"obj_\w+_data", folder))
     ]
     return "/".join([*kept, name])
+
+
+def untagged(names: Collection[str]) -> dict[str, str]:
+    """Each name as it was before a labelling tool tagged it, which would make every frame a recording of its own.
+
+    A start that several files share is a recording's name, and starts that are all digits are dates or counts.
+    """
+    tags = {name: found[0] for name in names if (found := _UPLOAD_TAG.search(name))}
+    own = {tag for tag, count in Counter(tags.values()).items() if count == 1}
+    is_tagged = any(re.search("[a-f]", tag) for tag in own)
+    return {name: _UPLOAD_TAG.sub("", name) if is_tagged and tags.get(name) in own else name for name in names}
 
 
 def sequence_and_frame(name: str) -> tuple[str | None, int | None]:

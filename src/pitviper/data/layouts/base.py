@@ -117,7 +117,9 @@ class Reader:
         if not ranked:
             outside = re.match(r"/|[A-Za-z]:", path) or ".." in wanted
             cause = "leads outside the dataset" if outside else "is not in the dataset"
-            raise InputError(f"{where}: the image {written!r:.200} {cause}; put the image there, or remove the entry")
+            raise InputError(
+                f"{where}: the image {written!r:.200} {cause}; export the images with the labels, or remove the entry"
+            )
         top = max(ranked)[:2]
         best = [name for *rank, name in ranked if tuple(rank) == top]
         if len(best) > 1:
