@@ -114,6 +114,13 @@ def load_model(folder: Path) -> ModelCard:
     return ModelCard.parse(fields, f"{folder / CARD_FILE} is damaged")
 
 
+def load_trained_model(folder: Path) -> ModelCard:
+    """As `load_model`, for work that an INT8 export cannot serve: it has lost its weights' digits."""
+    if read_manifest(folder, "model", CARD_FILE).get("precision") == "int8":
+        raise InputError(f"{folder}: is an INT8 export, which can only be run; give the model that it was made from")
+    return load_model(folder)
+
+
 def read_model_file(folder: Path, name: str) -> bytes:
     """One of a model's files. It is checked against its digest, since changed weights would load without complaint."""
     listed = read_manifest(folder, "model", CARD_FILE)["files"].get(name)

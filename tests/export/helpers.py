@@ -5,14 +5,15 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from pitviper.boxes import around
-from pitviper.data import Sample
+from pitviper.boxes import around, xyxy_to_xywh
+from pitviper.data import Sample, open_dataset
 from pitviper.jobs import InProcessLauncher, Job, Step, submit
 from pitviper.model import ONNX_FILE, ModelCard, ModelInput
 from pitviper.specs.export import ExportSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.export import export_job
 from pitviper_trainer.export.step import EXPORT
+from tests.run.helpers import write_coco
 
 GRAPH = """
 <ir_version: 8, opset_import: ["" : 18]>
@@ -57,7 +58,7 @@ def make_model(folder, model=None, max_batch=16, **card):
         task.write_bytes(ONNX_FILE, (model or network()).SerializeToString())
         fields = {"family": "blobs", "classes": ["drone"], "threshold": 0.4, "input": ModelInput(max_batch=max_batch)}
         blank = {"backends": ["onnx"], "parameters": 92, "network": {}, "lineage": [], "scores": {}, "loss_history": []}
-        return ModelCard(**fields, **blank, **card).model_dump(mode="json")
+        return ModelCard(**fields | blank | card).model_dump(mode="json")
 
     submit(Job(TrainSpec(), folder), InProcessLauncher(Step(TrainSpec, work)))
     return folder
@@ -79,3 +80,8 @@ def labelled_frames(count, size_wh=(96, 64), label="drone"):
         box = around(np.array([[x + 0.5, y + 0.5]]), np.array([[10, 10]]))
         pairs.append((Sample(f"{index}.png", size_wh, box, (label,)), pixels.clip(0, 255).astype(np.uint8)))
     return pairs
+
+
+def dataset(folder, pairs):
+    rows = [(each.name, "a", 0, pixels, "drone", xyxy_to_xywh(each.boxes_xyxy)[0].tolist()) for each, pixels in pairs]
+    return open_dataset(write_coco(folder, rows))

@@ -9,7 +9,6 @@ import pytest
 from google.protobuf import text_format
 from tritonclient.grpc import InferInput, model_config_pb2
 
-from pitviper.boxes import xyxy_to_xywh
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.runtime import Detector, as_batch, decode, open_session
@@ -17,8 +16,7 @@ from pitviper.specs.export import ExportSpec
 from pitviper.steps.export import export_job
 from pitviper_trainer.export import openvino_ir
 from tests.api.helpers import TOKEN, api_process
-from tests.export.helpers import GRAPH, export, labelled_frames, make_model, network
-from tests.run.helpers import write_coco
+from tests.export.helpers import GRAPH, dataset, export, labelled_frames, make_model, network
 from tests.serving.triton import Triton
 
 FRAMES = [pixels for _, pixels in labelled_frames(8)]
@@ -30,11 +28,6 @@ def assert_same(found, model):
         assert each.labels == expected.labels
         np.testing.assert_allclose(each.boxes_xyxy, expected.boxes_xyxy, atol=1e-3)
         np.testing.assert_allclose(each.scores, expected.scores, atol=2e-3)
-
-
-def dataset(folder, pairs):
-    rows = [(each.name, "a", 0, pixels, "drone", xyxy_to_xywh(each.boxes_xyxy)[0].tolist()) for each, pixels in pairs]
-    return open_dataset(write_coco(folder, rows))
 
 
 def test_the_command_needs_no_further_flags(cli, model, tmp_path):
@@ -138,6 +131,8 @@ def test_frames_that_could_show_no_loss_are_refused(tmp_path):
     [
         ({"format": "tflite"}, "'onnx', 'openvino', 'tensorrt' or 'triton'"),
         ({"format": "openvino", "precision": "fp16"}, "leave --precision out"),
+        ({"format": "tensorrt", "precision": "int8"}, "int8 is for ONNX Runtime"),
+        ({"precision": "int8"}, "for pitnet only"),
         ({"format": "onnx", "triton": {"backend": "tensorrt"}}, "use --format triton"),
         ({"format": "triton", "triton": {"name": "../up"}}, "triton.name"),
         ({"max_batch": 17}, "at most 16"),

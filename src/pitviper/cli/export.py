@@ -9,6 +9,7 @@ from pitviper.cli.flags import MODEL_HELP, JobOut, Json, Overwrite, Server, Work
 from pitviper.cli.output import show, table
 from pitviper.cli.reading import reads_data
 from pitviper.cli.running import Runner
+from pitviper.model import CARD_FILE
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.export import ExportSpec, Format
 
@@ -31,7 +32,8 @@ def export(
         typer.Option(metavar="DATASET", help="Check the export on these frames, labelled or not. Default: drawn ones."),
     ] = None,
     precision: Annotated[
-        str | None, typer.Option(help="fp32 or fp16. Default: fp16 for TensorRT.", metavar="NAME")
+        str | None,
+        typer.Option(help="fp32, fp16, or int8 for pitnet on a CPU. Default: fp16 for TensorRT.", metavar="NAME"),
     ] = None,
     size: Annotated[
         str | None, typer.Option(help="WIDTHxHEIGHT of the timed frame, and an engine's largest. Default: 640x512.")
@@ -85,4 +87,5 @@ def _report(manifest: dict[str, Any], out: str, as_json: bool) -> None:
         f"{checked}, against {check['against']}."
         if check["source"]
         else f"{checked}. The model tells no place there from another, so only its scores could be compared.",
+        *([f"Run it: pitviper detect SOURCE --model {out}"] if CARD_FILE in manifest["files"] else []),
     )

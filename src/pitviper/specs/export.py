@@ -31,7 +31,7 @@ class ExportSpec(JobSpec):
     manifest: ClassVar[str] = "export.json"
 
     format: Format = "onnx"
-    precision: Literal["fp32", "fp16"] | None = None
+    precision: Literal["fp32", "fp16", "int8"] | None = None
     """Of the network's layers; boxes and decoding stay in float32. None means fp16 for TensorRT, else fp32."""
     width: Side = 640
     height: Side = 512
@@ -47,6 +47,8 @@ class ExportSpec(JobSpec):
     def _consistent(self) -> Self:
         if self.format != "triton" and self.triton != TritonSettings():
             raise ValueError(f"Triton's settings do not apply to the format {self.format}; use --format triton")
+        if self.precision == "int8" and self.runtime != "onnx":
+            raise ValueError("int8 is for ONNX Runtime on a CPU; use --format onnx, or leave --precision out")
         if self.format == "openvino" and self.precision == "fp16":
             raise ValueError("OpenVINO chooses its precision when it loads a model; leave --precision out")
         return self

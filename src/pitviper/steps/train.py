@@ -6,7 +6,7 @@ from pathlib import Path
 from pitviper.data import Dataset
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
-from pitviper.model import load_model
+from pitviper.model import load_trained_model
 from pitviper.specs.train import TrainSpec
 
 #: Each class costs a heat map. Thermal data sets have a few; COCO has 80.
@@ -43,7 +43,7 @@ def train_job(
 
 def _continuing(spec: TrainSpec, init: Path) -> TrainSpec:
     """The settings for going on from a model. Its weights stand in for any others."""
-    card = load_model(init)
+    card = load_trained_model(init)
     size = card.network.get("size")
     if spec.family not in ("pitnet", card.family) or spec.size not in (None, size):
         found = card.family if size is None else f"{card.family} of size {size}"

@@ -21,9 +21,9 @@ _SHAPES = (
 )
 
 
-def drawn_frame(index: int, size_wh: tuple[int, int]) -> Frame:
+def drawn_frame(index: int, size_wh: tuple[int, int], purpose: str = "export check") -> Frame:
     """A sky with clouds, rough ground, and warm shapes from faint to saturated."""
-    rng = rng_for(0, "export check", index)
+    rng = rng_for(0, purpose, index)
     width, height = size_wh
     down = np.linspace(0, 1, height, dtype=np.float32)[:, None]
     levels = rng.uniform(15, 110) + rng.uniform(0, 60) * down + rng.uniform(0, 14) * _texture(rng, size_wh, 48)

@@ -34,7 +34,7 @@ def to_half(source: ModelProto) -> ModelProto:
     floats |= {
         each.name for each in (*graph.input, *graph.value_info) if each.type.tensor_type.elem_type == TensorProto.FLOAT
     }
-    trunk = _trunk(graph)
+    trunk = trunk_of(graph)
     nodes: list[NodeProto] = []
     # A tensor keeps its name in float32, and has a second one in FP16. Each is made when first needed.
     has_half: set[str] = set()
@@ -86,7 +86,7 @@ def with_rounding(half: ModelProto) -> ModelProto:
     return _rebuilt(model, nodes)
 
 
-def _trunk(graph: GraphProto) -> set[int]:
+def trunk_of(graph: GraphProto) -> set[int]:
     """The places of the nodes from the first layers on, up to but without the last ones."""
     varying = {each.name for each in graph.input} - {each.name for each in graph.initializer}
     learnt: set[str] = set()

@@ -14,7 +14,8 @@ from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import Step, Task
 from pitviper.jobs.launchers import usable_cores
 from pitviper.jobs.worker import Summary
-from pitviper.model import ONNX_FILE, ModelCard, load_model, read_model_file
+from pitviper.manifest import FORMAT_VERSION
+from pitviper.model import CARD_FILE, ONNX_FILE, ModelCard, load_model, read_model_file
 from pitviper.runtime import Detector, as_batch, decode
 from pitviper.specs.export import ExportSpec
 from pitviper.store import json_bytes
@@ -37,7 +38,7 @@ def export_model(task: Task[ExportSpec]) -> Summary:
     original = read_model_file(folder, ONNX_FILE)
     card = load_model(folder)
     card = card.changed("options", {"input": {"max_batch": spec.max_batch}})
-    network = to_half(onnx.load_from_string(original)).SerializeToString() if spec.precision == "fp16" else original
+    network = _in_precision(original, spec)
     if spec.needs_gpu:
         task.say("building a TensorRT engine, which can take minutes")
     builder = import_module(f"pitviper_trainer.export.{_BUILDERS[spec.runtime]}")
@@ -54,6 +55,8 @@ def export_model(task: Task[ExportSpec]) -> Summary:
         files = {**built.files, CARD_NAME: json_bytes(card.model_dump(mode="json"))}
     for key, data in files.items():
         task.write_bytes(key, data)
+    if (spec.format, spec.precision) == ("onnx", "int8"):
+        _make_a_model_folder(task, card)
     return {
         "exported_as": spec.format,
         "precision": spec.precision,
@@ -71,6 +74,22 @@ def export_model(task: Task[ExportSpec]) -> Summary:
     }
 
 
+def _in_precision(network: bytes, spec: ExportSpec) -> bytes:
+    if spec.precision == "int8":
+        # Imported once a session has been opened, which turns the runtime's telemetry off.
+        from pitviper_trainer.export.int8 import to_int8
+
+        return to_int8(network)
+    return to_half(onnx.load_from_string(network)).SerializeToString() if spec.precision == "fp16" else network
+
+
+def _make_a_model_folder(task: Task[ExportSpec], card: ModelCard) -> None:
+    """With a model.json, the export is a MODEL to every command that only runs one."""
+    header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": "model", "precision": task.spec.precision}
+    origin = {"job": {"id": task.job.id, **task.job.record}, "files": {ONNX_FILE: task.files[ONNX_FILE]}}
+    task.write_bytes(CARD_FILE, json_bytes(header | card.model_dump(mode="json") | origin))
+
+
 def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run) -> Check:
     """The model sees one frame at a time, and the export batches of them."""
     spec, data = task.spec, task.job.all_inputs("data")
@@ -79,7 +98,7 @@ def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run
     found: list[Detections] = []
 
     def refusal(cause: str) -> InputError:
-        fixes = ["use --precision fp32"] if spec.precision == "fp16" else ["use another --format"]
+        fixes = ["use --precision fp32"] if spec.precision != "fp32" else ["use another --format"]
         fixes += [] if labelled else ["check it on your own labelled frames with --data"]
         return InputError(f"the export is refused, as {cause}; {', or '.join(fixes)}")
 

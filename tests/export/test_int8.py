@@ -1,0 +1,72 @@
+import json
+import os
+
+import numpy as np
+import onnx
+import pytest
+
+from pitviper.errors import InputError
+from pitviper.model import ONNX_FILE, SHIPPED_MODEL, read_model_file
+from pitviper.registry import Registry
+from pitviper.runtime import as_batch, open_session
+from pitviper.specs.train import TrainSpec
+from pitviper.steps.train import train_job
+from pitviper.versions import version_of
+from pitviper_trainer.export import int8
+from pitviper_trainer.export.drawn import drawn_frame
+from tests.api.helpers import TOKEN, api_process
+from tests.export.helpers import dataset, export, labelled_frames, make_model
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """Its three layers stand for pitnet's first, its trunk and its head."""
+    return make_model(tmp_path_factory.mktemp("source"), family="pitnet")
+
+
+@pytest.fixture(scope="module")
+def val(tmp_path_factory):
+    return dataset(tmp_path_factory.mktemp("val"), labelled_frames(12))
+
+
+def test_pitnet_keeps_its_first_and_last_layers_in_float_and_answers_alike():
+    network = read_model_file(SHIPPED_MODEL, ONNX_FILE)
+    quantised = int8.to_int8(network)
+    graph = onnx.load_from_string(quantised).graph
+    floats = {each.name for each in graph.initializer if each.data_type == onnx.TensorProto.FLOAT}
+    first, *trunk, last = (node.input[1] in floats for node in graph.node if node.op_type == "Conv")
+    assert (first, set(trunk), last) == (True, {False}, True)
+    assert len(quantised) < len(network) / 2
+
+    feed = {"frames": as_batch([drawn_frame(index, (163, 129)) for index in range(8)])}
+    before, after = (open_session(each, 1).run(["scores"], feed)[0][:, :3] for each in (network, quantised))
+    assert 0 < np.abs(after - before).mean() < 0.1 * before.mean()
+
+
+def test_the_export_is_a_model_to_run_here_or_on_a_server_and_to_promote(cli, source, val, tmp_path):
+    out = tmp_path / "int8"
+    with api_process(tmp_path / "store") as server:
+        environment = {**os.environ, "PITVIPER_TOKEN": TOKEN, "PITVIPER_SERVER": server.address}
+        flags = "--format", "onnx", "--precision", "int8", "--data", val.location, "--latency-runs", 1, "--out", out
+        assert f"--model {out}" in cli("export", source, *flags, env=environment).stdout.replace("\n", "")
+        remote = json.loads(cli("evaluate", val.location, "--model", out, "--json", env=environment).stdout)
+    assert remote == json.loads(cli("evaluate", val.location, "--model", out, "--json").stdout)
+    check = json.loads((out / "export.json").read_text())["check"]
+    assert (check["against"], check["export"]["map50"]) == ("labels", remote["all_frames"]["map50"])
+    assert check["score_shift"] > 0
+    assert Registry(tmp_path / "registry").promote(out) == (version_of(out),) != (version_of(source),)
+
+
+def test_it_is_neither_trained_nor_exported_again(source, val, tmp_path):
+    export(source, tmp_path / "int8", val, precision="int8")
+    with pytest.raises(InputError, match="model that it was made from"):
+        export(tmp_path / "int8", tmp_path / "again", precision="fp16")
+    with pytest.raises(InputError, match="model that it was made from"):
+        train_job(TrainSpec(), [val], tmp_path / "tuned", tmp_path / "int8")
+
+
+def test_ranges_that_do_not_hold_for_the_users_frames_are_refused(source, val, tmp_path, monkeypatch):
+    monkeypatch.setattr(int8, "drawn_frame", lambda *arguments: drawn_frame(*arguments) // 16)
+    with pytest.raises(InputError, match=r"refused.*--precision fp32"):
+        export(source, tmp_path, val, precision="int8")
+    assert not list(tmp_path.rglob("*.onnx")) + list(tmp_path.rglob("*.json"))
