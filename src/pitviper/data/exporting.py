@@ -59,16 +59,19 @@ def export_dataset(
     return submit(job, launcher, progress, overwrite=overwrite, title=f"export {output.name}")
 
 
+def frame_stem(name: str) -> str:
+    """A frame's name as a file's, without a suffix. Frame 40 of pier.mp4 is pier_f000040, which reads back as such."""
+    if video_frame := re.fullmatch(r"(.+)#([0-9]+)", name):
+        return f"{without_suffix(video_frame[1])}_f{video_frame[2]:0>6}"
+    return without_suffix(name) if suffix_of(name) in IMAGE_SUFFIXES else name
+
+
 def _file_stems(samples: Sequence[Sample]) -> list[str]:
     """Names that are safe and distinct on any file system, and from which the sequence can still be read."""
     stems, taken = [], set()
     for index, sample in enumerate(samples):
-        if video_frame := re.fullmatch(r"(.+)#([0-9]+)", sample.name):
-            stem = f"{without_suffix(video_frame[1])}_f{video_frame[2]:0>6}"
-        else:
-            stem = without_suffix(sample.name) if suffix_of(sample.name) in IMAGE_SUFFIXES else sample.name
-        safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", stem).encode(errors="replace")[-_LONGEST_STEM_BYTES:]
-        stem = safe.decode(errors="ignore").strip(". ") or "frame"
+        safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", frame_stem(sample.name)).encode(errors="replace")
+        stem = safe[-_LONGEST_STEM_BYTES:].decode(errors="ignore").strip(". ") or "frame"
         # A label file called classes.txt would pass for the list of classes.
         while folded(stem) in taken or folded(stem) in ("classes", "labels"):
             stem = f"{stem}~{index}"
