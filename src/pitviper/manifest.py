@@ -76,3 +76,8 @@ def damaged_files(store: FolderStore, files: dict[str, Any]) -> list[str]:
 def output_digest(manifest: dict[str, Any]) -> str:
     """Identifies an output by its content, wherever it lies and whichever job made it."""
     return digest_of(manifest["files"])
+
+
+def card_digest(manifest: dict[str, Any]) -> str:
+    """Identifies a model with what users edit in its model.json, which changes answers as other weights would."""
+    return digest_of([manifest["files"], manifest.get("classes"), manifest.get("threshold")])

@@ -4,12 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from pitviper.errors import ConflictError
+from pitviper.cli.running import Runner
+from pitviper.errors import ConflictError, InputError
 from pitviper.jobs import InProcessLauncher, Silent, Step, submit
 from pitviper.jobs.bucket import submit_to_bucket
+from pitviper.specs.train import TrainSpec
 from pitviper.steps.backgrounds import backgrounds_job
-from tests.api.helpers import skies
+from tests.api.helpers import skies, yolo_folder
 from tests.core.helpers import contents
+from tests.export.helpers import make_model
 
 
 def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path):
@@ -43,3 +46,13 @@ def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path
     assert events == [(0, False), (1, False), (1, True)]
     submit(backgrounds_job(skies(100), tmp_path / "here"), launcher)
     assert {key: bucket.read_bytes(key) for key in bucket.keys()} == contents(tmp_path / "here")  # noqa: SIM118
+
+
+def test_a_model_in_a_bucket_is_not_deleted_to_make_room_for_its_own_fine_tuning(bucket, tmp_path):
+    files = contents(make_model(tmp_path / "model", family="pitnet"))
+    for key, data in files.items():
+        bucket.write_bytes(key, data)
+    frames = yolo_folder(tmp_path / "frames")
+    with pytest.raises(InputError, match="its own input"):
+        Runner(None, overwrite=True).run(TrainSpec(), bucket.location, train=frames, init=f"{bucket.location}/")
+    assert bucket.keys() == sorted(files)

@@ -255,3 +255,14 @@ def test_the_jobs_command_prunes_only_what_ended_long_enough_ago(server, client,
     assert jobs("prune") == {"pruned": []}
     assert jobs("prune", "--older-than", "0s") == {"pruned": [ended.id]}
     assert [job["id"] for job in jobs("list")["jobs"]] == [waiting.id]
+
+
+def test_a_waiting_order_that_an_upgrade_made_invalid_fails_alone(root, scheduler):
+    operations = Operations(root, scheduler, is_local=True)
+    old, new = (operations.submit(Order(skies(seed=seed)))[0] for seed in (0, 1))
+    attempt = operations.ledger.attempt(operations.ledger.record(old.id))
+    attempt.write_json("order.json", attempt.read_json("order.json") | {"spec": {"retired": 1}})
+    scheduler.launches.clear()
+    jobs = {job.id: job for job in operations.all()}
+    assert (jobs[old.id].state, jobs[new.id].state) == ("failed", "pending")
+    assert "retired: unknown key" in jobs[old.id].error

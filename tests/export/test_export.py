@@ -30,6 +30,11 @@ def assert_same(found, model):
         np.testing.assert_allclose(each.scores, expected.scores, atol=2e-3)
 
 
+def set_threshold(model, threshold):
+    card = model / "model.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"threshold": threshold}))
+
+
 def test_the_command_needs_no_further_flags(cli, model, tmp_path):
     arguments = ("export", model, "--format", "onnx", "--out", tmp_path / "out")
     result = json.loads(cli(*arguments, "--json").stdout)
@@ -161,6 +166,14 @@ def test_a_changed_network_is_not_exported(tmp_path):
         export(model, tmp_path / "out")
 
 
+def test_an_edited_threshold_makes_another_export(tmp_path):
+    model = make_model(tmp_path / "model")
+    export(model, tmp_path / "out")
+    set_threshold(model, 0.7)
+    with pytest.raises(InputError, match="other settings or inputs"):
+        export(model, tmp_path / "out")
+
+
 def test_a_real_triton_serves_the_repository(model, tmp_path):
     export(model, tmp_path / "repository", format="triton")
     single = make_model(tmp_path / "single", max_batch=1)
@@ -180,12 +193,15 @@ def test_a_real_triton_serves_the_repository(model, tmp_path):
         assert_same([infer("single", [frame])[0] for frame in FRAMES], model)
 
 
-def test_a_server_exports_and_scores_as_this_machine_does(cli, model, tmp_path):
+def test_a_server_exports_and_scores_as_this_machine_does(cli, tmp_path):
+    model = make_model(tmp_path / "model")
     data = dataset(tmp_path / "val", labelled_frames(4)).location
     with api_process(tmp_path / "store") as server:
         environment = {**os.environ, "PITVIPER_TOKEN": TOKEN, "PITVIPER_SERVER": server.address}
         flags = "--format", "triton", "--data", data, "--latency-runs", 1, "--out", tmp_path / "out", "--json"
         exported = json.loads(cli("export", model, *flags, env=environment).stdout)
+        cli("evaluate", data, "--model", model, env=environment)
+        set_threshold(model, 0.7)
         scores = cli("evaluate", data, "--model", model, "--json", env=environment)
     assert (exported["check"]["against"], exported["check"]["export"]["map50"]) == ("labels", 1)
     assert (tmp_path / "out/pitviper/1/model.onnx").read_bytes() == (model / "model.onnx").read_bytes()

@@ -91,7 +91,7 @@ def test_it_is_exported_into_a_bucket_and_by_a_server(cli, tmp_path):
     with MinioServer(tmp_path / "minio") as minio:
         bucket = minio.bucket("models")
         cli(*export, "--out", "s3://models/out", env=os.environ | minio.environment)
-        assert bucket.read_json("out/export.json")["job"]["inputs"] == [as_input("model")]
+        assert bucket.read_json("out/export.json")["job"]["inputs"][0] == as_input("model")
     with api_process(tmp_path / "store") as server:
         cli(*export, "--out", "out", "--server", server.address, env=os.environ | {"PITVIPER_TOKEN": TOKEN})
     assert (tmp_path / "out" / ONNX_FILE).read_bytes() == read_model_file(SHIPPED_MODEL, ONNX_FILE)

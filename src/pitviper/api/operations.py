@@ -135,9 +135,10 @@ class Operations:
 
     def _start(self, record: Record) -> Outcome | None:
         attempt = self.ledger.attempt(record)
-        spec = Order.from_json(attempt.read_json("order.json")).spec
         arguments = ("-P", "-m", "pitviper.worker", self.address, record.id, str(record.attempt))
         try:
+            # An order from before an upgrade may no longer be valid. That must fail its job, and not every listing.
+            spec = Order.from_json(attempt.read_json("order.json")).spec
             self._scheduler.start(
                 Launch(record.launch_name, record.id, record.step, spec.environment(), spec, record.workers, arguments)
             )

@@ -8,7 +8,7 @@ from typing import Any
 
 from pitviper.errors import ForbiddenError, InputError
 from pitviper.jobs.ownership import stored_manifest
-from pitviper.manifest import WORK_FOLDER, output_digest
+from pitviper.manifest import WORK_FOLDER, card_digest, output_digest
 from pitviper.store import Entry, Files, FolderStore, Store
 from pitviper.store.fetching import fingerprint, listing
 
@@ -88,7 +88,7 @@ class Holding:
             manifest = stored_manifest(self.parent.under(self.name), name)
             # People weed a folder of photos, and add their own.
             if manifest and manifest.get("kind") != "photo folder":
-                return output_digest(manifest)
+                return card_digest(manifest) if name == "model.json" else output_digest(manifest)
         return fingerprint(self.entries)
 
 

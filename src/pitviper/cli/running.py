@@ -106,6 +106,8 @@ class Runner:
 
         kind = kind_of(spec)
         spec, places = kind.sorted_inputs(spec, inputs, is_remote)
+        if is_remote(out):
+            _refuse_own_input(location_of(out), [location_of(place) for each in places.values() for place in each])
         paths = {role: [local_copy(kind.resolved(role, place)) for place in each] for role, each in places.items()}
         # A job for a bucket gets a folder of its own when it runs.
         return kind.plan(spec, Sources(paths, reading or ReadOptions(), self.progress), Path(out))
@@ -117,3 +119,9 @@ class Runner:
         if not status.done:
             self.progress.say(f"{title}: job {status.id}, which goes on if this command ends")
         return self.client.wait(status.id, title)
+
+
+def _refuse_own_input(out: str, inputs: list[str]) -> None:
+    """The job sees only copies of what lies in a bucket, so it cannot tell that it would first delete the original."""
+    if out.rstrip("/") in (each.rstrip("/") for each in inputs):
+        raise InputError(f"{out}: the output would replace its own input; choose another --out")

@@ -6,7 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.jobs.ownership import require_owner
-from pitviper.manifest import WORK_FOLDER, digest_of, file_digest, output_digest, read_manifest
+from pitviper.manifest import WORK_FOLDER, card_digest, digest_of, file_digest, output_digest, read_manifest
 from pitviper.specs.base import JobSpec, Spec
 from pitviper.specs.data import ReadOptions
 from pitviper.store import WORKER_PATIENCE_S, FolderStore, open_store
@@ -38,6 +38,12 @@ class Input(Spec):
     def of_model(cls, role: str, folder: Path) -> Self:
         digest = output_digest(read_manifest(folder, "model", "model.json"))
         return cls(role=role, location=str(folder.absolute()), digest=digest)
+
+    @classmethod
+    def of_card(cls, folder: Path) -> Self:
+        """Beside `of_model`, for a job whose output also follows from the model's threshold and class names."""
+        digest = card_digest(read_manifest(folder, "model", "model.json"))
+        return cls(role="card", location=str(folder.absolute()), digest=digest)
 
     @classmethod
     def of_file(cls, role: str, path: Path) -> Self:

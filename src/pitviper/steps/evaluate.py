@@ -63,6 +63,11 @@ def score_detections(
     }
 
 
+def evaluate_job(spec: EvaluateSpec, dataset: Dataset, model: Path, output: Path) -> Job[EvaluateSpec]:
+    inputs = (Input.of_dataset("dataset", dataset), Input.of_model("model", model), Input.of_card(model))
+    return Job(spec, output, inputs, units=len(dataset))
+
+
 def stored_evaluation(
     spec: EvaluateSpec, dataset: Dataset, model: Path, output: Path, progress: Progress, threads: int | None = None
 ) -> Evaluation:
@@ -71,6 +76,6 @@ def stored_evaluation(
     def work(task: Task[EvaluateSpec]) -> Summary:
         return {"evaluation": evaluate(spec, dataset, Detector(model, threads), task.advance)}
 
-    job = Job(spec, output, (Input.of_dataset("dataset", dataset), Input.of_model("model", model)), units=len(dataset))
+    job = evaluate_job(spec, dataset, model, output)
     launcher = InProcessLauncher(Step(EvaluateSpec, work))
     return submit(job, launcher, progress, overwrite=True, title=output.name.replace("-", " ", 1))["evaluation"]

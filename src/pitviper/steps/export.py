@@ -25,7 +25,7 @@ def export_job(spec: ExportSpec, model: Path, output: Path, data: Dataset | None
     if sizes and spec.size_wh not in sizes:
         listed = ", ".join(f"{width}x{height}" for width, height in sizes)
         raise InputError(f"--size: {model} takes only frames of {listed}; give one of these")
-    inputs = [Input.of_model("model", model)]
+    inputs = [Input.of_model("model", model), Input.of_card(model)]
     frames = spec.check_frames or DRAWN_FRAMES
     if data is not None:
         _check_frames(spec, data)

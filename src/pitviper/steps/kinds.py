@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.errors import InputError
-from pitviper.jobs import Input, Job, Progress
+from pitviper.jobs import Job, Progress
 from pitviper.model import resolve_model
 from pitviper.specs import backgrounds as background_specs
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
@@ -23,6 +23,7 @@ from pitviper.steps import backgrounds
 from pitviper.steps.analyze import analyze_job, by_name
 from pitviper.steps.calibrate import calibrate_job
 from pitviper.steps.embedding import shard_count
+from pitviper.steps.evaluate import evaluate_job
 from pitviper.steps.export import export_job
 from pitviper.steps.render import render_job
 from pitviper.steps.run import WEIGHTS, run_job, take_weights
@@ -165,8 +166,7 @@ def _train(spec: TrainSpec, given: Sources, output: Path) -> Job[Any]:
 
 
 def _evaluate(spec: EvaluateSpec, given: Sources, output: Path) -> Job[Any]:
-    model, dataset = Input.of_model("model", given.path("model")), given.dataset("dataset")
-    return Job(spec, output, (Input.of_dataset("dataset", dataset), model), units=len(dataset))
+    return evaluate_job(spec, given.dataset("dataset"), given.path("model"), output)
 
 
 def _export(spec: ExportSpec, given: Sources, output: Path) -> Job[Any]:

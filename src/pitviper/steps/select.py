@@ -52,7 +52,10 @@ def select_job(spec: SelectSpec, dataset: Dataset, output: Path, model: Path | N
         raise InputError(f"candidates: {dataset.location} has no frame {max(spec.candidates)}; count from 0")
     if spec.min_score is not None and model is None:
         raise InputError("--min-score: applies to a model's pre-labels; add --model or leave it out")
-    inputs = (Input.of_dataset("dataset", dataset), *([Input.of_model("model", model)] if model else []))
+    inputs = (
+        Input.of_dataset("dataset", dataset),
+        *([Input.of_model("model", model), Input.of_card(model)] if model else []),
+    )
     spec, embedder = with_embedder(spec) if spec.method == "dinov2" else (spec.resolved(gpu=False), ())
     frames = len(pool_of(spec, dataset))
     shards = shard_count(frames, frames // _SMALL_FRAMES_PER_LARGE if spec.method == "dinov2" else 0)
