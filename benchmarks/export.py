@@ -4,6 +4,7 @@ python -m benchmarks.export MODEL... [--tensorrt]
 """
 
 import argparse
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ from benchmarks.common import HALMSTAD, result_of, verdict
 EXPORTS = {
     "ONNX": ("--format", "onnx"),
     "ONNX in FP16": ("--format", "onnx", "--precision", "fp16"),
+    "ONNX in INT8": ("--format", "onnx", "--precision", "int8"),
     "OpenVINO": ("--format", "openvino"),
 }
 
@@ -27,7 +29,10 @@ def main() -> None:
     checking = "--data", HALMSTAD / "val", "--check-frames", arguments.check_frames
     met = True
     for model in arguments.models:
+        plain_ms = None
         for name, flags in exports.items():
+            if "int8" in flags and json.loads((model / "model.json").read_text())["family"] != "pitnet":
+                continue
             with tempfile.TemporaryDirectory() as out:
                 result = result_of("export", model, *flags, *checking, "--out", out)
             check, latency = result["check"], result["latency"]
@@ -38,6 +43,8 @@ def main() -> None:
                 f"mAP {' to '.join(maps)} against {check['against']}"
             )
             met &= verdict("loss of mAP", check["loss"], at_most=0.01)
+            plain_ms = plain_ms or latency["median_ms"]
+            print(f"       speed over plain ONNX Runtime: {plain_ms / latency['median_ms']:.2f}", flush=True)
     sys.exit(not met)
 
 
