@@ -12,6 +12,7 @@ import pytest
 
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
+from pitviper.model import SHIPPED_MODEL
 from pitviper.pictures import DETECTION_BGR
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
@@ -51,6 +52,15 @@ def folder(tmp_path):
     cv2.imwrite(str(tmp_path / "in/a.tif"), spot(level=102, size_wh=(130, 60)))
     write_video(tmp_path / "in/b.mkv", [spot(x) for x in (20, 30, 40)], [0, 40, 400])
     return tmp_path / "in"
+
+
+def test_without_a_model_the_shipped_one_is_used_and_named(cli, tmp_path):
+    cv2.imwrite(str(path := tmp_path / "a.png"), frame := spot())
+    expected = Detector(SHIPPED_MODEL).detect(frame, 0).to_json()
+    for flags in ((), ("--model", "shipped")):
+        result = cli("detect", path, "--json", "--min-score", 0, *flags)
+        assert json.loads(result.stdout)["detections"][0]["box_xyxy"] == expected[0]["box_xyxy"]
+        assert ("using the shipped detector" in result.stderr) == (not flags)
 
 
 @pytest.fixture

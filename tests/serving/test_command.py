@@ -10,16 +10,29 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pitviper.errors import InputError
+from pitviper.model import SHIPPED_MODEL
 from pitviper.specs.serve import ServeSpec
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1.inference_pb2_grpc import InferenceServiceStub
+from pitviper.versions import version_of
 from pitviper_inference.serving.server import serve
 from tests.programs import wait_for
 from tests.serving.helpers import PATIENT, flight, make_model, png, raw, serving, sky
 
 
-def test_without_a_model_it_says_that_one_is_needed(cli):
-    assert "a model is needed" in cli("serve", code=2).stderr
+def test_without_a_model_it_serves_the_shipped_one_and_says_so():
+    with serving() as server:
+        assert server.detect(png(sky())).json()["model"] == version_of(SHIPPED_MODEL).name
+        assert "using the shipped detector" in server.log
+
+
+def test_an_empty_variable_does_not_pass_for_the_shipped_model(cli):
+    assert "model" in cli("serve", "--model", "", code=2).stderr
+
+
+def test_the_registrys_variable_gives_way_to_a_model_in_the_settings(model, tmp_path):
+    with serving(config={"model": str(model)}, env={"PITVIPER_REGISTRY": str(tmp_path / "registry")}) as server:
+        assert server.status()["model"] == version_of(model).name
 
 
 @pytest.mark.parametrize(
@@ -44,6 +57,13 @@ def test_paths_in_a_settings_file_are_relative_to_it(tmp_path):
     sources = [camera.source.get_secret_value() for camera in spec.cameras.values()]
     assert sources == [str(tmp_path / "a.mp4"), "/dev/video0", "rtsp://127.0.0.1/c"]
     assert (spec.registry, spec.alarms.out, spec.model) == ("s3://b/r", str(tmp_path / "alarms"), None)
+
+
+def test_the_word_shipped_in_a_settings_file_gives_way_to_a_folder_beside_it(tmp_path):
+    (path := tmp_path / "serve.yaml").write_text("model: shipped")
+    assert ServeSpec.from_yaml(path).model == str(SHIPPED_MODEL)
+    (tmp_path / "shipped").mkdir()
+    assert ServeSpec.from_yaml(path).model == str(tmp_path / "shipped")
 
 
 def test_a_broken_model_is_refused_at_the_start(tmp_path):

@@ -1,19 +1,24 @@
 """The real servers around a model that answers only when the test lets it, so that no test depends on speed."""
 
 import asyncio
+import socket
+import sys
 import threading
 from collections import Counter
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import aiohttp
 import grpc
 import pytest
+import uvloop
 
 from pitviper.errors import UnavailableError
 from pitviper.specs.serve import ServeSpec
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1.inference_pb2_grpc import InferenceServiceStub
+from pitviper_inference.serving import acknowledging, http_server
 from pitviper_inference.serving.backends import InProcess
 from pitviper_inference.serving.events import EventLog
 from pitviper_inference.serving.failures import FellBehindError
@@ -67,8 +72,8 @@ async def blocked(model, lanes=1, **limits):
             aiohttp.ClientSession(f"http://127.0.0.1:{http.addresses[0][1]}") as session,
             grpc.aio.insecure_channel(f"127.0.0.1:{server.port}", [("grpc.enable_http_proxy", 0)]) as channel,
         ):
-            stub = InferenceServiceStub(channel)
-            yield SimpleNamespace(service=service, backend=backend, stub=stub, post=post, metric=metric)
+            stub, ports = InferenceServiceStub(channel), (server.port, http.addresses[0][1])
+            yield SimpleNamespace(service=service, backend=backend, stub=stub, post=post, metric=metric, ports=ports)
     finally:
         backend.gate.set()
         await asyncio.gather(server.stop(0), http.cleanup())
@@ -81,7 +86,7 @@ async def until(condition):
 
 def run(test):
     """Makes a coroutine a test."""
-    return lambda model: asyncio.run(test(model))
+    return lambda model: uvloop.run(test(model))
 
 
 @run
@@ -133,6 +138,27 @@ async def test_a_live_stream_skips_to_its_newest_frame_and_counts_the_rest(model
         it.backend.gate.set()
         assert [(each.answer.frame, each.skipped_frames) async for each in call] == [(0, 0), (49, 48)]
         assert it.metric("dropped_frames_total", reason="stale") == 48
+
+
+@run
+async def test_each_frame_is_acknowledged_before_it_is_answered(model):
+    def acknowledge(descriptor, real=acknowledging.acknowledge):
+        with socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 0)
+            real(descriptor)
+            told.append(connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK) and connection.getsockname()[1])
+
+    if sys.platform != "linux":
+        pytest.skip("TCP_QUICKACK is Linux's")
+    told = []
+    with patch.object(acknowledging, "acknowledge", acknowledge), patch.object(http_server, "acknowledge", acknowledge):
+        async with blocked(model) as it:
+            stream = it.stub.DetectStream(pb.DetectStreamRequest(frame=raw(frame)) for frame in flight(2))
+            answers = asyncio.gather(it.stub.Detect(pb.DetectRequest(frame=raw(sky()))), stream.read(), it.post())
+            await until(lambda: len(told) == 4)
+            assert Counter(told) == dict(zip(it.ports, (3, 1), strict=True))
+            it.backend.gate.set()
+            await answers
 
 
 @run

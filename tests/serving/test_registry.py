@@ -10,11 +10,12 @@ import pytest
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job, Step
 from pitviper.jobs.worker import run_shard
+from pitviper.model import SHIPPED_MODEL
 from pitviper.registry import Registry
 from pitviper.specs.export import ExportSpec
 from pitviper.store import atomic_file
 from pitviper.versions import Engine, version_of
-from tests.programs import wait_for
+from tests.programs import free_port, wait_for
 from tests.serving.helpers import BRIGHTEST, PATIENT, brightest, make_model, png, serving, sky, under_load
 
 
@@ -127,15 +128,12 @@ def test_a_service_changes_models_without_dropping_a_request_and_keeps_a_working
     registry, new = Registry(tmp_path / "registry"), make_model(tmp_path / "new", brightest(3))
     first, second = version_of(model).name, version_of(new).name
     with serving("--registry", registry.location, config={"limits": PATIENT}) as server:
-        wait_for(lambda: "promote" in server.status()["problem"], "the registry to be read")
-        assert [server.client.get(path).status_code for path in ("/healthz", "/readyz", "/readyz?empty=ok")] == [
-            200,
-            503,
-            200,
-        ]
-        assert server.detect(png(sky())).status_code == 503
-        registry.promote(model)
         server.wait_until_ready()
+        assert all(server.client.get(path).is_success for path in ("/readyz", "/readyz?empty=ok"))
+        assert server.detect(png(sky())).json()["model"] == version_of(SHIPPED_MODEL).name
+        registry.promote(model)
+        wait_for(lambda: server.status()["model"] == first, "the first promotion")
+        assert "using the shipped detector" in server.log
 
         with under_load(server) as load:
             load.wait_for(first)
@@ -161,6 +159,15 @@ def test_a_service_changes_models_without_dropping_a_request_and_keeps_a_working
         assert server.status()["model"] == first
         registry.promote(new)
         wait_for(lambda: server.status()["model"] == second and not server.metric("model_outdated"), "the repair")
+
+
+def test_the_shipped_detector_needs_no_triton_and_does_not_hide_that_a_promoted_model_does(model, tmp_path):
+    with serving("--registry", tmp_path / "registry", "--triton", f"127.0.0.1:{free_port()}") as server:
+        server.wait_until_ready()
+        Registry(tmp_path / "registry").promote(model)
+        wait_for(lambda: server.metric("model_outdated"), "the refusal")
+        assert "Triton does not answer" in server.status()["problem"]
+        assert server.detect(png(sky())).json()["model"] == version_of(SHIPPED_MODEL).name
 
 
 def test_a_marker_that_is_still_being_written_is_no_strangers_file(tmp_path):

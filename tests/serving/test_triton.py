@@ -14,7 +14,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pitviper.data import open_dataset
-from pitviper.model import FrameSize
+from pitviper.model import SHIPPED_MODEL, FrameSize
 from pitviper.registry import Registry
 from pitviper.runtime import Detector
 from pitviper.store import FolderStore
@@ -64,7 +64,8 @@ def triton(minio):
 def server(minio, triton):
     arguments = ("--registry", LOCATION, "--triton", triton.grpc, "--alarms", "s3://models/alarms")
     with serving(*arguments, config={"limits": PATIENT}, env=minio.environment) as server:
-        wait_for(lambda: server.client.get("/readyz?empty=ok").is_success, "the empty registry to be read")
+        server.wait_until_ready()
+        assert server.status().items() >= {"model": version_of(SHIPPED_MODEL).name, "backend": "onnxruntime"}.items()
         yield server
 
 
@@ -84,6 +85,12 @@ def assert_alike(found, expected):
             and np.allclose(other["box_xyxy"], each["box_xyxy"], atol=0.02)
             for other in found
         ), each
+
+
+def test_the_shipped_detector_moves_into_triton_once_it_is_promoted(server):
+    name = promote(server, SHIPPED_MODEL)
+    wait_for(lambda: server.metric("model_info", model=name, backend="triton"), "Triton to take over")
+    assert server.detect(png(sky())).json()["model"] == name
 
 
 def test_triton_the_process_and_detect_give_the_same_boxes(server, triton, pitnet, cli, tmp_path):

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
-from pitviper.cli.evaluate import MinScore, Model
-from pitviper.cli.flags import local_path
+from pitviper.cli.evaluate import MinScore
+from pitviper.cli.flags import MODEL_HELP, local_path
 from pitviper.cli.output import TerminalProgress, printable
 from pitviper.cli.reading import reads_data
 from pitviper.data import DRONE
 from pitviper.errors import InputError
+from pitviper.model import SHIPPED_MODEL, model_folder
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
-from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
@@ -30,8 +30,10 @@ def _for_tracking(description: str, *flag: str, **options: Any) -> Any:
 @reads_data
 def detect(
     source: Annotated[Path, typer.Argument(help="An image, a video, a folder of either, or a dataset.")],
-    model: Model,
     reading: ReadOptions,
+    model: Annotated[
+        str | None, typer.Option("--model", help=f"{MODEL_HELP} Default: shipped.", metavar="MODEL")
+    ] = None,
     min_score: MinScore = None,
     out: Annotated[
         Path | None,
@@ -69,7 +71,7 @@ def detect(
         track=TrackSpec.from_yaml(track_settings) if track_settings else TrackSpec() if track or mot else None,
         frame_rate_hz=frame_rate,
     )
-    detector = Detector(local_copy(model))
+    detector = Detector(SHIPPED_MODEL if model is None else model_folder(model))
     if mot and DRONE not in detector.card.classes:
         raise InputError(f"--mot: holds drones, and {model} knows no such class; use --track --json")
     if mot and out and mot.resolve() == out.resolve():
@@ -82,6 +84,8 @@ def detect(
             outputs.append(stack.enter_context(mot_output(source, mot, overwrite)))
         if out:
             outputs.append(stack.enter_context(annotated_output(source, out, overwrite)))
+        if model is None:
+            TerminalProgress().say("no --model given; using the shipped detector")
         for result in detect_source(spec, detector, source, reading):
             for output in outputs:
                 output.add(result)

@@ -1,7 +1,6 @@
 """`pitviper serve`"""
 
 import logging
-import os
 import re
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from pitviper.cli.evaluate import MinScore
+from pitviper.cli.flags import MODEL_HELP
 from pitviper.cli.models import RegistryLocation
 from pitviper.cli.output import printable, show
 from pitviper.errors import InputError, MissingExtraError
@@ -27,7 +27,7 @@ def _option(description: str, metavar: str, panel: str | None = None, envvar: st
 @app.command(context_settings={"allow_extra_args": True})
 def serve(
     context: typer.Context,
-    model: Annotated[str | None, _option("A model's folder, such as runs/mine/model.", "MODEL")] = None,
+    model: Annotated[str | None, _option(f"{MODEL_HELP} Default: shipped.", "MODEL")] = None,
     registry: RegistryLocation = None,
     triton: Annotated[str | None, _option("Run the registry's models in this Triton.", "HOST:PORT")] = None,
     threads: Annotated[int | None, _option("Cores for a model in this process. Default: all.", "N")] = None,
@@ -59,15 +59,16 @@ def serve(
     """Detect and track drones live, over gRPC, HTTP and on a web page."""
     if context.args:
         raise InputError("serve takes no argument; give a camera as --source, and a model as --model")
-    flags = _given(model=model, triton=triton, threads=threads, min_score=min_score, zone_file=zone_file, host=host)
+    flags = _given(triton=triton, threads=threads, min_score=min_score, zone_file=zone_file, host=host)
     flags |= _given(http_port=http_port, grpc_port=grpc_port)
-    # A variable that is set for `models promote` must not get in the way of trying one model out.
-    if not (model and registry == os.environ.get("PITVIPER_REGISTRY")):
-        flags |= _given(registry=registry)
-    if model or registry:
-        flags = {"model": None, "registry": None} | flags
-    flags |= {"reading": _given(black_hot=black_hot, palette=palette), "alarms": _given(out=alarms)}
     spec = ServeSpec.from_yaml(config) if config else ServeSpec()
+    # A variable that is set for `models promote` must not get in the way of trying one model out.
+    given_by = context.get_parameter_source("registry")
+    if (model is not None or spec.model) and given_by and given_by.name == "ENVIRONMENT":
+        registry = None
+    if model is not None or registry is not None:
+        flags |= {"model": model, "registry": registry}
+    flags |= {"reading": _given(black_hot=black_hot, palette=palette), "alarms": _given(out=alarms)}
     common = [*spec.zones.get(EVERY_SOURCE, ()), *map(Zone.from_text, ignore or ())]
     flags |= {"zones": {EVERY_SOURCE: common}, "cameras": _cameras(source or [], set(spec.cameras))}
     spec = spec.changed("options", flags)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, ValidationError, model_validator
 
 from pitviper.errors import InputError
+from pitviper.model import SHIPPED, SHIPPED_MODEL
 from pitviper.specs.base import Share, Spec, describe_invalid, read_yaml
 from pitviper.specs.data import Palette, ReadOptions
 from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone
@@ -115,10 +116,10 @@ class ServeSpec(Spec):
     http_port: Port = 8080
     grpc_port: Port = 50052
     """0 takes a free port."""
-    model: str | None = None
-    """A model's folder or s3:// location."""
-    registry: str | None = None
-    """Instead of one model: where `models promote` puts them."""
+    model: str | None = Field(None, min_length=1)
+    """A model's folder or s3:// location, or the word `shipped`, which is the default."""
+    registry: str | None = Field(None, min_length=1)
+    """Instead of one model: where `models promote` puts them. The shipped detector answers until the first."""
     triton: str | None = Field(None, pattern=r"^[^/@\s]+:\d+$")
     """HOST:PORT of the gRPC port of a Triton that serves the registry. None runs the model in this process."""
     threads: int | None = Field(None, ge=1, le=1024)
@@ -154,6 +155,8 @@ class ServeSpec(Spec):
             return str(path.parent / os.path.expanduser(place)) if place and "://" not in place else place  # noqa: PTH111
 
         changes: dict[str, Any] = {name: placed(getattr(spec, name)) for name in ("model", "registry", "zone_file")}
+        if spec.model == SHIPPED and not Path(changes["model"]).is_dir():
+            changes["model"] = str(SHIPPED_MODEL)
         cameras = {name: {"source": placed(each.source.get_secret_value())} for name, each in spec.cameras.items()}
         return spec.changed(str(path), {**changes, "alarms": {"out": placed(spec.alarms.out)}, "cameras": cameras})
 

@@ -1,5 +1,6 @@
 """What a client is told of a frame."""
 
+import asyncio
 import base64
 import time
 from dataclasses import dataclass
@@ -73,7 +74,8 @@ class Reporter:
     def unmasked(self, seen: Seen, threshold: float) -> Detections:
         found = seen.found.above(threshold)
         kept = outside_zones(found, self.zones.applying_to(seen.incoming.source), seen.size_wh)
-        self._metrics.masked.inc(len(found) - len(kept))
+        if kept is not found:
+            self._metrics.masked.inc(len(found) - len(kept))
         return kept
 
     def untracked(self, seen: Seen, kind: str, min_score: float | None) -> Answer:
@@ -81,10 +83,15 @@ class Reporter:
         return Answer(seen, detections, self.count(seen, kind, detections))
 
     def count(self, seen: Seen, kind: str, detections: Detections) -> float:
-        """Count an answer, and return its latency in seconds."""
+        """Return an answer's latency in seconds, and count the answer once it has been sent."""
+        latency_s = time.monotonic() - seen.incoming.arrived_s
+        asyncio.get_running_loop().call_soon(self._count, seen, kind, detections, latency_s)
+        return latency_s
+
+    def _count(self, seen: Seen, kind: str, detections: Detections, latency_s: float) -> None:
         self._metrics.frames.labels(kind).inc()
         for label in detections.labels:
             self._metrics.detections.labels(label).inc()
-        latency_s = time.monotonic() - seen.incoming.arrived_s
-        self._metrics.stage["total"].observe(latency_s)
-        return latency_s
+        stages_s = {"queue": seen.queue_s, "decode": seen.decode_s, "model": seen.model_s, "total": latency_s}
+        for stage, seconds in stages_s.items():
+            self._metrics.stage[stage].observe(seconds)

@@ -1,5 +1,6 @@
 """Where a model runs. Every back end gives sessions like ONNX Runtime's, so all share the code around them."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -42,10 +43,21 @@ class InProcess:
         self._threads = max(1, cores - self.lanes + 1)
 
     def open(self, version: Version, folder: Path) -> Session:
-        return local_session(folder, self._threads)
+        return _InLanes(local_session(folder, self._threads), self.lanes)
 
     def check(self, version: Version | None, reload: bool = False) -> None:
         pass
 
     def close(self, version: Version) -> None:
         pass
+
+
+class _InLanes:
+    """A service that waits for Triton's first model has Triton's many lanes, and each frame under way takes memory."""
+
+    def __init__(self, session: Session, lanes: int) -> None:
+        self._session, self._lanes = session, threading.Semaphore(lanes)
+
+    def run(self, names: Sequence[str], feed: Mapping[str, Array], /) -> Sequence[Array]:
+        with self._lanes:
+            return self._session.run(names, feed)

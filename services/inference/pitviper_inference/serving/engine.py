@@ -32,6 +32,8 @@ class Seen:
     model: Hosted
     #: Of every score.
     found: Detections
+    queue_s: float
+    decode_s: float
     model_s: float
 
     @property
@@ -73,7 +75,7 @@ class Engine:
         self._host.current()
         self.waiting += 1
         try:
-            async with asyncio.timeout(self._limits.max_wait_s):
+            async with asyncio.timeout(self._limits.max_wait_s) if self._request_lanes.locked() else nullcontext():
                 await self._request_lanes.acquire()
         except TimeoutError:
             raise LimitError(f"no turn came within {self._limits.max_wait_s:g} s; try again later") from None
@@ -94,7 +96,7 @@ class Engine:
 
     def _work(self, incoming: Incoming) -> Seen:
         started_s = time.monotonic()
-        model = self._host.current()
+        model, queue_s = self._host.current(), started_s - incoming.arrived_s
         try:
             pixels = incoming.pixels(self._limits)
             frame = tone_map(pixels)
@@ -107,7 +109,4 @@ class Engine:
         with self._large_frame if frame.size > _LARGE_PIXELS else nullcontext():
             found = self._host.detect(model, frame)
         model_s = time.monotonic() - decoded_s
-        self._metrics.stage["queue"].observe(started_s - incoming.arrived_s)
-        self._metrics.stage["decode"].observe(decoded_s - started_s)
-        self._metrics.stage["model"].observe(model_s)
-        return Seen(incoming, pixels, frame, model, found, model_s)
+        return Seen(incoming, pixels, frame, model, found, queue_s, decoded_s - started_s, model_s)

@@ -3,8 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -15,6 +14,7 @@ from pitviper.rpc.access import NO_TOKEN, token_matches
 from pitviper.rpc.serving import Tls, add_port, server_options
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1 import inference_pb2_grpc
+from pitviper_inference.serving.acknowledging import GrpcConnections
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.messages import answer_message, event_message, incoming_of, optional, stream_message
 from pitviper_inference.serving.service import Service
@@ -38,9 +38,10 @@ class GrpcServer:
         )
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        inference_pb2_grpc.add_InferenceServiceServicer_to_server(_Servicer(service), self._server)
         reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
         self.port = add_port(self._server, service.spec.host, service.spec.grpc_port, tls)
+        servicer = _Servicer(service, GrpcConnections(self.port))
+        inference_pb2_grpc.add_InferenceServiceServicer_to_server(servicer, self._server)
 
     async def start(self) -> None:
         await self._report_health()
@@ -80,24 +81,23 @@ class _TokenCheck(grpc.aio.ServerInterceptor):
         return grpc.stream_stream_rpc_method_handler(refuse)
 
 
-@asynccontextmanager
-async def _as_status(context: Context) -> AsyncIterator[None]:
-    try:
-        yield
-    except PitviperError as error:
-        await context.abort(grpc.StatusCode[status_of(error).grpc], str(error)[:600])
+async def _abort(context: Context, error: PitviperError) -> NoReturn:
+    await context.abort(grpc.StatusCode[status_of(error).grpc], str(error)[:600])
 
 
 class _Servicer:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, connections: GrpcConnections) -> None:
+        self._service, self._connections = service, connections
         self._unnamed = itertools.count(1)
 
     async def Detect(self, request: pb.DetectRequest, context: Context) -> pb.DetectResponse:
-        async with _as_status(context):
+        self._acknowledge(context.peer())
+        try:
             with self._service.engine.admission():
                 incoming = incoming_of(request.frame, request.frame.source, 0, self._service.spec)
                 answer = await self._service.detect(incoming, optional(request, "min_score"))
+        except PitviperError as error:
+            await _abort(context, error)
         return pb.DetectResponse(answer=answer_message(answer))
 
     async def DetectStream(self, requests: AsyncIterator[pb.DetectStreamRequest], context: Context) -> None:
@@ -105,24 +105,32 @@ class _Servicer:
         if (first := await anext(requests, None)) is None:
             return
         name = first.frame.source or f"stream-{next(self._unnamed)}"
-        async with _as_status(context):
+        try:
             with self._service.stream(name, "stream", optional(first, "min_score"), not first.untracked) as stream:
-                feeding = asyncio.create_task(self._feed(stream, first, requests))
+                feeding = asyncio.create_task(self._feed(stream, first, requests, context.peer()))
                 try:
                     async for outcome, skipped in stream.outcomes():
                         await context.write(stream_message(outcome, skipped))
                 finally:
                     feeding.cancel()
+        except PitviperError as error:
+            await _abort(context, error)
 
     async def WatchTracks(self, request: pb.WatchTracksRequest, context: Context) -> None:
         events = self._service.events.subscribe(optional(request, "after_id"), request.source, request.label)
         await context.send_initial_metadata(())
-        async with _as_status(context):
+        try:
             async for event in events:
                 await context.write(pb.WatchTracksResponse(event=event_message(event)))
+        except PitviperError as error:
+            await _abort(context, error)
+
+    def _acknowledge(self, peer: str) -> None:
+        # Once the frame is on its way to the model.
+        asyncio.get_running_loop().call_soon(self._connections.acknowledge, peer)
 
     async def _feed(
-        self, stream: Stream, first: pb.DetectStreamRequest, rest: AsyncIterator[pb.DetectStreamRequest]
+        self, stream: Stream, first: pb.DetectStreamRequest, rest: AsyncIterator[pb.DetectStreamRequest], peer: str
     ) -> None:
         request: pb.DetectStreamRequest | None = first
         try:
@@ -134,6 +142,7 @@ class _Servicer:
                     await stream.intake.put(incoming)
                 else:
                     stream.intake.offer(incoming)
+                    self._acknowledge(peer)
                 request = await anext(rest, None)
         except Exception:
             stream.intake.end(InputError("a message of this stream cannot be read; send DetectStreamRequest"))

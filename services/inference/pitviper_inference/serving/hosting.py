@@ -11,7 +11,7 @@ from pathlib import Path
 from pitviper.arrays import Frame
 from pitviper.detections import Detections
 from pitviper.errors import InputError, LimitError, PitviperError, UnavailableError, explain
-from pitviper.model import ModelCard, load_model
+from pitviper.model import SHIPPED_MODEL, ModelCard, load_model
 from pitviper.registry import Registry
 from pitviper.runtime import run_session
 from pitviper.versions import Version, probe, version_of
@@ -30,6 +30,7 @@ class Hosted:
     version: Version
     card: ModelCard
     session: Session
+    backend: Backend
 
 
 class ModelHost:
@@ -40,8 +41,6 @@ class ModelHost:
         self.model: Hosted | None = None
         #: Why the promoted model is not the one that answers.
         self.refusal: str | None = None
-        #: The registry has been read, and nothing has been promoted to it.
-        self.is_empty = False
         self.outage: str | None = None
         self._has_registry = False
         self._registry_problem: str | None = None
@@ -58,8 +57,6 @@ class ModelHost:
         """Why no frame can be answered, if that is so."""
         if self.model or self.outage:
             return self.outage
-        if self.is_empty:
-            return "no model has been promoted yet; run `pitviper models promote`"
         return self.refusal or self._registry_problem or "the model is still loading"
 
     def current(self) -> Hosted:
@@ -84,10 +81,11 @@ class ModelHost:
             raise explain(error) or PitviperError(f"the model failed on this frame ({_cause(error)})") from None
 
     def serve_folder(self, folder: Path) -> None:
-        self._adopt(version_of(folder), folder)
+        self._adopt(version_of(folder), folder, self.backend)
 
-    def follow(self, registry: Registry) -> None:
-        for task in (lambda: self._update(registry), self._check_backend):
+    def follow(self, registry: Registry, in_process: Backend) -> None:
+        """Until the first promotion, the shipped detector answers. It runs `in_process`, since Triton lacks it."""
+        for task in (lambda: self._update(registry, in_process), self._check_backend):
             self._threads.append(threading.Thread(target=self._repeat, args=(task,), daemon=True))
             self._threads[-1].start()
 
@@ -102,33 +100,46 @@ class ModelHost:
             task()
             self._stopped.wait(_POLL_S)
 
-    def _update(self, registry: Registry) -> None:
+    def _update(self, registry: Registry, in_process: Backend) -> None:
         try:
             if not self._has_registry:
                 registry.create()
                 self._has_registry = True
             versions = registry.versions()
         except Exception as error:
-            self.is_empty = False
             self._registry_problem = _note(self._registry_problem, f"cannot read the registry: {_cause(error)}")
             return
         self._registry_problem = None
-        if not versions and not self.is_empty and not self.model:
-            log.info("no model has been promoted to %s yet; waiting for one", registry.location)
-        self.is_empty = not versions
+        if not versions and not self.model:
+            self._stand_in(registry, in_process)
         # With no model at all, as after a restart, an earlier one is better than none.
         for version in versions:
-            if self.model and self.model.version == version:
+            if self._serves(version):
                 break
             try:
                 self.backend.check(None)
-            except PitviperError:
+            except PitviperError as error:
+                # No outage tells of a Triton that is down while the shipped detector answers.
+                if self.model and self.model.backend is not self.backend:
+                    self.refusal = _note(self.refusal, f"cannot load {version.name}: {_cause(error)}")
                 return
             if self._try(registry, version, is_promoted=version is versions[0]) or self.model:
                 break
-        if versions and self.model and self.model.version == versions[0]:
+        if versions and self._serves(versions[0]):
             self.refusal = None
             self._retries.clear()
+
+    def _serves(self, version: Version) -> bool:
+        return bool(self.model and self.model.version == version and self.model.backend is self.backend)
+
+    def _stand_in(self, registry: Registry, in_process: Backend) -> None:
+        try:
+            self._adopt(version_of(SHIPPED_MODEL), SHIPPED_MODEL, in_process)
+        except Exception as error:
+            self.refusal = _note(self.refusal, f"cannot load the shipped detector: {_cause(error)}")
+            return
+        self.refusal = None
+        log.info("no model has been promoted to %s yet; using the shipped detector until one is", registry.location)
 
     def _try(self, registry: Registry, version: Version, is_promoted: bool) -> bool:
         due_s, pause_s = self._retries.get(version.name, (0, _POLL_S))
@@ -136,31 +147,38 @@ class ModelHost:
             return False
         try:
             with tempfile.TemporaryDirectory(prefix="pitviper-model-") as folder:
-                self._adopt(version, registry.fetch(version, Path(folder)))
+                self._adopt(version, registry.fetch(version, Path(folder)), self.backend)
         except Exception as error:
             # Also where the back end vanished: it may have been this model that killed it.
             self._metrics.load_failures.inc()
             self._retries[version.name] = (time.monotonic() + 2 * pause_s, min(2 * pause_s, _LONGEST_RETRY_S))
             if is_promoted:
                 self.refusal = _note(self.refusal, f"cannot load {version.name}: {_cause(error)}")
-            self.backend.close(version)
             return False
         return True
 
-    def _adopt(self, version: Version, folder: Path) -> None:
-        model = Hosted(version, load_model(folder), self.backend.open(version, folder))
-        probe(model.session, model.card, version)
+    def _adopt(self, version: Version, folder: Path, backend: Backend) -> None:
+        card = load_model(folder)
+        try:
+            model = Hosted(version, card, backend.open(version, folder), backend)
+            probe(model.session, card, version)
+        except Exception:
+            # Not for a copy that could not be fetched: other replicas may be serving that model from the same Triton.
+            backend.close(version)
+            raise
         with self._loading:
-            unused, self._retired = self._retired, self.model.version if self.model else None
+            before, unused = self.model, self._retired
+            self._retired = before.version if before and before.backend is backend else None
             self.model, self.outage = model, None
-        log.info("serving the model %s in %s", version.name, self.backend.name)
+        log.info("serving the model %s in %s", version.name, backend.name)
         if unused and unused != version:
             self.backend.close(unused)
 
     def _check_backend(self) -> None:
         model, outage = self.model, None
+        backend = model.backend if model else self.backend
         try:
-            self.backend.check(model.version if model else None)
+            backend.check(model.version if model else None)
             if model and (self._suspect.is_set() or self.outage):
                 self._suspect.clear()
                 self._revive(model)
@@ -171,7 +189,7 @@ class ModelHost:
         with self._loading:
             if model is self.model:
                 if bool(outage) != bool(self.outage):
-                    log.warning("%s", f"not ready: {outage}" if outage else f"{self.backend.name} is back")
+                    log.warning("%s", f"not ready: {outage}" if outage else f"{backend.name} is back")
                 self.outage = outage
 
     def _revive(self, model: Hosted) -> None:
@@ -179,7 +197,7 @@ class ModelHost:
         try:
             probe(model.session, model.card, model.version)
         except InputError:
-            self.backend.check(model.version, reload=True)
+            model.backend.check(model.version, reload=True)
             probe(model.session, model.card, model.version)
 
 

@@ -16,6 +16,7 @@ from pitviper.rpc.serving import Tls
 from pitviper.specs.base import MAX_YAML_BYTES
 from pitviper.specs.serve import EVERY_SOURCE, is_stream_name
 from pitviper.specs.tracking import Zones
+from pitviper_inference.serving.acknowledging import acknowledge
 from pitviper_inference.serving.feeds import Feeds
 from pitviper_inference.serving.frames import encoded_pixels, raw_pixels, reading_for, sent
 from pitviper_inference.serving.guard import add_headers, guard
@@ -83,9 +84,7 @@ class _Routes:
         return web.json_response({"alive": True})
 
     async def ready(self, request: web.Request) -> web.Response:
-        host = self._service.host
-        is_unused = host.is_empty and not (host.outage or self._service.is_stopping)
-        if self._service.problem and not (is_unused and request.query.get("empty") == "ok"):
+        if self._service.problem:
             # This needs no token, so it names no location and no address.
             raise UnavailableError("not ready; GET /v1/status says why")
         return web.json_response({"ready": True})
@@ -102,6 +101,8 @@ class _Routes:
             query = FrameQuery.of(request)
             reading = reading_for(service.spec.reading, query.black_hot, query.palette)
             data = await read_body(request, limits.max_frame_bytes)
+            if connection := request.get_extra_info("socket"):
+                acknowledge(connection.fileno())
             load = partial(encoded_pixels, data, reading, limits)
             if query.width or query.height or query.bits:
                 size_wh = (query.width, query.height)

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
 
+import uvloop
+
 from pitviper.errors import InputError
+from pitviper.model import SHIPPED_MODEL, model_folder
 from pitviper.registry import Registry
 from pitviper.rpc.access import host_and_port, require_token
 from pitviper.rpc.serving import Tls
 from pitviper.specs.serve import ServeSpec
 from pitviper.store import is_remote
-from pitviper.store.fetching import local_copy
 from pitviper_inference.serving.alarms import AlarmKeeper
 from pitviper_inference.serving.backends import Backend, InProcess
 from pitviper_inference.serving.cameras import check_cameras, run_camera
@@ -40,7 +42,7 @@ def serve(spec: ServeSpec, token: str | None, tls: Tls | None, announce: Announc
         host = _start_host(spec, metrics)
         stack.callback(host.stop)
         alarms = stack.enter_context(closing(AlarmKeeper(spec.alarms, metrics))) if spec.alarms.out else None
-        asyncio.run(_run(Service(spec, host, metrics, alarms), token, tls, announce))
+        uvloop.run(_run(Service(spec, host, metrics, alarms), token, tls, announce))
 
 
 def _start_host(spec: ServeSpec, metrics: Metrics) -> ModelHost:
@@ -48,29 +50,26 @@ def _start_host(spec: ServeSpec, metrics: Metrics) -> ModelHost:
         raise InputError("--model and --registry both say what to serve; give only one")
     if spec.triton and not spec.registry:
         raise InputError("--triton: Triton reads its models from a registry; promote the model, and give --registry")
-    host = ModelHost(_backend(spec), metrics)
+    in_process = InProcess(spec.threads)
+    host = ModelHost(_triton(spec.triton) if spec.triton else in_process, metrics)
     if spec.registry:
         registry = Registry(spec.registry, patience_s=3)
         # A bucket may come up after the service does, but a wrong folder stays wrong.
         if not is_remote(spec.registry):
             registry.create()
-        host.follow(registry)
+        host.follow(registry, in_process)
     elif spec.model:
-        host.serve_folder(local_copy(spec.model))
+        host.serve_folder(model_folder(spec.model))
     else:
-        raise InputError(
-            "a model is needed: give --model with a model's folder, such as the runs/mine/model that `pitviper run` "
-            "makes, or --registry with the location that `pitviper models promote` writes to"
-        )
+        log.info("no --model or --registry given; using the shipped detector")
+        host.serve_folder(SHIPPED_MODEL)
     return host
 
 
-def _backend(spec: ServeSpec) -> Backend:
-    if spec.triton:
-        from pitviper_inference.serving.triton import Triton
+def _triton(address: str) -> Backend:
+    from pitviper_inference.serving.triton import Triton
 
-        return Triton(spec.triton)
-    return InProcess(spec.threads)
+    return Triton(address)
 
 
 async def _run(service: Service, token: str | None, tls: Tls | None, announce: Announce) -> None:

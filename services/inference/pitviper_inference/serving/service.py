@@ -87,7 +87,7 @@ class Service:
             "problem": self.problem or self.host.refusal,
             "model": model and model.version.name,
             "classes": model.card.classes if model else [],
-            "backend": self.host.backend.name,
+            "backend": (model or self.host).backend.name,
             "streams": [stream.to_json() for stream in self.streams.values()],
         }
 
@@ -102,7 +102,7 @@ class Service:
         for gauge in (metrics.model_info, metrics.camera_up, metrics.input_level, metrics.input_drift):
             gauge.clear()
         if model:
-            metrics.model_info.labels(model.version.name, model.card.family, self.host.backend.name).set(1)
+            metrics.model_info.labels(model.version.name, model.card.family, model.backend.name).set(1)
         for stream in streams:
             if stream.kind == "camera":
                 metrics.camera_up.labels(stream.name).set(stream.is_up)
