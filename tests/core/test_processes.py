@@ -12,7 +12,8 @@ import pytest
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import InProcessLauncher, LocalLauncher, launchers, submit
 from pitviper.manifest import read_manifest
-from tests.core.helpers import contents, has_ended, wait_for
+from tests.core.helpers import contents, has_ended
+from tests.programs import wait_for
 from tests.core.toy.pitviper_toy import STEP, ToySpec, toy_job
 
 
@@ -39,7 +40,7 @@ def ended(process):
 
 
 def worker_of(control, shard):
-    (marker,) = wait_for(lambda: list(control.glob(f"started-{shard}-*")))
+    (marker,) = wait_for(lambda: list(control.glob(f"started-{shard}-*")), "the shard to start")
     return int(marker.name.split("-")[2])
 
 
@@ -75,7 +76,7 @@ def test_a_stopped_command_leaves_no_worker_and_resumes(start, control, tmp_path
     returned, errors = ended(command)
     assert returned == code
     assert message in errors
-    wait_for(lambda: has_ended(worker))
+    wait_for(lambda: has_ended(worker), "the worker to end")
     assert not list(control.glob("started-2-*"))
     (control / f"started-0-{worker_of(control, 0)}").unlink()
     (control / "hold-1").unlink()

@@ -12,7 +12,8 @@ import pytest
 
 from pitviper.errors import InputError
 from pitviper.model import load_model
-from tests.core.helpers import contents, has_ended, wait_for
+from tests.core.helpers import contents, has_ended
+from tests.programs import wait_for
 from tests.run.helpers import SIZE_WH, clip, write_coco
 
 TINY = """
@@ -70,11 +71,12 @@ def first(home, cli):
     command = [sys.executable, "-m", "pitviper", *map(str, arguments(home, out))]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
-            wait_for(lambda: (out / "steps/train-synthetic/.job/job.json").exists() or process.poll() is not None, 600)
-            workers = wait_for(psutil.Process(process.pid).children)
+            training = out / "steps/train-synthetic/.job/job.json"
+            wait_for(lambda: training.exists() or process.poll() is not None, "training to start", 600)
+            workers = wait_for(psutil.Process(process.pid).children, "a worker")
         finally:
             process.kill()
-    wait_for(lambda: all(has_ended(worker.pid) for worker in workers))
+    wait_for(lambda: all(has_ended(worker.pid) for worker in workers), "the workers to end")
     assert shown(out) == set()
     result = cli(*arguments(home, out))
     assert "train synthetic" in steps_run(result)
