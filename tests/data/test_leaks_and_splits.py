@@ -195,6 +195,13 @@ def test_no_recording_lies_on_both_sides(dataset, told_by):
     assert split_by_sequence(frames, 0.25, 0) == split_by_sequence(frames, 0.25, 0)
 
 
+def test_names_that_differ_in_every_frame_tell_no_recording(dataset):
+    shots = [shot for seed in range(1, 5) for shot in recording(seed, view=seed)]
+    frames = dataset([replace(shot, name=f"north-T{time:04}-{shot.name}") for time, shot in enumerate(shots)])
+    train, val = sides(frames, split_by_sequence(frames, 0.25, 0))
+    assert (len(train), len(val), train & val) == (3, 1, set())
+
+
 @pytest.mark.parametrize("share", [0.01, 0.5, 0.99])
 def test_both_sides_get_drones(dataset, share):
     frames = dataset([shot for seed in range(6) for shot in recording(seed, name=f"s{seed}", empty=seed > 1)])

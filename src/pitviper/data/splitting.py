@@ -1,6 +1,6 @@
 """Dividing a dataset so that no recording lies on both sides, and thinning it out evenly."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
@@ -94,7 +94,9 @@ def _groupings(prints: Fingerprints) -> Iterator[tuple[list[Link], str]]:
     if not (unstated := [index for index, sample in enumerate(samples) if _stated(sample) is None]):
         yield stated, ""
         return
-    unnamed = [index for index in unstated if samples[index].sequence is None]
+    # A name that no other frame shares, as one with the time in it, tells nothing of the recording.
+    uses = Counter(sample.sequence for sample in samples if sample.sequence)
+    unnamed = [index for index in unstated if uses[samples[index].sequence or ""] < 2]
     by_name = _same(sample.sequence for sample in samples) + _same_view(prints, unnamed)
     told_by = "file names" if not unnamed else "views" if unnamed == unstated else "file names and views"
     yield by_name, f"the labels name no sequences, so recordings were told apart by their {told_by}"
