@@ -13,8 +13,8 @@ from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import InProcessLauncher, LocalLauncher, launchers, submit
 from pitviper.manifest import read_manifest
 from tests.core.helpers import contents, has_ended
-from tests.programs import wait_for
 from tests.core.toy.pitviper_toy import STEP, ToySpec, toy_job
+from tests.programs import wait_for
 
 
 @pytest.fixture
