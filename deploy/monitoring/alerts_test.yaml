@@ -73,9 +73,10 @@ tests:
     input_series:
       - {series: 'pitviper_serve_model_outdated{namespace="ill"}', values: 1x30}
       - {series: 'pitviper_serve_model_outdated{namespace="well"}', values: 0x17 1x10}
-      - {series: 'pitviper_serve_input_drift{namespace="ill", stream="n", statistic="roughness"}', values: 3x30}
-      - {series: 'pitviper_serve_input_drift{namespace="ill", stream="n", statistic="mean_luminance"}', values: 0x30}
-      - {series: 'pitviper_serve_input_drift{namespace="well", stream="n", statistic="roughness"}', values: 1.9x10 3x20}
+      - {series: 'pitviper_serve_input_fault{namespace="ill", stream="n", fault="frozen"}', values: 1x30}
+      - {series: 'pitviper_serve_input_fault{namespace="ill", stream="n", fault="flat"}', values: 0x30}
+      - {series: 'pitviper_serve_input_fault{namespace="well", stream="n", fault="flat"}', values: 0x10 1x20}
+      - {series: 'pitviper_serve_input_drift{namespace="well", stream="n", statistic="roughness"}', values: 9x30}
       - {series: 'pitviper_serve_alarm_frames_total{namespace="ill", outcome="failed"}', values: 0x10 1x20}
       - {series: 'pitviper_serve_alarm_frames_total{namespace="well", outcome="failed"}', values: 4x30}
       - {series: 'pitviper_serve_alarm_frames_total{namespace="well", outcome="evicted"}', values: 0+1x30}

@@ -5,7 +5,7 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 from deploy.monitoring.panels import board, figure, graph
 
 #: The limits of alerts.yaml.
-SLOW_S, DROPPED_SHARE, DRIFT = 0.1, 0.05, 2
+SLOW_S, DROPPED_SHARE = 0.1, 0.05
 
 _NAMESPACE = 'namespace=~"$namespace"'
 _CHOSEN = f'{_NAMESPACE}, instance=~"$instance"'
@@ -130,11 +130,16 @@ def dashboard() -> Dashboard:
                 },
             ),
             graph(
+                "Faults in the picture",
+                "1 while the pictures are flat, frozen, noisy, inverted or blurred.",
+                "none",
+                {"{{stream}} {{fault}}": f"max by (stream, fault) ({now('input_fault')})"},
+            ),
+            graph(
                 "Drift from the training frames",
-                "0 at their median, and 1 at their 5th or 95th percentile. Empty for a model without a pixel profile.",
+                "0 at their median, and 1 at their 5th or 95th percentile. Another view moves it too.",
                 "short",
                 {"{{stream}} {{statistic}}": f"max by (stream, statistic) ({now('input_drift')})"},
-                limit=DRIFT,
             ),
             graph(
                 "Input, in grey levels",

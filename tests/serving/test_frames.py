@@ -224,10 +224,11 @@ def test_a_live_stream_holds_its_name_and_its_series_only_while_it_lasts(server)
     assert server.metric("input_level", stream="gate", statistic="mean_luminance") == pytest.approx(159.5, abs=0.2)
     assert server.metric("input_drift", stream="gate", statistic="mean_luminance") == pytest.approx(12, abs=0.1)
     assert server.metric("input_drift", stream="gate", statistic="roughness") < 1
+    assert [server.metric("input_fault", stream="gate", fault=each) for each in ("flat", "frozen")] == [1, 0]
     call.cancel()
     frames.put(None)
     wait_for(lambda: server.metric("streams") == 0, "the stream to go")
-    assert server.metric("input_drift", stream="gate") is None
+    assert server.metric("input_drift", stream="gate") is server.metric("input_fault", stream="gate") is None
 
 
 def test_each_stage_is_timed_and_each_frame_counted(server, model):

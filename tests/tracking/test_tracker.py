@@ -129,10 +129,24 @@ def test_a_pan_from_the_land_into_bare_sky_loses_nothing():
     assert ids(results)[2:] == [[1]] * 38
 
 
-def test_flying_counts_for_a_faint_target_and_a_pan_does_not():
-    offsets = [3 * n for n in range(30)]
-    assert not events(follow([[(300 - each, 100, 0.45)] for each in offsets], pictures=panning(offsets)))
-    assert events(follow([[(300, 100, 0.45)] for _ in offsets], pictures=panning(offsets)))
+def test_flying_does_not_lift_a_target_over_the_threshold():
+    assert not events(follow([[(10 + 3 * n, 100, 0.49)] for n in range(90)]))
+
+
+def test_a_wavering_score_must_pass_the_threshold_by_more_to_raise_the_alarm_than_to_keep_it():
+    flapping = [[(50, 50, (0.3, 0.74)[n % 2])] for n in range(90)]
+    assert not events(follow(flapping))
+    assert ids(follow([[(50, 50, 0.6)]] * 30 + flapping))[2:] == [[1]] * 118
+
+
+def test_a_faint_target_that_becomes_clear_is_reported_within_little_more_than_a_second():
+    (started,) = events(follow([[(50, 50, 0.25)]] * 150 + [[(50, 50, 0.8)]] * 60))
+    assert 150 < started[0] <= 150 + 36
+
+
+@pytest.mark.parametrize("threshold", [0.1, 1 / 3, 0.447, 0.9])
+def test_a_steady_score_needs_no_more_than_the_threshold(threshold):
+    assert ids(follow([[(50, 50, threshold)]] * 100, Tracker(threshold)))[2:] == [[1]] * 98
 
 
 def test_noise_and_a_lone_target_tell_nothing_of_the_camera():

@@ -61,12 +61,12 @@ groups:
           summary: The promoted model cannot be loaded.
           description: An earlier one answers, until its replica restarts. Read the log, then roll back or promote another.
       - alert: PitviperInputDrift
-        expr: max by (namespace, stream) (pitviper_serve_input_drift) > 2
+        expr: max by (namespace, stream, fault) (pitviper_serve_input_fault) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "The frames of {{ $labels.stream }} are unlike those that the model was trained on."
-          description: Check the lens, the palette and the polarity. If the view is right, fine-tune on it.
+          summary: "The picture of {{ $labels.stream }} is {{ $labels.fault }}."
+          description: Look at it on the live page. Check the camera's lens, focus, shutter, polarity and palette.
       - alert: PitviperAlarmFramesLost
         expr: sum by (namespace) (increase(pitviper_serve_alarm_frames_total{outcome="failed"}[15m])) > 0
         labels: {severity: warning}

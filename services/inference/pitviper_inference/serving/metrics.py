@@ -1,5 +1,6 @@
 """What Prometheus reads. docs/serving.md lists the series."""
 
+import asyncio
 import time
 from collections import deque
 
@@ -7,6 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from pitviper.arrays import Frame
 from pitviper.drift import frame_statistics, typical
+from pitviper_inference.serving.picture_faults import Signs, picture_faults, signs_of, thinned
 
 _STAGES = ("queue", "decode", "model", "track", "total")
 _BUCKETS_S = (0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.033, 0.05, 0.075, 0.1, 0.2, 0.5, 1, 2, 5)
@@ -46,6 +48,7 @@ class Metrics:
         self.input_drift = self._gauge(
             "input_drift", "0 at the training frames' median, 1 at their 5th or 95th percentile.", "stream", "statistic"
         )
+        self.input_fault = self._gauge("input_fault", "1 while the pictures show this fault.", "stream", "fault")
         self.alarm_bytes = self._gauge("alarm_bytes", "Size of the alarm frames that are kept.")
 
     def _counter(self, name: str, meaning: str, **labels: tuple[str, ...]) -> Counter:
@@ -66,14 +69,26 @@ class InputWatch:
     _SAMPLES = 60
     _KEPT_S = 600
 
-    def __init__(self) -> None:
-        self._rows: deque[tuple[float, dict[str, float]]] = deque(maxlen=self._SAMPLES)
+    def __init__(self, is_one_camera: bool = True) -> None:
+        self._rows: deque[tuple[float, dict[str, float], Signs]] = deque(maxlen=self._SAMPLES)
+        self._is_one_camera = is_one_camera
+        self._before: Frame | None = None
+        self._due_s = 0.0
 
     def see(self, frame: Frame) -> None:
-        now_s = time.monotonic()
-        if not self._rows or now_s - self._rows[-1][0] >= 1:
-            self._rows.append((now_s, frame_statistics(frame)))
+        """The frame's answer goes first."""
+        if (now_s := time.monotonic()) >= self._due_s:
+            self._due_s = now_s + 1
+            asyncio.get_running_loop().call_soon(self._sample, frame, now_s)
 
     def levels(self) -> dict[str, float]:
-        """Empty once the source has long been silent."""
-        return typical([row for seen_s, row in self._rows if time.monotonic() - seen_s < self._KEPT_S])
+        """Empty once the source has long been silent, as `faults` is."""
+        return typical([levels for seen_s, levels, _ in self._rows if time.monotonic() - seen_s < self._KEPT_S])
+
+    def faults(self) -> dict[str, bool]:
+        return picture_faults([signs for seen_s, _, signs in self._rows if time.monotonic() - seen_s < self._KEPT_S])
+
+    def _sample(self, frame: Frame, seen_s: float) -> None:
+        thin = thinned(frame)
+        self._rows.append((seen_s, frame_statistics(frame), signs_of(thin, self._before)))
+        self._before = thin if self._is_one_camera else None

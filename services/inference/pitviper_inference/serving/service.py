@@ -36,7 +36,7 @@ class Service:
         #: Live streams and cameras, by name.
         self.streams: dict[str, Stream] = {}
         self._uploads: set[Stream] = set()
-        self._requests = InputWatch()
+        self._requests = InputWatch(is_one_camera=False)
         self.is_stopping = False
 
     @property
@@ -99,7 +99,13 @@ class Service:
         metrics.streams.set(len(streams))
         metrics.tracks.set(sum(stream.open_tracks for stream in streams))
         metrics.queue_depth.set(self.engine.waiting + sum(each.intake.depth for each in (*streams, *self._uploads)))
-        for gauge in (metrics.model_info, metrics.camera_up, metrics.input_level, metrics.input_drift):
+        for gauge in (
+            metrics.model_info,
+            metrics.camera_up,
+            metrics.input_level,
+            metrics.input_drift,
+            metrics.input_fault,
+        ):
             gauge.clear()
         if model:
             metrics.model_info.labels(model.version.name, model.card.family, model.backend.name).set(1)
@@ -112,6 +118,8 @@ class Service:
             for gauge, values in ((metrics.input_level, levels), (metrics.input_drift, distances)):
                 for statistic, value in values.items():
                     gauge.labels(name, statistic).set(value)
+            for fault, is_there in watch.faults().items():
+                metrics.input_fault.labels(name, fault).set(is_there)
         return generate_latest(metrics.registry)
 
     def _make_room(self, name: str) -> None:

@@ -20,7 +20,11 @@ def shrunk(frame: Frame) -> Frame:
     """Always a copy, since callers reuse their buffers."""
     factor = max(1, round(max(frame.shape) / _WIDTH_PX))
     height, width = (max(1, side // factor) for side in frame.shape)
-    return cv2.resize(frame[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
+    frame = frame[: height * factor, : width * factor]
+    # OpenCV halves several times faster than it shrinks by any other factor.
+    while factor % 4 == 0 and min(frame.shape) > 1:
+        frame, factor = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), factor // 2
+    return cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def background_shift(before: Frame, after: Frame, size_wh: tuple[int, int], targets_xyxy: Boxes) -> Floats | None:

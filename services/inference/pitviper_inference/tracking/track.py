@@ -14,11 +14,10 @@ Point = tuple[float, float]
 _MISS_WEIGHT = 0.3
 #: Another class must lead by this factor to take a reported track over, so that a tie does not raise alarm upon alarm.
 _RELABEL_LEAD = 1.25
-#: Branches, masts and clouds stay where they are, so the odds of whatever has flown rise by this factor. A target
-#: that only hovers loses nothing: it needs the threshold, as it would without tracking.
-_FLOWN_ODDS = 1.6
-#: Flying is moving against the background by this many spans within this time, which drifting clouds do not.
-_FLOWN_SPANS, _FLOWN_WITHIN_S = (0.3, 0.8), 2.0
+#: Frames that follow each other are much alike, so a track's memory holds only about this many independent looks.
+_LOOKS = 4
+#: The mean of scores that equal the threshold must not fall short of it.
+_ROUNDING = 1e-7
 
 
 @dataclass(eq=False)
@@ -45,36 +44,43 @@ class Track:
     shown_score: float = 0.0
     shown_xyxy: tuple[float, ...] = ()
 
-    _sums: dict[str, float] = field(default_factory=dict)
-    _weight: float = 0.0
-    #: From 0 to 1, and it never falls, so that a drone that comes to hover keeps it.
-    _flown: float = 0.0
-    _anchor: tuple[float, Point] | None = None
+    #: The class under which it has cleared the threshold, while it stays above.
+    _cleared: str | None = None
+    #: Fading sums: of each class's scores and their squares, and of the frames with a detection and without.
+    _sums: dict[str, tuple[float, float]] = field(default_factory=dict)
+    _seen: float = 0.0
+    _missed: float = 0.0
 
     def see(self, box_xyxy: Floats, time_s: float, panned_xy: Point) -> None:
         """Note a detection. `panned_xy` is how far the background has moved so far."""
         x0, y0, x1, y1 = box_xyxy.tolist()
         self.box_xyxy, self.seen_s, self.hits, self.misses_in_a_row = box_xyxy, time_s, self.hits + 1, 0
         self.span_px += 0.3 * (max(x1 - x0, y1 - y0, 1) - self.span_px)
-        self.trail.append(place_xy := ((x0 + x1) / 2 - panned_xy[0], (y0 + y1) / 2 - panned_xy[1]))
-        since_s, from_xy = self._anchor or (-math.inf, place_xy)
-        (least, most), spans = _FLOWN_SPANS, math.dist(place_xy, from_xy) / self.span_px
-        self._flown = min(max(self._flown, (spans - least) / (most - least)), 1)
-        if time_s - since_s > _FLOWN_WITHIN_S:
-            self._anchor = time_s, place_xy
+        self.trail.append(((x0 + x1) / 2 - panned_xy[0], (y0 + y1) / 2 - panned_xy[1]))
 
     def remember(self, class_scores: dict[str, float], fading: float) -> None:
         """Add a frame to the running means of the classes' scores. It has no scores if the target was missed."""
-        sums = self._sums
-        self._sums = {name: fading * sums.get(name, 0) + class_scores.get(name, 0) for name in sums | class_scores}
-        self._weight = fading * self._weight + (1 if class_scores else _MISS_WEIGHT)
+        for name in (*self._sums, *(name for name in class_scores if name not in self._sums)):
+            (total, squares), score = self._sums.get(name, (0, 0)), class_scores.get(name, 0)
+            self._sums[name] = fading * total + score, fading * squares + score**2
+        self._seen = fading * self._seen + bool(class_scores)
+        self._missed = fading * self._missed + (not class_scores)
 
     def verdict(self) -> tuple[str, float]:
-        """The class, and its score: the mean, raised if the target has flown."""
+        """The class, and its mean score."""
         best = max(self._sums, key=self._sums.__getitem__)
-        own = self._sums.get(self.label, 0)
-        if self.label and own * _RELABEL_LEAD >= self._sums[best]:
+        if self.label and self._sums[self.label][0] * _RELABEL_LEAD >= self._sums[best][0]:
             best = self.label
-        mean, gain = self._sums[best] / self._weight, _FLOWN_ODDS**self._flown
-        # Rounded, so that the mean of scores that equal the threshold does not fall short of it.
-        return best, round(gain * mean / (gain * mean + 1 - mean), 9)
+        return best, self._sums[best][0] / (self._seen + _MISS_WEIGHT * self._missed)
+
+    def clears(self, label: str, score: float, threshold: float) -> bool:
+        """Whether its `verdict` counts in this frame. To begin to, it must pass the threshold by its standard error.
+
+        A bird or a cloud looks like a drone in some frames and not in others, so its mean can pass by chance.
+        """
+        if label != self._cleared:
+            total, squares = self._sums[label]
+            variance = max(squares / self._seen - (total / self._seen) ** 2, 0) if self._seen else 0
+            score -= math.sqrt(variance / _LOOKS)
+        self._cleared = label if score >= threshold - _ROUNDING else None
+        return self._cleared is not None

@@ -3,6 +3,7 @@
 A track is reported when two questions are settled. Is it one object? Its detections must line up better than the
 scene's false alarms would by chance, by a sequential likelihood-ratio test. Is it a target? Its mean score must reach
 the threshold, so a bird that passes for a drone in some frames does not, and a drone that fades for a moment does.
+Motion earns nothing: birds and aircraft fly too, and a drone may hover.
 """
 
 import math
@@ -196,8 +197,9 @@ class Tracker:
         for track in self._tracks:
             label, score = track.verdict()
             confirmed = track.hits >= self.spec.confirm_frames and (track.is_real or self.spec.confirm_frames < _LINE)
-            if confirmed and score >= self.threshold and not track.misses_in_a_row and not self._is_masked(track):
-                events += self._show(track, label, score)
+            is_target = confirmed and track.clears(label, score, self.threshold)
+            if is_target and not track.misses_in_a_row and not self._is_masked(track):
+                events += self._show(track, label, max(score, self.threshold))
                 shown.append(track)
             elif track.track_id and self._clock_s - track.shown_s > _LONG_GAPS * self.spec.max_gap_s:
                 events.append(self._event("ended", track))
