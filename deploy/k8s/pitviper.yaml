@@ -543,8 +543,7 @@ spec:
             - {name: grpc, containerPort: 50051}
           startupProbe: {httpGet: {path: /healthz, port: http, scheme: HTTP}, periodSeconds: 2, failureThreshold: 90}
           livenessProbe: {httpGet: {path: /healthz, port: http, scheme: HTTP}, periodSeconds: 10, timeoutSeconds: 5}
-          # Before the first promotion no replica has a model, and an install must still come to an end.
-          readinessProbe: {httpGet: {path: "/readyz?empty=ok", port: http, scheme: HTTP}, periodSeconds: 2, timeoutSeconds: 2}
+          readinessProbe: {httpGet: {path: /readyz, port: http, scheme: HTTP}, periodSeconds: 2, timeoutSeconds: 2}
           lifecycle: {preStop: {sleep: {seconds: 5}}}
           resources:
             requests: {"cpu":"1","ephemeral-storage":"4Gi","memory":"2Gi"}

@@ -62,6 +62,15 @@ def test_the_cpu_values_ask_for_no_card_and_serve_onnx_in_process():
         assert not any(argument.startswith(word) for argument in only["args"])
 
 
+def test_the_shipped_detector_needs_no_job_unless_it_is_to_have_an_engine():
+    assert "Job" not in rendered()
+    assert "Job" not in rendered(CPU)
+    found = pods(rendered("--set=inference.model=shipped"))
+    (promotion,) = (pod for name, pod in found.items() if name.startswith("promote"))
+    first_arguments = {name: each["args"][0] for name, each in containers(promotion).items()}
+    assert first_arguments == {"engine": "shipped", "promote": "shipped"}
+
+
 def test_each_pod_gets_only_the_secrets_that_it_needs():
     found = {name.partition("-")[0]: pod for name, pod in pods(rendered(EVERYTHING)).items()}
 

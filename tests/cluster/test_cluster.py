@@ -16,7 +16,7 @@ from pitviper.cluster import scheduler_from_environment
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import LocalLauncher, submit
 from pitviper.jobs.scheduling import Launch
-from pitviper.model import load_model
+from pitviper.model import SHIPPED_MODEL, load_model
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.backgrounds import BackgroundsSpec, FluxBackgroundsSpec
 from pitviper.specs.export import ExportSpec
@@ -25,6 +25,7 @@ from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.render import render_job
+from pitviper.versions import version_of
 from tests.cluster.chart import CPU, EVERYTHING, ROOT, template
 from tests.cluster.control_plane import make_certificate
 from tests.cluster.release import installed, launch_of
@@ -35,6 +36,7 @@ from tests.serving.helpers import png, sky
 SKIES = BackgroundsSpec(count=52, width=96, height=80)
 FRAMES = RenderSpec(count=302, width=64, height=64)
 MODEL = "s3://pitviper/model"
+SHIPPED = version_of(SHIPPED_MODEL).name
 INDEX = "int(__import__('os').environ['JOB_COMPLETION_INDEX'])"
 FOR_EVER = "import signal; signal.pause()"
 
@@ -344,6 +346,17 @@ def inference(release, scheme="http", **options):
     return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120, **options)
 
 
+def answering(service):
+    """The model that answers a frame, and what runs it."""
+    answer = service.post("/v1/detect", content=png(sky((30, 20)))).raise_for_status().json()
+    return answer["model"], service.get("/v1/status").json()["backend"]
+
+
+def test_a_fresh_install_serves_the_shipped_detector(release):
+    with inference(release) as service:
+        assert answering(service) == (SHIPPED, "onnxruntime")
+
+
 def test_an_upgrade_keeps_the_secrets_and_triton_serves_the_promoted_model(release, trained):
     secrets = release.secret("token"), release.secret("s3")
     with inference(release) as service:
@@ -353,13 +366,16 @@ def test_an_upgrade_keeps_the_secrets_and_triton_serves_the_promoted_model(relea
         release.until(lambda: builder.phase == "Failed", "it to fail")
         assert builder.node == "t4"
         assert "'tensorrt' extra" in builder.inits[0].log.read_text()
-        assert service.get("/readyz").status_code == 503
+        assert answering(service)[0] == SHIPPED
 
         release.helm("upgrade", f"--set=inference.model={MODEL},workers.tensorrt.enabled=false")
-        release.until(lambda: service.get("/readyz").is_success, "the model", interval_s=1)
-        answer = service.post("/v1/detect", content=png(sky((30, 20)))).raise_for_status().json()
-        assert release.bucket("registry").exists(f"triton/{answer['model']}/1/model.onnx")
-        assert service.get("/v1/status").json()["backend"] == "triton"
+        release.until(lambda: answering(service)[0] != SHIPPED, "the model", interval_s=1)
+        name, backend = answering(service)
+        assert release.bucket("registry").exists(f"triton/{name}/1/model.onnx")
+        assert backend == "triton"
+
+        release.helm("upgrade", "--set=inference.model=shipped,workers.tensorrt.enabled=false")
+        release.until(lambda: answering(service) == (SHIPPED, "triton"), "the shipped detector", interval_s=1)
     assert (release.secret("token"), release.secret("s3")) == secrets
 
 
@@ -367,6 +383,7 @@ def test_data_outlives_an_uninstall_and_cpu_values_with_tls_pass_helm_test(relea
     plane, token = release.plane, release.token
     scheduler.start(launch_of(BackgroundsSpec(), "orphan", FOR_EVER))
     release.until(lambda: release.kubelet.running(operation="orphan"), "a worker")
+    release.bucket("registry").clear()
     release.helm("uninstall")
     release.until(lambda: not plane.list("jobs") and not plane.list("pods"), "every Job and pod to go")
 
@@ -375,14 +392,16 @@ def test_data_outlives_an_uninstall_and_cpu_values_with_tls_pass_helm_test(relea
     make_certificate(folder, *addresses)
     files = {name: (folder / name.replace("ca", "tls")).read_text() for name in ("tls.crt", "tls.key", "ca.crt")}
     plane.call("POST", plane.path("secrets"), {"metadata": {"name": "certificate"}, "stringData": files})
-    release.helm("install", "--wait", CPU, f"--set=tls.secretName=certificate,api.replicas=1,inference.model={MODEL}")
+    values = CPU, "--set=tls.secretName=certificate,api.replicas=1"
+    release.helm("install", "--wait", *values)
     assert release.token == token
     assert_same_bytes(release.bucket("frames"), local / "frames")
     with Client(release.api, token, folder / "tls.crt") as client:
         assert client.get(frames.id).state == "succeeded"
     with inference(release, "https", verify=ssl.create_default_context(cafile=folder / "tls.crt")) as service:
-        release.until(lambda: service.get("/readyz").is_success, "the model", interval_s=1)
-        assert service.get("/v1/status").json()["backend"] == "onnxruntime"
+        assert answering(service) == (SHIPPED, "onnxruntime")
+        release.helm("upgrade", *values, f"--set=inference.model={MODEL}")
+        release.until(lambda: answering(service)[0] != SHIPPED, "the model", interval_s=1)
 
     release.helm("test")
     (test,) = release.kubelet.find(component="test")

@@ -130,7 +130,8 @@ workers:
 inference:
   enabled: true
   # A trained model in the bucket, as in s3://pitviper/runs/first/model. A Job promotes it; with Triton, that Job first
-  # builds its TensorRT FP16 engine and checks it. Empty: promote by hand.
+  # builds its TensorRT FP16 engine and checks it. `shipped` does so for the detector that comes with Pitviper.
+  # Empty: promote by hand. Until the first promotion, that detector answers, on the service's own CPU.
   model: ""
   engine:
     # Frames in the bucket on which the engine must agree with the model. Empty means drawn ones.

@@ -31,10 +31,6 @@ def check_inference(url: str) -> None:
     trust = ssl.create_default_context(cafile=os.environ.get(CA_VARIABLE))
     headers = {"authorization": f"Bearer {token_from_environment()}"}
     with httpx.Client(base_url=url, headers=headers, verify=trust, trust_env=False, timeout=60) as http:
-        http.get("/readyz", params={"empty": "ok"}).raise_for_status()
-        if not http.get("/v1/status").raise_for_status().json()["ready"]:
-            print("The inference service is up, and waits for its first model.")
-            return
         frame = cv2.imencode(".png", np.zeros((128, 160), np.uint8))[1].tobytes()
         answer = http.post("/v1/detect", content=frame).raise_for_status().json()
         print(f"The inference service answered with the model {answer['model']}.")

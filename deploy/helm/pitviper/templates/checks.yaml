@@ -27,7 +27,7 @@
 
 {{- with .Values.inference }}
 {{- range $key, $location := dict "model" .model "engine.data" .engine.data }}
-{{- if and $location (not (hasPrefix (printf "s3://%s/" $s3.bucket) $location)) }}
+{{- if and $location (ne $location "shipped") (not (hasPrefix (printf "s3://%s/" $s3.bucket) $location)) }}
 {{- fail (printf "inference.%s must begin with s3://%s/" $key $s3.bucket) }}
 {{- end }}
 {{- end }}
