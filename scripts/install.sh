@@ -3,10 +3,14 @@
 set -eu
 venv=$1 extra=$2
 
-find_python() {
+suits_blender() {
     # bpy has wheels for these two versions only.
+    "$1" -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 13)))' 2>/dev/null
+}
+
+find_python() {
     for name in ${PYTHON:-python3.11 python3.13 python3}; do
-        if "$name" -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 13)))' 2>/dev/null; then
+        if suits_blender "$name"; then
             echo "$name"
             return
         fi
@@ -19,6 +23,9 @@ find_python() {
 if [ ! -x "$venv/bin/pip" ]; then
     python=$(find_python)
     "$python" -m venv "$venv"
+elif ! suits_blender "$venv/bin/python"; then
+    echo "Blender needs Python 3.11 or 3.13, and $venv has another. Remove that folder, and repeat the command." >&2
+    exit 1
 fi
 echo "Installing pitviper[$extra] into $venv; the first time, this takes a few minutes."
 "$venv/bin/pip" install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[$extra]"

@@ -41,6 +41,8 @@ class MissingExtraError(PitviperError):
 
     def __init__(self, module: str, extra: str) -> None:
         fix = f"install Pitviper with its '{extra}' extra (pip install '.[{extra}]' in a checkout)"
+        if extra in ("render", "analyzer", "trainer", "inference"):
+            fix += ", or with 'local', which has all that `run` and `serve` need"
         if module == "bpy" and sys.version_info[:2] == (3, 12):
             fix = f"Blender has no wheel for Python 3.12, so use 3.11 or 3.13, and {fix}"
         if module == "detectron2":

@@ -22,7 +22,6 @@ from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
 
-Model = Annotated[Path, typer.Option("--model", help=MODEL_HELP, metavar="MODEL")]
 MinScore = Annotated[float | None, typer.Option("--min-score", help="From 0 to 1. Default: the model's threshold.")]
 
 #: A results file names no threshold. This is the one that Ultralytics shows its detections at.
