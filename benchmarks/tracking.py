@@ -3,7 +3,8 @@
     python -m benchmarks.tracking MODEL... [--data DATASET] [--cache DIR]
 
 The default data are the six Halmstad clips. Both sides get the highest threshold at which they find 70% of the drones,
-by centre distance. A drone whose track is not yet confirmed counts as missed.
+by centre distance. A drone whose track is not yet confirmed counts as missed. They are also compared at the model's
+own threshold, which is what `--track` alone gives.
 """
 
 import argparse
@@ -125,13 +126,13 @@ def main() -> None:
         clips = detected_clips(model, arguments.data, arguments.cache)
         hours = sum(map(len, clips)) / FRAME_RATE_HZ / 3600
         print(f"{model}: {len(clips)} sequences, {hours * 3600:.0f} s")
-        own = load_model(model).threshold
+        own = [outcome(clips, load_model(model).threshold, spec) for spec in (None, TrackSpec())]
         plain, tracked = at_detection_rate(clips, None), at_detection_rate(clips, TrackSpec())
         rows = {
             "without tracking": plain,
             "with tracking": tracked,
-            "without, at the model's threshold": outcome(clips, own, None),
-            "with, at the model's threshold": outcome(clips, own, TrackSpec()),
+            "without, at the model's threshold": own[0],
+            "with, at the model's threshold": own[1],
         }
         for title, each in rows.items():
             tracks = f"; {each.false_tracks} false tracks, {each.false_tracks / hours:.0f} an hour"
@@ -145,6 +146,9 @@ def main() -> None:
         met &= verdict("the lower detection rate", min(plain.rate, tracked.rate), at_least=DETECTION_RATE)
         ratio = tracked.false.total() / max(plain.false.total(), 1)
         met &= verdict("false detections, with tracking over without", ratio, at_most=0.5)
+        ratio = own[1].false.total() / max(own[0].false.total(), 1)
+        met &= verdict("the same at the model's threshold", ratio, at_most=1)
+        met &= verdict("detection rate lost at the model's threshold", own[0].rate - own[1].rate, at_most=0.02)
     sys.exit(not met)
 
 

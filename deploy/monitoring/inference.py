@@ -128,24 +128,28 @@ def dashboard() -> Dashboard:
                     "{{stream}} up": f"max by (stream) ({now('camera_up')})",
                     "{{stream}} reconnects, 10 min": f"sum by (stream) (increase({reconnects}[10m]))",
                 },
+                width=12,
             ),
             graph(
                 "Faults in the picture",
                 "1 while the pictures are flat, frozen, noisy, inverted or blurred.",
                 "none",
                 {"{{stream}} {{fault}}": f"max by (stream, fault) ({now('input_fault')})"},
+                width=12,
             ),
             graph(
                 "Drift from the training frames",
                 "0 at their median, and 1 at their 5th or 95th percentile. Another view moves it too.",
                 "short",
                 {"{{stream}} {{statistic}}": f"max by (stream, statistic) ({now('input_drift')})"},
+                width=12,
             ),
             graph(
                 "Input, in grey levels",
                 "A covered lens or a frozen picture shows as a flat line.",
                 "short",
                 {"{{stream}} {{statistic}}": f"avg by (stream, statistic) ({now('input_level')})"},
+                width=12,
             ),
         ],
         "Models and replicas": [

@@ -126,8 +126,8 @@ class _Servicer:
             await _abort(context, error)
 
     def _acknowledge(self, peer: str) -> None:
-        # Once the frame is on its way to the model.
-        asyncio.get_running_loop().call_soon(self._connections.acknowledge, peer)
+        # By then the model has the frame, and no longer competes for the interpreter's lock.
+        asyncio.get_running_loop().call_later(0.001, self._connections.acknowledge, peer)
 
     async def _feed(
         self, stream: Stream, first: pb.DetectStreamRequest, rest: AsyncIterator[pb.DetectStreamRequest], peer: str
