@@ -44,9 +44,19 @@ def test_any_size_gives_whole_layers_and_earthly_temperatures(seed, width, heigh
 
 def test_pixels_marked_as_sky_are_the_sky_layer_and_colder_than_the_air(many):
     for made in many:
-        sky = cv2.resize(made.layers["sky"].astype(np.float32), (320, 240), interpolation=cv2.INTER_CUBIC)
-        assert np.abs(made.pixels - sky)[made.layers["range"] == SKY_CODE].max(initial=0) <= 2
+        halved = made.pixels.reshape(120, 2, 160, 2).mean(axis=(1, 3))
+        is_sky = (made.layers["range"] == SKY_CODE).reshape(120, 2, 160, 2).all(axis=(1, 3))
+        assert np.abs(halved - made.layers["sky"])[is_sky].max(initial=0) <= 2
         assert made.layers["sky"].max() / 100 < made.meta["air_k"]
+
+
+def test_cloud_banks_have_sharper_edges_than_other_clouds(many):
+    steps_k = {True: [], False: []}
+    for made in many:
+        is_sky = made.layers["range"] == SKY_CODE
+        steps = np.abs(np.diff(made.pixels / 100, axis=0))[is_sky[1:] & is_sky[:-1]]
+        steps_k["cloud banks" in made.meta["features"]].append(steps.max(initial=0))
+    assert np.median(steps_k[True]) > 2 * np.median(steps_k[False])
 
 
 def test_no_sky_shows_below_the_horizon(many):

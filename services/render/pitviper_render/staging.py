@@ -24,7 +24,8 @@ _BEHIND_CLUTTER_SHARE = 0.1
 _PAN_SHARE = 0.4
 #: Whatever is larger than this many pixels, or than the drones, is no longer mistaken for one.
 _LARGEST_DISTRACTOR_PX = 80
-_SMALLEST_DISTRACTOR_PX = {"bird": 3, "airplane": 6, "helicopter": 6}
+#: Far off, only the warm body or the engines show, and they are a fraction of this span.
+_SMALLEST_DISTRACTOR_PX = {"bird": 2, "airplane": 4, "helicopter": 4}
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Mix(Spec):
 class RenderSpec(JobSpec):
     step: ClassVar[str] = "render"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
     width: Side = 640
@@ -102,7 +102,7 @@ class RenderSpec(JobSpec):
 class CalibrateSpec(JobSpec):
     step: ClassVar[str] = "calibrate"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     kind: ClassVar[str] = "calibration"
 
     seed: Seed = 0

@@ -116,3 +116,25 @@ def boat(canvas: Canvas, x_px: float, range_m: float, height_m: float) -> None:
     sprite.fill(scale * cabin, hull.warmer(rng.normal(1, 2)))
     sprite.fill(scale * [(-0.92, 0), (-1, deck), (1, deck * 1.25), (0.75, 0)], hull)
     sprite.paste("boat")
+
+
+def sprawl(canvas: Canvas, x_px: float, range_m: float, height_m: float) -> None:
+    """A distant town, works or marina: so many roofs, tanks and poles that none can be told from the next."""
+    rng = canvas.rng
+    half_width_m = height_m * log_uniform(rng, 1.5, 14)
+    sprite = Sprite(canvas, x_px, range_m, half_width_m + height_m, 2 * height_m)
+    if not sprite.visible:
+        return
+    usual, spread_k = canvas.surface(10), log_uniform(rng, 1.5, 6)
+    sizes_m = height_m * np.sort(0.04 * 12 ** rng.random(int(half_width_m / height_m * rng.uniform(15, 45))))[::-1]
+    for size_m in sizes_m.tolist():
+        x, y = rng.uniform(-1, 1) * half_width_m, rng.random() ** 1.5 * (height_m - size_m)
+        surface, kind = usual.warmer(rng.normal(0, spread_k)), rng.random()
+        if kind < 0.6:
+            sprite.box(x - size_m * rng.uniform(0.3, 2), y, x + size_m, y + size_m * rng.uniform(0.3, 1), surface)
+        elif kind < 0.8:
+            sprite.blob(x, y, size_m * rng.uniform(0.4, 1), size_m * rng.uniform(0.3, 0.7), surface)
+        else:
+            lean = rng.normal(0, 1.5) * (rng.random() < 0.4)
+            sprite.stroke([(x, y), (x + lean * size_m, y + 3 * size_m)], size_m * rng.uniform(0.05, 0.25), surface)
+    sprite.paste("sprawl")

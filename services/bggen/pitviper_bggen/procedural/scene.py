@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pitviper.arrays import Floats, Pixels
@@ -11,6 +12,7 @@ from pitviper.backgrounds import COUNTS_PER_K
 from pitviper.rng import rng_for
 from pitviper_bggen.procedural import buildings, structures, terrain, trees
 from pitviper_bggen.procedural.canvas import Canvas
+from pitviper_bggen.procedural.cloud_banks import add_cloud_banks
 from pitviper_bggen.procedural.noise import log_uniform
 from pitviper_bggen.procedural.sky import make_sky
 from pitviper_bggen.procedural.view import FARTHEST_M, sample_view
@@ -28,6 +30,7 @@ class _Kind(NamedTuple):
 _KINDS = {
     "building": _Kind(buildings.building, (4, 14), (0.025, 0.35)),
     "tower block": _Kind(buildings.building, (15, 70), (0.06, 0.7)),
+    "sprawl": _Kind(buildings.sprawl, (8, 30), (0.025, 0.2)),
     "vehicle": _Kind(buildings.vehicle, (1.4, 2.6), (0.008, 0.07)),
     "boat": _Kind(buildings.boat, (4, 16), (0.012, 0.25)),
     "mast": _Kind(structures.mast, (4, 45), (0.05, 0.7)),
@@ -53,7 +56,7 @@ _LANDSCAPES = {
     "farmland": _Landscape(
         0.25,
         {"hills": 0.4, "tree line": 1.4, "tree": 2.5, "building": 0.8, "fence": 0.5, "power line": 0.3}
-        | {"wind turbines": 0.25, "mast": 0.4, "vehicle": 0.3},
+        | {"wind turbines": 0.25, "mast": 0.4, "vehicle": 0.3, "sprawl": 0.3},
     ),
     "woods": _Landscape(0.14, {"hills": 0.5, "tree line": 2, "tree": 6, "mast": 0.2, "power line": 0.1}),
     "highland": _Landscape(
@@ -62,17 +65,17 @@ _LANDSCAPES = {
     "yard": _Landscape(
         0.19,
         {"tree line": 0.7, "tree": 1.5, "building": 3.5, "mast": 2, "lamps": 1.2, "fence": 1, "vehicle": 1.5}
-        | {"power line": 0.2, "crane": 0.15},
+        | {"power line": 0.2, "crane": 0.15, "sprawl": 0.7},
     ),
     "town": _Landscape(
         0.13,
         {"hills": 0.3, "tree line": 0.5, "tree": 2.5, "building": 7, "tower block": 3, "lamps": 1, "mast": 1}
-        | {"crane": 0.5, "vehicle": 2, "power line": 0.15},
+        | {"crane": 0.5, "vehicle": 2, "power line": 0.15, "sprawl": 1.2},
     ),
     "harbour": _Landscape(
         0.10,
         {"hills": 0.5, "tree line": 1, "tree": 1.5, "building": 4, "crane": 0.4, "mast": 1, "lamps": 0.5}
-        | {"boat": 3, "piles": 1},
+        | {"boat": 3, "piles": 1, "sprawl": 1.5},
         has_water=True,
     ),
     "sea": _Landscape(0.06, {"hills": 0.4, "boat": 1.5, "wind turbines": 0.25}, has_water=True),
@@ -86,6 +89,8 @@ def make_background(seed: int, index: int, width: int, height: int) -> Backgroun
     view = sample_view(rng_for(seed, "background view", index), width, height)
     sky_k, clouds = make_sky(rng_for(seed, "background sky", index), view)
     canvas = Canvas(rng_for(seed, "background land", index), view, sky_k)
+    add_cloud_banks(canvas)
+    sky_k = cv2.resize(canvas.above_air_k, sky_k.shape[::-1], interpolation=cv2.INTER_AREA) + view.air_k
     if view.framing != "sky":
         for _, paint in sorted(_plan_landscape(canvas), key=lambda planned: -planned[0]):
             paint()

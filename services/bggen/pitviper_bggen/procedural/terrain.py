@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from pitviper.arrays import Floats
 from pitviper_bggen.procedural.canvas import Canvas
@@ -60,6 +61,8 @@ def ground(canvas: Canvas, far_m: float) -> None:
         plane.road(above_air_k, canvas.surface(16).above_air_k + 1.5, tufts)
         canvas.features.add("road")
     _scatter_specks(canvas, above_air_k, plane.px_per_m)
+    for _ in range(rng.poisson(0.6)):
+        _add_herd(canvas, above_air_k)
     plane.paint(above_air_k, "field")
 
 
@@ -141,11 +144,26 @@ def _scatter_specks(canvas: Canvas, above_air_k: Floats, px_per_m: Floats) -> No
     rng = canvas.rng
     rows, columns = above_air_k.shape
     strength_k = log_uniform(rng, 1, 4) * (1 + canvas.view.sun)
-    for _ in range(rng.poisson(rows * columns * log_uniform(rng, 1e-5, 4e-4))):
+    for _ in range(rng.poisson(rows * columns * log_uniform(rng, 3e-5, 1e-3))):
         y, x = int(rng.integers(rows)), int(rng.integers(columns))
         radius_px = min(max(px_per_m[y] * log_uniform(rng, 0.03, 0.3), 0.8), 5) * rng.uniform(0.7, 1.3)
-        reach = int(2 * radius_px) + 2
-        dy, dx = np.ogrid[max(-reach, -y) : min(reach, rows - y), max(-reach, -x) : min(reach, columns - x)]
-        distance = np.hypot(dx, dy * rng.uniform(1, 2.5)) / radius_px
-        spot = np.clip(1.6 - distance * rng.uniform(0.8, 1.25, distance.shape), 0, 1)
-        above_air_k[dy + y, dx + x] += spot * strength_k * rng.normal(0.7, 0.6)
+        _add_spot(rng, above_air_k, (x, y), radius_px, strength_k * rng.normal(0.7, 0.6))
+
+
+def _add_herd(canvas: Canvas, above_air_k: Floats) -> None:
+    """Far-off animals, people or lamps: as hot and as small as a drone, but on the ground."""
+    rng = canvas.rng
+    rows, columns = above_air_k.shape
+    centre_xy = rng.random() * columns, rng.random() ** 2 * rows
+    spread_px, radius_px, rise_k = log_uniform(rng, 15, 200), log_uniform(rng, 0.8, 4), log_uniform(rng, 3, 16)
+    for x, y in rng.normal(centre_xy, (spread_px, spread_px / 8), (rng.integers(2, 16), 2)).astype(int).tolist():
+        if 0 <= x < columns and 0 <= y < rows:
+            _add_spot(rng, above_air_k, (x, y), radius_px * rng.uniform(0.7, 1.3), rise_k * rng.uniform(0.6, 1.2))
+            canvas.features.add("herd")
+
+
+def _add_spot(rng: Generator, above_air_k: Floats, place_xy: tuple[int, int], radius_px: float, rise_k: float) -> None:
+    (rows, columns), (x, y), reach = above_air_k.shape, place_xy, int(2 * radius_px) + 2
+    dy, dx = np.ogrid[max(-reach, -y) : min(reach, rows - y), max(-reach, -x) : min(reach, columns - x)]
+    distance = np.hypot(dx, dy * rng.uniform(0.8, 2.5)) / radius_px
+    above_air_k[dy + y, dx + x] += np.clip(1.6 - distance * rng.uniform(0.8, 1.25, distance.shape), 0, 1) * rise_k

@@ -11,7 +11,7 @@ from pitviper.rng import rng_for
 from pitviper_render.camera.gain import to_frame
 from pitviper_render.camera.settings import Camera
 
-_WORDS = ("REC", "IR", "WHOT", "AUTO", "AZ", "EL", "FOV", "NUC", "x2.0", "CAM", "GAIN", "+", "<", "*")
+_WORDS = ("REC", "IR", "WHOT", "AUTO", "AZ", "EL", "FOV", "NUC", "x2.0", "WHITE HOT", "NW", "+", "<", "*")
 _FONTS = (cv2.FONT_HERSHEY_PLAIN, cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX)
 #: Video keeps 220 levels, from 16 to 235. FFmpeg rounds down as it stretches them back, which decides the unused greys.
 _TO_VIDEO_LEVELS = np.ceil(16 + np.arange(256) * 219 / 255).astype(np.uint8)
@@ -82,7 +82,9 @@ def with_overlay(frame: Frame, rng: np.random.Generator) -> Frame:
             text = "{:02d}:{:02d}:{:02d}".format(*rng.integers(0, [24, 60, 60]))
         inset_px = int(rng.integers(0, 3)) * (text_px + 5) + 4
         y = inset_px + text_px if rng.random() < 0.5 else height - inset_px
-        cv2.putText(frame, text, (int(rng.uniform(0.01, 0.8) * width), y), font, scale, grey, 1, cv2.LINE_AA)
+        x = int(rng.uniform(0.01, 0.8) * width)
+        cv2.putText(frame, text, (x, y), font, scale, grey, 1, cv2.LINE_AA)
+        _draw_symbol(frame, (x + cv2.getTextSize(text, font, scale, 1)[0][0] + 2, y - text_px), text_px, grey, rng)
 
     centre = np.array([width // 2, height // 2])
     gap_px, arm_px = int(rng.integers(0, 16)), int(rng.integers(4, 50))
@@ -95,3 +97,15 @@ def with_overlay(frame: Frame, rng: np.random.Generator) -> Frame:
         bracket = np.array([corner - [6 * diagonal[0], 0], corner, corner - [0, 6 * diagonal[1]]], dtype=np.int32)
         cv2.polylines(frame, [bracket], isClosed=False, color=grey)
     return frame
+
+
+def _draw_symbol(frame: Frame, corner_xy: tuple[int, int], height_px: int, grey: int, rng: np.random.Generator) -> None:
+    """A degree sign, a lamp, a battery, or nothing. These pass for targets more than letters do."""
+    (x, y), kind = corner_xy, rng.integers(5)
+    if kind < 2:
+        radius_px = max(1, height_px // (5 if kind == 0 else 3))
+        cv2.circle(frame, (x + radius_px, y + radius_px), radius_px, grey, 1 if kind == 0 else -1, cv2.LINE_AA)
+    elif kind == 2:
+        left, width_px = x + height_px, 2 * height_px
+        cv2.rectangle(frame, (left, y, width_px, height_px), grey)
+        cv2.rectangle(frame, (left + 2, y + 2, int(rng.integers(1, width_px - 3)), height_px - 4), grey, -1)

@@ -2,16 +2,29 @@
 
 import numpy as np
 
-from pitviper_render.targets.airframe import Airframe, Part
-from pitviper_render.targets.shapes import FORWARD, LEFT, Shape, assemble, body, disc, ellipsoid, mirrored, rod, wing
+from pitviper_render.targets.airframe import Airframe, Mesh, Part
+from pitviper_render.targets.shapes import (
+    FORWARD,
+    LEFT,
+    Pieces,
+    Shape,
+    assemble,
+    body,
+    disc,
+    ellipsoid,
+    mirrored,
+    rod,
+    wing,
+)
 
-FUSELAGE = Part("fuselage", (2.0, 10.0), 0.88)
-WINGS = Part("wings", (0.0, 5.0), 0.8)
+FUSELAGE = Part("fuselage", (2.0, 16.0), 0.88)
+WINGS = Part("wings", (0.0, 10.0), 0.8)
 ENGINE = Part("engine", (15.0, 50.0), 0.85)
 EXHAUST = Part("exhaust", (80.0, 250.0), 0.8)
 GEAR = Part("gear", (0.0, 4.0), 0.9)
 #: A few long, narrow blades fill less of their disc than a propeller does.
 HELICOPTER_ROTOR_OPACITY = 0.08
+_ROTOR_PHASES = 4
 
 
 def airliner() -> Airframe:
@@ -88,8 +101,8 @@ def light_helicopter() -> Airframe:
         GEAR: [mirrored(*struts, *skid)],
     }
     rotors = [disc((0, 0, 1.9), 10.7), disc((-6.6, -0.3, 0.5), 1.86, LEFT)]
-    mesh = assemble(pieces, rotors, HELICOPTER_ROTOR_OPACITY)
-    return Airframe("light-helicopter", "helicopter", tuple(pieces), (mesh,), (0.0, 65.0), hovers=True)
+    meshes = _turning(pieces, rotors, blades=3, radius_m=5.35, hub_z=1.9)
+    return Airframe("light-helicopter", "helicopter", tuple(pieces), meshes, (0.0, 65.0), True, wing_beat_hz=19.5)
 
 
 def utility_helicopter() -> Airframe:
@@ -107,8 +120,19 @@ def utility_helicopter() -> Airframe:
         GEAR: [mirrored(*wheel), rod((-7, 0, -0.4), (-7.4, 0, -1.4), 0.1, 0.18)],
     }
     rotors = [disc((0, 0, 2.2), 16.4), disc((-9.9, -0.4, 1.9), 3.35, LEFT)]
-    mesh = assemble(pieces, rotors, HELICOPTER_ROTOR_OPACITY)
-    return Airframe("utility-helicopter", "helicopter", tuple(pieces), (mesh,), (0.0, 75.0), hovers=True)
+    meshes = _turning(pieces, rotors, blades=4, radius_m=8.2, hub_z=2.2)
+    return Airframe("utility-helicopter", "helicopter", tuple(pieces), meshes, (0.0, 75.0), True, wing_beat_hz=17.2)
+
+
+def _turning(pieces: Pieces, rotors: list[Shape], blades: int, radius_m: float, hub_z: float) -> tuple[Mesh, ...]:
+    """The helicopter as its blades move on by one. They turn slowly enough to show, and best when seen edge-on."""
+    meshes = []
+    for phase in range(_ROTOR_PHASES):
+        angles_rad = (np.arange(blades) + phase / _ROTOR_PHASES) * (2 * np.pi / blades)
+        tips = [(radius_m * np.cos(each), radius_m * np.sin(each), hub_z + 0.05 * radius_m) for each in angles_rad]
+        arms = [rod((0, 0, hub_z), tip, 0.018 * radius_m, 0.008 * radius_m, sides=4) for tip in tips]
+        meshes.append(assemble({**pieces, WINGS: [*pieces[WINGS], *arms]}, rotors, HELICOPTER_ROTOR_OPACITY))
+    return tuple(meshes)
 
 
 def _mast(foot_z: float, head_z: float, radius_m: float) -> list[Shape]:

@@ -36,7 +36,7 @@ class Airframe:
     #: The class: drone, bird, airplane or helicopter.
     label: str
     parts: tuple[Part, ...]
-    #: One mesh, or the phases of a wing beat in order.
+    #: One mesh, or the phases of a wing beat or a rotor in order.
     meshes: tuple[Mesh, ...]
     speed_m_s: tuple[float, float]
     #: Rotorcraft tilt to move and can hover; the others fly nose first and bank to turn.
