@@ -92,8 +92,8 @@ def test_the_output_keeps_depth_and_labels_and_shows_what_a_detector_sees(tmp_pa
 
 
 def test_file_names():
-    names = ["a/1.png", "A_1.JPG", "a_1~2.png", "../x y&z.tif", "鳥.png", "猫.png", "n" * 300]
-    expected = ["a_1", "A_1~2", "a_1_2", "x_y_z", "frame", "frame~2", "n" * 100]
+    names = ["a/1.png", "A_1.JPG", "a_1~2.png", "../x y&z.tif", "鳥.png", "猫.png", "n" * 300, "pier.mp4#40"]
+    expected = ["a_1", "A_1~2", "a_1_2", "x_y_z", "frame", "frame~2", "n" * 100, "pier_f000040"]
     assert file_names(names) == [f"{stem}.png" for stem in expected]
 
 

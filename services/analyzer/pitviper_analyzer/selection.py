@@ -8,6 +8,7 @@ import numpy as np
 
 from pitviper.arrays import Floats
 from pitviper.data import Dataset
+from pitviper.data.exporting import frame_stem
 from pitviper.data.stored import dataset_fields, encode_png, shard_name, shard_writer
 from pitviper.jobs import Step, Task
 from pitviper.jobs.worker import Summary
@@ -72,8 +73,7 @@ def file_names(frame_names: Sequence[str]) -> list[str]:
     taken: Counter[str] = Counter()
     files = []
     for name in frame_names:
-        stem = re.sub(r"\.(png|jpe?g|tiff?|bmp|webp|pgm)$", "", name, flags=re.IGNORECASE)
-        stem = re.sub(r"[^A-Za-z0-9_-]+", "_", stem)[-100:].strip("_-") or "frame"
+        stem = re.sub(r"[^A-Za-z0-9_-]+", "_", frame_stem(name))[-100:].strip("_-") or "frame"
         taken[stem.lower()] += 1
         # No stem holds a tilde, so a numbered name cannot clash with another.
         files.append(f"{stem}.png" if taken[stem.lower()] == 1 else f"{stem}~{taken[stem.lower()]}.png")
