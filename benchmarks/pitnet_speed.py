@@ -3,7 +3,7 @@
     python -m benchmarks.pitnet_speed [--yolo yolo11n.onnx] [--model MODEL] [--threads 1]
 
 Without --yolo, the ultralytics package (AGPL, and no dependency of Pitviper) must be importable, and builds YOLO11n
-from its own description, with one class. Weights do not change the time, so both networks may have random ones.
+from its own description, with one class. Weights do not change the time, so it may have random ones.
 pitnet's time covers all from the uint8 frame to the final boxes. YOLO11n's leaves out its preprocessing and its NMS.
 """
 
@@ -20,11 +20,8 @@ import numpy as np
 import yaml
 
 from benchmarks.common import verdict
-from pitviper.model import ONNX_FILE, read_model_file
+from pitviper.model import ONNX_FILE, SHIPPED_MODEL, read_model_file
 from pitviper.runtime import open_session
-from pitviper.specs.train import Network
-from pitviper_trainer.pitnet.export import export_onnx
-from pitviper_trainer.pitnet.network import PitNet
 
 HEIGHT, WIDTH = 512, 640
 ROUNDS, WARM_UP_ROUNDS = 40, 3
@@ -51,11 +48,11 @@ def export_yolo() -> bytes:
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--yolo", type=Path, help="YOLO11n as ONNX, exported for 640x512 or for any size")
-    parser.add_argument("--model", type=Path, help="a trained pitnet; default: a fresh one with four classes")
+    parser.add_argument("--model", type=Path, default=SHIPPED_MODEL, help="a pitnet; default: the shipped one")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
 
-    pitnet = read_model_file(options.model, ONNX_FILE) if options.model else export_onnx(PitNet(Network(), 4))
+    pitnet = read_model_file(options.model, ONNX_FILE)
     yolo = options.yolo.read_bytes() if options.yolo else export_yolo()
     frame = np.random.default_rng(0).integers(256, size=(1, 1, HEIGHT, WIDTH), dtype=np.uint8)
     inputs = {"pitnet": frame, "YOLO11n": np.repeat(frame, 3, axis=1) / np.float32(255)}

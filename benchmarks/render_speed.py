@@ -81,7 +81,7 @@ def main() -> int:
         met.append(verdict("peak memory, long job over short", long.peak_mb / short.peak_mb, at_most=1.1))
     cycles_s = cycles_cpu_s(options.cycles_frames)
     print(f"whole-frame Cycles, {options.cycles_frames} frames: {1000 * cycles_s:.0f} ms of CPU a frame")
-    met.append(verdict("times faster than whole-frame Cycles", cycles_s / ours_s, at_least=30))
+    met.append(verdict("times faster than whole-frame Cycles", cycles_s / ours_s, at_least=50))
     return 0 if all(met) else 1
 
 

@@ -16,13 +16,13 @@ select:
   method: descriptor  # dinov2 downloads a model, and takes minutes on a CPU
 
 render:
-  count: 6000
+  count: 4000
   profile:  # These hold over what calibration finds.
     camera:
       noise_mk: [20, 120]
 
 pretrain:
-  steps: 10000
+  steps: 1500
   augmentation: {zoom: 1.25}  # The other protocols take this too.
 finetune:
   replay_share: 0.5

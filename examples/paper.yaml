@@ -9,7 +9,7 @@
 real: ../data/halmstad/train
 val: ../data/halmstad/val
 # birds: my/colour-birds          # As in the paper. Without them, thermal birds are rendered.
-# own_backgrounds: my/flux-skies  # From `pitviper backgrounds --photos`. Without them, procedural ones are used.
+# own_backgrounds: my/flux-skies  # From `pitviper backgrounds --photos DIR --flux`. Without them, procedural ones are used.
 
 budget: 100
 protocols: [synthetic, synthetic-birds, finetune, finetune-birds, real-only]

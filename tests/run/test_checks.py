@@ -11,7 +11,10 @@ from pitviper.experiment.folder import RunFolder
 from pitviper.experiment.inputs import Remarks, open_real_data
 from pitviper.experiment.verdict import compare, verdict
 from pitviper.jobs import Silent
+from pitviper.model import SHIPPED_MODEL, load_model
 from pitviper.specs.experiment import ExperimentSpec
+from pitviper.specs.profile import BoxStyle
+from pitviper.specs.train import Network
 from tests.core.helpers import contents
 from tests.run.helpers import clip, write_coco
 
@@ -39,13 +42,14 @@ def test_the_example_is_valid_and_its_paths_are_its_own():
 @pytest.mark.parametrize(
     ("text", "size_wh", "expected"),
     [
-        ("", None, (320, 256, 6000)),
-        ("", (160, 120), (160, 120, 6000)),
-        ("", (640, 512), (640, 512, 1500)),
-        ("", (1280, 1024), (640, 512, 1500)),
-        ("", (32, 24), (64, 64, 6000)),
+        ("", None, (320, 256, 4000)),
+        ("", (160, 120), (160, 120, 4000)),
+        ("", (640, 512), (640, 512, 1000)),
+        ("", (1280, 1024), (640, 512, 1000)),
+        ("", (32, 24), (64, 64, 4000)),
+        ("from_shipped: false", None, (320, 256, 6000)),
         ("render: {count: 50}", (640, 512), (640, 512, 50)),
-        ("render: {width: 640, height: 512}", (320, 256), (640, 512, 1500)),
+        ("render: {width: 640, height: 512}", (320, 256), (640, 512, 1000)),
     ],
 )
 def test_frames_have_the_camera_s_size_and_about_the_same_pixels_in_all(tmp_path, text, size_wh, expected):
@@ -63,6 +67,39 @@ def test_flags_hold_over_the_file_and_the_file_over_quick(tmp_path):
     assert (spec.reading.black_hot, spec.reading.split, spec.budget) == (True, "val", 100)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", True),
+        ("render: {recipe: mixed}\npretrain: {steps: 9}", True),
+        ("from_shipped: false", False),
+        ("render: {recipe: paper}", False),
+        ("render: {recipe: radiometric}", False),
+        ("render: {recipe: paper}\nfrom_shipped: true", True),
+        ("pretrain: {network: {blocks: [0, 0, 0, 0, 0]}}", False),
+        ("pretrain: {family: yolo11}", False),
+    ],
+)
+def test_pretraining_starts_from_the_shipped_detector_unless_that_would_spoil_a_comparison(tmp_path, text, expected):
+    given = spec_of(tmp_path, text)
+    record = given.resolved(None).record()
+    assert given.starts_from_shipped == record["from_shipped"] == expected
+    assert ExperimentSpec.parse(record, "results").resolved(None).record() == record
+
+
+def test_the_examples_agree_with_each_other_and_with_the_shipped_detector():
+    examples = Path(__file__).parents[2] / "examples"
+    thorough, study, recipe = (
+        ExperimentSpec.given(examples / f"{name}.yaml").resolved(None) for name in ("thorough", "study", "shipped")
+    )
+    assert {**thorough.record(), "protocols": 0, "study": 0} == {**study.record(), "protocols": 0, "study": 0}
+    card = load_model(SHIPPED_MODEL)
+    ((stage, (data,)),) = [(stage, stage.data) for stage in card.lineage]
+    assert (stage.steps, data.frames, data.synthetic_frames) == (recipe.pretrain.steps, *[recipe.render.count] * 2)
+    assert Network(**card.network) == recipe.pretrain.network == Network()
+    assert (recipe.real, recipe.starts_from_shipped, recipe.render.profile.boxes) == (None, False, BoxStyle())
+
+
 def test_nothing_is_downloaded_by_default(tmp_path):
     spec = spec_of(tmp_path, "select: {pool: 500}\nanalyze: {kdd_subsets: 9}").resolved(None)
     assert "transformers" not in spec.select.required_modules() + spec.analyze.required_modules()
@@ -70,7 +107,9 @@ def test_nothing_is_downloaded_by_default(tmp_path):
 
 def test_the_recorded_spec_repeats_the_run_and_leaves_calibration_free(tmp_path):
     record = spec_of(tmp_path, "render: {profile: {camera: {blur_px: 1}}}", quick=True).resolved((640, 512)).record()
-    assert record["render"]["profile"] == {"camera": {"blur_px": {"low": 1, "high": 1}}}
+    profile = record["render"]["profile"]
+    assert set(profile.pop("targets")) == {"drones", "birds", "airplanes", "helicopters"}
+    assert profile == {"camera": {"blur_px": {"low": 1, "high": 1}}}
     assert ExperimentSpec.parse(record, "results").resolved(None).record() == record
 
 
@@ -80,6 +119,7 @@ def test_the_recorded_spec_repeats_the_run_and_leaves_calibration_free(tmp_path)
         ("budgit: 5", "budgit: unknown key"),
         ("budget: -1", "budget: "),
         ("pretrain: {steps: 0}", "pretrain.steps: "),
+        ("from_shipped: true\npretrain: {network: {blocks: [0, 0, 0, 0, 0]}}", "from_shipped: "),
         ("protocols: [real-only]", "protocols: "),
         ("select: {count: 5}", "select.count: follows from the budget"),
     ],

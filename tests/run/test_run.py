@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from pitviper.errors import InputError
-from pitviper.model import load_model
+from pitviper.model import SHIPPED_MODEL, load_model
 from tests.core.helpers import contents, has_ended
 from tests.programs import wait_for
 from tests.run.helpers import SIZE_WH, clip, write_coco
@@ -99,7 +99,9 @@ def test_a_run_gives_every_protocol_and_says_what_each_saw(first):
     assert results["protocols"]["synthetic"]["seen_real_labels"]
     assert any("has seen real labels" in note for note in results["notes"])
     for protocol, real_frames in zip(PROTOCOLS, (0, 6, 12, 6), strict=True):
-        data = [each for stage in load_model(first / "models" / protocol).lineage for each in stage.data]
+        lineage = load_model(first / "models" / protocol).lineage
+        assert (lineage[:1] == load_model(SHIPPED_MODEL).lineage) == (protocol != "real-only")
+        data = [each for stage in lineage for each in stage.data]
         assert sum(each.frames - each.synthetic_frames for each in data) == real_frames
         assert any(each.synthetic_frames for each in data) == (protocol != "real-only")
         scores = results["protocols"][protocol]

@@ -42,7 +42,9 @@ def pitnet(tmp_path_factory):
     for weight in network.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
     folder = tmp_path_factory.mktemp("pitnet")
-    return make_model(folder, export_onnx(network), family="pitnet", classes=["drone", "bird"], threshold=0.0)
+    return make_model(
+        folder, export_onnx(network, ("drone", "bird")), family="pitnet", classes=["drone", "bird"], threshold=0.0
+    )
 
 
 @pytest.fixture(scope="module")

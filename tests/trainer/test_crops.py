@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pitviper.boxes import as_boxes, centres_xy, sizes_wh
 from pitviper.data import Sample
-from pitviper.specs.train import Augmentation, Loss, Network
+from pitviper.specs.train import Augmentation, Loss, Network, TrainSpec
 from pitviper_trainer.frames import split_frames
 from pitviper_trainer.pitnet.crops import IGNORED, Crop, Sampler, collate, cut_crop
 from pitviper_trainer.pitnet.export import Deployed
@@ -52,6 +52,11 @@ class Fixed(torch.nn.Module):
 
     def forward(self, frames):
         return self.logits, self.codes
+
+    def features(self, contrast):
+        return contrast
+
+    outputs = forward
 
 
 @given(st.integers(0, 2**32), st.integers(0, 80), st.integers(0, 40), st.integers(2, 150), st.integers(2, 150))
@@ -117,7 +122,18 @@ def test_mining_keeps_false_alarms_of_labelled_classes_only(tmp_path):
     pool = pool_of(store_dataset(tmp_path, [frame_with([8, 8, 14, 14], shape=(64, 64))]))
     on_the_drone, false, weak, bird = (0, 2, 2, 3.0), (0, 10, 5, 1.0), (0, 13, 13, -5.0), (1, 6, 12, 3.0)
     mine_false_alarms(Fixed(on_the_drone, false, weak, bird), pool, 1e6, np.random.default_rng(0), CPU)
-    assert list(pool.alarms) == [(0, 22.0, 42.0)]
+    assert list(pool.alarms) == [(0, 22.0, 42.0, 12.0)]
+
+
+def test_a_large_false_alarm_is_shown_in_crops_that_hold_it(tmp_path):
+    sample, pixels = frame_with([2, 2, 6, 6], shape=(500, 500))
+    pixels[300:330, 300:420] = 90
+    pool = pool_of(store_dataset(tmp_path, [(sample, pixels)]))
+    pool.alarms.append((0, 360.0, 315.0, 120.0))
+    sampling = {"sizes": [{"side_px": 160, "weight": 1}], "target_share": 0, "clutter_share": 0, "mined_share": 1}
+    spec = TrainSpec(sampling=sampling, augmentation={"zoom": 1})
+    crops = Sampler(pool, None, spec).batch(np.random.default_rng(0), CPU).crops
+    assert (crops == 90).sum(dim=(1, 2, 3)).tolist() == [30 * 120] * 5
 
 
 def test_a_perfect_answer_costs_nothing_at_the_centre():
@@ -140,6 +156,16 @@ def test_an_object_mostly_outside_the_crop_is_neither_target_nor_background():
     assert detection_loss(*network(None), batch_of([]), Loss()).sum() > 1
 
 
+def test_the_background_weight_counts_only_away_from_objects():
+    def added(peak, weight):
+        losses = (detection_loss(*Fixed(*peaks)(None), batch, Loss(background_weight=weight)) for peaks in ([peak], []))
+        return float((next(losses) - next(losses))[0])
+
+    batch, far_off, on_the_drone = batch_of([[16, 36, 28, 48]]), (0, 2, 12, 1.0), (1, 10, 5, 1.0)
+    assert added(far_off, 5) == pytest.approx(5 * added(far_off, 1), rel=1e-2)
+    assert added(on_the_drone, 5) == pytest.approx(added(on_the_drone, 1))
+
+
 def test_a_class_that_the_data_never_labels_is_left_alone_except_on_objects():
     batch = batch_of([[16, 36, 28, 48]], labelled=(True, False))
     quiet, elsewhere, on_the_drone = (
@@ -154,12 +180,16 @@ def test_a_class_that_the_data_never_labels_is_left_alone_except_on_objects():
         ([(0, 5, 5, 0.0), (0, 5, 8, -1.0)], 0.0, [0.5, 0.269]),
         ([(0, 7, 6, 0.0), (0, 7, 8, -1.0)], 1.0, [0.5]),
         ([(0, 5, 5, 0.0), (0, 5, 6, 0.0)], 0.0, [0.5]),
-        ([(1, 5, 5, 0.0), (0, 5, 5, -1.0)], 0.0, [0.5, 0.134]),
+        ([(0, 5, 5, 0.0), (1, 5, 5, -1.0)], 0.0, [0.5, 0.134]),
+        ([(1, 5, 5, 0.0), (0, 5, 5, -1.0)], 0.0, [0.269, 0.25]),
+        ([(1, 5, 5, 0.0), (0, 5, 5, -2.0)], 0.0, [0.5, 0.06]),
     ],
-    ids=["two neighbours", "two peaks on a large object", "a tie", "a runner-up class"],
+    ids=["two neighbours", "two peaks on a large object", "a tie", "a drone", "a drone or a bird", "clearly a bird"],
 )
 def test_duplicates_are_suppressed(peaks, log_size, scores):
-    _, found, _ = Deployed(Fixed(*peaks, log_size=log_size))(torch.zeros(1, 1, 64, 64, dtype=torch.uint8))
+    _, found, _ = Deployed(Fixed(*peaks, log_size=log_size), ("drone", "bird"))(
+        torch.zeros(1, 1, 64, 64, dtype=torch.uint8)
+    )
     assert found[found > 0].tolist() == pytest.approx(scores, abs=1e-3)
 
 

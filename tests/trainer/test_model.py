@@ -73,7 +73,9 @@ def test_batches_agree_with_each_other_and_with_pytorch(model, size_wh):
     rng = np.random.default_rng(2)
     frames = np.stack([scene(rng, ("drone", "bird"), size_wh)[1] for _ in range(8)])[:, None]
     with torch.no_grad():
-        boxes, scores, classes = (each.numpy() for each in Deployed(network)(torch.from_numpy(frames)))
+        boxes, scores, classes = (
+            each.numpy() for each in Deployed(network, ("drone", "bird"))(torch.from_numpy(frames))
+        )
     session = open_session((model / "model.onnx").read_bytes(), threads=1)
     for count in (1, 3, 8):
         got = session.run(None, {ONNX_INPUT: frames[:count]})

@@ -17,6 +17,7 @@ from pitviper_trainer.pitnet.crops import Batch
 from pitviper_trainer.pitnet.learner import orthogonalise
 from pitviper_trainer.pitnet.loss import detection_loss
 from pitviper_trainer.pitnet.network import PitNet
+from pitviper_trainer.pitnet.precision import quick_forward
 from pitviper_trainer.pitnet.training import fit
 from pitviper_trainer.step import TRAIN
 from tests.trainer.helpers import Killed, assignment, killed_after, scenes, store_dataset, tiny_spec
@@ -157,7 +158,18 @@ def test_a_blend_lies_between_two_models_and_keeps_a_new_class():
     assert torch.equal(tuned.head.weight[-1], before["head.weight"][-1])
 
 
-def test_threads_that_share_an_uneven_batch_give_its_whole_gradient():
+@pytest.mark.parametrize(("native", "least", "most"), [(False, 0, 1e-6), (True, 1e-5, 0.03)])
+def test_bfloat16_is_used_only_where_it_is_native_and_only_rounds(monkeypatch, native, least, most):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    torch.manual_seed(0)
+    network, frames = PitNet(Network(), classes=2), 255 * torch.rand(2, 1, 64, 64)
+    for quick, exact in zip(quick_forward(network, frames), network(frames), strict=True):
+        assert quick.dtype == torch.float32
+        assert least <= (quick - exact).abs().max() <= most
+
+
+def test_threads_that_share_an_uneven_batch_give_its_whole_gradient(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     torch.manual_seed(0)
     network, cores = PitNet(Network(), classes=1), torch.get_num_threads()
     boxes_xyxy = torch.tensor([[[20.0, 20, 30, 26]]]).repeat(5, 1, 1)

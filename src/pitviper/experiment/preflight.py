@@ -6,7 +6,8 @@ from typing import Any
 
 from pitviper.errors import InputError
 from pitviper.experiment.inputs import RealData
-from pitviper.jobs import Launcher
+from pitviper.jobs import Input, Launcher
+from pitviper.model import SHIPPED_MODEL
 from pitviper.specs.base import JobSpec
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
 from pitviper.steps.render import backgrounds_input
@@ -34,6 +35,7 @@ def deciding_settings(spec: ExperimentSpec, data: RealData, leaving_out: Sequenc
         "whether a part of --real is held out": bool(data.held_out),
         "birds": data.birds.digest if data.birds else None,
         "own_backgrounds": backgrounds_input(Path(spec.own_backgrounds)).digest if spec.own_backgrounds else None,
+        "the shipped detector": Input.of_model("init", SHIPPED_MODEL).digest if spec.starts_from_shipped else None,
         **settings,
     }
 

@@ -8,6 +8,7 @@ from pitviper.experiment.folder import Steps
 from pitviper.experiment.inputs import Budget, RealData, Remarks, store_budget, usual_size
 from pitviper.experiment.synthesis import Synthesis
 from pitviper.jobs import Job, Launcher
+from pitviper.model import SHIPPED_MODEL
 from pitviper.specs.experiment import ExperimentSpec, Protocol
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
@@ -64,8 +65,10 @@ def parent_of(protocol: Protocol, spec: ExperimentSpec) -> Protocol | None:
 def protocol_job(protocol: Protocol, spec: ExperimentSpec, material: Material, folder: Steps) -> Job[TrainSpec]:
     """`spec` must be resolved, and the protocol's parent trained."""
     datasets, output = material.of(protocol), folder.step(f"train-{protocol}")
+    if protocol == "real-only":
+        return train_job(spec.real_only, datasets, output)
     if (parent := parent_of(protocol, spec)) is None:
-        return train_job(spec.real_only if protocol == "real-only" else spec.pretrain, datasets, output)
+        return train_job(spec.pretrain, datasets, output, SHIPPED_MODEL if spec.starts_from_shipped else None)
     replay = material.of(parent) if spec.finetune.replay_share else []
     return train_job(spec.finetune, datasets, output, folder.step(f"train-{parent}"), replay)
 

@@ -13,7 +13,7 @@ from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.render import CalibrateSpec, RenderSpec
 from pitviper.specs.study import Budget, StudySpec
-from pitviper.specs.train import TrainSpec
+from pitviper.specs.train import Network, TrainSpec
 
 Protocol = Literal["synthetic", "synthetic-birds", "finetune", "finetune-birds", "real-only"]
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
@@ -36,6 +36,16 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "finetune": {"init_share": 0.5},
     "real_only": {},
     "analyze": {"features": False},
+}
+#: The shipped detector has had the long part of pre-training, and has only a camera and a box style left to learn.
+#: Its skies stay as crowded as those that it knows, and low rates keep what it knows of other sites.
+_FROM_SHIPPED: dict[str, dict[str, Any]] = {
+    "render": {
+        "count": 4000,
+        "profile": {"targets": {"drones": [1, 1, 2, 3, 3, 2], "birds": 1.0, "airplanes": 0.7, "helicopters": 0.5}},
+    },
+    "pretrain": {"steps": 1500, "learning_rate": 0.002, "sampling": {"class_balance": 0}},
+    "finetune": {"steps": 1000, "learning_rate": 0.001, "init_share": 0},
 }
 _QUICK: dict[str, dict[str, Any]] = {
     "backgrounds": {"count": 30},
@@ -71,6 +81,11 @@ class ExperimentSpec(Spec):
     """Those of these are trained that the data allows. By default, `birds` adds `synthetic-birds`."""
     finetune_birds_from: Literal["synthetic", "synthetic-birds"] = "synthetic"
     """The protocol that `finetune-birds` starts from. The paper's starts from `synthetic-birds`."""
+    from_shipped: bool | None = None
+    """Start a pitnet's pre-training from the shipped detector, and not from random weights.
+
+    By default it does, unless `pretrain.network` or `render.recipe` is not the shipped one's.
+    """
     calibrated: bool = True
     """Fit the renderer to the budget. If not, all budgets share their pre-training."""
     bird_share: float = Field(0.5, gt=0, le=10)
@@ -100,6 +115,8 @@ class ExperimentSpec(Spec):
             raise ValueError("protocols: the others start from `synthetic` or are compared with it; add it")
         if self.study and self.study.detectors and (self.pretrain.weights or self.real_only.weights):
             raise ValueError("weights: each detector of a study has its own; give them under study.detectors")
+        if self.from_shipped and self.pretrain.network != Network():
+            raise ValueError("from_shipped: the shipped detector has the default network; remove pretrain.network")
         if "synthetic-birds" not in self.trained_protocols:
             if self.birds:
                 raise ValueError("birds: only `synthetic-birds` trains on them; add it to protocols")
@@ -112,6 +129,16 @@ class ExperimentSpec(Spec):
         """Each once, in the order of reports."""
         implied = self.birds is not None and "protocols" not in self.model_fields_set
         return tuple(each for each in PROTOCOLS if each in self.protocols or (implied and each == "synthetic-birds"))
+
+    @property
+    def starts_from_shipped(self) -> bool:
+        if self.pretrain.family != "pitnet":
+            return False
+        if self.from_shipped is not None:
+            return self.from_shipped
+        # Whoever chooses a recipe wants to know what that recipe alone can teach.
+        own_recipe = "recipe" in self.render.model_fields_set and self.render.recipe != _DEFAULTS["render"]["recipe"]
+        return self.pretrain.network == Network() and not own_recipe
 
     def reading_of(self, key: str) -> ReadOptions:
         """How to read the dataset under this key."""
@@ -139,7 +166,9 @@ class ExperimentSpec(Spec):
     def resolved(self, size_wh: tuple[int, int] | None) -> Self:
         """The spec with every step complete, for real frames of this size."""
         given = self.model_dump(exclude_unset=True)
-        steps = merged(_DEFAULTS, _QUICK if self.quick else {})
+        steps = merged(
+            merged(_DEFAULTS, _FROM_SHIPPED if self.starts_from_shipped else {}), _QUICK if self.quick else {}
+        )
         width, height = (
             given.get("render", {}).get(key, max(min(side, largest), SMALLEST_SIDE))
             for key, side, largest in zip(("width", "height"), size_wh or BASE_SIZE_WH, LARGEST_SIZE_WH, strict=True)
@@ -152,7 +181,7 @@ class ExperimentSpec(Spec):
         own = ("epochs", "steps", "learning_rate")
         shared = {key: value for key, value in given.get("pretrain", {}).items() if key not in own}
         for name, defaults in steps.items():
-            step = {**defaults, "seed": self.seed, **(shared if name in ("finetune", "real_only") else {})}
+            step = merged({**defaults, "seed": self.seed}, shared if name in ("finetune", "real_only") else {})
             if given.get(name, {}).get("epochs"):
                 step.pop("steps", None)
             steps[name] = step
@@ -163,6 +192,7 @@ class ExperimentSpec(Spec):
         """Every setting, as an experiment file that repeats the run. What calibration is left to find stays out."""
         values = self.model_dump(mode="json", exclude=_SET_BY_RUN)
         values["protocols"] = list(self.trained_protocols)
+        values["from_shipped"] = self.starts_from_shipped
         values["render"]["profile"] = self.render.profile.model_dump(mode="json", exclude_unset=True)
         return values
 

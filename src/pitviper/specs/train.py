@@ -24,13 +24,14 @@ class Schedule(NamedTuple):
     max_steps: int
     learning_rate: float
     class_balance: float
-    class_weight: float
 
 
 #: From random weights. A few real frames get `min_steps`; pre-training on thousands of frames gets `max_steps`.
-FROM_SCRATCH = Schedule(4, min_steps=3000, max_steps=10_000, learning_rate=0.01, class_balance=0, class_weight=0)
+FROM_SCRATCH = Schedule(4, min_steps=3000, max_steps=10_000, learning_rate=0.01, class_balance=0)
 #: By now the network finds objects, and what is left to learn is telling them apart.
-FINE_TUNING = Schedule(4, min_steps=1500, max_steps=10_000, learning_rate=0.003, class_balance=1, class_weight=0.5)
+FINE_TUNING = Schedule(4, min_steps=1500, max_steps=10_000, learning_rate=0.003, class_balance=1)
+
+CLASS_WEIGHT = 0.5
 
 Width = Annotated[int, Field(ge=8, le=512, multiple_of=8)]
 
@@ -38,9 +39,9 @@ Width = Annotated[int, Field(ge=8, le=512, multiple_of=8)]
 class Network(Spec):
     """The size of a `pitnet`."""
 
-    widths: tuple[Width, ...] = Field((16, 24, 48, 64, 64), min_length=5, max_length=5)
+    widths: tuple[Width, ...] = Field((16, 32, 48, 64, 64), min_length=5, max_length=5)
     """Channels at strides 2, 4, 8, 16 and 32."""
-    blocks: tuple[Annotated[int, Field(ge=0, le=8)], ...] = Field((0, 0, 1, 1, 1), min_length=5, max_length=5)
+    blocks: tuple[Annotated[int, Field(ge=0, le=8)], ...] = Field((0, 1, 1, 2, 1), min_length=5, max_length=5)
     """Residual convolutions at each of those strides."""
 
 
@@ -54,17 +55,17 @@ class Sampling(Spec):
     """Where crops are taken. What the three shares leave is taken anywhere."""
 
     sizes: tuple[CropSize, ...] = Field(
-        (CropSize(side_px=64, weight=0.75), CropSize(side_px=96, weight=0.15), CropSize(side_px=160, weight=0.1)),
+        (CropSize(side_px=64, weight=0.3), CropSize(side_px=96, weight=0.5), CropSize(side_px=160, weight=0.2)),
         min_length=1,
     )
     """Small crops give most targets per second; large ones teach context and large targets."""
-    target_share: Share = 0.55
+    target_share: Share = 0.35
     """Crops around a labelled object."""
-    clutter_share: Share = 0.2
+    clutter_share: Share = 0.25
     """Crops around a small warm blob."""
-    mined_share: Share = 0.2
+    mined_share: Share = 0.35
     """Crops around a recent false alarm of the model itself."""
-    mining_effort: float = Field(0.25, ge=0, le=10)
+    mining_effort: float = Field(0.5, ge=0, le=10)
     """Pixels searched for false alarms, for each pixel trained on. Searching a pixel costs a third as much."""
     class_balance: Share | None = None
     """0 draws every object alike, and 1 every class. The default is 1 for fine-tuning, and otherwise 0."""
@@ -86,9 +87,9 @@ class Augmentation(Spec):
     zoom_share: Share = 0.5
     """Resampling softens a target of a few pixels, so the other crops keep the camera's own pixels."""
     upside_down_share: Share = 0.0
-    gain: float = Field(1.5, ge=1, le=8)
-    gamma: float = Field(1.4, ge=1, le=4)
-    blur: Share = 0.5
+    gain: float = Field(2.5, ge=1, le=8)
+    gamma: float = Field(1.7, ge=1, le=4)
+    blur: Share = 0.8
     """The most by which a crop moves towards, or away from, its blurred copy."""
     noise_levels: float = Field(3.0, ge=0, le=64)
     """The largest standard deviation of added noise, in grey levels."""
@@ -97,7 +98,9 @@ class Augmentation(Spec):
 class Loss(Spec):
     box_weight: float = Field(1.0, ge=0)
     class_weight: float | None = Field(None, ge=0)
-    """Of a loss on each object's class alone. The default is 0.5 for fine-tuning, and otherwise 0."""
+    """Of a loss on each object's class alone: 0.5 by default."""
+    background_weight: float = Field(5.0, gt=0, le=100)
+    """Of an error away from any object. Real scenes hold far more clutter for each target than the crops do."""
     iou_share: Share = 0.5
     """How much of a score stands for the box's expected overlap with the label."""
 
@@ -110,6 +113,7 @@ _LIBRARY_KEYS = ("size", "weights", "input_px")
 class TrainSpec(JobSpec):
     step: ClassVar[str] = "train"
     service: ClassVar[str] = "trainer"
+    version: ClassVar[int] = 2
     kind: ClassVar[str] = "model"
     manifest: ClassVar[str] = "model.json"
 
@@ -207,7 +211,7 @@ class TrainSpec(JobSpec):
             rate = schedule.learning_rate
             balance, weight = self.sampling.class_balance, self.loss.class_weight
             changes["sampling"] = {"class_balance": schedule.class_balance if balance is None else balance}
-            changes["loss"] = {"class_weight": schedule.class_weight if weight is None else weight}
+            changes["loss"] = {"class_weight": CLASS_WEIGHT if weight is None else weight}
             changes["from_scratch"] = False
         else:
             steps = (self.epochs or recipe.epochs) * self.epoch_steps(frames, replaying=replaying)

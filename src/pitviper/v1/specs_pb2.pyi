@@ -219,7 +219,7 @@ class EvaluateSpec(_message.Message):
     def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExperimentSpec(_message.Message):
-    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "calibrated", "bird_share", "val_share", "synthetic_val_frames", "select", "backgrounds", "calibrate", "render", "pretrain", "finetune", "real_only", "evaluate", "analyze", "study", "cleared")
+    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "val_share", "synthetic_val_frames", "select", "backgrounds", "calibrate", "render", "pretrain", "finetune", "real_only", "evaluate", "analyze", "study", "cleared")
     REAL_FIELD_NUMBER: _ClassVar[int]
     VAL_FIELD_NUMBER: _ClassVar[int]
     BIRDS_FIELD_NUMBER: _ClassVar[int]
@@ -230,6 +230,7 @@ class ExperimentSpec(_message.Message):
     QUICK_FIELD_NUMBER: _ClassVar[int]
     PROTOCOLS_FIELD_NUMBER: _ClassVar[int]
     FINETUNE_BIRDS_FROM_FIELD_NUMBER: _ClassVar[int]
+    FROM_SHIPPED_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     BIRD_SHARE_FIELD_NUMBER: _ClassVar[int]
     VAL_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -255,6 +256,7 @@ class ExperimentSpec(_message.Message):
     quick: bool
     protocols: _containers.RepeatedScalarFieldContainer[str]
     finetune_birds_from: str
+    from_shipped: bool
     calibrated: bool
     bird_share: float
     val_share: float
@@ -270,7 +272,7 @@ class ExperimentSpec(_message.Message):
     analyze: AnalyzeSpec
     study: StudySpec
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExportSpec(_message.Message):
     __slots__ = ("format", "precision", "width", "height", "max_batch", "check_frames", "latency_runs", "triton", "cleared")
@@ -333,16 +335,18 @@ class Input(_message.Message):
     def __init__(self, role: _Optional[str] = ..., location: _Optional[str] = ..., digest: _Optional[str] = ..., options: _Optional[_Union[ReadOptions, _Mapping]] = ...) -> None: ...
 
 class Loss(_message.Message):
-    __slots__ = ("box_weight", "class_weight", "iou_share", "cleared")
+    __slots__ = ("box_weight", "class_weight", "background_weight", "iou_share", "cleared")
     BOX_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     CLASS_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    BACKGROUND_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     IOU_SHARE_FIELD_NUMBER: _ClassVar[int]
     CLEARED_FIELD_NUMBER: _ClassVar[int]
     box_weight: float
     class_weight: float
+    background_weight: float
     iou_share: float
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, box_weight: _Optional[float] = ..., class_weight: _Optional[float] = ..., iou_share: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, box_weight: _Optional[float] = ..., class_weight: _Optional[float] = ..., background_weight: _Optional[float] = ..., iou_share: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Mix(_message.Message):
     __slots__ = ("profile", "other_scenes", "other_cameras", "paper")

@@ -15,6 +15,7 @@ from pitviper.specs.train import Loss
 from pitviper_trainer.pitnet.crops import Batch
 from pitviper_trainer.pitnet.loss import detection_loss
 from pitviper_trainer.pitnet.network import PitNet
+from pitviper_trainer.pitnet.precision import quick_forward
 
 #: More would wait for Python's global lock.
 _MOST_THREADS = 4
@@ -42,7 +43,7 @@ class Crew:
 
         def share(*tensors: Tensor) -> tuple[Tensor, ...]:
             own = Batch(*tensors)
-            logits, codes = network(own.crops)
+            logits, codes = quick_forward(network, own.crops)
             parts = detection_loss(logits, codes, own, spec) * (len(own.crops) / len(batch.crops))
             return parts.detach(), *torch.autograd.grad(parts.sum(), list(network.parameters()))
 

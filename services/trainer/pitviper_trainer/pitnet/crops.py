@@ -67,6 +67,7 @@ class Sampler:
         self._sides = [size.side_px for size in sizes]
         pools = [pool for pool in (own, replay) if pool]
         self._objects = {(pool, side): self._object_lottery(pool, side) for pool in pools for side in self._sides}
+        self._alarms = {(pool, side): self._alarm_lottery(pool, side) for pool in pools for side in self._sides}
         self._blobs = {pool: _Lottery(pool.blobs, pool.blob_contrasts) for pool in pools}
         # Data with many large objects gets more of the large crops, which alone can hold them.
         smallest_fit = np.searchsorted(self._sides[:-1], own.objects.sides_px)
@@ -86,21 +87,28 @@ class Sampler:
         return collate(crops, device)
 
     def _object_lottery(self, pool: Pool, side: int) -> _Lottery:
-        sides_px = pool.objects.sides_px
-        fits = (sides_px <= side) | (side == self._sides[-1])
-        # Large crops are few, so they go to the objects that need them.
-        need = 1.0 if side == self._sides[0] else np.clip(sides_px, 1, side) ** 2
         of_its_class = np.bincount(pool.object_classes)[pool.object_classes]
-        return _Lottery(pool.objects, fits * need / of_its_class ** (self._spec.sampling.class_balance or 0))
+        balance = self._spec.sampling.class_balance or 0
+        return _Lottery(pool.objects, self._need(pool.objects, side) / of_its_class**balance)
+
+    def _alarm_lottery(self, pool: Pool, side: int) -> _Lottery:
+        """By size, as objects are. A cloud that passed for a near drone would not in a small crop of it."""
+        alarms = np.array(pool.alarms).reshape(-1, 4)
+        places = Places(alarms[:, 0].astype(int), alarms[:, 1:3], np.minimum(alarms[:, 3], self._sides[-1]))
+        return _Lottery(places, self._need(places, side))
+
+    def _need(self, places: Places, side: int) -> Floats:
+        fits = (places.sides_px <= side) | (side == self._sides[-1])
+        # Large crops are few, so they go to the objects that need them.
+        return fits * (1.0 if side == self._sides[0] else np.clip(places.sides_px, 1, side) ** 2)
 
     def _place(self, pool: Pool, side: int, rng: np.random.Generator) -> tuple[int, Floats, float]:
         """A frame's number, a point in it, and the size of what is there. A kind that has run out gives way."""
         shares, draw = self._spec.sampling, rng.random()
         if draw < shares.target_share and (objects := self._objects[pool, side]):
             return objects.draw(rng)
-        if draw < shares.target_share + shares.mined_share and pool.alarms:
-            number, x, y = pool.alarms[rng.integers(len(pool.alarms))]
-            return number, np.array([x, y]), 0.0
+        if draw < shares.target_share + shares.mined_share and (alarms := self._alarms[pool, side]):
+            return alarms.draw(rng)
         if draw < shares.target_share + shares.mined_share + shares.clutter_share and self._blobs[pool]:
             return self._blobs[pool].draw(rng)
         number = pool.numbers[rng.integers(len(pool.numbers))]

@@ -2,11 +2,13 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pitviper.data import DRONE
 from pitviper.model import ONNX_INPUT, ONNX_OUTPUTS, TOP_K
 from pitviper_trainer.pitnet.network import COARSEST_STRIDE, STRIDE, PitNet, decode_boxes
 
@@ -16,6 +18,8 @@ _SAME_OBJECT_IOU = 0.35
 #: An object's second-best class keeps this much of its score. That puts it below any usual threshold, while a user
 #: who lowers the threshold still finds the drone that looked more like a bird.
 _RUNNER_UP_WEIGHT = 0.5
+#: A missed drone costs more than a false alarm, so the drone wins unless a class scores this many times as high.
+_DRONE_ADVANTAGE = 2.0
 
 
 def pad_frames(frames: Tensor) -> Tensor:
@@ -34,9 +38,10 @@ def local_peaks(scores: Tensor) -> Tensor:
 class Deployed(nn.Module):
     """uint8 [N, 1, H, W] in; boxes, scores and classes out, as `pitviper.model` lays down."""
 
-    def __init__(self, network: PitNet) -> None:
+    def __init__(self, network: PitNet, classes: Sequence[str]) -> None:
         super().__init__()
         self.network = network
+        self._advantages = [_DRONE_ADVANTAGE if name == DRONE else 1.0 for name in classes]
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         logits, codes = self.network(pad_frames(frames.float()))
@@ -53,7 +58,8 @@ class Deployed(nn.Module):
         low, high = ((centres + side * sizes).clamp(min=0).minimum(frame_wh) for side in (-0.5, 0.5))
         # A peak in the padding leaves no box inside the frame.
         scores = scores * ((high - low).amin(2) > 0)
-        scores, order = (scores * _duplicate_weights(low, high, classes)).topk(TOP_K)
+        claims = scores * scores.new_tensor(self._advantages)[classes]
+        scores, order = (scores * _duplicate_weights(low, high, classes, claims)).topk(TOP_K)
         boxes = torch.cat([low, high], dim=2).gather(1, order[..., None].expand(-1, -1, 4))
         return boxes, scores, classes.gather(1, order)
 
@@ -63,25 +69,32 @@ def _size_hw(maps: Tensor) -> list[Tensor]:
     return [torch.scalar_tensor(side, dtype=torch.int64, device=maps.device) for side in maps.shape[2:]]
 
 
-def _duplicate_weights(low: Tensor, high: Tensor, classes: Tensor) -> Tensor:
-    """For boxes in falling order of score: 0 under a better box of the class, a part under one of another, else 1."""
-    sides = (high[:, :, None].minimum(high[:, None]) - low[:, :, None].maximum(low[:, None])).clamp(min=0)
-    shared = sides[..., 0] * sides[..., 1]
-    areas = (high - low)[..., 0] * (high - low)[..., 1]
+def _duplicate_weights(low: Tensor, high: Tensor, classes: Tensor, claims: Tensor) -> Tensor:
+    """For each box: 0 under a box of its class with a better claim, a part under one of another class, else 1."""
+    # Axis by axis, as ONNX Runtime is slow over a last axis of length 2.
+    (left, top), (right, bottom) = low.unbind(2), high.unbind(2)
+    shared = _shared_lengths(left, right) * _shared_lengths(top, bottom)
+    areas = (right - left) * (bottom - top)
     ranks = torch.arange(TOP_K, device=low.device)
-    covered = (shared > _SAME_OBJECT_IOU * (areas[:, :, None] + areas[:, None] - shared)) & (ranks[:, None] < ranks)
+    ties = (claims[:, :, None] == claims[:, None]) & (ranks[:, None] < ranks)
+    better = (claims[:, :, None] > claims[:, None]) | ties
+    covered = (shared > _SAME_OBJECT_IOU * (areas[:, :, None] + areas[:, None] - shared)) & better
     kept = (classes[:, :, None] != classes[:, None]) * _RUNNER_UP_WEIGHT
     return torch.where(covered, kept, 1.0).amin(1)
 
 
-def export_onnx(network: PitNet) -> bytes:
+def _shared_lengths(starts: Tensor, ends: Tensor) -> Tensor:
+    return (ends[:, :, None].minimum(ends[:, None]) - starts[:, :, None].maximum(starts[:, None])).clamp(min=0)
+
+
+def export_onnx(network: PitNet, classes: Sequence[str]) -> bytes:
     """The graph of a network on the CPU, with batch, height and width left free."""
     example = torch.zeros(2, 1, 3 * COARSEST_STRIDE + 1, 5 * COARSEST_STRIDE + 2, dtype=torch.uint8)
     # The exporter logs each optional library that it lacks, and warns of its own internals.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():
         program = torch.onnx.export(
-            Deployed(network).eval(),
+            Deployed(network, classes).eval(),
             (example,),
             input_names=[ONNX_INPUT],
             output_names=list(ONNX_OUTPUTS),

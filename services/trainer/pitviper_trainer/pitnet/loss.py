@@ -57,7 +57,7 @@ def detection_loss(logits: Tensor, codes: Tensor, batch: Batch, spec: Loss) -> T
     )
     cut = (inside_y[..., :, None] & inside_x[..., None, :]).flatten(2) & (batch.classes == IGNORED)[..., None]
     # Away from objects, data says nothing of a class that it never labels.
-    background = batch.labelled_classes[..., None] & ~cut.any(1)[:, None]
+    background = spec.background_weight * (batch.labelled_classes[..., None] & ~cut.any(1)[:, None])
     weight = torch.where(owned[:, None], (_FULL_WEIGHT_CELLS / mass).clamp(max=1)[:, None], background)
     logits = logits.flatten(2)
     misses = logits.sigmoid() - target

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 
 from pitviper_trainer.pitnet.export import local_peaks, pad_frames
-from pitviper_trainer.pitnet.network import STRIDE, PitNet
+from pitviper_trainer.pitnet.network import STRIDE, PitNet, decode_boxes
 from pitviper_trainer.pitnet.pool import Pool, within
+from pitviper_trainer.pitnet.precision import quick_forward
 
 _ALARMS_PER_FRAME = 4
 #: Lower peaks are no danger at any useful threshold.
@@ -22,11 +23,14 @@ def mine_false_alarms(
             return
         scene = pool.scenes[number]
         budget_px -= scene.pixels.size
-        logits, _ = network(pad_frames(torch.tensor(scene.pixels, device=device).float()[None, None]))
+        frames = pad_frames(torch.tensor(scene.pixels, device=device).float()[None, None])
+        logits, codes = quick_forward(network, frames)
         labelled = torch.from_numpy(scene.labelled_classes).to(device)
         scores = local_peaks(logits[:, labelled].amax(1, keepdim=True).sigmoid())[0, 0].cpu().numpy()
         rows, columns = np.nonzero(scores > _MIN_SCORE)
         points_xy = (np.stack([columns, rows], axis=1) + 0.5) * STRIDE
         false = ~within(points_xy, scene.boxes_xyxy + np.array([-1, -1, 1, 1]) * STRIDE)
         worst = np.argsort(-scores[rows, columns][false], kind="stable")[:_ALARMS_PER_FRAME]
-        pool.alarms.extend((number, x, y) for x, y in points_xy[false][worst].tolist())
+        sizes_wh = decode_boxes(codes[0].permute(1, 2, 0).cpu()[rows, columns], torch.from_numpy(points_xy))[1]
+        alarms = np.column_stack([points_xy, sizes_wh.amax(1).numpy()])
+        pool.alarms.extend((number, x, y, side_px) for x, y, side_px in alarms[false][worst].tolist())

@@ -102,12 +102,18 @@ class PitNet(nn.Module):
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """Score logits [N, classes, h, w] and box outputs [N, 4, h, w] for grey levels [N, 1, H, W]."""
-        features, levels = local_contrast(frames), []
+        return self.outputs(self.features(local_contrast(frames)))
+
+    def features(self, contrast: Tensor) -> Tensor:
+        features, levels = contrast, []
         for stage in self.down:
             features = stage(features)
             levels.append(features)
         for merge, fine in zip(self.up, levels[3:0:-1], strict=True):
             features = merge(features, fine)
+        return features
+
+    def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.head(features)
         return outputs[:, 4:], outputs[:, :4]
 

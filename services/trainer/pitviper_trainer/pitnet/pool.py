@@ -52,8 +52,8 @@ class Pool:
         samples = (sample for dataset in {frame.dataset for frame in frames} for sample in dataset.samples)
         self._labelled_classes = np.isin(classes, list({label for sample in samples for label in sample.labels}))
         self.scenes: dict[int, Scene] = {}
-        #: Frame number, x and y of the model's latest false alarms.
-        self.alarms: deque[tuple[int, float, float]] = deque(maxlen=_REMEMBERED_ALARMS)
+        #: Frame number, x, y and longer side of the model's latest false alarms.
+        self.alarms: deque[tuple[int, float, float, float]] = deque(maxlen=_REMEMBERED_ALARMS)
 
     def move_to(self, progress: float) -> None:
         """Hold the frames for this point of the run, from 0 to 1."""

@@ -36,7 +36,7 @@ def train(work: Assignment) -> Trained:
     network, history = fit(work)
     return Trained(
         weights=weights_bytes(network.state_dict()),
-        onnx=export_onnx(network),
+        onnx=export_onnx(network, work.classes),
         input=ModelInput(max_batch=MAX_BATCH),
         backends=("onnx",),
         network=work.spec.network.model_dump(mode="json"),
