@@ -1,6 +1,5 @@
 from collections import Counter
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
