@@ -47,7 +47,8 @@ def test_the_example_is_valid_and_its_paths_are_its_own():
         ("", (640, 512), (640, 512, 1000)),
         ("", (1280, 1024), (640, 512, 1000)),
         ("", (32, 24), (64, 64, 4000)),
-        ("from_shipped: false", None, (320, 256, 6000)),
+        ("pretrain: {family: yolo11}", None, (320, 256, 4000)),
+        ("render: {recipe: radiometric}", None, (320, 256, 6000)),
         ("render: {count: 50}", (640, 512), (640, 512, 50)),
         ("render: {width: 640, height: 512}", (320, 256), (640, 512, 1000)),
     ],
@@ -107,7 +108,7 @@ def test_nothing_is_downloaded_by_default(tmp_path):
 
 def test_the_recorded_spec_repeats_the_run_and_leaves_calibration_free(tmp_path):
     record = spec_of(tmp_path, "render: {profile: {camera: {blur_px: 1}}}", quick=True).resolved((640, 512)).record()
-    profile = record["render"]["profile"]
+    profile = dict(record["render"]["profile"])
     assert set(profile.pop("targets")) == {"drones", "birds", "airplanes", "helicopters"}
     assert profile == {"camera": {"blur_px": {"low": 1, "high": 1}}}
     assert ExperimentSpec.parse(record, "results").resolved(None).record() == record

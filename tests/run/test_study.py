@@ -66,11 +66,11 @@ def test_every_combination_is_reported_and_budgets_share_their_pretraining(study
 def test_the_birds_are_birds_and_finetuning_starts_from_them(study):
     shared = study / "steps/seed-1"
     alone, with_birds = (load_model(shared / "pitnet" / name) for name in ("train-synthetic", "train-synthetic-birds"))
-    frames, birds = with_birds.lineage[0].data
-    assert frames == alone.lineage[0].data[0]
+    frames, birds = with_birds.lineage[-1].data
+    assert frames == alone.lineage[-1].data[0]
     assert birds.boxes["bird"] > birds.frames / 2
     assert "drone" not in birds.boxes
-    assert load_model(shared / "budget-4/pitnet/train-finetune-birds").lineage[0] == with_birds.lineage[0]
+    assert load_model(shared / "budget-4/pitnet/train-finetune-birds").lineage[:-1] == with_birds.lineage
 
 
 def test_the_first_seed_and_largest_budget_are_published(study):

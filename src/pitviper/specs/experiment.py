@@ -37,13 +37,14 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "real_only": {},
     "analyze": {"features": False},
 }
-#: The shipped detector has had the long part of pre-training, and has only a camera and a box style left to learn.
-#: Its skies stay as crowded as those that it knows, and low rates keep what it knows of other sites.
+#: With `run`'s own recipe, skies are as crowded as the shipped detector's. A study's detectors share their frames, so
+#: this must not depend on the detector.
+_CROWDED = {
+    "count": 4000,
+    "profile": {"targets": {"drones": [1, 1, 2, 3, 3, 2], "birds": 1.0, "airplanes": 0.7, "helicopters": 0.5}},
+}
+#: The shipped detector has only a camera and a box style left to learn. Low rates keep what it knows of other sites.
 _FROM_SHIPPED: dict[str, dict[str, Any]] = {
-    "render": {
-        "count": 4000,
-        "profile": {"targets": {"drones": [1, 1, 2, 3, 3, 2], "birds": 1.0, "airplanes": 0.7, "helicopters": 0.5}},
-    },
     "pretrain": {"steps": 1500, "learning_rate": 0.002, "sampling": {"class_balance": 0}},
     "finetune": {"steps": 1000, "learning_rate": 0.001, "init_share": 0},
 }
@@ -137,8 +138,11 @@ class ExperimentSpec(Spec):
         if self.from_shipped is not None:
             return self.from_shipped
         # Whoever chooses a recipe wants to know what that recipe alone can teach.
-        own_recipe = "recipe" in self.render.model_fields_set and self.render.recipe != _DEFAULTS["render"]["recipe"]
-        return self.pretrain.network == Network() and not own_recipe
+        return self.pretrain.network == Network() and self._has_usual_recipe
+
+    @property
+    def _has_usual_recipe(self) -> bool:
+        return "recipe" not in self.render.model_fields_set or self.render.recipe == _DEFAULTS["render"]["recipe"]
 
     def reading_of(self, key: str) -> ReadOptions:
         """How to read the dataset under this key."""
@@ -166,9 +170,9 @@ class ExperimentSpec(Spec):
     def resolved(self, size_wh: tuple[int, int] | None) -> Self:
         """The spec with every step complete, for real frames of this size."""
         given = self.model_dump(exclude_unset=True)
-        steps = merged(
-            merged(_DEFAULTS, _FROM_SHIPPED if self.starts_from_shipped else {}), _QUICK if self.quick else {}
-        )
+        steps = merged(_DEFAULTS, {"render": _CROWDED} if self._has_usual_recipe else {})
+        steps = merged(steps, _FROM_SHIPPED if self.starts_from_shipped else {})
+        steps = merged(steps, _QUICK if self.quick else {})
         width, height = (
             given.get("render", {}).get(key, max(min(side, largest), SMALLEST_SIDE))
             for key, side, largest in zip(("width", "height"), size_wh or BASE_SIZE_WH, LARGEST_SIZE_WH, strict=True)
