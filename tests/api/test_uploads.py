@@ -11,6 +11,7 @@ from pitviper.api.order import Order
 from pitviper.cli.running import Runner
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
+from pitviper.model import ONNX_FILE, SHIPPED_MODEL
 from pitviper.specs.backgrounds import PhotoBackgroundsSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.render import RenderSpec
@@ -54,6 +55,17 @@ def test_a_user_s_dataset_goes_once_as_it_was_read_and_keeps_its_identity(root, 
         copy, own = there.input("train").dataset(), open_dataset(moved, reading)
         assert (there.id, copy.samples[0].labels) == (here.id, ("bird",))
         assert np.array_equal(copy.pixels(3), own.pixels(3))
+
+
+def test_a_damaged_output_is_not_sent_in_place_of_the_sound_one(root, client, tmp_path):
+    model = shutil.copytree(SHIPPED_MODEL, tmp_path / "model")
+    sound = (model / ONNX_FILE).read_bytes()
+    (model / ONNX_FILE).write_bytes(sound[:-100] + bytes(100))
+    with pytest.raises(InputError, match=r"model\.onnx: damaged"):
+        client.uploads.location(model, "output", ReadOptions())
+
+    (model / ONNX_FILE).write_bytes(sound)
+    assert root.read_bytes(f"{client.uploads.location(model, 'output', ReadOptions())}/{ONNX_FILE}") == sound
 
 
 def test_photos_and_a_mesh_s_buffers_stay_together(root, client, workers_job, tmp_path):

@@ -84,8 +84,15 @@ class Uploads:
         if location := self.by_content.get(digest_of(manifest)):
             return location
         title, store = folder.resolve().name, FolderStore(folder)
-        files = {f"{title}/{key}": store.path(key) for key in (*manifest["files"], name)}
-        return f"{self._send(folder, [title, manifest], lambda: files)}/{title}"
+
+        def sound_files() -> dict[str, Path]:
+            # An upload is known by its manifest, so a damaged copy would stand in for every sound one after it.
+            for key, listed in manifest["files"].items():
+                if file_digest(store.path(key)) != listed["sha256"]:
+                    raise InputError(f"{store.path(key)}: damaged; copy it again, or delete it and repeat its command")
+            return {f"{title}/{key}": store.path(key) for key in (*manifest["files"], name)}
+
+        return f"{self._send(folder, [title, manifest], sound_files)}/{title}"
 
     def _dataset(self, path: Path, reading: ReadOptions, digest: str | None) -> str:
         """A user's own layout travels as stored shards: only its frames and labels, in few files."""
