@@ -59,8 +59,8 @@ def _as_key_frame(levels: Frame, quality: float) -> Frame:
         "qp": str(round(44 - 0.3 * quality)),
         "preset": "superfast",
         "tune": "zerolatency",
-        # Otherwise the bytes would depend on the processor.
-        "x264-params": "cpu-independent=1",
+        # Without the first, the picture would depend on the processor. The second changes only the lossless coding.
+        "x264-params": "cpu-independent=1:cabac=0",
     }
     packets = [*encoder.encode(av.VideoFrame.from_ndarray(levels, "gray")), *encoder.encode(None)]
     (decoded,) = (frame for packet in (*packets, None) for frame in decoder.decode(packet))

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 from pitviper.arrays import Array
 from pitviper_render.targets.naming import words
@@ -81,5 +79,9 @@ def _neighbours(shapes: Sequence[Shape], gap: float) -> list[Shape]:
 
 
 def _components(count: int, starts: Array, ends: Array) -> Array:
+    # Only users' meshes need SciPy, whose import every worker would otherwise pay for.
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_matrix((np.ones(len(starts), bool), (starts, ends)), shape=(count, count))
     return connected_components(links, directed=False)[1]
