@@ -10,6 +10,7 @@ import pytest
 from pitviper.boxes import centres_xy, sizes_wh
 from pitviper.pixel_stats import crop
 from pitviper.specs.render import RenderSpec
+from pitviper_render.mixing import recipe_shares
 from pitviper_render.paper import emission_grey, sample_look
 from pitviper_render.production import Studio
 from pitviper_render.staging import Fleet
@@ -116,6 +117,18 @@ def test_the_papers_degradations_come_alone_together_or_not_at_all():
     kinds = Counter((bool(each.gaussian_noise_greys), bool(each.photons_per_grey), each.blur_5x5) for each in looks)
     assert len(kinds) == 8
     assert kinds[False, False, False] / 500 == pytest.approx(0.4, abs=0.06)
+
+
+@pytest.mark.parametrize(("low", "typical", "expected"), [(8, 20, (4, 10)), (2, 2.5, (1.5, 1.5)), (1, 8, (1, 4))])
+def test_a_calibrated_mix_has_drones_further_off_than_were_labelled(low, typical, expected):
+    def sizes(calibration_frames):
+        targets = {"size_px": [low, 50], "typical_size_px": typical}
+        spec = RenderSpec(recipe="mixed", profile={"calibration_frames": calibration_frames, "targets": targets})
+        drawn = [profile.targets for _, _, profile in recipe_shares(spec)[:2]]
+        return [(each.size_px.low, each.typical_size_px, each.size_px.high) for each in drawn]
+
+    assert sizes(9) == [(low, typical, 50), (*expected, 50)]
+    assert sizes(0) == [(low, typical, 50)] * 2
 
 
 def test_a_mix_has_its_shares_and_one_box_style(backgrounds):

@@ -95,3 +95,22 @@ def curve(model):
 
     events = EventAccumulator(str(model / "tensorboard"), purge_orphaned_data=False).Reload()
     return [(event.step, event.value) for event in events.Scalars("loss/total")]
+
+
+class Fixed(torch.nn.Module):
+    """Stands in for a network on 64 px frames. Each peak is (class, row, column, logit); boxes are 12 px."""
+
+    def __init__(self, *peaks, log_size=0.0):
+        super().__init__()
+        self.logits, self.codes = torch.full((1, 2, 16, 16), -200.0), torch.zeros(1, 4, 16, 16)
+        self.codes[:, 2:] = log_size
+        for *place, logit in peaks:
+            self.logits[(0, *place)] = logit
+
+    def forward(self, frames):
+        return self.logits, self.codes
+
+    def features(self, contrast):
+        return contrast
+
+    outputs = forward

@@ -11,13 +11,12 @@ from pitviper.data import Sample
 from pitviper.specs.train import Augmentation, Loss, Network, TrainSpec
 from pitviper_trainer.frames import split_frames
 from pitviper_trainer.pitnet.crops import IGNORED, Crop, Sampler, collate, cut_crop
-from pitviper_trainer.pitnet.export import Deployed
 from pitviper_trainer.pitnet.loss import detection_loss
 from pitviper_trainer.pitnet.mining import mine_false_alarms
 from pitviper_trainer.pitnet.network import PitNet
 from pitviper_trainer.pitnet.pool import Pool, Scene, find_blobs
 from pitviper_trainer.pitnet.tones import vary_tones
-from tests.trainer.helpers import scene, store_dataset, tiny_spec
+from tests.trainer.helpers import Fixed, scene, store_dataset, tiny_spec
 
 CPU = torch.device("cpu")
 
@@ -38,25 +37,6 @@ def frame_with(box, level=0, shape=(200, 240)):
 def batch_of(boxes, labelled=(True, True)):
     crop = Crop(np.zeros((64, 64), np.uint8), as_boxes(boxes), np.zeros(len(boxes), int), np.array(labelled))
     return collate([crop], CPU)
-
-
-class Fixed(torch.nn.Module):
-    """Stands in for a network on 64 px frames. Each peak is (class, row, column, logit); boxes are 12 px."""
-
-    def __init__(self, *peaks, log_size=0.0):
-        super().__init__()
-        self.logits, self.codes = torch.full((1, 2, 16, 16), -200.0), torch.zeros(1, 4, 16, 16)
-        self.codes[:, 2:] = log_size
-        for *place, logit in peaks:
-            self.logits[(0, *place)] = logit
-
-    def forward(self, frames):
-        return self.logits, self.codes
-
-    def features(self, contrast):
-        return contrast
-
-    outputs = forward
 
 
 @given(st.integers(0, 2**32), st.integers(0, 80), st.integers(0, 40), st.integers(2, 150), st.integers(2, 150))
@@ -172,25 +152,6 @@ def test_a_class_that_the_data_never_labels_is_left_alone_except_on_objects():
         detection_loss(*Fixed(*peaks)(None), batch, Loss())[0] for peaks in ([], [(1, 2, 12, 5.0)], [(1, 10, 5, 5.0)])
     )
     assert quiet == elsewhere < on_the_drone
-
-
-@pytest.mark.parametrize(
-    ("peaks", "log_size", "scores"),
-    [
-        ([(0, 5, 5, 0.0), (0, 5, 8, -1.0)], 0.0, [0.5, 0.269]),
-        ([(0, 7, 6, 0.0), (0, 7, 8, -1.0)], 1.0, [0.5]),
-        ([(0, 5, 5, 0.0), (0, 5, 6, 0.0)], 0.0, [0.5]),
-        ([(0, 5, 5, 0.0), (1, 5, 5, -1.0)], 0.0, [0.5, 0.134]),
-        ([(1, 5, 5, 0.0), (0, 5, 5, -1.0)], 0.0, [0.269, 0.25]),
-        ([(1, 5, 5, 0.0), (0, 5, 5, -2.0)], 0.0, [0.5, 0.06]),
-    ],
-    ids=["two neighbours", "two peaks on a large object", "a tie", "a drone", "a drone or a bird", "clearly a bird"],
-)
-def test_duplicates_are_suppressed(peaks, log_size, scores):
-    _, found, _ = Deployed(Fixed(*peaks, log_size=log_size), ("drone", "bird"))(
-        torch.zeros(1, 1, 64, 64, dtype=torch.uint8)
-    )
-    assert found[found > 0].tolist() == pytest.approx(scores, abs=1e-3)
 
 
 def test_brightness_does_not_change_the_answer():

@@ -9,6 +9,8 @@ from pitviper_render.paper import paper_profile
 _CHOSEN = {"drones", "airframes", "birds", "airplanes", "helicopters"}
 #: In greys a kelvin: a sky that spans one kelvin then nearly fills the grey scale.
 _HIGH_GAIN = 200
+#: Smaller drones are nearly all too faint to be labelled.
+_LEAST_SPAN_PX = 1.5
 
 
 def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
@@ -18,8 +20,8 @@ def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
         return [(1, "paper", paper_profile(spec.profile))]
     own = elsewhere = anywhere = spec.profile
     if own.calibration_frames:
-        anywhere = _any_camera(own)
-        elsewhere = _in_other_scenes(own, anywhere)
+        usual = _any_camera(own)
+        elsewhere, anywhere = _further_off(_in_other_scenes(own, usual)), _further_off(usual)
     mix = spec.mix
     shares = [
         (mix.profile, "radiometric", own),
@@ -50,3 +52,13 @@ def _in_other_scenes(fitted: Profile, usual: Profile) -> Profile:
     }
     sizes = fitted.targets.model_dump(include={"size_px", "typical_size_px"})
     return usual.changed("profile", {"camera": changes, "targets": sizes})
+
+
+def _further_off(profile: Profile) -> Profile:
+    """Most drones at twice the range, and the nearest as near as before.
+
+    Flights are filmed where the drone shows well, but a detector is wanted as soon as it shows at all.
+    """
+    sizes_px, typical_px = profile.targets.size_px, profile.targets.typical_size_px
+    low_px, typical_px = (max(px / 2, min(px, _LEAST_SPAN_PX)) for px in (sizes_px.low, typical_px))
+    return profile.changed("profile", {"targets": {"size_px": [low_px, sizes_px.high], "typical_size_px": typical_px}})

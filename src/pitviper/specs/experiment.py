@@ -43,10 +43,12 @@ _CROWDED = {
     "count": 4000,
     "profile": {"targets": {"drones": [1, 1, 2, 3, 3, 2], "birds": 1.0, "airplanes": 0.7, "helicopters": 0.5}},
 }
-#: The shipped detector has only a camera and a box style left to learn. Low rates keep what it knows of other sites.
+#: The shipped detector has only a camera and a box style left to learn. Its own loss and sampling, low rates and much
+#: replay keep what it knows of other sites, and of drones further off than the labelled ones.
+_AS_SHIPPED = {"sampling": {"class_balance": 0}, "loss": {"iou_share": 0.2}}
 _FROM_SHIPPED: dict[str, dict[str, Any]] = {
-    "pretrain": {"steps": 1500, "learning_rate": 0.002, "sampling": {"class_balance": 0}},
-    "finetune": {"steps": 1000, "learning_rate": 0.001, "init_share": 0},
+    "pretrain": {**_AS_SHIPPED, "steps": 1500, "learning_rate": 0.002},
+    "finetune": {**_AS_SHIPPED, "steps": 2000, "learning_rate": 0.001, "replay_share": 0.75, "init_share": 0},
 }
 _QUICK: dict[str, dict[str, Any]] = {
     "backgrounds": {"count": 30},

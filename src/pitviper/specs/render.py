@@ -37,7 +37,7 @@ class Mix(Spec):
 
     profile: Annotated[float, Field(gt=0)] = 0.2
     other_scenes: Annotated[float, Field(ge=0)] = 0.45
-    """The profile's camera and target sizes, with the default range of scenes, weather and targets."""
+    """The profile's camera, with the default range of scenes, weather and targets, and most drones further off."""
     other_cameras: Annotated[float, Field(ge=0)] = 0.25
     """The default range of cameras as well."""
     paper: Annotated[float, Field(ge=0)] = 0.1
@@ -47,7 +47,7 @@ class Mix(Spec):
 class RenderSpec(JobSpec):
     step: ClassVar[str] = "render"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
     width: Side = 640

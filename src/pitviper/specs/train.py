@@ -113,7 +113,7 @@ _LIBRARY_KEYS = ("size", "weights", "input_px")
 class TrainSpec(JobSpec):
     step: ClassVar[str] = "train"
     service: ClassVar[str] = "trainer"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     kind: ClassVar[str] = "model"
     manifest: ClassVar[str] = "model.json"
 

@@ -15,11 +15,11 @@ from pitviper_trainer.pitnet.network import COARSEST_STRIDE, STRIDE, PitNet, dec
 OPSET = 18
 #: Boxes that overlap by more than this stand for one object.
 _SAME_OBJECT_IOU = 0.35
-#: An object's second-best class keeps this much of its score. That puts it below any usual threshold, while a user
-#: who lowers the threshold still finds the drone that looked more like a bird.
-_RUNNER_UP_WEIGHT = 0.5
 #: A missed drone costs more than a false alarm, so the drone wins unless a class scores this many times as high.
 _DRONE_ADVANTAGE = 2.0
+#: A class that loses keeps this much of its claim, and so at most 1/6. That is below any usual threshold, while a
+#: user who lowers the threshold still finds the drone that looked more like a bird.
+_RUNNER_UP_WEIGHT = 0.25
 
 
 def pad_frames(frames: Tensor) -> Tensor:
@@ -35,6 +35,17 @@ def local_peaks(scores: Tensor) -> Tensor:
     return scores * (scores >= F.max_pool2d(scores, 3, stride=1, padding=1))
 
 
+def class_scores(logits: Tensor) -> Tensor:
+    """For cells' logits [..., classes]: how sure it is that something is there, times each class's chance.
+
+    The focal loss flattens the heat maps: a clear drone and a dot that could be anything differ little in the drone's.
+    The softmax has a loss of its own and does tell them apart. The square keeps faint clutter below both.
+    """
+    if logits.shape[-1] == 1:
+        return logits.sigmoid()
+    return logits.sigmoid().sum(-1, keepdim=True).clamp(max=1) ** 2 * logits.softmax(-1)
+
+
 class Deployed(nn.Module):
     """uint8 [N, 1, H, W] in; boxes, scores and classes out, as `pitviper.model` lays down."""
 
@@ -47,21 +58,28 @@ class Deployed(nn.Module):
         logits, codes = self.network(pad_frames(frames.float()))
         rows, columns = _size_hw(logits)
         # The zeros fill the top rows of a frame that has fewer cells than that.
-        scores, places = F.pad(local_peaks(logits.sigmoid()).flatten(1), (0, TOP_K)).topk(TOP_K)
-        classes = (places // (rows * columns)).clamp(max=logits.shape[1] - 1)
-        cells = places % (rows * columns)
+        heat, cells = F.pad(local_peaks(logits.sigmoid().sum(1, keepdim=True)).flatten(1), (0, TOP_K)).topk(TOP_K)
+        cells = cells % (rows * columns)
         cells_xy = (torch.stack([cells % columns, cells // columns], dim=2) + 0.5) * STRIDE
-        codes = codes.flatten(2).gather(2, cells[:, None].expand(-1, 4, -1)).transpose(1, 2)
-        centres, sizes = decode_boxes(codes, cells_xy)
+        centres, sizes = decode_boxes(_at(codes, cells), cells_xy)
 
         frame_wh = torch.stack(_size_hw(frames)[::-1]).float()
         low, high = ((centres + side * sizes).clamp(min=0).minimum(frame_wh) for side in (-0.5, 0.5))
         # A peak in the padding leaves no box inside the frame.
-        scores = scores * ((high - low).amin(2) > 0)
-        claims = scores * scores.new_tensor(self._advantages)[classes]
-        scores, order = (scores * _duplicate_weights(low, high, classes, claims)).topk(TOP_K)
-        boxes = torch.cat([low, high], dim=2).gather(1, order[..., None].expand(-1, -1, 4))
-        return boxes, scores, classes.gather(1, order)
+        objects = (heat > 0) & ((high - low).amin(2) > 0) & ~_duplicates(low, high)
+        scores = class_scores(_at(logits, cells)) * objects[..., None]
+        claims = scores * scores.new_tensor(self._advantages)
+        scores = torch.where(claims < claims.amax(2, keepdim=True), _RUNNER_UP_WEIGHT * claims, scores)
+
+        scores, places = scores.flatten(1).topk(TOP_K)
+        owners = places // len(self._advantages)
+        boxes = torch.cat([low, high], dim=2).gather(1, owners[..., None].expand(-1, -1, 4))
+        return boxes, scores, places % len(self._advantages)
+
+
+def _at(maps: Tensor, cells: Tensor) -> Tensor:
+    """[N, cells, channels] of maps [N, channels, h, w]."""
+    return maps.flatten(2).gather(2, cells[:, None].expand(-1, maps.shape[1], -1)).transpose(1, 2)
 
 
 def _size_hw(maps: Tensor) -> list[Tensor]:
@@ -69,18 +87,15 @@ def _size_hw(maps: Tensor) -> list[Tensor]:
     return [torch.scalar_tensor(side, dtype=torch.int64, device=maps.device) for side in maps.shape[2:]]
 
 
-def _duplicate_weights(low: Tensor, high: Tensor, classes: Tensor, claims: Tensor) -> Tensor:
-    """For each box: 0 under a box of its class with a better claim, a part under one of another class, else 1."""
+def _duplicates(low: Tensor, high: Tensor) -> Tensor:
+    """For boxes that come strongest first: whether each lies on an earlier one."""
     # Axis by axis, as ONNX Runtime is slow over a last axis of length 2.
     (left, top), (right, bottom) = low.unbind(2), high.unbind(2)
     shared = _shared_lengths(left, right) * _shared_lengths(top, bottom)
     areas = (right - left) * (bottom - top)
     ranks = torch.arange(TOP_K, device=low.device)
-    ties = (claims[:, :, None] == claims[:, None]) & (ranks[:, None] < ranks)
-    better = (claims[:, :, None] > claims[:, None]) | ties
-    covered = (shared > _SAME_OBJECT_IOU * (areas[:, :, None] + areas[:, None] - shared)) & better
-    kept = (classes[:, :, None] != classes[:, None]) * _RUNNER_UP_WEIGHT
-    return torch.where(covered, kept, 1.0).amin(1)
+    excess = shared - _SAME_OBJECT_IOU * (areas[:, :, None] + areas[:, None] - shared)
+    return (excess * (ranks[:, None] < ranks)).amax(1) > 0
 
 
 def _shared_lengths(starts: Tensor, ends: Tensor) -> Tensor:
