@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Pixels
@@ -166,7 +167,7 @@ class Radiometric:
             radiance += (range_codes == SKY_CODE) * (np.float32(weather.cloud_contrast) * drifted - clouds)
         transmitted = (weather.contrast * weather.transmitted(RANGE_M_BY_CODE)).astype(np.float32)
         transmitted[SKY_CODE] = sky_transmitted
-        radiance = through_air(radiance, transmitted.take(range_codes), weather.air_radiance)
+        radiance = through_air(radiance, cv2.LUT(range_codes, transmitted), weather.air_radiance)
         return self._skyline(radiance, range_codes == SKY_CODE) if self._skyline else radiance, range_codes
 
     def capture(self, radiance: Floats, imprints: dict[int, Imprint]) -> Exposure:

@@ -22,7 +22,8 @@ def record(greys: Floats, camera: Camera) -> Frame:
     """From the gain control's unrounded greys to the stored frame."""
     if camera.compression == "video":
         # Straight to the 220 levels. By way of 256 greys, every sixth level would get twice its share of pixels.
-        frame = _FROM_VIDEO_LEVELS.take(to_frame((greys + np.float32(0.5)) * np.float32(219 / 255) + np.float32(16)))
+        levels = to_frame((greys + np.float32(0.5)) * np.float32(219 / 255) + np.float32(16))
+        frame = cv2.LUT(levels, _FROM_VIDEO_LEVELS)
     else:
         frame = to_frame(greys)
     if camera.overlay:
@@ -45,7 +46,7 @@ def compressed(frame: Frame, method: str, quality: float) -> Frame:
         data = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, round(quality)])[1]
         return cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)
     if method == "video":
-        return _FROM_VIDEO_LEVELS.take(_as_key_frame(_TO_VIDEO_LEVELS.take(frame), quality))
+        return cv2.LUT(_as_key_frame(cv2.LUT(frame, _TO_VIDEO_LEVELS), quality), _FROM_VIDEO_LEVELS)
     return frame
 
 
