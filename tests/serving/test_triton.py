@@ -39,8 +39,9 @@ def pitnet(tmp_path_factory):
 
     torch.manual_seed(0)
     network = PitNet(Network(), 2)
-    for weight in network.parameters():
-        weight.data += 0.1 * torch.randn_like(weight)
+    # Scores that lie well apart, and neither near 0 nor tied at 1.
+    network.head.weight.data[4:] *= 30
+    network.head.bias.data[4:] = -1.5
     folder = tmp_path_factory.mktemp("pitnet")
     return make_model(
         folder, export_onnx(network, ("drone", "bird")), family="pitnet", classes=["drone", "bird"], threshold=0.0
