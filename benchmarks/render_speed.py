@@ -55,12 +55,13 @@ def cycles_cpu_s(frames: int) -> float:
 
     costs_s = []
     for _ in range(1 + frames):
-        started_s = time.process_time()
+        started_s, started_wall_s = time.process_time(), time.monotonic()
         drone.location, drone.rotation_euler = (*rng.uniform(-4, 4, 2), -15), rng.uniform(-np.pi, np.pi, 3)
         scene.camera.rotation_euler.z = rng.uniform(-np.pi, np.pi)
         with quiet():
             bpy.ops.render.render(scene=scene.name)
-        costs_s.append(time.process_time() - started_s)
+        # While that thread renders, another spins on any free core, which would double Cycles' cost.
+        costs_s.append(min(time.process_time() - started_s, time.monotonic() - started_wall_s))
     return float(np.mean(costs_s[1:]))
 
 
