@@ -23,8 +23,10 @@ def detections(*peaks, log_size=0.0):
     ]
 
 
-def test_neighbours_keep_their_own_boxes_and_classes():
-    assert detections((0, 5, 5, 0.0), (1, 5, 8, 1.0)) == [("bird", 0.534, [34, 22]), ("drone", 0.25, [22, 22])]
+@pytest.mark.parametrize("kind", [0, 1])
+def test_neighbours_keep_their_own_boxes_and_classes(kind):
+    expected = [(CLASSES[kind], 0.534, [34, 22]), ("drone", 0.25, [22, 22])]
+    assert detections((0, 5, 5, 0.0), (kind, 5, 8, 1.0)) == expected
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from pitviper_render.compositing import Imprint
 
 #: The lens spreads any target over this much, and some trainers drop smaller boxes.
 MIN_BOX_PX = 2.0
+#: Smaller drones are nearly all too faint to be labelled.
+LEAST_SPAN_PX = 1.5
 _MIN_VISIBLE_SHARE = 0.25
 _MIN_CONTRAST_GREYS = 5
 #: A single pixel must stand this many deviations clear of the noise and clutter. A larger shape needs less.

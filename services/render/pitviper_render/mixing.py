@@ -3,14 +3,13 @@
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
 from pitviper_render.camera.settings import RARE_EFFECTS
+from pitviper_render.labels import LEAST_SPAN_PX
 from pitviper_render.paper import paper_profile
 
 #: What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
 _CHOSEN = {"drones", "airframes", "birds", "airplanes", "helicopters"}
 #: In greys a kelvin: a sky that spans one kelvin then nearly fills the grey scale.
 _HIGH_GAIN = 200
-#: Smaller drones are nearly all too faint to be labelled.
-_LEAST_SPAN_PX = 1.5
 
 
 def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
@@ -60,5 +59,5 @@ def _further_off(profile: Profile) -> Profile:
     Flights are filmed where the drone shows well, but a detector is wanted as soon as it shows at all.
     """
     sizes_px, typical_px = profile.targets.size_px, profile.targets.typical_size_px
-    low_px, typical_px = (max(px / 2, min(px, _LEAST_SPAN_PX)) for px in (sizes_px.low, typical_px))
+    low_px, typical_px = (max(px / 2, min(px, LEAST_SPAN_PX)) for px in (sizes_px.low, typical_px))
     return profile.changed("profile", {"targets": {"size_px": [low_px, sizes_px.high], "typical_size_px": typical_px}})

@@ -88,7 +88,7 @@ class Uploads:
         def sound_files() -> dict[str, Path]:
             # An upload is known by its manifest, so a damaged copy would stand in for every sound one after it.
             for key, listed in manifest["files"].items():
-                if file_digest(store.path(key)) != listed["sha256"]:
+                if file_digest(store.path(key)) != listed.get("sha256"):
                     raise InputError(f"{store.path(key)}: damaged; copy it again, or delete it and repeat its command")
             return {f"{title}/{key}": store.path(key) for key in (*manifest["files"], name)}
 

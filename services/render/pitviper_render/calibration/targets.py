@@ -16,6 +16,7 @@ from pitviper.arrays import Floats, Frame
 from pitviper.boxes import centres_xy, sizes_wh
 from pitviper.specs.profile import BoxStyle
 from pitviper_render.compositing import extent_xyxy
+from pitviper_render.labels import LEAST_SPAN_PX
 
 _ENLARGE = 4
 #: The outline is traced at this share of the target's greatest contrast.
@@ -127,7 +128,7 @@ def fit_sizes(real: Sequence[Sighting], style: BoxStyle, span_per_width: float) 
     # A triangle's 10th and 90th percentiles lie about half-way to its ends.
     low, high = middle - max(2 * below, math.log(2.5)), middle + max(2 * above, math.log(2.5))
     typical = middle + (2 * middle - low - high) / 3
-    low_px, typical_px, high_px = np.clip(np.exp([low, typical, high]), 1.5, 600).round(1).tolist()
+    low_px, typical_px, high_px = np.clip(np.exp([low, typical, high]), LEAST_SPAN_PX, 600).round(1).tolist()
     return {"size_px": [low_px, high_px], "typical_size_px": typical_px}
 
 
