@@ -2,15 +2,15 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from pitviper.errors import InputError
-from pitviper.store import FolderStore
+from pitviper.store import PARTIAL_SUFFIX, Files, FolderStore
+from pitviper.store import WORK_FOLDER as WORK_FOLDER
 
 FORMAT_VERSION = 1
-#: Holds the job, its receipts and its checkpoints until the manifest is written.
-WORK_FOLDER = ".job"
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
@@ -32,6 +32,15 @@ def is_output(folder: Path, name: str = "manifest.json") -> bool:
         return False
     with (folder / name).open("rb") as file:
         return b'"format": "pitviper"' in file.read(200)
+
+
+def holds_files(store: Files, besides: Collection[str] = ()) -> bool:
+    """Whether there is more than a lease or a job's work, what systems leave in empty folders, and these names."""
+    if isinstance(store, FolderStore):
+        names = (path.name for path in store.root.glob("*") if not path.name.endswith(PARTIAL_SUFFIX))
+    else:
+        names = (entry.key.partition("/")[0] for entry in store.entries())
+    return any(name not in (WORK_FOLDER, *_SYSTEM_FILES, *besides) for name in names)
 
 
 def is_empty(folder: Path) -> bool:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from pitviper.store.base import Entry, Files, Store, is_remote, json_bytes, location_of
+from pitviper.store.base import WORK_FOLDER, Entry, Files, Store, is_remote, json_bytes, location_of
 from pitviper.store.folder import PARTIAL_SUFFIX, FolderStore, atomic_file, cache_folder
 
 __all__ = [
     "PARTIAL_SUFFIX",
+    "WORK_FOLDER",
     "Entry",
     "Files",
     "FolderStore",

@@ -13,6 +13,8 @@ from typing import Any, BinaryIO, Self
 from pitviper.errors import InputError
 
 CHUNK_BYTES = 2**20
+#: Holds an output's lease, and its job, receipts and checkpoints until the manifest is written.
+WORK_FOLDER = ".job"
 
 
 def location_of(place: str | Path) -> str:
