@@ -17,7 +17,7 @@ import typer
 from pitviper.cli.output import TerminalProgress
 from pitviper.data import Dataset, open_dataset
 from pitviper.errors import InputError
-from pitviper.specs.data import Palette, ReadOptions, VocCorners
+from pitviper.specs.data import Column, Palette, ReadOptions, VocCorners
 
 
 def _option(flag: str, description: str, metavar: str | None = None) -> Any:
@@ -41,6 +41,22 @@ _FLAGS: dict[str, Any] = {
         str | None,
         _option("--voc-corners", f"How Pascal VOC files count: {', '.join(get_args(VocCorners)[1:])}.", "NAME"),
     ],
+    "mot_frames": Annotated[
+        str | None, _option("--mot-frames", "How a label table counts frames: from-0, from-1.", "NAME")
+    ],
+    "columns": Annotated[
+        str | None,
+        _option("--columns", f"The columns of label rows, in order, from: {', '.join(get_args(Column))}.", "A,B,..."),
+    ],
+    "unlabelled": Annotated[
+        str | None,
+        _option(
+            "--unlabelled",
+            "Frames that no label mentions: skip them (the default), take them as empty, or keep all without labels.",
+            "NAME",
+        ),
+    ],
+    "reviewed": Annotated[bool | None, _option("--reviewed", "A person has checked the labels that a model made.")],
 }
 
 
@@ -54,6 +70,8 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     def with_reading(**arguments: Any) -> None:
         flags = {name: arguments.pop(name) for name in _FLAGS}
         flags["class_map"] = _class_map(flags["class_map"])
+        if flags["columns"] is not None:
+            flags["columns"] = flags["columns"].lower().replace(",", " ").split()
         command(**arguments, reading=ReadOptions.from_flags(**flags))
 
     signature = inspect.signature(command, eval_str=True)

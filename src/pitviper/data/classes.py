@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from pitviper.data.dataset import DRONE, Dataset, Sample
 from pitviper.data.notes import Notes, listed
+from pitviper.data.review import require_reviewed
 from pitviper.data.tree import folded
 from pitviper.errors import InputError
 
@@ -57,11 +58,13 @@ def box_counts(samples: Iterable[Sample]) -> dict[str, int]:
 
 
 def require_labels(dataset: Dataset) -> None:
+    """Raise unless the dataset has labels that can stand as ground truth."""
     if not dataset.labelled:
         raise InputError(
             f"{dataset.location}: has no labels, and this step needs them; "
-            "give a folder with COCO, YOLO, Pascal VOC, MOT, MATLAB or Anti-UAV labels"
+            "give a folder with COCO, YOLO, Pascal VOC, CVAT, LabelMe, MOT, MATLAB or Anti-UAV labels"
         )
+    require_reviewed(dataset)
 
 
 def require_drones(dataset: Dataset) -> None:

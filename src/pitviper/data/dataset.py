@@ -62,6 +62,8 @@ class Dataset(ABC):
     white_hot: bool = False
     #: False for bare images or video, where a frame without boxes says nothing.
     labelled: bool = True
+    #: True where a model made labels, and `reviewed` has cleared their marks.
+    marks_cleared: bool = False
     #: One line for each kind of thing that was dropped, clipped or renamed on reading, with its count.
     notes: Sequence[str] = ()
     #: What other tools know each frame and class by, where known: the image's path, and a COCO file's ids.
@@ -87,7 +89,8 @@ class Dataset(ABC):
 
     @cached_property
     def digest(self) -> str:
-        return self.content_digest()
+        content = self.content_digest()
+        return hashlib.sha256(f"{content} reviewed".encode()).hexdigest() if self.marks_cleared else content
 
     @property
     def name(self) -> str:

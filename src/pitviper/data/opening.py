@@ -11,6 +11,7 @@ from pitviper.data.layouts.class_lists import is_class_list
 from pitviper.data.layouts.recordings import VIDEO_LABEL_ENDINGS
 from pitviper.data.names import LABEL_FOLDERS, is_split_name, same_split
 from pitviper.data.notes import listed
+from pitviper.data.review import settle_review
 from pitviper.data.stored import StoredDataset
 from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded
 from pitviper.errors import InputError
@@ -26,7 +27,12 @@ def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
 
     `FOLDER/SPLIT` names one split in every layout, whether or not such a folder exists.
     """
-    location, options = local_copy(location), options or ReadOptions()
+    dataset = _open(local_copy(location), options or ReadOptions())
+    settle_review(dataset)
+    return dataset
+
+
+def _open(location: Path, options: ReadOptions) -> Dataset:
     if is_output(location):
         return StoredDataset(location, options)
     reader, layout, parts = _whole(location, options) if location.exists() else (None, UNLABELLED, [])

@@ -1,6 +1,6 @@
 """How a user's own data is read, and the steps that copy datasets."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, StringConstraints
 
@@ -11,6 +11,9 @@ Palette = Literal[
     "grey", "luminance", "hot", "inferno", "jet", "magma", "plasma", "rainbow", "turbo", "viridis",
 ]  # fmt: skip
 VocCorners = Literal["auto", "inclusive", "from-0", "from-1"]
+MotFrames = Literal["auto", "from-0", "from-1"]
+Unlabelled = Literal["skip", "empty", "keep"]
+Column = Literal["frame", "id", "class", "x", "y", "w", "h", "x2", "y2", "cx", "cy", "angle", "confidence", "skip"]
 
 
 class ReadOptions(Spec):
@@ -26,6 +29,18 @@ class ReadOptions(Spec):
     """Which split to read, in a folder that has several."""
     voc_corners: VocCorners = "auto"
     """Pascal VOC's own first and last pixels, counted from 1 (`inclusive`), or a box's edges, from 0 or from 1."""
+    reviewed: bool = False
+    """A person has checked the labels that a model made, so they count as ground truth."""
+    unlabelled: Unlabelled = "skip"
+    """Frames that no label mentions: leave them out, take them as `empty`, or `keep` all frames and read no labels."""
+    mot_frames: MotFrames = "auto"
+    """Whether a label table calls a recording's first frame 0 or 1."""
+    columns: tuple[Column, ...] = ()
+    """What each column of a label table or a YOLO file holds, where the file does not say."""
+
+    def for_pixels(self) -> Self:
+        """For a command that needs no labels, and so wants the frames that have none yet too."""
+        return self.with_flags(unlabelled="keep") if self.unlabelled == "skip" else self
 
 
 class CopySpec(JobSpec):

@@ -439,7 +439,7 @@ class Range(_message.Message):
     def __init__(self, low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
 
 class ReadOptions(_message.Message):
-    __slots__ = ("black_hot", "class_map", "palette", "split", "voc_corners", "cleared")
+    __slots__ = ("black_hot", "class_map", "palette", "split", "voc_corners", "reviewed", "unlabelled", "mot_frames", "columns", "cleared")
     class ClassMapEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -452,14 +452,22 @@ class ReadOptions(_message.Message):
     PALETTE_FIELD_NUMBER: _ClassVar[int]
     SPLIT_FIELD_NUMBER: _ClassVar[int]
     VOC_CORNERS_FIELD_NUMBER: _ClassVar[int]
+    REVIEWED_FIELD_NUMBER: _ClassVar[int]
+    UNLABELLED_FIELD_NUMBER: _ClassVar[int]
+    MOT_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
     CLEARED_FIELD_NUMBER: _ClassVar[int]
     black_hot: bool
     class_map: _containers.ScalarMap[str, str]
     palette: str
     split: str
     voc_corners: str
+    reviewed: bool
+    unlabelled: str
+    mot_frames: str
+    columns: _containers.RepeatedScalarFieldContainer[str]
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, black_hot: _Optional[bool] = ..., class_map: _Optional[_Mapping[str, str]] = ..., palette: _Optional[str] = ..., split: _Optional[str] = ..., voc_corners: _Optional[str] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, black_hot: _Optional[bool] = ..., class_map: _Optional[_Mapping[str, str]] = ..., palette: _Optional[str] = ..., split: _Optional[str] = ..., voc_corners: _Optional[str] = ..., reviewed: _Optional[bool] = ..., unlabelled: _Optional[str] = ..., mot_frames: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RenderSpec(_message.Message):
     __slots__ = ("count", "width", "height", "seed", "recipe", "mix", "sequence_frames", "frame_rate_hz", "raw_counts", "profile", "assets")
