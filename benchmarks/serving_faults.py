@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 
 from benchmarks.common import HALMSTAD, verdict
+from pitviper.conditioning.picture_faults import picture_faults, signs_of
 from pitviper.data import open_dataset
-from pitviper_inference.serving.picture_faults import picture_faults, signs_of
 
 SAMPLES = 6
 

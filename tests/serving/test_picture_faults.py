@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from pitviper.conditioning.picture_faults import picture_faults, signs_of, thinned
 from pitviper.data.sources import read_source
-from pitviper_inference.serving.picture_faults import picture_faults, signs_of, thinned
 
 
 def faults(frames):

@@ -7,8 +7,8 @@ from collections import deque
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 from pitviper.arrays import Frame
+from pitviper.conditioning.picture_faults import Signs, picture_faults, signs_of, thinned
 from pitviper.drift import frame_statistics, typical
-from pitviper_inference.serving.picture_faults import Signs, picture_faults, signs_of, thinned
 
 _STAGES = ("queue", "decode", "model", "track", "total")
 _BUCKETS_S = (0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.033, 0.05, 0.075, 0.1, 0.2, 0.5, 1, 2, 5)
