@@ -40,6 +40,18 @@ class Detections:
         labels = tuple(self.labels[index] for index in np.flatnonzero(keep))
         return Detections(self.boxes_xyxy[keep], self.scores[keep], labels)
 
+    def moved(self, offset_xy: tuple[int, int]) -> "Detections":
+        """With each box shifted by this many pixels."""
+        return Detections(self.boxes_xyxy + np.tile(offset_xy, 2), self.scores, self.labels)
+
+    @staticmethod
+    def joined(first: "Detections", second: "Detections") -> "Detections":
+        """Those of both, best first."""
+        scores, labels = np.concatenate([first.scores, second.scores]), first.labels + second.labels
+        order = np.argsort(-scores, kind="stable")
+        boxes_xyxy = np.concatenate([first.boxes_xyxy, second.boxes_xyxy])
+        return Detections(boxes_xyxy[order], scores[order], tuple(labels[index] for index in order))
+
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(self.labels, self.scores.tolist(), self.boxes_xyxy.round(2).tolist(), strict=True)
         return [{"label": label, "score": round(score, 6), "box_xyxy": box} for label, score, box in rows]

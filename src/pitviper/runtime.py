@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pitviper.arrays import Array, Frame
+from pitviper.arrays import Array, Frame, Pixels
+from pitviper.conditioning import Conditioned, condition
 from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs.launchers import usable_cores
 from pitviper.model import CARD_FILE, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, load_model, read_model_file
+from pitviper.search import search
 
 
 def open_session(onnx: bytes, threads: int | None = None) -> Any:
@@ -71,12 +74,27 @@ class Detector:
             cause = str(error).splitlines()[0]
             raise InputError(f"{folder / ONNX_FILE}: cannot be loaded ({cause}); upgrade onnxruntime") from None
 
-    def detect(self, frame: Frame, min_score: float | None = None) -> Detections:
-        """The objects in a uint8 [H, W] frame of any size. `min_score` defaults to the model's threshold."""
-        return self.detect_batch([frame], min_score)[0]
+    def detect(self, frame: Pixels | Conditioned, min_score: float | None = None) -> Detections:
+        """The objects in one frame, best first.
+
+        Args:
+            frame: White-hot grey of any size, uint8 or uint16 [H, W], as the camera gave it. For video, pass what
+                one `pitviper.conditioning.Conditioner` makes of each frame.
+            min_score: From 0 to 1. It defaults to the model's threshold.
+
+        Returns:
+            Boxes as float [N, 4] of x0, y0, x1, y1 in the frame's own pixels, each with a score and a class name.
+
+        Example:
+            >>> found = Detector(Path("runs/halmstad/model")).detect(cv2.imread("sky.png", cv2.IMREAD_ANYDEPTH))
+            >>> found.of("drone").boxes_xyxy
+        """
+        view = frame if isinstance(frame, Conditioned) else condition(frame)
+        min_score = self.card.threshold if min_score is None else min_score
+        return search(partial(run_session, self._session, self.card.classes, min_score=min_score), self.card, view)
 
     def detect_batch(self, frames: Sequence[Frame], min_score: float | None = None) -> list[Detections]:
-        """The same for any number of frames of one size, in batches as large as the model takes."""
+        """The network's own answers for uint8 [H, W] frames of one size: one pass each, with no conditioning."""
         min_score = self.card.threshold if min_score is None else min_score
         results, step = [], self.card.input.max_batch
         for start in range(0, len(frames), step):

@@ -16,9 +16,11 @@ _GAIN = 0.75
 _NOISE_LEVELS = 8.0
 #: Small is whatever this square does not fit into.
 _SMALL = np.ones((15, 15), np.uint8)
-#: The grey levels that the scene may span, leaving out this share at each end: the sun, or dead pixels.
+#: The grey levels that the scene may span, leaving out this share at each end.
 _SCENE_LEVELS = (16.0, 190.0)
-_TAIL = 0.002
+TAIL_SHARE = 0.002
+#: A scene that spans no more than this gets the full gain.
+LEAST_SPAN_COUNTS = (_SCENE_LEVELS[1] - _SCENE_LEVELS[0]) / _GAIN
 #: What small things gain levels off here, so that a hot drone keeps its shape.
 _MOST_ADDED_LEVELS = 75.0
 #: Image editors widen 8 bits to 16 by this factor.
@@ -26,8 +28,16 @@ _WIDENED = 257
 _SOFT_LIMIT = np.rint(_MOST_ADDED_LEVELS * np.tanh(np.arange(256) / _MOST_ADDED_LEVELS)).astype(np.uint8)
 
 
-def tone_map(pixels: Pixels) -> Frame:
-    """uint8 frames pass unchanged; uint16 frames are mapped on their own, with no state between frames."""
+def tone_map(pixels: Pixels, ceiling: int | None = None) -> Frame:
+    """Raw counts as grey levels. Each frame is mapped on its own, with no state between frames.
+
+    Args:
+        pixels: uint16 [H, W]. A uint8 frame passes unchanged.
+        ceiling: In counts. Anything hotter has no say in the scene's gain.
+
+    Returns:
+        uint8 [H, W].
+    """
     if pixels.dtype == np.uint8:
         return pixels
     step = max(1, min(pixels.shape) // 48)
@@ -35,19 +45,26 @@ def tone_map(pixels: Pixels) -> Frame:
     # An 8-bit picture saved in 16 bits is no raw counts, and each of its steps would pass for a target.
     if ordered[0] < ordered[-1] and not (ordered % _WIDENED).any() and not (pixels % _WIDENED).any():
         return (pixels // _WIDENED).astype(np.uint8)
-    tail = int(_TAIL * len(ordered))
+    if ceiling is not None:
+        ordered = ordered[: max(1, np.searchsorted(ordered, ceiling, side="right"))]
+    tail = int(TAIL_SHARE * len(ordered))
     low, span = float(ordered[tail]), float(ordered[-1 - tail] - ordered[tail])
     room = _SCENE_LEVELS[1] - _SCENE_LEVELS[0]
-    gain = min(_GAIN, _NOISE_LEVELS / max(_noise_counts(pixels[::step]), 1.0))
+    gain = min(_GAIN, _NOISE_LEVELS / max(noise_level(pixels[::step]), 1.0))
     scene_gain = min(gain, room / max(span, 1.0))
     # A scene with little range, such as bare sky, stays in the lower part, as it would with ground in view.
     floor = _SCENE_LEVELS[0] + (room - scene_gain * span) / 4
     scene = cv2.addWeighted(pixels, scene_gain, pixels, 0, floor - scene_gain * low, dtype=cv2.CV_8U)
-    small = cv2.convertScaleAbs(cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _SMALL), alpha=gain - scene_gain)
+    small = cv2.convertScaleAbs(small_things(pixels), alpha=gain - scene_gain)
     return cv2.add(scene, cv2.LUT(small, _SOFT_LIMIT))
 
 
-def _noise_counts(rows: Pixels) -> float:
+def small_things(pixels: Pixels) -> Pixels:
+    """By how much each pixel is warmer than the large areas around it."""
+    return cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _SMALL)
+
+
+def noise_level(rows: Pixels) -> float:
     """The noise's standard deviation where these rows are smoothest, from runs of differences along them."""
     run = 16
     if rows.shape[1] < run + 2:

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from pitviper.arrays import Frame, Pixels
+from pitviper.conditioning import Conditioned, Conditioner
 from pitviper.detections import Detections
 from pitviper.errors import InputError, LimitError, PitviperError
+from pitviper.search import search
 from pitviper.specs.serve import Limits
-from pitviper.tonemap import tone_map
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.frames import Incoming
 from pitviper_inference.serving.hosting import Hosted, ModelHost
@@ -28,7 +30,7 @@ class Seen:
 
     incoming: Incoming
     pixels: Pixels
-    frame: Frame
+    view: Conditioned
     model: Hosted
     #: Of every score.
     found: Detections
@@ -37,8 +39,13 @@ class Seen:
     model_s: float
 
     @property
+    def frame(self) -> Frame:
+        """uint8, at the size that it came in."""
+        return self.view.picture
+
+    @property
     def size_wh(self) -> tuple[int, int]:
-        return self.frame.shape[1], self.frame.shape[0]
+        return self.view.size_wh
 
 
 class Engine:
@@ -82,31 +89,34 @@ class Engine:
         finally:
             self.waiting -= 1
         try:
-            _, seen = await self.start(lambda: incoming)
+            _, seen = await self.start(lambda: incoming, Conditioner())
             return await seen
         finally:
             self._request_lanes.release()
 
-    async def start(self, take: Callable[[], Incoming]) -> "tuple[Incoming, asyncio.Future[Seen]]":
+    async def start(
+        self, take: Callable[[], Incoming], conditioner: Conditioner
+    ) -> "tuple[Incoming, asyncio.Future[Seen]]":
         """Wait for a turn, and only then `take` the frame, so that a stream can choose its freshest."""
         await self._lanes.acquire()
-        seen = asyncio.get_running_loop().run_in_executor(self._threads, self._work, incoming := take())
+        incoming = take()
+        seen = asyncio.get_running_loop().run_in_executor(self._threads, self._work, incoming, conditioner)
         seen.add_done_callback(lambda _: self._lanes.release())
         return incoming, seen
 
-    def _work(self, incoming: Incoming) -> Seen:
+    def _work(self, incoming: Incoming, conditioner: Conditioner) -> Seen:
         started_s = time.monotonic()
         model, queue_s = self._host.current(), started_s - incoming.arrived_s
         try:
             pixels = incoming.pixels(self._limits)
-            frame = tone_map(pixels)
+            view = conditioner.condition(pixels)
         except PitviperError:
             raise
         except Exception as error:
             # Decoders have errors of their own for bytes that make no sense, and none may end more than this frame.
             raise InputError(f"frame: cannot be decoded ({type(error).__name__}); send it again") from None
         decoded_s = time.monotonic()
-        with self._large_frame if frame.size > _LARGE_PIXELS else nullcontext():
-            found = self._host.detect(model, frame)
+        with self._large_frame if pixels.size > _LARGE_PIXELS else nullcontext():
+            found = search(partial(self._host.detect, model), model.card, view)
         model_s = time.monotonic() - decoded_s
-        return Seen(incoming, pixels, frame, model, found, queue_s, decoded_s - started_s, model_s)
+        return Seen(incoming, pixels, view, model, found, queue_s, decoded_s - started_s, model_s)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
+from pitviper.conditioning import Conditioner
 from pitviper.errors import PitviperError
 from pitviper_inference.serving.engine import Engine, Seen
 from pitviper_inference.serving.events import Signal
@@ -35,6 +36,7 @@ class Intake:
 
     def __init__(self, engine: Engine, metrics: Metrics, stale_s: float) -> None:
         self._engine, self._metrics, self._stale_s = engine, metrics, stale_s
+        self._conditioner = Conditioner()
         self._waiting: deque[Incoming] = deque()
         self._ordered: asyncio.Queue[UnderWay | Break | None] = asyncio.Queue()
         self._room = asyncio.Semaphore(_FRAMES_UNDER_WAY)
@@ -102,7 +104,7 @@ class Intake:
                 await self._changed.wait()
                 continue
             await self._room.acquire()
-            incoming, seen = await self._engine.start(self._freshest)
+            incoming, seen = await self._engine.start(self._freshest, self._conditioner)
             self._ordered.put_nowait(UnderWay(incoming, seen, self.skipped - told))
             told = self.skipped
         self._ordered.put_nowait(None)

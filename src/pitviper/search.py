@@ -1,0 +1,107 @@
+"""Which passes of the network one frame gets, and how their detections become one answer."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Frame
+from pitviper.boxes import centres_xy, iou, sizes_wh
+from pitviper.conditioning import Conditioned
+from pitviper.detections import Detections
+from pitviper.model import ModelCard
+
+#: One pass of a model over uint8 [H, W], with boxes in that frame's pixels.
+Network = Callable[[Frame], Detections]
+
+#: A network's memory grows with its frame, by about 40 bytes a pixel. Larger frames are searched in tiles.
+_LARGEST_TILE_PX = 1408
+#: Tiles overlap by twice this, which holds any target that the pass at full size finds.
+_TILE_MARGIN_PX = 96
+#: The near pass sees the frame at this width, where a drone of half the frame has a size that the network knows.
+_NEAR_WIDTH_PX = 128
+#: TensorRT engines take no smaller side.
+_LEAST_SIDE_PX = 32
+#: It answers only for boxes of this many of the sensor's pixels, and of its own. Smaller ones are the main pass's.
+_NEAR_TARGET_PX, _LEAST_NEAR_BOX_PX = 64, 10
+#: Boxes of two passes that overlap by more than this stand for one object.
+_SAME_OBJECT_IOU = 0.2
+
+
+def search(network: Network, card: ModelCard, view: Conditioned) -> Detections:
+    """The objects in a conditioned frame, best first, with boxes in the pixels of the user's frame.
+
+    A fully convolutional network sees each pixel as it is, so it gets tiles and a near pass. The others resize
+    every frame to their own input, and know large objects.
+    """
+    if card.family != "pitnet":
+        return _to_file(network(view.frame), view)
+    found = _tiled(network, view.frame)
+    found = _to_file(_merged(found, _near(network, view.frame)), view)
+    if not view.is_sure_of_size:
+        found = _merged(found, _tiled(network, view.full_size).moved(view.region[:2]))
+    return found
+
+
+def _to_file(found: Detections, view: Conditioned) -> Detections:
+    if view.frame.shape[::-1] == view.size_wh:
+        return found
+    return Detections(view.to_file(found.boxes_xyxy), found.scores, found.labels)
+
+
+def _tiled(network: Network, frame: Frame) -> Detections:
+    if frame.size <= _LARGEST_TILE_PX**2:
+        return network(frame)
+    parts = []
+    for top, bottom in _spans(frame.shape[0]):
+        for left, right in _spans(frame.shape[1]):
+            x, y = max(left - _TILE_MARGIN_PX, 0), max(top - _TILE_MARGIN_PX, 0)
+            found = network(frame[y : bottom + _TILE_MARGIN_PX, x : right + _TILE_MARGIN_PX]).moved((x, y))
+            # A little beyond its own part, since two tiles may each put a centre just across their common edge.
+            centres = centres_xy(found.boxes_xyxy)
+            parts.append(found.where(((centres >= (left - 8, top - 8)) & (centres < (right + 8, bottom + 8))).all(1)))
+    found = parts[0]
+    for part in parts[1:]:
+        found = _merged(found, part)
+    return found
+
+
+def _spans(length_px: int) -> list[tuple[int, int]]:
+    """Equal parts of one side. Each begins on the network's coarsest grid, so that it sees what a whole pass would."""
+    count = int(np.ceil(length_px / (_LARGEST_TILE_PX - 2 * _TILE_MARGIN_PX)))
+    starts = [32 * round(index * length_px / count / 32) for index in range(count)]
+    return list(pairwise([*starts, length_px]))
+
+
+def _near(network: Network, frame: Frame) -> Detections:
+    """Targets too large for the main pass, which sees at most their motors."""
+    height, width = frame.shape
+    factor = min(max(height, width) / _NEAR_WIDTH_PX, min(height, width) / _LEAST_SIDE_PX)
+    if factor < 1.2:
+        return Detections()
+    small = _shrunk(frame, (round(width / factor), round(height / factor)))
+    found = network(small)
+    sides_px = sizes_wh(found.boxes_xyxy).max(axis=1)
+    found = found.where(sides_px >= max(_NEAR_TARGET_PX / factor, _LEAST_NEAR_BOX_PX))
+    scale_xy = np.divide(frame.shape, small.shape)[::-1]
+    return Detections(found.boxes_xyxy * np.tile(scale_xy, 2), found.scores, found.labels)
+
+
+def _shrunk(frame: Frame, size_wh: tuple[int, int]) -> Frame:
+    # OpenCV halves several times faster than it shrinks by any other factor.
+    while frame.shape[1] >= 2 * size_wh[0] and not (frame.shape[0] % 2 or frame.shape[1] % 2):
+        frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(frame, size_wh, interpolation=cv2.INTER_AREA)
+
+
+def _merged(first: Detections, second: Detections) -> Detections:
+    """Both, best first. Where both have one object in one class, the surer box stays."""
+    if not len(second):
+        return first
+    is_same = iou(first.boxes_xyxy, second.boxes_xyxy) > _SAME_OBJECT_IOU
+    is_same &= np.array(first.labels, str)[:, None] == np.array(second.labels, str)
+    first_wins = first.scores[:, None] >= second.scores
+    return Detections.joined(
+        first.where(~(is_same & ~first_wins).any(axis=1)), second.where(~(is_same & first_wins).any(axis=0))
+    )
