@@ -1,55 +1,64 @@
 """Riding out a server's restart: only UnavailableError is worth another try."""
 
-import random
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_random_exponential
 
 from pitviper.errors import UnavailableError
 
 T = TypeVar("T")
 
-_LONGEST_PAUSE_S = 5.0
-
-
-class Patience:
-    """Counts from the first failure of a series."""
-
-    def __init__(self, patience_s: float) -> None:
-        self._patience_s = patience_s
-        self._since_s: float | None = None
-
-    def succeeded(self) -> None:
-        self._since_s = None
-
-    def failed(self, error: UnavailableError) -> None:
-        """Pause before the next try, or give up."""
-        self._since_s = self._since_s or time.monotonic()
-        waited_s = time.monotonic() - self._since_s
-        if waited_s >= self._patience_s:
-            raise error
-        # At random, so that a hundred workers do not return in one instant.
-        time.sleep(min(0.05 + waited_s / 2, _LONGEST_PAUSE_S) * random.uniform(0.5, 1))
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 5.0
 
 
 def patiently(request: Callable[[], T], patience_s: float) -> T:
-    patience = Patience(patience_s)
+    """Repeat a request until `patience_s` have passed since it first failed."""
+    failed_s: list[float] = []
+
+    def is_spent(attempt: RetryCallState) -> bool:
+        # A first try that ran into its own long timeout must not use up the time for the others.
+        failed_s.append(attempt.seconds_since_start or 0)
+        return failed_s[-1] - failed_s[0] >= patience_s
+
+    return Retrying(
+        retry=retry_if_exception_type(UnavailableError),
+        # At random, so that a hundred workers do not return in one instant.
+        wait=wait_random_exponential(_FIRST_PAUSE_S, _LONGEST_PAUSE_S, exp_base=1.5),
+        stop=is_spent,
+        reraise=True,
+    )(request)
+
+
+def reopened(open_stream: Callable[[], Iterator[T]], patience_s: Callable[[], float]) -> Iterator[T]:
+    """The items of a stream, which is opened again whenever it is cut. Each item renews the patience."""
+
+    def start() -> tuple[list[T], Iterator[T]]:
+        stream = open_stream()
+        return list(islice(stream, 1)), stream
+
     while True:
+        first, rest = patiently(start, patience_s())
         try:
-            return request()
-        except UnavailableError as error:
-            patience.failed(error)
+            yield from first
+            yield from rest
+            return
+        except UnavailableError:
+            if not patience_s():
+                raise
+            # A stream that is cut after its first item every time must not spin.
+            time.sleep(_FIRST_PAUSE_S)
 
 
 def resumed(read_from: Callable[[int], Iterator[bytes]], offset: int, patience_s: float) -> Iterator[bytes]:
     """A download that goes on from where it was cut."""
-    patience = Patience(patience_s)
-    while True:
-        try:
-            for chunk in read_from(offset):
-                offset += len(chunk)
-                patience.succeeded()
-                yield chunk
-            return
-        except UnavailableError as error:
-            patience.failed(error)
+    position = offset
+
+    def read_on() -> Iterator[bytes]:
+        return read_from(position)
+
+    for chunk in reopened(read_on, lambda: patience_s):
+        position += len(chunk)
+        yield chunk

@@ -87,6 +87,8 @@ def test_a_listing_of_several_pages_is_whole(bucket, monkeypatch):
     for key in keys:
         bucket.mark(key)
     assert bucket.keys() == keys
+    bucket.clear()
+    assert bucket.keys() == []
 
 
 def test_transfers_ride_out_a_restart_and_impatient_callers_are_told(minio, bucket):

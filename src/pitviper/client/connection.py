@@ -7,8 +7,7 @@ from typing import Any
 
 import grpc
 
-from pitviper.errors import UnavailableError
-from pitviper.patience import Patience, patiently
+from pitviper.patience import patiently, reopened
 from pitviper.rpc.channels import credentials, open_channel
 from pitviper.rpc.statuses import error_of
 
@@ -47,15 +46,7 @@ class Connection:
 
     def stream(self, method: Any, request: Any) -> Iterator[Any]:
         """A stream that is cut starts again from its beginning."""
-        patience = Patience(self.patience_s)
-        while True:
-            try:
-                for response in self.stream_once(method, request):
-                    patience = Patience(self.patience_s)
-                    yield response
-                return
-            except UnavailableError as error:
-                patience.failed(error)
+        return reopened(lambda: self.stream_once(method, request), lambda: self.patience_s)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

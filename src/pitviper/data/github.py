@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import httpx
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
 
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs.progress import Progress
@@ -27,7 +27,7 @@ def fetch_files(
     A `mirror` answers the paths of both GitHub's API and its raw files.
     """
     if mirror and not mirror.startswith(("http://", "https://")):
-        raise InputError(f"--mirror: must begin with http:// or https:// (got {mirror!r})")
+        raise InputError("--mirror: must begin with http:// or https://")
     api, files = (mirror.rstrip("/"),) * 2 if mirror else (_API, _FILES)
     store, hashes_key = FolderStore(folder), f".{commit}.json"
     store.discard_partial_files()
@@ -68,19 +68,29 @@ def _hashes(listing: bytes, paths: Sequence[str], url: str) -> dict[str, str]:
 
 
 def _get(client: httpx.Client, url: str, limit: int) -> bytes:
-    for wait_s in (*_RETRY_AFTER_S, None):
-        try:
-            with client.stream("GET", url) as response:
-                if response.is_success:
-                    return _body(response, limit)
-                cause = f"HTTP {response.status_code}"
-                if response.is_client_error and response.status_code != httpx.codes.TOO_MANY_REQUESTS:
-                    break
-        except httpx.HTTPError as error:
-            cause = str(error) or type(error).__name__
-        if wait_s:
-            time.sleep(wait_s)
+    def fetch() -> bytes:
+        with client.stream("GET", url) as response:
+            return _body(response.raise_for_status(), limit)
+
+    retrying = Retrying(
+        retry=retry_if_exception(_may_pass),
+        wait=wait_chain(*map(wait_fixed, _RETRY_AFTER_S)),
+        stop=stop_after_attempt(len(_RETRY_AFTER_S) + 1),
+        reraise=True,
+    )
+    try:
+        return retrying(fetch)
+    except httpx.HTTPStatusError as error:
+        cause = f"HTTP {error.response.status_code}"
+    except httpx.HTTPError as error:
+        cause = str(error) or type(error).__name__
     raise PitviperError(f"{_shown(url)}: could not be downloaded ({cause}); repeat the command to resume")
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.is_server_error or error.response.status_code == httpx.codes.TOO_MANY_REQUESTS
+    return isinstance(error, httpx.HTTPError)
 
 
 def _body(response: httpx.Response, limit: int) -> bytes:

@@ -6,11 +6,12 @@ Pixabay's key is part of the address, so no message here repeats an address, a b
 import json
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from pitviper.errors import InputError, PitviperError
 from pitviper.manifest import digest_of
@@ -27,6 +28,13 @@ _MAX_PHOTO_BYTES = 30_000_000
 
 # At the level INFO, httpx logs each address.
 logging.getLogger("httpx").setLevel(logging.WARNING)
+
+
+class _PassingError(Exception):
+    """A failure that is worth another try after `wait_s`."""
+
+    def __init__(self, wait_s: float) -> None:
+        self.wait_s = wait_s
 
 
 class StockClient:
@@ -80,23 +88,25 @@ class StockClient:
 
     def _send(self, request: httpx.Request, follow_redirects: bool) -> tuple[httpx.Response, bytes]:
         rate_waits_s, fault_waits_s = iter(_RATE_WAITS_S), iter(_FAULT_WAITS_S)
-        wait_s: float | None
-        while True:
+
+        def failure(cause: str, waits_s: Iterator[int], stated_s: float | None = None) -> Exception:
+            if (wait_s := next(waits_s, None)) is None:
+                return PitviperError(f"{self.api.name}: no answer ({cause}); repeat the command later to resume")
+            return _PassingError(stated_s or wait_s)
+
+        def send_once() -> tuple[httpx.Response, bytes]:
             try:
                 with closing(self._http.send(request, stream=True, follow_redirects=follow_redirects)) as response:
                     body = _limited_body(response)
             except httpx.HTTPError as error:
-                cause, wait_s = type(error).__name__, next(fault_waits_s, None)
-            else:
-                limited = response.status_code == httpx.codes.TOO_MANY_REQUESTS
-                if not (limited or response.is_server_error):
-                    return response, body
-                cause, wait_s = f"HTTP {response.status_code}", next(rate_waits_s if limited else fault_waits_s, None)
-                if limited and wait_s is not None:
-                    wait_s = self._stated_wait_s(response) or wait_s
-            if wait_s is None:
-                raise PitviperError(f"{self.api.name}: no answer ({cause}); repeat the command later to resume")
-            self._wait(wait_s)
+                raise failure(type(error).__name__, fault_waits_s) from None
+            if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+                raise failure("HTTP 429", rate_waits_s, self._stated_wait_s(response))
+            if response.is_server_error:
+                raise failure(f"HTTP {response.status_code}", fault_waits_s)
+            return response, body
+
+        return Retrying(retry=retry_if_exception_type(_PassingError), wait=_wait_asked_s, sleep=self._wait)(send_once)
 
     def _stated_wait_s(self, response: httpx.Response) -> float | None:
         reset = _number(response, "X-RateLimit-Reset")
@@ -116,6 +126,12 @@ class StockClient:
 
     def _age_s(self, key: str) -> float:
         return time.time() - self._cache.path(key).stat().st_mtime
+
+
+def _wait_asked_s(attempt: RetryCallState) -> float:
+    error = attempt.outcome and attempt.outcome.exception()
+    assert isinstance(error, _PassingError)
+    return error.wait_s
 
 
 def _number(response: httpx.Response, header: str) -> int | None:
