@@ -106,7 +106,7 @@ def png_header(width, height):
         (saved(FRAME, "JPEG")[:700], "damaged"),
         (cv2.imencode(".png", np.dstack([DEEP] * 3))[1].tobytes()[:900], "damaged"),
         (saved(DEEP, "TIFF").replace(struct.pack("<HH", 273, 4), struct.pack("<HH", 273, 11)), "damaged"),
-        (saved(FRAME / np.float32(7), "TIFF"), "not whole counts"),
+        (saved(FRAME * np.float32(1e4), "TIFF"), "neither 16-bit counts nor temperatures"),
         (saved(FRAME, "TIFF", save_all=True, append_images=[Image.fromarray(FRAME)]), "several frames"),
         (png_header(7000, 7000), "7000x7000 pixels, over the limit"),
         (png_header(100_000, 100_000), "over the limit"),

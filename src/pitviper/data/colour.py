@@ -18,6 +18,8 @@ _PALETTE_DISTANCE = 22
 #: Colour this strong was painted on. The fringes that an analogue link leaves around a bright target are weaker.
 _MARKED_LEVELS = 80
 _CELL_BITS = 6
+#: Height over width of two 4:3 or two 5:4 frames, one above the other.
+_STACKED_SHAPES = (1.5, 1.6)
 
 _COLOUR_MAPS = {
     "hot": cv2.COLORMAP_HOT,
@@ -35,13 +37,43 @@ class ColourError(InputError):
     """A frame is in colour, and the options do not say how to read it."""
 
 
-def to_grey(pixels: Array, options: ReadOptions, where: str, targets_xyxy: Boxes | None = None) -> Pixels:
-    """Grey [H, W] or RGB [H, W, 3], uint8 or uint16, as white-hot grey of the same depth."""
+def to_grey(
+    pixels: Array,
+    options: ReadOptions,
+    where: str,
+    targets_xyxy: Boxes | None = None,
+    remarks: list[str] | None = None,
+) -> Pixels:
+    """Grey [H, W] or RGB [H, W, 3], uint8 or uint16, as white-hot grey. `remarks` gains what the user should hear."""
+    if (picture := _picture_over_raw_data(pixels)) is not None:
+        if remarks is not None:
+            remarks.append("the upper half was read; the lower is raw data, as an InfiRay P2 Pro stacks them")
+        # The frame keeps its size, so that labels and zones keep their places.
+        return np.pad(to_grey(picture, options, where, targets_xyxy), [(0, len(picture)), (0, 0)])
     if pixels.ndim == 3:
         rgb, pixels = pixels, _from_rgb(pixels, options.palette, where)
         if options.palette == "grey" and targets_xyxy is not None:
             _refuse_coloured_targets(rgb, targets_xyxy, where)
     return np.invert(pixels) if options.black_hot else pixels
+
+
+def _picture_over_raw_data(pixels: Array) -> Array | None:
+    """The upper half, if the frame is a picture stacked on 16-bit temperatures, which the camera sends as YUYV."""
+    height, width = pixels.shape[:2]
+    if height % 2 or height / width not in _STACKED_SHAPES:
+        return None
+    upper, lower = pixels[: height // 2], pixels[height // 2 :]
+    if pixels.ndim == 2:
+        # Unconverted, each pixel of the picture has a neutral colour as its high byte.
+        is_stacked = pixels.dtype == np.uint16 and (upper >> 8 == 128).all() and (lower >> 8 < 128).mean() > 0.9
+        return upper.astype(np.uint8) if is_stacked else None
+    # Converted to RGB, the temperatures' high bytes pass for a strong green, and the counts are lost.
+    return upper if _green_share(lower) > 0.9 and _green_share(upper) < 0.5 and _green_share(lower[:4]) > 0.5 else None
+
+
+def _green_share(rgb: Array) -> float:
+    red, green, blue = np.moveaxis(rgb[::2, ::8].astype(int) >> (8 * rgb.itemsize - 8), -1, 0)
+    return float(np.mean(green - np.maximum(red, blue) > _TINT_LEVELS))
 
 
 def _refuse_coloured_targets(rgb: Array, targets_xyxy: Boxes, where: str) -> None:

@@ -12,11 +12,15 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
 from pitviper.arrays import Array, Boxes, Pixels
-from pitviper.data import limits
+from pitviper.data import limits, npy
 from pitviper.data.colour import to_grey
+from pitviper.data.counts import scale_of
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
 
+COUNTS_UNUSED = "a radiometric JPEG was read as its picture; to use its raw counts, export them as 16-bit TIFF"
+#: The counts of a 160x120 sensor.
+_LEAST_COUNTS_BYTES = 160 * 120 * 2
 _TAG = ExifTags.Base
 _PLAIN_TAGS = (_TAG.ImageWidth, _TAG.ImageLength, _TAG.BitsPerSample, _TAG.PhotometricInterpretation, _TAG.Orientation)
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM")
@@ -29,29 +33,68 @@ class Header:
     #: As viewers and labelling tools show the image, which is after its EXIF orientation.
     size_wh: tuple[int, int]
     turned: bool
+    #: A JPEG that carries its camera's raw counts beside the picture. Only the picture is read.
+    is_radiometric: bool = False
 
 
 def read_header(file: IO[bytes], where: str) -> Header:
+    if layout := _npy_layout(file, where):
+        return Header(layout.size_wh, turned=False)
     if packed := _packed_tiff(file, where):
         return Header(packed[0], turned=False)
     with _opened(file, where) as image:
         turn = _TURNS.get(_orientation(image))
-        return Header(image.size[::-1] if turn and turn[0] else image.size, turned=turn is not None)
+        return Header(image.size[::-1] if turn and turn[0] else image.size, turn is not None, _is_radiometric(image))
 
 
 def decode_image(
-    data: bytes, options: ReadOptions, where: str, upright: bool = True, targets_xyxy: Boxes | None = None
+    data: bytes,
+    options: ReadOptions,
+    where: str,
+    upright: bool = True,
+    targets_xyxy: Boxes | None = None,
+    remarks: list[str] | None = None,
 ) -> Pixels:
-    """An image file's content as white-hot grey, uint8 or uint16 [H, W]. `where` names it in errors."""
+    """An image file's content as white-hot grey, uint8 or uint16 [H, W].
+
+    `where` names it in errors. `remarks` gains what the user should hear of how it was read.
+    """
+    remarks = [] if remarks is None else remarks
+    if layout := _npy_layout(file := io.BytesIO(data), where):
+        scale = npy.read_scale(file, layout, where)
+        remarks += filter(None, [scale.remark])
+        pixels = npy.as_picture(next(npy.stored_frames(file, layout, where)), scale, where)
+        return to_grey(pixels, options, where, targets_xyxy, remarks)
     if packed := _packed_tiff(io.BytesIO(data), where):
         # OpenCV moves the counts to the top of 16 bits.
         return to_grey(_by_opencv(data, where) >> (16 - packed[1]), options, where)
     with _opened(io.BytesIO(data), where) as image:
         turn = _TURNS.get(_orientation(image)) if upright else None
-        pixels = _by_opencv(data, where) if _pillow_alters_counts(image) else _pixels(image, where)
+        if _is_radiometric(image):
+            remarks.append(COUNTS_UNUSED)
+        pixels = _by_opencv(data, where) if _pillow_alters_counts(image) else _pixels(image, where, remarks)
     if turn:
         pixels = (pixels.swapaxes(0, 1) if turn[0] else pixels)[:: turn[1], :: turn[2]]
-    return to_grey(np.ascontiguousarray(pixels), options, where, targets_xyxy)
+    return to_grey(np.ascontiguousarray(pixels), options, where, targets_xyxy, remarks)
+
+
+def _npy_layout(file: IO[bytes], where: str) -> npy.NpyLayout | None:
+    start = file.read(len(npy.NPY_MAGIC))
+    file.seek(0)
+    if start != npy.NPY_MAGIC and not where.lower().endswith(npy.NPY_SUFFIX):
+        return None
+    layout = npy.read_layout(file, where)
+    if layout.frames > 1:
+        raise InputError(f"{where}: holds {layout.frames:,} frames where one is expected; save them as one file each")
+    check_frame_size(*layout.size_wh, where)
+    return layout
+
+
+def _is_radiometric(image: Image.Image) -> bool:
+    """FLIR and InfiRay sign their segments. DJI and others fill APP3 segments with the bare counts."""
+    segments = getattr(image, "applist", ())
+    is_signed = any(data.startswith(b"FLIR\0") or data[4:10] == b"IJPEG\0" for _, data in segments)
+    return is_signed or sum(len(data) for marker, data in segments if marker == "APP3") >= _LEAST_COUNTS_BYTES
 
 
 def check_frame_size(width: int, height: int, where: str) -> None:
@@ -142,14 +185,13 @@ def _by_opencv(data: bytes, where: str) -> Array:
     return pixels if pixels.ndim == 2 else pixels[..., 2::-1]
 
 
-def _pixels(image: Image.Image, where: str) -> Array:
+def _pixels(image: Image.Image, where: str, remarks: list[str]) -> Array:
     if image.mode == "F" or image.mode.startswith("I"):
         values = np.array(image)
-        if not (values.min() >= 0 and values.max() < 2**16) or (image.mode == "F" and (values % 1).any()):
-            raise InputError(
-                f"{where}: holds values that are not whole counts from 0 to 65535; "
-                "save it as 16-bit, for temperatures as kelvin times 100"
-            )
+        if values.dtype.kind != "u":
+            scale = scale_of([values], where)
+            remarks += filter(None, [scale.remark])
+            values = scale.applied(values)
         # Pillow heeds a TIFF's "white is zero" only at 8 bits.
         is_negative = _tiff_tags(image).get(_TAG.PhotometricInterpretation) == 0
         return np.invert(values.astype(np.uint16)) if is_negative else values.astype(np.uint16)

@@ -9,7 +9,7 @@ from pitviper.arrays import Pixels
 from pitviper.data import limits
 from pitviper.data.images import decode_image
 from pitviper.data.opening import open_dataset, tree_of
-from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffix_of
+from pitviper.data.tree import natural_key
 from pitviper.data.video import read_video
 from pitviper.errors import InputError
 from pitviper.manifest import is_output
@@ -40,10 +40,10 @@ def read_source(path: Path, options: ReadOptions | None = None) -> Iterator[Sour
             yield SourceFrame(sample.name, 0, dataset.pixels(index), sequence=sample.sequence or "")
         return
     tree = tree_of(path)
-    if not (names := tree.having(*IMAGE_SUFFIXES, *VIDEO_SUFFIXES)):
+    if not (names := sorted(tree.images + tree.videos, key=natural_key)):
         raise InputError(f"{path}: holds no images or videos that Pitviper reads; check the path")
     for name in names:
-        if suffix_of(name) in IMAGE_SUFFIXES:
+        if not tree.is_video(name):
             pixels = decode_image(tree.read(name, limits.MAX_IMAGE_BYTES), options, tree.where(name))
             yield SourceFrame(name, 0, pixels, sequence=posixpath.dirname(name))
         else:

@@ -18,14 +18,25 @@ from pathlib import Path
 from typing import IO
 
 from pitviper.data import limits
+from pitviper.data.npy import NPY_SUFFIX, NoFramesError, read_layout
 from pitviper.errors import InputError
 from pitviper.manifest import WORK_FOLDER, is_output
 from pitviper.specs.data import ExportSpec
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
-VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"})
+#: A .npy file may also be a stack of frames, or hold none: `Tree.images` and `Tree.videos` tell.
+IMAGE_SUFFIXES = frozenset({
+    ".bmp", ".jfif", ".jpeg", ".jpg", NPY_SUFFIX, ".pgm", ".png", ".pnm", ".ppm", ".rjpg", ".tif", ".tiff", ".webp",
+})  # fmt: skip
+VIDEO_SUFFIXES = frozenset({
+    ".264", ".265", ".3g2", ".3gp", ".asf", ".avc", ".avi", ".dav", ".f4v", ".flv", ".h264", ".h265", ".hevc", ".m2t",
+    ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ts", ".vob",
+    ".webm", ".wmv",
+})  # fmt: skip
 
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "__pycache__"})
+_SYSTEM_NAMES = frozenset({
+    "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "__pycache__", "lost+found", "Thumbs.db",
+    "desktop.ini",
+})  # fmt: skip
 
 
 def folded(text: str) -> str:
@@ -51,7 +62,11 @@ class Tree:
 
     def __init__(self, root: Path, names: Iterable[str] | None = None) -> None:
         self.root = root
-        self.names = sorted(_walk(root) if names is None else names, key=lambda name: (natural_key(name), name))
+        #: Folders within it that Pitviper wrote, whose files are not listed.
+        self.own_outputs: list[str] = []
+        if names is None:
+            names, self.own_outputs = _walk(root)
+        self.names = sorted(names, key=lambda name: (natural_key(name), name))
 
     def where(self, name: str) -> str:
         """The file, as a message names it."""
@@ -76,11 +91,34 @@ class Tree:
 
     @cached_property
     def images(self) -> list[str]:
-        return self.having(*IMAGE_SUFFIXES)
+        names = self.having(*IMAGE_SUFFIXES)
+        return [name for name in names if suffix_of(name) != NPY_SUFFIX or self._is_stack.get(name) is False]
 
     @cached_property
     def videos(self) -> list[str]:
-        return self.having(*VIDEO_SUFFIXES)
+        return [name for name in self.names if self.is_video(name)]
+
+    def is_video(self, name: str) -> bool:
+        return suffix_of(name) in VIDEO_SUFFIXES or self._is_stack.get(name, False)
+
+    @cached_property
+    def _is_stack(self) -> dict[str, bool]:
+        """For each .npy file that has frames of its own. A broken one counts as an image, to be named on reading."""
+        is_stack = {}
+        arrays = self.having(NPY_SUFFIX)
+        pictures = set(map(without_suffix, self.having(*IMAGE_SUFFIXES - {NPY_SUFFIX}))) if arrays else set()
+        for name in arrays:
+            try:
+                with self.open(name) as file:
+                    has_several = read_layout(file, name).frame_axis is not None
+            except NoFramesError:
+                continue
+            except (InputError, OSError):
+                has_several = False
+            # Ultralytics caches each image beside it.
+            if has_several or without_suffix(name) not in pictures:
+                is_stack[name] = has_several
+        return is_stack
 
     def find(self, *parts: str) -> str | None:
         """The file at this path, however its slashes, letter case and accents are written."""
@@ -160,7 +198,7 @@ def _stem_key(path: str) -> str:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+    return name.startswith(".") or name in _SYSTEM_NAMES
 
 
 def _is_own_output(folder: Path) -> bool:
@@ -169,9 +207,13 @@ def _is_own_output(folder: Path) -> bool:
     return not is_split and is_output(folder, ExportSpec.manifest)
 
 
-def _walk(root: Path) -> list[str]:
-    """Links are followed, since datasets are often put together from them, but each folder is entered once."""
+def _walk(root: Path) -> tuple[list[str], list[str]]:
+    """The files, and the folders that are Pitviper's own outputs.
+
+    Links are followed, since datasets are often put together from them, but each folder is entered once.
+    """
     names: list[str] = []
+    own_outputs = []
     entered = set()
     pending = [""]
     while pending:
@@ -185,11 +227,13 @@ def _walk(root: Path) -> list[str]:
                 if _is_clutter(entry.name):
                     continue
                 if entry.is_dir():
-                    if not _is_own_output(Path(entry.path)):
+                    if _is_own_output(Path(entry.path)):
+                        own_outputs.append(prefix + entry.name)
+                    else:
                         pending.append(f"{prefix}{entry.name}/")
                 # A broken link stays, to be named if it is needed. Pipes and devices would block a reader.
                 elif entry.is_file() or not Path(entry.path).exists():
                     names.append(prefix + entry.name)
         if len(names) > limits.MAX_FILES:
             raise InputError(f"{root}: holds over {limits.MAX_FILES:,} files; give the dataset's own folder")
-    return names
+    return names, own_outputs

@@ -1,16 +1,21 @@
-"""Video through PyAV, one frame in memory at a time."""
+"""Video through PyAV, and stacks of frames in .npy files; one frame in memory at a time."""
 
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pitviper.arrays import Array, Boxes, Pixels
+from pitviper.data import npy
 from pitviper.data.colour import to_grey
+from pitviper.data.counts import Scale
+from pitviper.data.damage import CUT_OFF, DAMAGED, container_fault
 from pitviper.data.images import check_frame_size
-from pitviper.data.tree import Tree
+from pitviper.data.tree import Tree, suffix_of
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
 
@@ -18,8 +23,13 @@ if TYPE_CHECKING:
     import av
     from av.container import InputContainer
 
+#: Streams without a container, whose frames have no times.
+_BARE_STREAMS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "mpjpeg")
 # FFmpeg goes by content, and would follow a playlist named .mp4 to other files and hosts.
-_CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf,h264,hevc,m4v,mpegvideo"
+_CONTAINERS = ",".join(("mov", "avi", "matroska", "mpeg", "mpegts", "asf", "dhav", "flv", "mxf", *_BARE_STREAMS))
+#: In these codecs only a start code follows a run of zeros. Failed disks and downloads leave such runs anywhere.
+_START_CODE_CODECS = ("h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4")
+_ZEROS = bytes(64)
 #: Decoding this many frames costs about as much as a seek.
 _SEEK_FRAMES = 100
 
@@ -32,46 +42,176 @@ class VideoIndex:
     size_wh: tuple[int, int]
     #: Each frame's presentation time in the stream's units; None where the container's cannot be trusted.
     timestamps: tuple[int, ...] | None
+    #: Of a .npy stack: how its numbers become pixels.
+    scale: Scale | None = None
 
 
 @dataclass(frozen=True)
 class VideoFrame:
     pixels: Pixels
+    #: None where the file does not state them.
     frame_rate: float | None
     time_s: float | None
+    #: What the user should hear of how it was read.
+    remarks: tuple[str, ...] = ()
 
 
 def index_video(tree: Tree, name: str) -> VideoIndex:
+    """A file that is cut off or damaged is refused, since labels go to frames by their numbers."""
+    if suffix_of(name) == npy.NPY_SUFFIX:
+        return _index_stack(tree, name)
     with _opened(tree, name) as container:
-        stream = container.streams.video[0]
-        packets = [(packet.pts, packet.is_discard) for packet in container.demux(stream) if packet.size]
-        _check_whole(container, len(packets), tree.where(name))
-        times = [time for time, is_discarded in packets if not is_discarded]
+        reading = _Reading(container)
+        packets = [(packet.pts, reading.has_begun) for packet in reading.packets() if _is_shown(packet)]
+        reading.check_whole(tree, name)
+        # Where a recording begins between two key frames, these decoders give nothing until the next.
+        skips_start = reading.has_begun and reading.codec in ("h264", "hevc")
+        times = [time for time, has_begun in packets if has_begun or not skips_start]
         known = sorted({time for time in times if time is not None})
         exact = len(known) == len(times) and container.format.name.startswith(("mov", "matroska"))
     with _opened(tree, name) as container:
-        first = next(container.decode(video=0), None)
+        first = next(_Reading(container).frames(), None)
     if first is None:
-        raise InputError(f"{tree.where(name)}: holds no frames; replace or remove it")
+        raise _no_frames(tree.where(name))
     size_wh = (first.height, first.width) if _quarter_turns(first) % 2 else (first.width, first.height)
     return VideoIndex(len(times), size_wh, tuple(known) if exact else None)
 
 
 def read_video(tree: Tree, name: str, options: ReadOptions) -> Iterator[VideoFrame]:
+    """Every frame that can be decoded, before and after any damage. The InputError for that comes last."""
+    if suffix_of(name) == npy.NPY_SUFFIX:
+        yield from _read_stack(tree, name, options)
+        return
     where = tree.where(name)
     with _opened(tree, name) as container:
-        stream = container.streams.video[0]
-        rate = stream.average_rate or stream.guessed_rate
-        packets, start_s = 0, None
-        for packet in container.demux(stream):
-            packets += bool(packet.size)
-            for frame in packet.decode():
-                start_s = frame.time if start_s is None else start_s
-                time_s = None if frame.time is None else frame.time - start_s
-                yield VideoFrame(frame_pixels(frame, options, where), float(rate) if rate else None, time_s)
-        _check_whole(container, packets, where)
-        if start_s is None and not packets:
-            raise InputError(f"{where}: holds no frames; replace or remove it")
+        stream, reading = container.streams.video[0], _Reading(container)
+        is_bare = container.format.name in _BARE_STREAMS
+        rate = _stated_rate(container) if is_bare else stream.average_rate or stream.guessed_rate
+        start_s = None
+        for frame in reading.frames():
+            start_s = frame.time if start_s is None else start_s
+            time_s = None if is_bare or frame.time is None else frame.time - start_s
+            remarks: list[str] = []
+            pixels = frame_pixels(frame, options, where, remarks=remarks)
+            yield VideoFrame(pixels, float(rate) if rate else None, time_s, tuple(remarks))
+        reading.check_whole(tree, name)
+        if not reading.decoded:
+            raise _no_frames(where)
+
+
+def _stated_rate(container: "InputContainer") -> float | None:
+    """Of a bare stream, whose demuxer says 25 frames a second whatever the codec's own header does."""
+    rate = container.streams.video[0].codec_context.framerate
+    return float(rate) if rate and container.format.name in ("h264", "hevc", "m4v", "mpegvideo") else None
+
+
+def _is_shown(packet: "av.Packet[Any]") -> bool:
+    return bool(packet.size) and not packet.is_discard
+
+
+def _no_frames(where: str) -> InputError:
+    return InputError(f"{where}: holds no frames that can be decoded; replace or remove it")
+
+
+class _Reading:
+    """One pass over a video, which goes on past damage and remembers it."""
+
+    def __init__(self, container: "InputContainer") -> None:
+        self._container, self._stream = container, container.streams.video[0]
+        self.codec = self._stream.codec_context.codec.canonical_name
+        self._packets = self.decoded = 0
+        #: Whether a key frame has come. A recorder may start before one, and that is no damage.
+        self.has_begun = False
+        #: How many frames came before the first sign of damage.
+        self.damaged_at: int | None = None
+
+    def packets(self) -> "Iterator[av.Packet[Any]]":
+        import av
+
+        try:
+            for packet in self._container.demux(self._stream):
+                self.has_begun |= packet.is_keyframe
+                if packet.size and self._is_broken(packet):
+                    self._note_damage(self._packets)
+                self._packets += bool(packet.size)
+                yield packet
+        except (av.InvalidDataError, av.EOFError):
+            self._note_damage(self._packets)
+            # An empty packet brings out the frames that the decoder still holds.
+            last = av.Packet()
+            last.stream, last.time_base = self._stream, self._stream.time_base
+            yield last
+
+    def frames(self) -> "Iterator[av.VideoFrame]":
+        import av
+
+        for packet in self.packets():
+            try:
+                frames = packet.decode()
+            except av.FFmpegError as error:
+                if isinstance(error, MemoryError):
+                    raise
+                self._note_damage(self.decoded)
+                continue
+            for frame in frames:
+                if frame.is_corrupt:
+                    self._note_damage(self.decoded)
+                self.decoded += 1
+                yield frame
+
+    def check_whole(self, tree: Tree, name: str) -> None:
+        demuxer = self._container.format.name
+        with tree.open(name) as file:
+            fault = container_fault(file, demuxer)
+        # These list every frame that they hold. Their headers' counts include frames that the recorder skipped.
+        if demuxer.startswith(("mov", "avi")) and self._packets < len(self._stream.index_entries):
+            fault = fault or (DAMAGED if demuxer == "avi" else CUT_OFF)
+        frames = f"{self.decoded or self._packets:,} frames"
+        if fault == CUT_OFF:
+            raise InputError(f"{tree.where(name)}: cut off after {frames}; copy it again")
+        if self.damaged_at is not None and not fault and self.damaged_at >= self._packets - 3:
+            raise InputError(f"{tree.where(name)}: cut off or damaged at the end of its {frames}; copy it again")
+        if fault or self.damaged_at is not None:
+            place = "" if self.damaged_at is None else f" from about frame {self.damaged_at:,}"
+            raise InputError(f"{tree.where(name)}: damaged{place}, with {frames} left in all; copy it again")
+
+    def _is_broken(self, packet: "av.Packet[Any]") -> bool:
+        demuxer = self._container.format.name
+        # Transport streams are marked so wherever two were joined.
+        if packet.is_corrupt and demuxer != "mpegts":
+            return True
+        if self.codec == "mjpeg" and demuxer in _BARE_STREAMS:
+            return b"\xff\xd9" not in bytes(packet)
+        if self.codec not in _START_CODE_CODECS:
+            return False
+        data = bytes(packet).rstrip(b"\0")
+        return _ZEROS in data and any(run[1] != b"\1" for run in re.finditer(rb"\0{64,}+(.)", data, re.DOTALL))
+
+    def _note_damage(self, frames: int) -> None:
+        if self.has_begun and self.damaged_at is None:
+            self.damaged_at = frames
+
+
+def _index_stack(tree: Tree, name: str) -> VideoIndex:
+    where = tree.where(name)
+    with tree.open(name) as file:
+        layout = npy.read_layout(file, where)
+        check_frame_size(*layout.size_wh, where)
+        if (frames := npy.whole_frames(file, layout)) < layout.frames:
+            raise npy.cut_off(where, frames, layout)
+        return VideoIndex(frames, layout.size_wh, None, npy.read_scale(file, layout, where))
+
+
+def _read_stack(tree: Tree, name: str, options: ReadOptions) -> Iterator[VideoFrame]:
+    where = tree.where(name)
+    with tree.open(name) as file:
+        layout = npy.read_layout(file, where)
+        check_frame_size(*layout.size_wh, where)
+        scale = npy.read_scale(file, layout, where)
+        for frame in npy.stored_frames(file, layout, where):
+            remarks = [scale.remark] if scale.remark else []
+            pixels = to_grey(npy.as_picture(frame, scale, where), options, where, remarks=remarks)
+            yield VideoFrame(pixels, None, None, tuple(remarks))
 
 
 class VideoCursor:
@@ -80,37 +220,57 @@ class VideoCursor:
     def __init__(self, tree: Tree, name: str, index: VideoIndex) -> None:
         self.name = name
         self._tree, self._index = tree, index
-        self._frames = self._decode_from(0)
+        self._frames = self._frames_from(0)
         self._number = -1
-        self._frame: av.VideoFrame | None = None
+        self._frame: av.VideoFrame | Array | None = None
 
     def pixels(self, number: int, options: ReadOptions, targets_xyxy: Boxes) -> Pixels:
-        where = self._tree.where(self.name)
-        if number < self._number or (self._index.timestamps and number > self._number + _SEEK_FRAMES):
-            start = number if self._index.timestamps else 0
+        where, times, scale = self._tree.where(self.name), self._index.timestamps, self._index.scale
+        can_seek = bool(times or scale)
+        if number < self._number or (can_seek and number > self._number + _SEEK_FRAMES):
+            start = number if can_seek else 0
             self._frames.close()
-            self._frames, self._number = self._decode_from(start), start - 1
+            self._frames, self._number = self._frames_from(start), start - 1
         while self._number < number:
             self._frame, self._number = next(self._frames, None), self._number + 1
-        times = self._index.timestamps
+        if isinstance(self._frame, np.ndarray):
+            return to_grey(self._frame, options, where, targets_xyxy)
         if self._frame is None or (times and self._frame.pts != times[number]):
-            raise InputError(f"{where}: frame {number} cannot be decoded; copy the video again, or re-encode it")
+            raise self._undecodable(number)
         return frame_pixels(self._frame, options, where, targets_xyxy)
 
-    def _decode_from(self, number: int) -> "Generator[av.VideoFrame]":
+    def _undecodable(self, number: int) -> InputError:
+        where = self._tree.where(self.name)
+        return InputError(f"{where}: frame {number} is damaged; copy the video again, or re-encode it")
+
+    def _frames_from(self, number: int) -> "Generator[av.VideoFrame | Array]":
+        if not (scale := self._index.scale):
+            yield from self._decode_from(number)
+            return
+        where = self._tree.where(self.name)
+        with self._tree.open(self.name) as file:
+            for frame in npy.stored_frames(file, npy.read_layout(file, where), where, number):
+                yield npy.as_picture(frame, scale, where)
+
+    def _decode_from(self, number: int) -> "Iterator[av.VideoFrame]":
         times = self._index.timestamps
         # A seek can land on a key frame that is shown after the wanted frame; then try from earlier.
         for start in (number, number - _SEEK_FRAMES, 0):
             with _opened(self._tree, self.name) as container:
                 if times and start > 0:
                     container.seek(times[start], stream=container.streams.video[0])
-                frames = container.decode(video=0)
+                reading = _Reading(container)
+                frames = reading.frames()
                 if times and number:
-                    frame = next((each for each in frames if (each.pts or 0) >= times[number]), None)
-                    if frame is None or frame.pts != times[number]:
+                    first = next((frame for frame in frames if (frame.pts or 0) >= times[number]), None)
+                    if first is None or first.pts != times[number]:
                         continue
+                    frames = chain([first], frames)
+                for current, frame in enumerate(frames, number):
+                    # Without times, a frame that the decoder dropped would shift all later ones against their labels.
+                    if frame.is_corrupt or (not times and reading.damaged_at is not None):
+                        raise self._undecodable(current)
                     yield frame
-                yield from frames
                 return
 
 
@@ -129,21 +289,30 @@ def _opened(tree: Tree, name: str) -> "Iterator[InputContainer]":
             check_frame_size(video.streams.video[0].width, video.streams.video[0].height, where)
             yield video
     except (av.FFmpegError, OSError) as error:
-        raise InputError(f"{where}: not a whole video ({error.strerror}); copy it again, or remove it") from None
+        raise InputError(f"{where}: {_why_unopened(tree, name, error.strerror)}") from None
 
 
-def _check_whole(container: "InputContainer", packets: int, where: str) -> None:
-    # Only MP4 and MOV list every frame. AVI's count includes frames that the recorder skipped.
-    listed = container.streams.video[0].frames
-    if container.format.name.startswith("mov") and packets < len(container.streams.video[0].index_entries):
-        raise InputError(f"{where}: ends after {packets:,} of its {listed:,} frames; copy it again")
+def _why_unopened(tree: Tree, name: str, reason: str | None) -> str:
+    with tree.open(name) as file:
+        start = file.read(8)
+    if start[4:] == b"ftyp":
+        return "not a whole video: its index is missing or damaged, as when a recording is cut off; copy it again"
+    if suffix_of(name) == ".dav" and start:
+        return "not a whole video, or an encrypted one; export it again from the recorder, unencrypted or as MP4"
+    return f"not a whole video ({reason if start else 'the file is empty'}); copy it again, or remove it"
 
 
 def _quarter_turns(frame: "av.VideoFrame") -> int:
     return round(frame.rotation / 90) % 4
 
 
-def frame_pixels(frame: "av.VideoFrame", options: ReadOptions, where: str, targets_xyxy: Boxes | None = None) -> Pixels:
+def frame_pixels(
+    frame: "av.VideoFrame",
+    options: ReadOptions,
+    where: str,
+    targets_xyxy: Boxes | None = None,
+    remarks: list[str] | None = None,
+) -> Pixels:
     check_frame_size(frame.width, frame.height, where)
     bits = frame.format.components[0].bits
     if not frame.format.name.startswith("gray"):
@@ -155,4 +324,4 @@ def frame_pixels(frame: "av.VideoFrame", options: ReadOptions, where: str, targe
         pixels = frame.to_ndarray(format="gray16le").astype(np.uint16) >> max(16 - bits, 0)
     else:
         pixels = frame.to_ndarray(format="gray")
-    return to_grey(np.ascontiguousarray(np.rot90(pixels, _quarter_turns(frame))), options, where, targets_xyxy)
+    return to_grey(np.ascontiguousarray(np.rot90(pixels, _quarter_turns(frame))), options, where, targets_xyxy, remarks)
