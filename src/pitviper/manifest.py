@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,10 @@ from pitviper.store import PARTIAL_SUFFIX, Files, FolderStore
 from pitviper.store import WORK_FOLDER as WORK_FOLDER
 
 FORMAT_VERSION = 1
+ALARMS_JOB = {"id": "alarms", "step": "alarms"}
+MAX_MANIFEST_BYTES = 64 * 2**20
+#: What users may edit in a model's manifest.
+EDITABLE_FIELDS = ("classes", "threshold")
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
 
@@ -24,14 +29,23 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stored_manifest(store: Files, name: str) -> dict[str, Any] | None:
+    """The manifest that Pitviper wrote there, which is empty if it is damaged. Other tools use such names too."""
+    if not 0 < (store.size(name) or 0) <= MAX_MANIFEST_BYTES:
+        return None
+    try:
+        manifest = store.find_json(name)
+    except InputError:
+        return {} if re.search(rb'"format"\s*:\s*"pitviper"', store.read_bytes(name)) else None
+    if not isinstance(manifest, dict) or manifest.get("format") != "pitviper":
+        return None
+    job = manifest.get("job")
+    return manifest if lists_files(manifest) and isinstance(job, dict) and job.get("id") else {}
+
+
 def is_output(folder: Path, name: str = "manifest.json") -> bool:
-    """Whether Pitviper wrote, or began to write, this folder. Other tools use the name manifest.json too."""
-    if (folder / WORK_FOLDER).is_dir():
-        return True
-    if not (folder / name).is_file():
-        return False
-    with (folder / name).open("rb") as file:
-        return b'"format": "pitviper"' in file.read(200)
+    """Whether Pitviper wrote, or began to write, this folder."""
+    return (folder / WORK_FOLDER).is_dir() or stored_manifest(FolderStore(folder), name) is not None
 
 
 def holds_files(store: Files, besides: Collection[str] = ()) -> bool:
@@ -70,9 +84,13 @@ def read_manifest(folder: Path, kind: str, name: str = "manifest.json") -> dict[
             f"{folder / name}: format version {manifest.get('format_version')} is not the version "
             f"{FORMAT_VERSION} that this Pitviper reads; upgrade Pitviper"
         )
+    if manifest.get("job") == ALARMS_JOB:
+        # A running service evicts frames, and users delete those that they do not want.
+        return manifest | {"files": {key: file for key, file in manifest["files"].items() if store.exists(key)}}
     if damaged := damaged_files(store, manifest["files"]):
         raise InputError(
-            f"{folder / damaged[0]}: missing or cut short; copy the {kind} again, or repeat the command that made it"
+            f"{folder / damaged[0]}: missing or cut short; copy the {kind} again, "
+            "or repeat the command that made it with --overwrite"
         )
     return manifest
 
@@ -82,6 +100,33 @@ def damaged_files(store: FolderStore, files: dict[str, Any]) -> list[str]:
     return [key for key, file in files.items() if store.size(key) != file["bytes"]]
 
 
+def altered_files(store: Files, files: dict[str, Any], manifest_name: str = "") -> tuple[list[str], list[str]]:
+    """Those of a manifest's files that have been changed, and those that are missing.
+
+    With the manifest's name, contents are compared as well as sizes. A bucket dates each object itself, so a whole
+    output there is not downloaded for that, but for the objects that are newer than its manifest.
+    """
+    entries = {entry.key: entry for entry in store.entries()}
+    # A listing does not follow links to folders.
+    sizes = {key: entries[key].bytes if key in entries else store.size(key) for key in files}
+    missing = [key for key, size in sizes.items() if size is None]
+    since_s = 0.0
+    if not (missing or isinstance(store, FolderStore)) and manifest_name in entries:
+        since_s = entries[manifest_name].modified_s
+
+    def differs(key: str) -> bool:
+        if sizes[key] != files[key]["bytes"]:
+            return True
+        if not manifest_name or (since_s and entries[key].modified_s < since_s):
+            return False
+        digest = hashlib.sha256()
+        for chunk in store.chunks(key):
+            digest.update(chunk)
+        return digest.hexdigest() != files[key].get("sha256")
+
+    return [key for key, size in sizes.items() if size is not None and differs(key)], missing
+
+
 def output_digest(manifest: dict[str, Any]) -> str:
     """Identifies an output by its content, wherever it lies and whichever job made it."""
     return digest_of(manifest["files"])
@@ -89,4 +134,4 @@ def output_digest(manifest: dict[str, Any]) -> str:
 
 def card_digest(manifest: dict[str, Any]) -> str:
     """Identifies a model with what users edit in its model.json, which changes answers as other weights would."""
-    return digest_of([manifest["files"], manifest.get("classes"), manifest.get("threshold")])
+    return digest_of([manifest["files"], *map(manifest.get, EDITABLE_FIELDS)])

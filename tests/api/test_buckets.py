@@ -6,10 +6,10 @@ import pytest
 
 from pitviper.cli.running import Runner
 from pitviper.errors import ConflictError, InputError
-from pitviper.jobs import InProcessLauncher, Silent, Step, submit
-from pitviper.jobs.bucket import submit_to_bucket
+from pitviper.jobs import InProcessLauncher, Step, submit
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.backgrounds import backgrounds_job
+from pitviper.store.fetching import local_copy
 from tests.api.helpers import skies, yolo_folder
 from tests.core.helpers import contents
 from tests.export.helpers import make_model
@@ -32,8 +32,7 @@ def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path
         return {"parts": parts, "first": task.job.store.read_bytes("part-0").decode()}
 
     def run(spec):
-        job = backgrounds_job(spec, Path())
-        return submit_to_bucket(job, bucket.location, launcher, Silent(), overwrite=False, title="")
+        return submit(backgrounds_job(spec, Path(bucket.location)), launcher)
 
     launcher = InProcessLauncher(Step(type(skies()), work, finish))
     with pytest.raises(KeyError):
@@ -56,3 +55,11 @@ def test_a_model_in_a_bucket_is_not_deleted_to_make_room_for_its_own_fine_tuning
     with pytest.raises(InputError, match="its own input"):
         Runner(None, overwrite=True).run(TrainSpec(), bucket.location, train=frames, init=f"{bucket.location}/")
     assert bucket.keys() == sorted(files)
+
+
+@pytest.mark.parametrize("labels", ["clip.csv", "clip_labels.csv", "clip_LABELS.csv", "gt.txt"])
+def test_a_video_brings_its_labels_and_no_other_recording(bucket, labels):
+    for name in ("clip.mp4", labels, "classes.txt", "clip_2.mp4", "clip2.csv"):
+        bucket.write_bytes(name, b"data")
+    copy = local_copy(bucket.where("clip.mp4"))
+    assert sorted(contents(copy.parent)) == sorted(["classes.txt", "clip.mp4", labels])

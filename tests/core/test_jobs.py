@@ -1,14 +1,16 @@
 """Reuse, resumption and replacement, with the work done in this process."""
 
 import itertools
+import json
 import os
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from pitviper.errors import InputError, MissingExtraError
-from pitviper.jobs import InProcessLauncher, Input, submit
-from pitviper.manifest import read_manifest
+from pitviper.jobs import InProcessLauncher, Input, Silent, submit
+from pitviper.jobs.submit import submit_together
+from pitviper.manifest import is_output, read_manifest
 from tests.core.helpers import contents
 from tests.core.toy.pitviper_toy import STEP, ToySpec, toy_job
 
@@ -35,6 +37,28 @@ def leave_unfinished(job, control):
         submit(job, HERE)
     (control / "fail-2").unlink()
     shards_run(control)
+
+
+@contextmanager
+def killed_at(last_call, monkeypatch):
+    """From this change to the disk on, none is made, as if the process had died there."""
+
+    class Killed(BaseException):
+        pass
+
+    def dying(function):
+        def call(*arguments, **options):
+            if next(calls) >= last_call:
+                raise Killed
+            return function(*arguments, **options)
+
+        return call
+
+    calls = itertools.count()
+    with monkeypatch.context() as patch, suppress(Killed):
+        for name in ("replace", "rename", "unlink", "rmdir", "utime"):
+            patch.setattr(os, name, dying(getattr(os, name)))
+        yield
 
 
 def test_identity_follows_settings_content_and_version_but_not_places(tmp_path, monkeypatch):
@@ -84,24 +108,11 @@ def test_other_settings_need_overwrite_which_removes_only_the_old_job_s_files(ou
 
 @pytest.mark.parametrize("then", [{}, {"shards": 2, "text": "b"}])
 def test_a_replacement_that_dies_at_any_change_to_the_disk_is_never_wrong(tmp_path, control, monkeypatch, then):
-    class Killed(BaseException):
-        pass
-
-    def dying(function):
-        def call(*arguments, **options):
-            if next(calls) >= last_call:
-                raise Killed
-            return function(*arguments, **options)
-
-        return call
-
     submit(toy_job(tmp_path / "clean", **then), HERE)
     for last_call in itertools.count():
-        out, calls = tmp_path / str(last_call), itertools.count()
+        out = tmp_path / str(last_call)
         submit(toy_job(out), HERE)
-        with monkeypatch.context() as patch, suppress(Killed):
-            for name in ("replace", "unlink", "rmdir", "utime"):
-                patch.setattr(os, name, dying(getattr(os, name)))
+        with killed_at(last_call, monkeypatch):
             submit(toy_job(out, shards=2, text="b"), HERE, overwrite=True)
             break
         if (out / "manifest.json").exists():
@@ -138,12 +149,62 @@ def test_an_output_never_replaces_a_file_or_its_own_input(out):
     assert contents(out) == before
 
 
-def test_a_damaged_file_is_made_again(out):
+@pytest.mark.parametrize("link", ["to the folder", "to a file", "from the output"])
+def test_links_do_not_hide_that_an_input_would_be_replaced(out, tmp_path, link):
     submit(toy_job(out), HERE)
+    (mine := tmp_path / "mine").mkdir()
+    if link == "to the folder":
+        (mine / "frames").symlink_to(out)
+    elif link == "to a file":
+        (mine / "a.txt").symlink_to(out / "part-1.txt")
+    else:
+        (out / "part-1.txt").rename(mine / "a.txt")
+        (out / "part-1.txt").symlink_to(mine / "a.txt")
     before = contents(out)
-    (out / "part-1.txt").write_text("a")
-    submit(toy_job(out), HERE)
+    with pytest.raises(InputError, match="its own input"):
+        submit(toy_job(out, [Input(role="in", location=str(mine), digest="")]), HERE, overwrite=True)
     assert contents(out) == before
+
+
+def test_an_unfinished_folder_that_has_only_its_job_file_resumes(out, control):
+    leave_unfinished(toy_job(out), control)
+    (out / ".job" / "owner.json").unlink()
+    submit(toy_job(out), HERE)
+    assert shards_run(control) == [2]
+
+
+def test_a_manifest_is_known_however_its_json_is_laid_out(out):
+    manifest = submit(toy_job(out), HERE)
+    (out / "manifest.json").write_text(json.dumps(dict(reversed(manifest.items())), separators=(",", ":")))
+    assert is_output(out)
+    assert submit(toy_job(out), HERE) == manifest
+
+
+def test_outputs_that_belong_together_are_never_one_old_and_one_new(tmp_path, control, monkeypatch):
+    def make(folder, text):
+        jobs = [(toy_job(folder / name, shards=1, text=text), HERE) for name in ("train", "val")]
+        submit_together(jobs, folder / ".new", Silent(), overwrite=True)
+
+    def texts(folder):
+        whole = [side for side in (folder / "train", folder / "val") if (side / "manifest.json").exists()]
+        return "".join((side / key).read_text()[0] for side in whole for key in read_manifest(side, "dataset")["files"])
+
+    make(tmp_path / "clean", "b")
+    seen = []
+    for last_call in itertools.count():
+        make(folder := tmp_path / str(last_call), "a")
+        with killed_at(last_call, monkeypatch):
+            make(folder, "b")
+            break
+        seen.append(texts(folder))
+        make(folder, "b")
+        assert contents(folder) == contents(tmp_path / "clean")
+    assert [state for state, _ in itertools.groupby(seen)] == ["aa", "a", "", "b", "bb"]
+
+    (control / "fail-0").write_text("input")
+    with pytest.raises(InputError, match="is broken"):
+        make(folder, "c")
+    assert contents(folder) == contents(tmp_path / "clean")
 
 
 @pytest.mark.parametrize("text", ['{"format": "pitviper", "ki', '{"format": "pitviper"}'])

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pitviper.errors import InputError
-from pitviper.jobs.submit import exclusive
 from pitviper.manifest import is_empty
 from pitviper.store import PARTIAL_SUFFIX, FolderStore
+from pitviper.store.lease import exclusive
 
 
 @contextmanager

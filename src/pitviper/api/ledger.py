@@ -14,10 +14,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from pitviper.api.places import STATE_FOLDER
 from pitviper.api.status import LogLine
 from pitviper.errors import NotFoundError
-from pitviper.jobs.ownership import close_output, finished_manifest
+from pitviper.jobs.outputs import STATE_FOLDER, close_output
 from pitviper.specs.base import Spec
 from pitviper.store import Store, json_bytes
 
@@ -109,10 +108,7 @@ class Ledger:
     def end_if_finished(self, record: Record) -> Outcome | None:
         """End the attempt with success, if its output is whole."""
         output, job_id = self.root.under(record.output), self.job_id(record.work)
-        if finished_manifest(output, record.manifest, job_id) is None:
-            return None
-        close_output(output)
-        return self.end(record, "succeeded", job_id=job_id)
+        return self.end(record, "succeeded", job_id=job_id) if close_output(output, record.manifest, job_id) else None
 
     def job_id(self, work: str) -> str:
         """A request that came with its plan is known by its job's identity."""

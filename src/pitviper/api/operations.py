@@ -11,7 +11,7 @@ from pitviper.api.order import Order
 from pitviper.api.places import address_of
 from pitviper.api.status import Status
 from pitviper.errors import ConflictError, InputError, LimitError, NotFoundError, PitviperError, UnavailableError
-from pitviper.jobs.ownership import Owner, finished_manifest, take_output
+from pitviper.jobs.outputs import Claim, check_output, claim_output
 from pitviper.jobs.scheduling import Launch, Observation, Scheduler
 from pitviper.specs.run import RunSpec
 from pitviper.store import Store
@@ -37,8 +37,9 @@ class Operations:
         status = earlier and self._status(earlier)
         if status and not status.done:
             return status, "found"
-        job_id = ledger.job_id(admitted.work)
-        whole = finished_manifest(output, order.spec.manifest, job_id) is not None
+        inputs, job_id = [self.root.where(key) for key in order.keys], ledger.job_id(admitted.work)
+        claim = Claim(type(order.spec), job_id, inputs, order.overwrite, admitted.id, admitted.work)
+        whole = check_output(output, claim) is not None
         if status and status.state == "succeeded" and whole:
             return status, "found"
 
@@ -55,8 +56,7 @@ class Operations:
         )
         if not whole:
             self._check_room(record, is_wanted)
-            owner = Owner(work=record.work, attempt=record.launch_name, operation=record.id)
-            take_output(output, order.spec, owner, job_id, overwrite=order.overwrite, is_running=self._is_running)
+            claim_output(output, claim, record.launch_name)
         if earlier:
             self._scheduler.cancel(earlier.launch_name)
         first = ledger.add(record, order.to_json())

@@ -13,6 +13,8 @@ from pitviper.steps.kinds import KINDS
 
 #: Above the most photos that a job takes, each of which is an input.
 MAX_PLANNED_INPUTS = 25_000
+#: Other reading options count only where they are used, so that a new one leaves stored requests their digests.
+_ALWAYS_HASHED = {"black_hot", "class_map", "palette", "split", "voc_corners"}
 
 
 class Plan(Spec):
@@ -53,7 +55,8 @@ class Order:
             return self.plan.job_id
         inputs = {role: [contents_of[key] for key in keys] for role, keys in self.inputs.items()}
         spec = self.spec.model_dump(mode="json")
-        return digest_of([self.spec.step, self.spec.version, spec, inputs, self.reading.model_dump()])[:20]
+        reading = self.reading.model_dump(include=_ALWAYS_HASHED) | self.reading.model_dump(exclude_defaults=True)
+        return digest_of([self.spec.step, self.spec.version, spec, inputs, reading])[:20]
 
     def planned_job(self, output: Any, inputs: tuple[Input, ...]) -> Job[Any]:
         assert self.plan is not None

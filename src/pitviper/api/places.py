@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pitviper.errors import ForbiddenError, InputError
-from pitviper.jobs.ownership import stored_manifest
-from pitviper.manifest import WORK_FOLDER, card_digest, output_digest
+from pitviper.jobs.outputs import STATE_FOLDER as STATE_FOLDER
+from pitviper.manifest import WORK_FOLDER, card_digest, output_digest, stored_manifest
 from pitviper.store import Entry, Files, FolderStore, Store
 from pitviper.store.fetching import fingerprint, listing
 
-STATE_FOLDER = ".pitviper"
 #: Holds clients' inputs, each in a folder that is named by its content and never changes once it has its seal.
 UPLOADS = "uploads"
 SEAL = ".complete"

@@ -12,7 +12,7 @@ from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import open_and_report, reads_data
 from pitviper.data import Dataset
 from pitviper.data.classes import box_counts
-from pitviper.data.copying import store_subset
+from pitviper.data.copying import store_splits, store_subset
 from pitviper.data.exporting import export_dataset
 from pitviper.data.notes import listed
 from pitviper.data.preview import write_preview
@@ -20,6 +20,8 @@ from pitviper.data.splitting import spaced_frames, split_by_sequence, split_by_s
 from pitviper.data.stats import SUSPECT_MEANINGS, dataset_stats
 from pitviper.errors import InputError
 from pitviper.specs.data import ExportSpec, PreviewSpec, ReadOptions, SamplingSpec, SplitSpec
+from pitviper.store import FolderStore
+from pitviper.store.overlap import lies_in
 
 app = typer.Typer(name="data", help="Look at datasets; import, export, split and download them.", no_args_is_help=True)
 
@@ -55,6 +57,8 @@ def preview(
     """Draw a sheet of frames with their boxes, as detectors see them."""
     spec = PreviewSpec.from_flags(count=count)
     dataset = open_and_report(location, reading)
+    if overwrite and out.is_file() and lies_in(FolderStore(out.parent), [out.name], [str(location)]):
+        raise InputError(f"{out}: the output would replace its own input; choose another --out")
     path, indices = write_preview(dataset, spec, out, overwrite)
     result = {"out": str(path), "frames": [dataset.samples[index].name for index in indices]}
     show(result, as_json, f"{len(indices)} of {len(dataset):,} frames are in {path}")
@@ -117,10 +121,8 @@ def split(
     if out.resolve() == location.resolve():
         raise InputError(f"{out}: the splits would become part of their own input; choose another --out")
     sides = (split_by_site if spec.by == "site" else split_by_sequence)(dataset, spec.val_share, spec.seed, progress)
-    result = {
-        name: _counts(store_subset(dataset, indices, out / name, progress, overwrite))
-        for name, indices in zip(("train", "val"), sides, strict=True)
-    }
+    stored = store_splits(dataset, dict(zip(("train", "val"), sides, strict=True)), out, progress, overwrite)
+    result = {name: _counts(side) for name, side in stored.items()}
     show(result, as_json, *map(_in_words, result.values()))
 
 

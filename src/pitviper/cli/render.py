@@ -15,7 +15,7 @@ from pitviper.data import open_dataset
 from pitviper.data.classes import require_drones
 from pitviper.errors import InputError
 from pitviper.jobs import submit
-from pitviper.manifest import WORK_FOLDER, is_empty, is_output
+from pitviper.manifest import digest_of, is_output
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import read_yaml
 from pitviper.specs.data import ReadOptions
@@ -24,11 +24,13 @@ from pitviper.specs.render import CalibrateSpec, Recipe, RenderSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.calibrate import BACKGROUNDS_NEEDED, PICTURE_FILE, PROFILE_FILE, profile_header
 from pitviper.steps.render import backgrounds_for, render_job
-from pitviper.store import atomic_file, cache_folder, is_remote
+from pitviper.store import FolderStore, atomic_file, cache_folder, is_remote
 from pitviper.store.fetching import local_copy
+from pitviper.store.overlap import lies_in
 
 app = typer.Typer()
 
+_REQUEST = "# Frames and settings: "
 _BACKGROUNDS_HELP = "A set from `pitviper backgrounds`. Default: procedural ones."
 
 
@@ -69,7 +71,7 @@ def render(
     spec = RenderSpec.from_flags(**values | {name: value for name, value in flags.items() if value is not None})
 
     runner = Runner(server, workers, overwrite)
-    skies: Sequence[str | Path] = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene)]
+    skies: Sequence[str | Path] = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene, overwrite)]
     manifest = runner.run(spec, out, backgrounds=skies, meshes=mesh, scene=scene).manifest
 
     result = {key: manifest[key] for key in ("images", "empty_images", "boxes", "unseen_targets")}
@@ -82,28 +84,23 @@ def render(
     )
 
 
-def _own_backgrounds(runner: Runner, spec: RenderSpec, out: str, meshes: list[Path], scene: Path | None) -> str:
+def _own_backgrounds(
+    runner: Runner, spec: RenderSpec, out: str, meshes: list[Path], scene: Path | None, overwrite: bool
+) -> str:
     """The location of procedural backgrounds for these frames."""
     skies = backgrounds_for(spec)
     # Refuse what can be refused before minutes go into backgrounds.
     if not any(is_remote(each) for each in (*meshes, scene or "")):
         render_job(spec, [], Path(), meshes, scene)
-    runner.check(spec, out)
+    inside = Path(out) / "backgrounds"
+    is_inside = not is_remote(out) and is_output(inside)
+    runner.check(spec, out, [inside] if is_inside else [], is_final=True)
     if runner.server:
         return runner.run(skies, None).location
-    if is_remote(out):
+    # The frames that lie there may prove to be another job's, and a refusal must leave nothing among them.
+    if is_remote(out) or (is_output(Path(out)) and not is_inside and not overwrite):
         return runner.run(skies, cache_folder() / "inputs" / backgrounds_job(skies, Path()).id).location
-    _claim(Path(out))
-    return runner.run(skies, Path(out) / "backgrounds").location
-
-
-def _claim(out: Path) -> None:
-    """Mark the folder as an unfinished dataset, so that it can hold its own backgrounds first."""
-    if is_output(out):
-        return
-    if not is_empty(out):
-        raise InputError(f"{out}: holds files that are not a Pitviper dataset; choose an empty or new folder")
-    (out / WORK_FOLDER).mkdir(parents=True)
+    return runner.run(skies, inside).location
 
 
 @app.command()
@@ -124,9 +121,13 @@ def calibrate(
     if out.suffix.lower() not in (".yaml", ".yml") or out.is_dir():
         raise InputError(f"--out: {out} is not the name of a YAML file; give one such as profile.yaml")
     runner, picture = Runner(server), out.with_name(f"{out.stem}-{PICTURE_FILE}")
+    request_line = ""
     if not server:
-        require_drones(open_dataset(dataset, reading))
+        require_drones(frames := open_dataset(dataset, reading))
         runner.launcher.check(spec)
+        # The job's identity is known only once its backgrounds are made, which is too late for a refusal.
+        request_line = f"{_REQUEST}{digest_of([spec.model_dump(mode='json'), frames.digest])[:20]}\n"
+    _check_profile_place(out, [dataset, *filter(None, [backgrounds])], request_line, overwrite)
     with tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
         result, place = Path(folder) / "calibration", None if server else Path(folder) / "backgrounds"
         skies = backgrounds or runner.run(BackgroundsSpec(count=BACKGROUNDS_NEEDED, seed=spec.seed), place).location
@@ -138,14 +139,15 @@ def calibrate(
         if out.exists() and not overwrite:
             # The user may have edited it since, so even this job's own profile is left alone.
             if not out.read_bytes().startswith(profile_header(job_id).rstrip().encode()):
-                raise InputError(f"{out}: holds another profile; choose another --out, or add --overwrite")
+                raise _another_profile(out)
             runner.progress.say(f"calibrate: already done, in {out}")
         else:
             if not server:
                 submit(job, runner.launcher, runner.progress)
-            for name, path in ((PICTURE_FILE, picture), (PROFILE_FILE, out)):
-                with atomic_file(path) as file:
-                    file.write((result / name).read_bytes())
+            with atomic_file(picture) as file:
+                file.write((result / PICTURE_FILE).read_bytes())
+            with atomic_file(out) as file:
+                file.write((result / PROFILE_FILE).read_bytes() + request_line.encode())
     fitted = Profile.from_yaml(out)
     style = fitted.boxes
     show(
@@ -156,3 +158,20 @@ def calibrate(
         f"by {style.scale_y:g} times its height {style.margin_y_px:+g} px.",
         f"Render frames to train on with: pitviper render --profile {out} --recipe mixed --out synthetic",
     )
+
+
+def _check_profile_place(out: Path, inputs: list[Path], request_line: str, overwrite: bool) -> None:
+    if not out.exists():
+        return
+    if overwrite:
+        if lies_in(FolderStore(out.parent), [out.name], map(str, inputs)):
+            raise InputError(f"{out}: the output would replace its own input; choose another --out")
+        return
+    text = out.read_text(errors="replace")
+    is_fitted = text.startswith(profile_header("").partition("(")[0])
+    if not is_fitted or (_REQUEST in text and request_line.strip() not in text):
+        raise _another_profile(out)
+
+
+def _another_profile(out: Path) -> InputError:
+    return InputError(f"{out}: holds another profile; choose another --out, or add --overwrite")

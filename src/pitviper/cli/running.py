@@ -7,7 +7,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,18 +15,16 @@ from typing import TYPE_CHECKING, Any
 from pitviper.cli.output import TerminalProgress
 from pitviper.errors import InputError
 from pitviper.jobs import Job, LocalLauncher, submit
-from pitviper.jobs.bucket import submit_to_bucket
-from pitviper.manifest import is_empty, is_output
+from pitviper.jobs.outputs import Claim, check_output, job_at
 from pitviper.specs.base import JobSpec
 from pitviper.specs.data import ReadOptions
+from pitviper.steps.kinds import Place, Sources, kind_of
 from pitviper.store import is_remote, location_of, open_store
 from pitviper.store.fetching import local_copy
 
 if TYPE_CHECKING:
     from pitviper.api.status import Status
     from pitviper.client import Client
-
-Place = str | Path
 
 
 @dataclass(frozen=True)
@@ -63,15 +61,11 @@ class Runner:
         if not self.server:
             assert out is not None
             job = self.plan(spec, out, reading, **inputs)
-            if not is_remote(out):
-                manifest = submit(job, self.launcher, self.progress, overwrite=self._overwrite, title=title)
-            else:
-                manifest = submit_to_bucket(
-                    job, location_of(out), self.launcher, self.progress, overwrite=self._overwrite, title=title
-                )
+            manifest = submit(job, self.launcher, self.progress, overwrite=self._overwrite, title=title)
             return Result(manifest, location_of(out))
 
-        self.check(spec, out)
+        _, places = kind_of(spec).sorted_inputs(spec, inputs, is_remote)
+        self.check(spec, out, [place for given in places.values() for place in given])
         folder = None if out is None or is_remote(out) else Path(out)
         output = None if folder or out is None else location_of(out)
         status = self.client.submit(spec, output, reading=reading, overwrite=self._overwrite, **inputs)
@@ -85,32 +79,30 @@ class Runner:
         on_server = self.server and is_remote(result.location)
         return (self.client.files if on_server else open_store)(result.location).read_json(name)
 
-    def check(self, spec: JobSpec, out: Place | None) -> None:
-        """Refuse now what would otherwise be refused after long work."""
+    def check(self, spec: JobSpec, out: Place | None, inputs: Sequence[Place] = (), *, is_final: bool = False) -> None:
+        """Refuse now what would otherwise be refused after long work, although the job's identity is not yet known.
+
+        `is_final` says that planning will leave the spec as it is, so that an output of another spec is another job's.
+        """
         if not self.server:
             self.launcher.check(spec)
-            if out is not None and is_remote(out):
-                next(open_store(out).entries(), None)
-        elif out is not None and not is_remote(out):
-            folder = Path(out)
-            if folder.is_file() or not (is_empty(folder) or is_output(folder, spec.manifest)):
-                raise InputError(
-                    f"{out}: holds files that are not a Pitviper {spec.kind}; choose an empty or new folder"
-                )
+        if out is None or (self.server and is_remote(out)):
+            return
+        output, values = open_store(out), spec.model_dump(mode="json")
+        earlier = job_at(output, spec.manifest)
+        is_other = self._overwrite or (is_final and earlier.get("spec", values) != values)
+        check_output(output, Claim(type(spec), "" if is_other else earlier["id"], [*map(str, inputs)], self._overwrite))
 
     def plan(
         self, spec: JobSpec, out: Place, reading: ReadOptions | None = None, **inputs: Place | Sequence[Place] | None
     ) -> Job[Any]:
         """The job as it would run on this machine. Inputs in a bucket are fetched."""
-        from pitviper.steps.kinds import Sources, kind_of
-
         kind = kind_of(spec)
         spec, places = kind.sorted_inputs(spec, inputs, is_remote)
-        if is_remote(out):
-            _refuse_own_input(location_of(out), [location_of(place) for each in places.values() for place in each])
-        paths = {role: [local_copy(kind.resolved(role, place)) for place in each] for role, each in places.items()}
-        # A job for a bucket gets a folder of its own when it runs.
-        return kind.plan(spec, Sources(paths, reading or ReadOptions(), self.progress), Path(out))
+        paths = {role: [local_copy(kind.resolved(role, place)) for place in given] for role, given in places.items()}
+        job = kind.plan(spec, Sources(paths, reading or ReadOptions(), self.progress), Path(out))
+        origins = (location_of(place) for given in places.values() for place in given if is_remote(place))
+        return replace(job, origins=tuple(origins))
 
     def _follow(self, status: "Status", title: str) -> "Status":
         if status.state == "succeeded":
@@ -119,9 +111,3 @@ class Runner:
         if not status.done:
             self.progress.say(f"{title}: job {status.id}, which goes on if this command ends")
         return self.client.wait(status.id, title)
-
-
-def _refuse_own_input(out: str, inputs: list[str]) -> None:
-    """The job sees only copies of what lies in a bucket, so it cannot tell that it would first delete the original."""
-    if out.rstrip("/") in (each.rstrip("/") for each in inputs):
-        raise InputError(f"{out}: the output would replace its own input; choose another --out")

@@ -50,6 +50,7 @@ class ServerLauncher:
         finally:
             with self._lock:
                 self._following.discard(status.id)
-        manifest = copy_output(self._client.files(succeeded(status).output), job)
+        source = self._client.files(succeeded(status).output)
+        copy_output(source, job.store, job.claim(overwrite=False))
         self._client.uploads.downloaded[job.output] = status.output
-        self._client.uploads.by_content[digest_of(manifest)] = status.output
+        self._client.uploads.by_content[digest_of(source.read_json(job.spec.manifest))] = status.output

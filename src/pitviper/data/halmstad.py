@@ -15,10 +15,10 @@ from pitviper.data.splitting import evenly_spaced
 from pitviper.data.stored import sample_to_json
 from pitviper.errors import InputError
 from pitviper.jobs.progress import Progress, Silent
-from pitviper.jobs.submit import exclusive
 from pitviper.manifest import digest_of
 from pitviper.specs.data import ExportSpec
 from pitviper.store import FolderStore
+from pitviper.store.lease import exclusive
 
 REPOSITORY = "DroneDetectionThesis/Drone-detection-dataset"
 COMMIT = "442d0c6750708cc221636f7a1fd31cbd8cb0aeb8"

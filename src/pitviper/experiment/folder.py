@@ -8,19 +8,23 @@ from typing import Any, Protocol
 
 from pitviper.data.notes import listed
 from pitviper.errors import InputError
-from pitviper.jobs.submit import exclusive
-from pitviper.manifest import is_empty, read_manifest
+from pitviper.jobs.outputs import write_manifest
+from pitviper.manifest import altered_files, is_empty, read_manifest, stored_manifest
 from pitviper.model import CARD_FILE
 from pitviper.specs.experiment import PROTOCOLS
 from pitviper.store import FolderStore
+from pitviper.store.lease import exclusive
+from pitviper.store.overlap import lies_in
 
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
 #: Marks the folder as a run's, and holds its lock and the settings that decide its models.
 _STATE_FOLDER = ".run"
 _SETTINGS = f"{_STATE_FOLDER}/settings.json"
-#: Where a run, or a study, keeps its first long work.
-_RENDERED = ("synthetic", "seed-*/synthetic", "seed-*/budget-*/synthetic")
+#: Where a run, or a study, keeps its first long work, and its last.
+_LONG_WORK = ("steps/synthetic", "steps/seed-*/synthetic", "steps/seed-*/budget-*/synthetic", f"model/{CARD_FILE}")
+#: What the keys of the files begin with that a run may replace.
+_OWN_FOLDERS = ("steps/", "model/", "models/")
 
 
 class Steps(Protocol):
@@ -49,12 +53,13 @@ class RunFolder:
             raise InputError(f"{self.root}: is a file; give a folder as --out")
         if not (is_empty(root) or (root / _STATE_FOLDER).is_dir()):
             raise InputError(f"{self.root}: holds files that are not a Pitviper run; choose an empty or new folder")
+        own_files = self._own_files()
         for key, path in inputs.items():
             if root.is_relative_to(path.resolve()):
                 raise InputError(
                     f"{self.root}: lies inside {path}, and would be read as part of it; choose another --out"
                 )
-            if path.resolve().is_relative_to(root / "steps"):
+            if path.resolve().is_relative_to(root / "steps") or lies_in(self.store, own_files, [str(path)]):
                 raise InputError(
                     f"{key}: {path} is one of this run's own steps; copy it elsewhere, or choose another --out"
                 )
@@ -63,8 +68,8 @@ class RunFolder:
         """Whether the folder was last run with these settings. Others may replace long work only with `overwrite`."""
         earlier = self.store.read_json(_SETTINGS) if self.store.exists(_SETTINGS) else settings
         changes = list(_changed_keys(earlier, settings))
-        rendered = (path for pattern in _RENDERED for path in self.step(".").glob(pattern))
-        if changes and not overwrite and any(rendered):
+        long_work = (path for pattern in _LONG_WORK for path in self.root.glob(pattern))
+        if changes and not overwrite and any(long_work):
             raise InputError(
                 f"{self.root}: holds a run with other settings or data ({listed(changes)}); "
                 "choose another --out, or add --overwrite, which reuses the steps that still match"
@@ -74,9 +79,10 @@ class RunFolder:
     @contextmanager
     def claimed(self, settings: dict[str, Any], overwrite: bool) -> Iterator[None]:
         """Lock the folder, and take back all that these settings, or new validation frames, make stale."""
-        (self.root / _STATE_FOLDER).mkdir(parents=True, exist_ok=True)
         with exclusive(self.root, self.root / _STATE_FOLDER / "lock"):
             unchanged = self.check_settings(settings, overwrite)
+            if not overwrite:
+                self._refuse_changed_files()
             self.store.delete(RESULTS_FILE)
             self.store.delete(REPORT_FILE)
             self.store.discard_partial_files()
@@ -93,25 +99,42 @@ class RunFolder:
             else:
                 _withdraw(self.model(protocol))
 
+    def _own_files(self) -> list[str]:
+        return [entry.key for start in _OWN_FOLDERS for entry in self.store.entries(start)]
+
+    def _refuse_changed_files(self) -> None:
+        """The steps replace their own outputs unasked, so the user's changes in them are looked for first."""
+        for path in (self.root / key for key in self._own_files() if key.endswith(".json")):
+            output = FolderStore(path.parent)
+            if manifest := stored_manifest(output, path.name):
+                changed, _ = altered_files(output, manifest["files"], path.name)
+                if changed:
+                    raise InputError(
+                        f"{output.path(changed[0])}: has been changed since the run wrote it; "
+                        "choose another --out, or add --overwrite, which undoes the change"
+                    )
+
 
 def _copy(model: Path, destination: Path) -> None:
-    """Copy a model, its card last. An equal copy is left alone, since a server may be reading it."""
+    """Copy a model, its card last. Of the same job's copy, the card that the user may have edited is kept.
+
+    So are the files that are sound, since a server may be reading them.
+    """
     manifest = read_manifest(model, "model", CARD_FILE)
     source, target = FolderStore(model), FolderStore(destination)
-    keys = [*manifest["files"], CARD_FILE]
-    if all(target.exists(key) and target.read_bytes(key) == source.read_bytes(key) for key in keys):
-        return
-    _withdraw(destination)
-    for key in keys:
-        target.write_bytes(key, source.read_bytes(key))
+    earlier = stored_manifest(target, CARD_FILE)
+    if not earlier or earlier["job"]["id"] != manifest["job"]["id"]:
+        _withdraw(destination)
+    changed, missing = altered_files(target, manifest["files"], CARD_FILE)
+    for key in (*changed, *missing):
+        source.copy_to(key, target)
+    write_manifest(target, CARD_FILE, manifest)
 
 
 def _withdraw(model: Path) -> None:
     """Remove a published model, its card first. Files that the user added stay."""
     store = FolderStore(model)
-    files = []
-    with suppress(InputError):
-        files = list(read_manifest(model, "model", CARD_FILE)["files"])
+    files = (stored_manifest(store, CARD_FILE) or {}).get("files", ())
     for key in (CARD_FILE, *files):
         store.delete(key)
     with suppress(OSError):

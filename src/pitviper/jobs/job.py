@@ -1,20 +1,31 @@
 """A job and its identity."""
 
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 from pitviper.data import Dataset, open_dataset
-from pitviper.jobs.ownership import require_owner
-from pitviper.manifest import WORK_FOLDER, card_digest, digest_of, file_digest, output_digest, read_manifest
+from pitviper.jobs.outputs import JOB_KEY, Claim, require_owner
+from pitviper.manifest import (
+    WORK_FOLDER,
+    card_digest,
+    damaged_files,
+    digest_of,
+    file_digest,
+    output_digest,
+    read_manifest,
+)
 from pitviper.specs.base import JobSpec, Spec
 from pitviper.specs.data import ReadOptions
-from pitviper.store import WORKER_PATIENCE_S, FolderStore, open_store
+from pitviper.store import WORKER_PATIENCE_S, FolderStore, is_remote, location_of, open_store
 from pitviper.store.mirror import MirroredStore
 
 SpecT = TypeVar("SpecT", bound=JobSpec)
 
-JOB_FILE = "job.json"
+_RECEIPT = "receipts/{:05d}.json"
 
 
 class Input(Spec):
@@ -67,6 +78,7 @@ class Remote(Spec):
 @dataclass(frozen=True)
 class Job(Generic[SpecT]):
     spec: SpecT
+    #: A folder, or a URL such as s3://bucket/folder.
     output: Path
     inputs: tuple[Input, ...] = ()
     #: Follows from the spec and the inputs, never from the number of workers.
@@ -75,6 +87,8 @@ class Job(Generic[SpecT]):
     units: int = 1
     #: With this, `output` is only a folder that files pass through.
     remote: Remote | None = None
+    #: The URLs of the inputs that were fetched from a bucket.
+    origins: tuple[str, ...] = ()
 
     @property
     def record(self) -> dict[str, Any]:
@@ -101,6 +115,33 @@ class Job(Generic[SpecT]):
     def work(self) -> FolderStore:
         return self.store.under(WORK_FOLDER)
 
+    def claim(self, overwrite: bool) -> Claim:
+        return Claim(type(self.spec), self.id, [*(source.location for source in self.inputs), *self.origins], overwrite)
+
+    @contextmanager
+    def prepared(self, attempt: str) -> Iterator["Job[SpecT]"]:
+        """The job, ready for a launcher. Files for a URL pass through a temporary folder."""
+        with tempfile.TemporaryDirectory(prefix="pitviper-") if is_remote(self.output) else nullcontext() as folder:
+            job = self
+            if folder:
+                remote = Remote(location=location_of(self.output), attempt=attempt)
+                job = replace(self, output=Path(folder, "output"), remote=remote)
+            FolderStore(job.output).write_json(JOB_KEY, job.to_json())
+            yield job
+
+    def write_receipt(self, shard: int, files: dict[str, Any], summary: dict[str, Any]) -> None:
+        self.work.write_json(_RECEIPT.format(shard), {"job": self.id, "files": files, "summary": summary})
+
+    def receipt(self, shard: int) -> dict[str, Any] | None:
+        """What says that a shard is whole. None if there is none, it is another job's, or its files are gone."""
+        if not self.work.exists(key := _RECEIPT.format(shard)):
+            return None
+        receipt = self.work.read_json(key)
+        return receipt if receipt["job"] == self.id and not damaged_files(self.store, receipt["files"]) else None
+
+    def unfinished(self, shards: Iterable[int]) -> list[int]:
+        return [shard for shard in shards if self.receipt(shard) is None]
+
     def all_inputs(self, role: str) -> list[Input]:
         return [each for each in self.inputs if each.role == role]
 
@@ -123,10 +164,10 @@ class Job(Generic[SpecT]):
     @classmethod
     def from_json(cls, values: dict[str, Any], spec_type: type[SpecT]) -> "Job[SpecT]":
         return cls(
-            spec=spec_type.parse(values["spec"], JOB_FILE),
+            spec=spec_type.parse(values["spec"], JOB_KEY),
             output=Path(values["output"]),
-            inputs=tuple(Input.parse(each, JOB_FILE) for each in values["inputs"]),
+            inputs=tuple(Input.parse(each, JOB_KEY) for each in values["inputs"]),
             shards=values["shards"],
             units=values["units"],
-            remote=Remote.parse(values["remote"], JOB_FILE) if values.get("remote") else None,
+            remote=Remote.parse(values["remote"], JOB_KEY) if values.get("remote") else None,
         )

@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from pitviper.errors import InputError, MissingExtraError, PitviperError
-from pitviper.jobs.job import JOB_FILE, Job
+from pitviper.jobs.job import Job
+from pitviper.jobs.outputs import JOB_KEY
 from pitviper.jobs.progress import Advance
 from pitviper.jobs.worker import EVENT_PREFIX, Step, run_shard
 from pitviper.specs.base import JobSpec
@@ -104,7 +105,7 @@ class LocalLauncher:
                 if stopped.is_set() or self._cancelled:
                     raise PitviperError(f"the {job.spec.step} job was cancelled; repeat the command to resume")
                 process = subprocess.Popen(
-                    [*command, str(job.work.path(JOB_FILE).absolute()), "--shard", str(shard), "--while-stdin-open"],
+                    [*command, str(job.output.absolute() / JOB_KEY), "--shard", str(shard), "--while-stdin-open"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,

@@ -1,6 +1,7 @@
 """The worker's side of a job: write one shard, then its receipt, and at the end the manifest."""
 
 import argparse
+import itertools
 import json
 import os
 import sys
@@ -13,8 +14,8 @@ from typing import Any, BinaryIO, Generic, NoReturn
 
 from pitviper.errors import MissingExtraError, PitviperError, explain
 from pitviper.jobs.job import Job, SpecT
+from pitviper.jobs.outputs import claim_file, write_manifest
 from pitviper.jobs.progress import Advance
-from pitviper.jobs.receipts import all_receipts, claim, read_receipt, write_receipt
 from pitviper.manifest import FORMAT_VERSION, file_digest
 from pitviper.store import FolderStore
 
@@ -50,7 +51,7 @@ class Task(Generic[SpecT]):
             yield file
             # Fails in a worker whose launcher has died, before it can touch what a newer command writes.
             self.advance(0)
-            claim(self.job, key)
+            claim_file(self.job.store, key)
         path = self.job.store.path(key)
         self.files[key] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
 
@@ -77,19 +78,22 @@ class Step(Generic[SpecT]):
 
 
 def run_shard(step: Step[SpecT], job: Job[SpecT], shard: int, advance: Advance, say: Callable[[str], None]) -> None:
-    if read_receipt(job, shard) is None:
+    if job.receipt(shard) is None:
         task = Task(job, shard, advance, say)
         summary = step.work(task)
-        write_receipt(job, shard, task.files, summary)
+        job.write_receipt(shard, task.files, summary)
         job.store.release(task.files)
-    if (receipts := all_receipts(job)) is None:
+    # The last shards finish last, so this order stops early and a job's checks stay linear in its shards.
+    receipts = list(itertools.takewhile(bool, map(job.receipt, reversed(range(job.shards)))))
+    if len(receipts) < job.shards:
         return
-    task = Task(job, shard, advance, say, {key: file for each in receipts for key, file in each["files"].items()})
-    fields = step.finish(task, [receipt["summary"] for receipt in receipts])
+    task, summaries = Task(job, shard, advance, say), []
+    for receipt in filter(None, reversed(receipts)):
+        task.files |= receipt["files"]
+        summaries.append(receipt["summary"])
     header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": job.spec.kind}
-    job.store.write_json(
-        job.spec.manifest, {**header, **fields, "job": {"id": job.id, **job.record}, "files": task.files}
-    )
+    fields = step.finish(task, summaries) | {"job": {"id": job.id, **job.record}, "files": task.files}
+    write_manifest(job.store, job.spec.manifest, header | fields)
 
 
 def worker_main(*steps: Step[Any]) -> NoReturn:

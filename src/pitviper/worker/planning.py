@@ -46,14 +46,12 @@ def fetch_inputs(root: Store, order: Order) -> dict[str, Path]:
     return paths
 
 
-def job_of(order: Order, paths: dict[str, Path], say: Callable[[str], None]) -> Job[Any]:
-    """The job, with no output as yet."""
-    nowhere = Path("output")
+def job_of(order: Order, paths: dict[str, Path], output: Path, say: Callable[[str], None]) -> Job[Any]:
     if order.plan:
         inputs = (each.model_copy(update={"location": str(paths[each.location])}) for each in order.plan.inputs)
-        return order.planned_job(nowhere, tuple(inputs))
+        return order.planned_job(output, tuple(inputs))
     places = {role: [paths[key] for key in keys] for role, keys in order.inputs.items()}
-    return kind_of(order.spec).plan(order.spec, Sources(places, order.reading, _Remarks(say)), nowhere)
+    return kind_of(order.spec).plan(order.spec, Sources(places, order.reading, _Remarks(say)), output)
 
 
 def _check_buffers(mesh: Path, folder: Path) -> None:

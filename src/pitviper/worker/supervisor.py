@@ -12,6 +12,7 @@ import tempfile
 import threading
 import traceback
 from contextlib import chdir, suppress
+from pathlib import Path
 from typing import NoReturn
 
 from pitviper.api.ledger import Ledger, Record
@@ -19,8 +20,6 @@ from pitviper.api.order import Order
 from pitviper.api.places import address_of
 from pitviper.errors import InputError, MissingExtraError, PitviperError, explain
 from pitviper.jobs import LocalLauncher
-from pitviper.jobs.bucket import mirrored, unfinished_shards
-from pitviper.jobs.job import Remote
 from pitviper.jobs.scheduling import INDEX_VARIABLE, NO_RETRY_EXIT_CODE
 from pitviper.store import WORKER_PATIENCE_S, open_store
 from pitviper.worker.journal import Journal
@@ -111,14 +110,16 @@ class Worker:
         # A service's temporary files go with this folder. Relative paths in a spec lead nowhere from it.
         os.environ["TMPDIR"] = tempfile.tempdir = self._folder.name
         with chdir(self._folder.name):
-            job = job_of(order, paths, journal.say if self._index == 0 else journal.log)
+            job = job_of(
+                order, paths, Path(f"{address}/{record.output}"), journal.say if self._index == 0 else journal.log
+            )
             if order.plan and job.id != order.plan.job_id:
                 raise InputError("a worker has another version of Pitviper than the server; install the same one")
             ledger.note_job_id(record.work, job.id)
-            with mirrored(job, Remote(location=f"{address}/{record.output}", attempt=record.launch_name)) as job:
+            with job.prepared(record.launch_name) as job:
                 journal.origins[str(job.output)] = f"{address}/{record.output}"
                 own = range(self._index, job.shards, record.workers)
-                pending = unfinished_shards(job, own)
+                pending = job.unfinished(own)
                 journal.begin(job.units * (len(own) - len(pending)) // job.shards, job.units)
                 # With every receipt in place, the manifest may still have to be written.
                 for shard in pending or own[:1]:

@@ -17,11 +17,11 @@ from pitviper.data import Sample
 from pitviper.data.stored import dataset_fields, shard_writer
 from pitviper.detections import Detections
 from pitviper.errors import InputError, explain
-from pitviper.jobs.submit import exclusive
 from pitviper.manifest import FORMAT_VERSION, lists_files
 from pitviper.registry import holds_nothing
 from pitviper.specs.serve import AlarmSpec
 from pitviper.store import FolderStore, open_store
+from pitviper.store.lease import exclusive
 from pitviper_inference.serving.answers import Answer
 from pitviper_inference.serving.metrics import Metrics
 
