@@ -1,11 +1,16 @@
 """The model folder: model.json, weights.safetensors and model.onnx."""
 
 import hashlib
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from pitviper.data import Dataset
+from pitviper.data.fingerprints import TrainedOn, frames_trained_on
+from pitviper.data.notes import listed
 from pitviper.drift import Spread
 from pitviper.errors import InputError
 from pitviper.manifest import read_manifest
@@ -27,6 +32,9 @@ ONNX_INPUT = "frames"
 ONNX_OUTPUTS = ("boxes", "scores", "classes")
 TOP_K = 100
 
+#: Control characters and line separators would split a line of output, and XML cannot hold them or the others.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
 
 class FrameSize(Spec):
     width: int = Field(ge=1)
@@ -36,8 +44,8 @@ class FrameSize(Spec):
 class ModelInput(Spec):
     """What the ONNX file accepts."""
 
-    history: int = Field(1, ge=1)
-    """Frames in each sample."""
+    history: int = Field(1, ge=1, le=1)
+    """Frames in each sample. Every caller sends one."""
     frame_sizes: tuple[FrameSize, ...] = ()
     """Empty where any size will do."""
     max_batch: int = Field(ge=1)
@@ -89,6 +97,30 @@ class ModelCard(Spec):
     loss_history: tuple[LossPoint, ...]
     pixel_profile: dict[str, Spread] = Field(default_factory=dict)
     """Statistics of the training frames, against which serving measures drift. May be empty."""
+    trained_on: TrainedOn = TrainedOn()
+    """The real frames of the whole lineage. May be empty."""
+
+    @field_validator("classes")
+    @classmethod
+    def _printable(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        if name := unprintable_class(classes):
+            raise ValueError(f"{name!r:.60} holds a control character; rename it")
+        return classes
+
+
+def unprintable_class(names: Iterable[str]) -> str | None:
+    """The first of the names that no model may have, if any."""
+    return next((name for name in names if _UNPRINTABLE.search(name)), None)
+
+
+def training_leak(card: ModelCard, dataset: Dataset) -> str | None:
+    """What the model or an ancestor has seen of the dataset in training, as a clause. None if nothing is known."""
+    if any(data.digest == dataset.digest for stage in card.lineage for data in stage.data):
+        return f"it was trained on {dataset.location}"
+    if seen := frames_trained_on(dataset, card.trained_on):
+        names = listed([sample.name for sample in seen], 3)
+        return f"it was trained on {len(seen):,} of the frames of {dataset.location} or on their recordings ({names})"
+    return None
 
 
 def resolve_model(place: str | Path) -> str | Path:
@@ -123,10 +155,10 @@ def load_trained_model(folder: Path) -> ModelCard:
 
 def read_model_file(folder: Path, name: str) -> bytes:
     """One of a model's files. It is checked against its digest, since changed weights would load without complaint."""
-    listed = read_manifest(folder, "model", CARD_FILE)["files"].get(name)
-    if listed is None:
+    entry = read_manifest(folder, "model", CARD_FILE)["files"].get(name)
+    if entry is None:
         raise InputError(f"{folder / CARD_FILE}: lists no {name}; copy the model again, or train it again")
     data = FolderStore(folder).read_bytes(name)
-    if hashlib.sha256(data).hexdigest() != listed.get("sha256"):
+    if hashlib.sha256(data).hexdigest() != entry.get("sha256"):
         raise InputError(f"{folder / name}: damaged, as it does not match {CARD_FILE}; copy the model again")
     return data

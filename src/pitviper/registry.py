@@ -9,7 +9,9 @@ A change takes effect by creating the next file of the history, so it happens wh
 changes at once neither is lost.
 """
 
+import difflib
 import re
+import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,8 +20,10 @@ from typing import Literal
 from pydantic import Field
 
 from pitviper.errors import InputError
+from pitviper.jobs.progress import Progress, Silent
 from pitviper.manifest import FORMAT_VERSION, is_empty, lists_files
 from pitviper.model import CARD_FILE, ONNX_FILE, load_model, read_model_file
+from pitviper.promotion import Validation, require_no_worse, require_sight
 from pitviper.specs.base import Spec
 from pitviper.specs.export import TritonSettings
 from pitviper.store import FolderStore, Store, json_bytes, open_store
@@ -61,26 +65,44 @@ class Registry:
         """The model to serve, and then those that it replaced, latest first."""
         return self._latest()[1]
 
-    def promote(self, model: Path, engine: Engine | None = None) -> tuple[Version, ...]:
-        """Check a model, copy it in, and make it the one to serve."""
+    def promote(
+        self,
+        model: Path,
+        engine: Engine | None = None,
+        validation: Validation | None = None,
+        progress: Progress | None = None,
+    ) -> tuple[Version, ...]:
+        """Check a model, copy it in, and make it the one to serve. The first model to pass makes the registry."""
+        progress = progress or Silent()
         version, card = version_of(model, engine), load_model(model)
         probe(local_session(model), card, version)
+        if is_new := not self._store.exists(MARKER):
+            self._refuse_misspelling()
+        if validation is None:
+            require_sight(model, progress)
+        else:
+            versions = () if is_new else self.versions()
+            with tempfile.TemporaryDirectory() as scratch:
+                promoted = self.fetch(versions[0], Path(scratch)) if versions else None
+                require_no_worse(model, promoted, validation, progress)
         files = {name: read_model_file(model, name) for name in FolderStore(model).read_json(CARD_FILE)["files"]}
         if engine:
             card = card.changed("--engine", {"input": {"max_batch": engine.max_batch}})
         settings = TritonSettings(name=version.name, backend="tensorrt" if engine else "onnx")
         self.create()
+        if is_new:
+            progress.say(f"{self.location}: is a new registry, which no service follows yet")
         for name, data in {**files, CARD_FILE: (model / CARD_FILE).read_bytes()}.items():
             self._store.write_bytes(f"models/{version.name}/{name}", data)
         for key, data in repository_files(card, engine.plan if engine else files[ONNX_FILE], settings).items():
             self._store.write_bytes(f"triton/{key}", data)
-        return self._change("promote", lambda before: (version, *(each for each in before if each != version)))
+        return self._change("promote", lambda before: (version, *(other for other in before if other != version)))
 
     def roll_back(self, scratch: Path, name: str | None = None) -> tuple[Version, ...]:
         """Return to the model before this one, or to the one named, if that still works."""
 
         def earlier(before: tuple[Version, ...]) -> tuple[Version, ...]:
-            names = [each.name for each in before]
+            names = [version.name for version in before]
             if name is not None and name not in names:
                 raise InputError(f"--to: {self.location} has no {name!r}; `pitviper models list` gives the names")
             if not (after := before[1 if name is None else names.index(name) :]):
@@ -109,10 +131,24 @@ class Registry:
             raise InputError(f"{source.where(CARD_FILE)}: was changed after its promotion; promote the model again")
         return copy.root
 
+    def _refuse_misspelling(self) -> None:
+        """A promotion to a new folder beside the registry that was meant would change nothing that is served."""
+        if not isinstance(self._store, FolderStore):
+            return
+        root = self._store.root.absolute()
+        neighbours = [marker.parent.name for marker in root.parent.glob(f"*/{MARKER}") if marker.parent != root]
+        if meant := difflib.get_close_matches(root.name, neighbours, n=1):
+            raise InputError(
+                f"{self.location}: not a model registry, but {meant[0]} beside it is; "
+                "correct the name, or make another with `pitviper models init`"
+            )
+
     def _latest(self) -> tuple[int, tuple[Version, ...]]:
         marker = self._store.find_json(MARKER)
         if not isinstance(marker, dict) or marker.get("kind") != "registry":
-            raise InputError(f"{self.location}: not a model registry; check it, or promote a model to it first")
+            raise InputError(
+                f"{self.location}: not a model registry; check its spelling, or make one with `pitviper models init`"
+            )
         if marker.get("format_version") != FORMAT_VERSION:
             raise InputError(f"{self.location}: has a format version that this Pitviper does not read; upgrade it")
         matches = (_CHANGE.fullmatch(entry.key) for entry in self._store.entries("history/"))

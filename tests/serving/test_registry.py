@@ -46,7 +46,7 @@ def test_of_promotions_at_once_none_is_lost(tmp_path):
     folders = [make_model(tmp_path / str(reach), brightest(reach)) for reach in range(1, 7)]
     with ThreadPoolExecutor(len(folders)) as pool:
         list(pool.map(lambda folder: Registry(tmp_path / "registry").promote(folder), folders))
-    assert sorted(names(Registry(tmp_path / "registry"))) == sorted(version_of(each).name for each in folders)
+    assert sorted(names(Registry(tmp_path / "registry"))) == sorted(version_of(folder).name for folder in folders)
 
 
 def test_a_name_follows_the_content_and_the_threshold_but_not_the_folder(model, tmp_path):
@@ -127,6 +127,7 @@ def test_a_model_that_does_worse_on_the_users_frames_is_refused(model, cli, tmp_
 def test_a_service_changes_models_without_dropping_a_request_and_keeps_a_working_one(model, cli, tmp_path):
     registry, new = Registry(tmp_path / "registry"), make_model(tmp_path / "new", brightest(3))
     first, second = version_of(model).name, version_of(new).name
+    registry.create()
     with serving("--registry", registry.location, config={"limits": PATIENT}) as server:
         server.wait_until_ready()
         assert all(server.client.get(path).is_success for path in ("/readyz", "/readyz?empty=ok"))
@@ -162,6 +163,7 @@ def test_a_service_changes_models_without_dropping_a_request_and_keeps_a_working
 
 
 def test_the_shipped_detector_needs_no_triton_and_does_not_hide_that_a_promoted_model_does(model, tmp_path):
+    Registry(tmp_path / "registry").create()
     with serving("--registry", tmp_path / "registry", "--triton", f"127.0.0.1:{free_port()}") as server:
         server.wait_until_ready()
         Registry(tmp_path / "registry").promote(model)

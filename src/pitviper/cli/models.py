@@ -9,16 +9,13 @@ import typer
 from pitviper.cli import flags
 from pitviper.cli.output import TerminalProgress, show
 from pitviper.cli.reading import open_and_report, reads_data
-from pitviper.data import Dataset
 from pitviper.errors import InputError
 from pitviper.hub import model_files, pull_model
 from pitviper.model import SHIPPED, SHIPPED_MODEL, model_folder
+from pitviper.promotion import MAX_LOSS, Validation
 from pitviper.registry import Registry
-from pitviper.runtime import Detector
 from pitviper.specs.backgrounds import FLORENCE, FLUX
 from pitviper.specs.data import ReadOptions
-from pitviper.specs.evaluate import EvaluateSpec
-from pitviper.steps.evaluate import evaluate
 from pitviper.store.fetching import local_copy
 from pitviper.versions import Engine, Version
 
@@ -50,11 +47,11 @@ def pull(
 ) -> None:
     """Fetch models ahead, for a site without a network."""
     pulled = []
-    for name in dict.fromkeys(_SHORT_NAMES.get(each, each) for each in names):
+    for name in dict.fromkeys(_SHORT_NAMES.get(given, given) for given in names):
         folder = pull_model(name, out and out / name.replace("/", "--"), TerminalProgress().say)
         size = sum(path.stat().st_size for path in model_files(folder))
         pulled.append({"name": name, "folder": str(folder), "bytes": size})
-    show({"models": pulled}, as_json, *(f"{each['name']}: {each['folder']}" for each in pulled))
+    show({"models": pulled}, as_json, *(f"{model['name']}: {model['folder']}" for model in pulled))
 
 
 @app.command()
@@ -68,17 +65,16 @@ def promote(
     ] = None,
     data: Annotated[
         str | None,
-        typer.Option(help="Refuse a model that does worse on these labelled frames.", metavar="DATASET"),
+        typer.Option(help="Judge it on these labelled frames. Default: rendered ones.", metavar="DATASET"),
     ] = None,
-    max_loss: Annotated[float, typer.Option(help="The mAP@50 that it may lose there.", min=0, max=1)] = 0.02,
+    max_loss: Annotated[float, typer.Option(help="The mAP@50 that it may lose there.", min=0, max=1)] = MAX_LOSS,
     as_json: flags.Json = False,
 ) -> None:
     """Check a model, and have every service that follows the registry take it up."""
     models, folder = _open(registry), model_folder(model)
     plan = Engine.read(local_copy(engine), folder) if engine else None
-    if data:
-        _require_no_worse(models, folder, open_and_report(local_copy(data), reading), max_loss)
-    _show_versions(models, models.promote(folder, plan), as_json)
+    validation = Validation(open_and_report(local_copy(data), reading), max_loss) if data else None
+    _show_versions(models, models.promote(folder, plan, validation, TerminalProgress()), as_json)
 
 
 @app.command()
@@ -109,7 +105,7 @@ def list_models(registry: RegistryLocation = None, as_json: flags.Json = False) 
 
 @app.command()
 def init(registry: RegistryLocation = None, as_json: flags.Json = False) -> None:
-    """Make an empty registry, on which Triton can start. `promote` and `serve` do so too."""
+    """Make an empty registry, on which `serve` and Triton can start."""
     models = _open(registry)
     models.create()
     _show_versions(models, models.versions(), as_json)
@@ -126,20 +122,3 @@ def _show_versions(models: Registry, versions: tuple[Version, ...], as_json: boo
     result = {"registry": models.location, "model": next(iter(names), None), "earlier": names[1:]}
     lines = [f"{'earlier' if place else 'promoted'}: {name}" for place, name in enumerate(names)]
     show(result, as_json, *(lines or [f"{models.location}: no model has been promoted"]))
-
-
-def _require_no_worse(models: Registry, candidate: Path, frames: Dataset, max_loss: float) -> None:
-    def map50(folder: Path, title: str) -> float:
-        with TerminalProgress().bar(f"evaluate {title}", len(frames)) as advance:
-            scores = evaluate(EvaluateSpec(mistakes=0), frames, Detector(folder), advance)["scores"]
-        return scores["all_frames"]["map50"] or 0.0
-
-    new = map50(candidate, "the new model")
-    models.create()
-    for version in models.versions()[:1]:
-        with tempfile.TemporaryDirectory() as scratch:
-            old = map50(models.fetch(version, Path(scratch)), version.name)
-        comparison = f"its mAP@50 on all frames is {new:.3f}, against {old:.3f} for {version.name}"
-        if new < old - max_loss:
-            raise InputError(f"{candidate}: not promoted, as {comparison}; raise --max-loss to accept that")
-        TerminalProgress().say(comparison)

@@ -42,7 +42,6 @@ class ModelHost:
         #: Why the promoted model is not the one that answers.
         self.refusal: str | None = None
         self.outage: str | None = None
-        self._has_registry = False
         self._registry_problem: str | None = None
         #: Stays loaded, for the requests that it still has and for replicas that share the back end.
         self._retired: Version | None = None
@@ -102,9 +101,6 @@ class ModelHost:
 
     def _update(self, registry: Registry, in_process: Backend) -> None:
         try:
-            if not self._has_registry:
-                registry.create()
-                self._has_registry = True
             versions = registry.versions()
         except Exception as error:
             self._registry_problem = _note(self._registry_problem, f"cannot read the registry: {_cause(error)}")
