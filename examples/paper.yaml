@@ -29,9 +29,10 @@ study:
     - yolov13-s
     - yolov13-l
     - yolov13-x
-    - rfdetr-nano
-    - rfdetr-small
-    - rfdetr-medium
+    # The paper shrinks its frames for these, which Pitviper does only when told to.
+    - {family: rfdetr, size: nano, input_px: 384}
+    - {family: rfdetr, size: small, input_px: 512}
+    - {family: rfdetr, size: medium, input_px: 576}
     - rfdetr-large
     - faster-rcnn
   seeds: [0]  # The paper has one. Give three or more for error bars.

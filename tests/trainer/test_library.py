@@ -83,7 +83,7 @@ def test_bad_settings(settings, message):
 def test_settings_move_between_families_without_those_that_they_lack():
     spec = TrainSpec(steps=7, averaged_share=0.3).for_family("rfdetr", "small")
     assert spec == TrainSpec(family="rfdetr", size="small", steps=7)
-    assert spec.for_family("pitnet") == TrainSpec(steps=7)
+    assert spec.for_family("pitnet") == TrainSpec(family="pitnet", steps=7)
 
 
 def test_a_pitnets_identity_has_none_of_the_other_families_settings():

@@ -1,13 +1,19 @@
 """Which frames train, and which choose the threshold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pitviper.arrays import Frame
 from pitviper.data import Dataset, Sample
 
 HELD_OUT_SHARE = 0.05
+#: The most sequences that are held out, and the most frames of one kind that choose the threshold.
 MAX_HELD_OUT = 200
+#: Fewer cannot spare one.
+_FEWEST_SEQUENCES = 4
+
+T = TypeVar("T")
 
 
 class FrameRef(NamedTuple):
@@ -29,20 +35,30 @@ class FrameRef(NamedTuple):
 def split_frames(datasets: Sequence[Dataset]) -> tuple[list[FrameRef], list[FrameRef]]:
     """The frames to train on, and a few synthetic ones that are held out. Real frames are too scarce for that.
 
-    The choice depends on the dataset alone, so what pre-training held out is not replayed in fine-tuning.
+    Whole sequences are held out, since the frames of one are nearly alike. The choice depends on the dataset alone,
+    so what pre-training held out is not replayed in fine-tuning.
     """
     training, held_out = [], []
     for dataset in datasets:
         frames = [FrameRef(dataset, position) for position in range(len(dataset))]
-        synthetic = [frame for frame in frames if frame.synthetic]
-        aside = spread(synthetic, min(int(len(synthetic) * HELD_OUT_SHARE), MAX_HELD_OUT))
+        aside = _held_out([frame for frame in frames if frame.synthetic])
         held_out += aside
         positions = {frame.position for frame in aside}
         training += [frame for frame in frames if frame.position not in positions]
     return training, held_out
 
 
-def spread(frames: list[FrameRef], count: int) -> list[FrameRef]:
-    """At most `count` of the frames, evenly spaced and in order."""
-    count = min(count, len(frames))
-    return [frames[index * len(frames) // count] for index in range(count)]
+def _held_out(frames: list[FrameRef]) -> list[FrameRef]:
+    sequences: dict[str | int, list[FrameRef]] = defaultdict(list)
+    for frame in frames:
+        sequences[frame.sample.sequence or frame.position].append(frame)
+    count = min(int(len(sequences) * HELD_OUT_SHARE), MAX_HELD_OUT)
+    if not count and len(sequences) >= _FEWEST_SEQUENCES and len(frames) * HELD_OUT_SHARE >= 1:
+        count = 1
+    return [frame for sequence in spread(list(sequences.values()), count) for frame in sequence]
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` of the items, evenly spaced and in order."""
+    count = min(count, len(items))
+    return [items[index * len(items) // count] for index in range(count)]

@@ -4,6 +4,7 @@ from collections import Counter
 from importlib import import_module
 
 from pitviper.data import DRONE, Dataset
+from pitviper.data.fingerprints import TrainedOn, fingerprint
 from pitviper.drift import pixel_profile
 from pitviper.jobs import Step, Task
 from pitviper.jobs.worker import Summary
@@ -14,6 +15,7 @@ from pitviper.specs.train import TrainSpec
 from pitviper_trainer.curves import CURVES_FOLDER, Curves
 from pitviper_trainer.family import Assignment, Family
 from pitviper_trainer.frames import MAX_HELD_OUT, split_frames, spread
+from pitviper_trainer.replay import builtin_replay
 from pitviper_trainer.threshold import default_threshold
 
 
@@ -26,22 +28,25 @@ def train_model(task: Task[TrainSpec]) -> Summary:
     job, spec = task.job, task.spec
     assert spec.steps is not None
     devices = choose_devices()
-    if spec.family == "pitnet" and len(devices) > 1:
+    if spec.family_name == "pitnet" and len(devices) > 1:
         task.say("pitnet trains on one device, so it takes the first")
         devices = devices[:1]
     datasets = {role: [each.dataset() for each in job.all_inputs(role)] for role in ("train", "replay")}
-    data = tuple(_describe(role, dataset) for role, group in datasets.items() for dataset in group)
     init = job.input("init").path if job.all_inputs("init") else None
+    if init is not None and spec.builtin_replay:
+        task.say("replaying built-in rendered frames, so that the model keeps what it knows of other sites")
+        datasets["replay"] = [builtin_replay(init, datasets["train"], torch.get_num_threads())]
+    data = tuple(_describe(role, dataset) for role, group in datasets.items() for dataset in group)
     parent = load_model(init) if init else None
     classes = _classes(parent.classes if parent else (), data)
     frames, held_out = split_frames(datasets["train"])
     replay, replay_held_out = split_frames(datasets["replay"])
 
-    name = f"{spec.family} {spec.size}" if spec.size else spec.family
+    name = f"{spec.family_name} {spec.size}" if spec.size else spec.family_name
     task.say(f"training {name} on {', '.join(map(str, devices))}: {len(frames):,} frames, {spec.steps:,} steps")
     if DRONE not in classes:
         task.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
-    family: Family = import_module(f"pitviper_trainer.{FAMILIES[spec.family].package}").train
+    family: Family = import_module(f"pitviper_trainer.{FAMILIES[spec.family_name].package}").train
     curves = Curves(job.store.under(CURVES_FOLDER))
     work = Assignment(
         spec=spec,
@@ -65,11 +70,11 @@ def train_model(task: Task[TrainSpec]) -> Summary:
 
     real = [frame for frame in frames if not frame.synthetic]
     judges = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
-    if spec.family != "pitnet":
+    if spec.family_name != "pitnet":
         task.say("choosing the default threshold on the CPU, which takes a large model minutes")
     threshold, scores = default_threshold(trained.onnx, classes, judges or frames, torch.get_num_threads())
     return ModelCard(
-        family=spec.family,
+        family=spec.family_name,
         classes=classes,
         input=trained.input,
         backends=trained.backends,
@@ -81,6 +86,7 @@ def train_model(task: Task[TrainSpec]) -> Summary:
         scores=scores,
         loss_history=trained.loss_history,
         pixel_profile=pixel_profile(frame.read() for frame in spread(real or frames, MAX_HELD_OUT)),
+        trained_on=fingerprint([*datasets["train"], *datasets["replay"]], parent.trained_on if parent else TrainedOn()),
     ).model_dump(mode="json")
 
 

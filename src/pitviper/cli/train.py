@@ -27,7 +27,9 @@ def train(
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Labelled frames to train on.")],
     out: JobOut,
     reading: ReadOptions,
-    family: Annotated[str | None, typer.Option(help=f"One of {', '.join(FAMILIES)}. Default: the first.")] = None,
+    family: Annotated[
+        str | None, typer.Option(help=f"One of {', '.join(FAMILIES)}. Default: that of --init, or the first.")
+    ] = None,
     size: Annotated[str | None, typer.Option(help="One of the family's sizes. Default: its smallest.")] = None,
     weights: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The family's COCO checkpoint. Default: download it.")
@@ -36,14 +38,17 @@ def train(
         bool, typer.Option("--from-scratch", help="Start from random weights, not COCO's.")
     ] = False,
     input_px: Annotated[
-        int | None, typer.Option(help="The side that frames are resized to. Default: the paper's. Not for pitnet.")
+        int | None,
+        typer.Option(
+            help="The side that frames are resized to. Default: one that keeps small targets. Not for pitnet."
+        ),
     ] = None,
     init: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Fine-tune this model, or `shipped`, in its family and size.")
     ] = None,
     replay: Annotated[
         list[Path] | None,
-        typer.Option(metavar="DATASET", help="Mix in these frames, usually those that --init was trained on."),
+        typer.Option(metavar="DATASET", help="Mix in these frames. Default with --init: built-in rendered ones."),
     ] = None,
     epochs: Annotated[int | None, typer.Option(help="Passes over the data. Default: the family's.")] = None,
     steps: Annotated[int | None, typer.Option(help="The length of training in batches, in place of --epochs.")] = None,
@@ -96,6 +101,6 @@ def _spec(settings: Path | None, flags: dict[str, Any], init: str | None) -> Tra
     if settings and isinstance(values.get("weights"), str) and not is_remote(values["weights"]):
         values["weights"] = str(settings.parent / Path(values["weights"]).expanduser())
     values |= flags
-    if init is not None and values.setdefault("family", own := load_model(model_folder(init)).family) != own:
-        raise InputError(f"{init}: is a {own}, and fine-tuning cannot change that; leave out family")
+    if init is not None and values.get("family") is None:
+        values["family"] = load_model(model_folder(init)).family
     return TrainSpec().changed(f"{settings} and options" if settings and flags else str(settings or "options"), values)

@@ -10,6 +10,7 @@ from pitviper.data import DRONE, Dataset, Sample, open_dataset
 from pitviper.data.classes import require_drones
 from pitviper.data.copying import store_subset
 from pitviper.data.leaks import refuse_leaks
+from pitviper.data.review import require_reviewed
 from pitviper.data.splitting import split_by_sequence
 from pitviper.errors import InputError
 from pitviper.experiment.folder import Steps
@@ -130,6 +131,7 @@ def _birds(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
     labels = {label for sample in dataset.samples for label in sample.labels}
     if not labels:
         raise InputError(f"{location}: no bird has a box, which training needs; give a labelled dataset")
+    require_reviewed(dataset)
     if DRONE in labels:
         raise InputError(f"{location}: holds drones, which would count against no budget; give frames of birds alone")
     return dataset

@@ -21,7 +21,7 @@ def plan_of(given: ExperimentSpec) -> list[dict[str, Any]]:
         runs = [(cell.given, cell) for cell in cells_of(given, Path())]
     jobs: dict[Path, dict[str, Any]] = {}
     for spec, folder in runs:
-        detector = DetectorChoice(family=spec.pretrain.family, size=spec.pretrain.size).name
+        detector = DetectorChoice(family=spec.pretrain.family_name, size=spec.pretrain.size).name
         for name, step, needs in _jobs(spec, in_study=given.study is not None):
             job = {"step": step, "folder": folder.step(name).as_posix()}
             if step in ("train", "evaluate"):

@@ -32,8 +32,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "backgrounds": {"count": 400},
     "calibrate": {},
     "render": {"count": 6000, "recipe": "mixed"},
-    "pretrain": {},
-    "finetune": {"init_share": 0.5},
+    # A run renders what it replays, for the user's camera.
+    "pretrain": {"builtin_replay": False},
+    "finetune": {"builtin_replay": False, "init_share": 0.5},
     "real_only": {},
     "analyze": {"features": False},
 }
@@ -135,7 +136,7 @@ class ExperimentSpec(Spec):
 
     @property
     def starts_from_shipped(self) -> bool:
-        if self.pretrain.family != "pitnet":
+        if self.pretrain.family_name != "pitnet":
             return False
         if self.from_shipped is not None:
             return self.from_shipped
@@ -150,7 +151,8 @@ class ExperimentSpec(Spec):
         """How to read the dataset under this key."""
         if key == "birds":
             # These are photographs and not the user's camera, so its palette and polarity do not apply.
-            return ReadOptions(palette="luminance", class_map=self.reading.class_map)
+            of_labels = self.reading.model_dump(include={"class_map", "reviewed", "unlabelled"})
+            return ReadOptions(palette="luminance", **of_labels)
         return self.reading if key in ("real", "val") else ReadOptions()
 
     @classmethod
@@ -186,6 +188,8 @@ class ExperimentSpec(Spec):
         # A fair comparison needs one model and one augmentation for all protocols.
         own = ("epochs", "steps", "learning_rate")
         shared = {key: value for key, value in given.get("pretrain", {}).items() if key not in own}
+        for name in ("pretrain", "finetune", "real_only"):
+            steps[name] = {**steps[name], "family": self.pretrain.family_name}
         for name, defaults in steps.items():
             step = merged({**defaults, "seed": self.seed}, shared if name in ("finetune", "real_only") else {})
             if given.get(name, {}).get("epochs"):

@@ -1,8 +1,8 @@
 """Exporting a model for another runtime."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from pitviper.specs.base import JobSpec, Spec
 
@@ -42,6 +42,8 @@ class ExportSpec(JobSpec):
     """The most frames on which the export is compared with its model."""
     latency_runs: int = Field(100, ge=1, le=10_000)
     triton: TritonSettings = TritonSettings()
+    gpu: str | None = Field(None, min_length=1, max_length=200)
+    """The kind of card that an engine is for, such as Tesla T4. The default is that of the machine that builds it."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -51,7 +53,14 @@ class ExportSpec(JobSpec):
             raise ValueError("int8 is for ONNX Runtime on a CPU; use --format onnx, or leave --precision out")
         if self.format == "openvino" and self.precision == "fp16":
             raise ValueError("OpenVINO chooses its precision when it loads a model; leave --precision out")
+        if self.gpu and not self.needs_gpu:
+            raise ValueError("gpu: only a TensorRT engine is made for one kind of card; remove it")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_gpu(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Only an engine's identity depends on a card."""
+        return {key: value for key, value in dump(self).items() if key != "gpu" or value is not None}
 
     @property
     def runtime(self) -> str:

@@ -1,8 +1,10 @@
 """The detector families: their sizes, default recipes and what they need installed."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 FamilyName = Literal["pitnet", "yolov13", "yolo11", "yolo26", "rfdetr", "faster-rcnn"]
+DEFAULT_FAMILY: FamilyName = "pitnet"
 
 
 class Recipe(NamedTuple):
@@ -12,6 +14,8 @@ class Recipe(NamedTuple):
     learning_rate: float
     #: For each size, smallest first: the side that frames are resized to.
     input_px: dict[str, int]
+    #: The least `input_px` at which a frame of this width and height is not shrunk.
+    full_size_px: Callable[[tuple[int, int]], float] = max
 
 
 class Family(NamedTuple):
@@ -29,6 +33,11 @@ class Family(NamedTuple):
     @property
     def sizes(self) -> tuple[str, ...]:
         return tuple(self.recipe.input_px) if self.recipe else ()
+
+
+def _faster_rcnn_px(size_wh: tuple[int, int]) -> float:
+    """`input_px` bounds the shorter side, and 1333/800 of it the longer."""
+    return max(min(size_wh), max(size_wh) * 800 / 1333)
 
 
 def _yolo(sizes: str) -> Family:
@@ -50,6 +59,12 @@ FAMILIES: dict[str, Family] = {
         Recipe(30, 0.0001, {"nano": 384, "small": 512, "medium": 576, "large": 704}),
     ),
     "faster-rcnn": Family(
-        "faster_rcnn", "detectron2", "trainer", ("detectron2",), 16, 0.0001, Recipe(30, 0.001, {"r50": 800})
+        "faster_rcnn",
+        "detectron2",
+        "trainer",
+        ("detectron2",),
+        16,
+        0.0001,
+        Recipe(30, 0.001, {"r50": 800}, _faster_rcnn_px),
     ),
 }

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from pitviper.specs.base import JobSpec, Seed, Share, Spec
-from pitviper.specs.families import FAMILIES, FamilyName
+from pitviper.specs.families import DEFAULT_FAMILY, FAMILIES, FamilyName
 
 #: Names the device of a trainer's worker. It is no part of the spec, so a run can resume on another machine.
 DEVICE_VARIABLE = "PITVIPER_DEVICE"
@@ -14,6 +14,8 @@ DEVICE_VARIABLE = "PITVIPER_DEVICE"
 CROPS_PER_FRAME = 16
 #: A batch holds as many pixels as `batch_size` crops of this side.
 BASE_CROP_PX = 64
+#: The largest `input_px`, and what each is a multiple of.
+MAX_INPUT_PX, INPUT_STEP_PX = 4096, 32
 
 
 class Schedule(NamedTuple):
@@ -113,11 +115,12 @@ _LIBRARY_KEYS = ("size", "weights", "input_px")
 class TrainSpec(JobSpec):
     step: ClassVar[str] = "train"
     service: ClassVar[str] = "trainer"
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
     kind: ClassVar[str] = "model"
     manifest: ClassVar[str] = "model.json"
 
-    family: FamilyName = "pitnet"
+    family: FamilyName | None = None
+    """The default is that of the model that training starts from, and otherwise pitnet."""
     seed: Seed = 0
     epochs: int | None = Field(None, ge=1, le=100_000)
     """Passes over the data. With neither this nor `steps`, the family's default decides."""
@@ -131,6 +134,8 @@ class TrainSpec(JobSpec):
     """A pitnet is a moving average of the weights, over about this share of the steps."""
     replay_share: float = Field(0.5, ge=0, le=0.95)
     """The share of each batch that comes from the replayed datasets, if there are any."""
+    builtin_replay: bool = True
+    """Fine-tuning that is given nothing to replay takes the rendered frames that come with Pitviper."""
     init_share: float = Field(0, ge=0, lt=1)
     """After fine-tuning, the weights move this far back to those that they started from."""
     network: Network = Network()
@@ -144,8 +149,11 @@ class TrainSpec(JobSpec):
     """Start from random weights, and not from those trained on COCO. A pitnet always does."""
     weights: str | None = Field(None, min_length=1)
     """The path of the family's COCO checkpoint, in place of a download."""
-    input_px: int | None = Field(None, ge=64, le=4096, multiple_of=32)
-    """What frames are resized to: their longer side for YOLO, both for RF-DETR, the shorter for Faster R-CNN."""
+    input_px: int | None = Field(None, ge=64, le=MAX_INPUT_PX, multiple_of=INPUT_STEP_PX)
+    """What frames are resized to: their longer side for YOLO, both for RF-DETR, the shorter for Faster R-CNN.
+
+    The default is the paper's, or more where that would shrink small targets.
+    """
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -153,41 +161,46 @@ class TrainSpec(JobSpec):
             raise ValueError("epochs and steps both set the length of training; give one of them")
         if self.weights is not None and self.from_scratch:
             raise ValueError("weights and from_scratch both say where training starts; give one of them")
-        for key in _foreign_keys(self.family):
+        for key in _foreign_keys(self.family_name):
             if not self._is_default(key):
-                raise ValueError(f"{key}: {self.family} has no such setting; remove it or choose another family")
-        sizes = FAMILIES[self.family].sizes
+                raise ValueError(f"{key}: {self.family_name} has no such setting; remove it or choose another family")
+        sizes = FAMILIES[self.family_name].sizes
         if self.size is not None and self.size not in sizes:
-            raise ValueError(f"size: {self.family} comes in {', '.join(sizes)} (got {self.size!r:.60})")
+            raise ValueError(f"size: {self.family_name} comes in {', '.join(sizes)} (got {self.size!r:.60})")
         return self
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """A pitnet's identity does not depend on which settings the other families have."""
-        unused = (*_LIBRARY_KEYS, "from_scratch") if self.family == "pitnet" else ()
+        unused = (*_LIBRARY_KEYS, "from_scratch") if self.family_name == "pitnet" else ()
         return {key: value for key, value in dump(self).items() if not (key in unused and self._is_default(key))}
 
     def _is_default(self, key: str) -> bool:
         return bool(getattr(self, key) == type(self).model_fields[key].default)
 
     @property
+    def family_name(self) -> FamilyName:
+        """`family`, or the default."""
+        return self.family or DEFAULT_FAMILY
+
+    @property
     def batch(self) -> int:
         """`batch_size`, or the family's default."""
-        return self.batch_size or FAMILIES[self.family].batch_size
+        return self.batch_size or FAMILIES[self.family_name].batch_size
 
     @property
     def decay(self) -> float:
         """`weight_decay`, or the family's default."""
-        return FAMILIES[self.family].weight_decay if self.weight_decay is None else self.weight_decay
+        return FAMILIES[self.family_name].weight_decay if self.weight_decay is None else self.weight_decay
 
     def required_modules(self) -> tuple[str, ...]:
-        return ("torch", "onnx", "onnxscript", "safetensors", "tensorboard", *FAMILIES[self.family].modules)
+        return ("torch", "onnx", "onnxscript", "safetensors", "tensorboard", *FAMILIES[self.family_name].modules)
 
     def environment(self) -> str:
-        return FAMILIES[self.family].environment
+        return FAMILIES[self.family_name].environment
 
     def extra(self) -> str:
-        return FAMILIES[self.family].extra
+        return FAMILIES[self.family_name].extra
 
     def for_family(self, family: str, size: str | None = None) -> Self:
         """These settings for another detector, less those that it does not have."""
@@ -201,7 +214,10 @@ class TrainSpec(JobSpec):
     def resolved(self, frames: int, *, fine_tuning: bool, replaying: bool) -> Self:
         """A copy that leaves nothing to a default, for training on this many frames."""
         changes: dict[str, Any] = {"epochs": None, "batch_size": self.batch, "weight_decay": self.decay}
-        family = FAMILIES[self.family]
+        builtin_replay = self.builtin_replay and fine_tuning and not replaying and self.replay_share > 0
+        changes |= {"family": self.family_name, "builtin_replay": builtin_replay}
+        replaying = replaying or builtin_replay
+        family = FAMILIES[self.family_name]
         if (recipe := family.recipe) is None:
             schedule = FINE_TUNING if fine_tuning else FROM_SCRATCH
             own_crops = self.batch * (1 - self.replay_share if replaying else 1)

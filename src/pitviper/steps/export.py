@@ -1,5 +1,6 @@
 """The job that exports a model."""
 
+import ctypes
 from pathlib import Path
 
 from pitviper.data import Dataset
@@ -36,9 +37,23 @@ def export_job(spec: ExportSpec, model: Path, output: Path, data: Dataset | None
         "precision": spec.precision or ("fp16" if spec.needs_gpu else "fp32"),
         "max_batch": spec.max_batch or largest,
         "check_frames": frames,
+        "gpu": (spec.gpu or first_gpu_name()) if spec.needs_gpu else None,
     }
     # Each frame passes through the model and through the export.
     return Job(spec.changed("options", resolved), output, tuple(inputs), units=2 * frames + spec.latency_runs)
+
+
+def first_gpu_name() -> str | None:
+    """The card that CUDA numbers 0, asked of the driver itself, so that no extra is needed. None without one."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
+    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    # Each call returns 0 for success.
+    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
+        return None
+    return None if driver.cuDeviceGetName(name, len(name), device) else name.value.decode()
 
 
 def _check_frames(spec: ExportSpec, data: Dataset) -> None:

@@ -275,7 +275,7 @@ class ExperimentSpec(_message.Message):
     def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExportSpec(_message.Message):
-    __slots__ = ("format", "precision", "width", "height", "max_batch", "check_frames", "latency_runs", "triton", "cleared")
+    __slots__ = ("format", "precision", "width", "height", "max_batch", "check_frames", "latency_runs", "triton", "gpu", "cleared")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
@@ -284,6 +284,7 @@ class ExportSpec(_message.Message):
     CHECK_FRAMES_FIELD_NUMBER: _ClassVar[int]
     LATENCY_RUNS_FIELD_NUMBER: _ClassVar[int]
     TRITON_FIELD_NUMBER: _ClassVar[int]
+    GPU_FIELD_NUMBER: _ClassVar[int]
     CLEARED_FIELD_NUMBER: _ClassVar[int]
     format: str
     precision: str
@@ -293,8 +294,9 @@ class ExportSpec(_message.Message):
     check_frames: int
     latency_runs: int
     triton: TritonSettings
+    gpu: str
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, format: _Optional[str] = ..., precision: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., max_batch: _Optional[int] = ..., check_frames: _Optional[int] = ..., latency_runs: _Optional[int] = ..., triton: _Optional[_Union[TritonSettings, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, format: _Optional[str] = ..., precision: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., max_batch: _Optional[int] = ..., check_frames: _Optional[int] = ..., latency_runs: _Optional[int] = ..., triton: _Optional[_Union[TritonSettings, _Mapping]] = ..., gpu: _Optional[str] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class FluxBackgroundsSpec(_message.Message):
     __slots__ = ("count", "seed", "width", "height", "captioner", "generator", "prompt", "steps", "guidance", "attempts", "keep_rejected")
@@ -641,7 +643,7 @@ class Tones(_message.Message):
     def __init__(self, greys: _Optional[_Iterable[float]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TrainSpec(_message.Message):
-    __slots__ = ("family", "seed", "epochs", "steps", "batch_size", "learning_rate", "weight_decay", "averaged_share", "replay_share", "init_share", "network", "sampling", "augmentation", "loss", "size", "from_scratch", "weights", "input_px", "cleared")
+    __slots__ = ("family", "seed", "epochs", "steps", "batch_size", "learning_rate", "weight_decay", "averaged_share", "replay_share", "builtin_replay", "init_share", "network", "sampling", "augmentation", "loss", "size", "from_scratch", "weights", "input_px", "cleared")
     FAMILY_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     EPOCHS_FIELD_NUMBER: _ClassVar[int]
@@ -651,6 +653,7 @@ class TrainSpec(_message.Message):
     WEIGHT_DECAY_FIELD_NUMBER: _ClassVar[int]
     AVERAGED_SHARE_FIELD_NUMBER: _ClassVar[int]
     REPLAY_SHARE_FIELD_NUMBER: _ClassVar[int]
+    BUILTIN_REPLAY_FIELD_NUMBER: _ClassVar[int]
     INIT_SHARE_FIELD_NUMBER: _ClassVar[int]
     NETWORK_FIELD_NUMBER: _ClassVar[int]
     SAMPLING_FIELD_NUMBER: _ClassVar[int]
@@ -670,6 +673,7 @@ class TrainSpec(_message.Message):
     weight_decay: float
     averaged_share: float
     replay_share: float
+    builtin_replay: bool
     init_share: float
     network: Network
     sampling: Sampling
@@ -680,7 +684,7 @@ class TrainSpec(_message.Message):
     weights: str
     input_px: int
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, family: _Optional[str] = ..., seed: _Optional[int] = ..., epochs: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., weight_decay: _Optional[float] = ..., averaged_share: _Optional[float] = ..., replay_share: _Optional[float] = ..., init_share: _Optional[float] = ..., network: _Optional[_Union[Network, _Mapping]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., augmentation: _Optional[_Union[Augmentation, _Mapping]] = ..., loss: _Optional[_Union[Loss, _Mapping]] = ..., size: _Optional[str] = ..., from_scratch: _Optional[bool] = ..., weights: _Optional[str] = ..., input_px: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, family: _Optional[str] = ..., seed: _Optional[int] = ..., epochs: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., weight_decay: _Optional[float] = ..., averaged_share: _Optional[float] = ..., replay_share: _Optional[float] = ..., builtin_replay: _Optional[bool] = ..., init_share: _Optional[float] = ..., network: _Optional[_Union[Network, _Mapping]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., augmentation: _Optional[_Union[Augmentation, _Mapping]] = ..., loss: _Optional[_Union[Loss, _Mapping]] = ..., size: _Optional[str] = ..., from_scratch: _Optional[bool] = ..., weights: _Optional[str] = ..., input_px: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TritonSettings(_message.Message):
     __slots__ = ("backend", "name", "max_queue", "queue_delay_us")

@@ -9,6 +9,7 @@ import onnx
 
 from pitviper.arrays import Frame
 from pitviper.data import Sample
+from pitviper.data.review import model_labelled
 from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import Step, Task
@@ -103,7 +104,7 @@ def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run
         return InputError(f"the export is refused, as {cause}; {', or '.join(fixes)}")
 
     for batch in _batches(frames, card.input.max_batch):
-        expected += [source.detect(frame, 0) for frame in batch]
+        expected += [source.detect_batch([frame], 0)[0] for frame in batch]
         try:
             answers = decode(run(as_batch(batch)), card.classes, 0)
         except MemoryError:
@@ -128,13 +129,14 @@ def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run
 
 
 def _frames(task: Task[ExportSpec], card: ModelCard) -> tuple[Iterator[Frame], Sequence[Sample]]:
-    """The frames of the check, and their labels if they have any."""
+    """The frames of the check, and their labels if these are ground truth."""
     spec, count = task.spec, task.spec.check_frames
     assert count is not None
     if task.job.all_inputs("data"):
         dataset = task.job.input("data").dataset()
         places = [index * len(dataset) // count for index in range(count)]
-        return map(dataset.frame, places), [dataset.samples[place] for place in places if dataset.labelled]
+        is_ground_truth = dataset.labelled and not model_labelled(dataset.samples)
+        return map(dataset.frame, places), [dataset.samples[place] for place in places if is_ground_truth]
     # A last quarter of another, odd size shows a size that was frozen into the graph.
     odd_wh = spec.size_wh if card.input.frame_sizes else (max(spec.width // 2 + 3, 32), max(spec.height // 2 + 1, 32))
     return (drawn_frame(index, spec.size_wh if index < count - count // 4 else odd_wh) for index in range(count)), ()

@@ -22,11 +22,13 @@ def build(network: bytes, spec: ExportSpec, threads: int) -> Built:
             f"TensorRT needs an NVIDIA GPU, and CUDA finds none ({status.name}); export on the kind of card that "
             "will serve, or make the FP16 file alone with --format onnx --precision fp16"
         )
+    device = properties.name.decode().rstrip("\0")
+    if spec.gpu not in (None, device):
+        raise InputError(f"the engine is to be for a {spec.gpu}, but this card is a {device}; build it on that kind")
     import tensorrt
 
     logger = tensorrt.Logger(tensorrt.Logger.WARNING)
     plan = _plan(tensorrt, logger, network, spec)
-    device = properties.name.decode().rstrip("\0")
     engine = _Engine(tensorrt, logger, plan)
     return Built({PLAN_FILE: plan, ONNX_FILE: network}, engine.run, f"TensorRT {tensorrt.__version__}", device)
 

@@ -86,7 +86,7 @@ def _fit_one(
     # The libraries read these when they are imported.
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(place.ranks), NODE_RANK="0")
     os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
-    library: Library = import_module(f"pitviper_trainer.{FAMILIES[lesson.spec.family].package}").LIBRARY
+    library: Library = import_module(f"pitviper_trainer.{FAMILIES[lesson.spec.family_name].package}").LIBRARY
 
     def save(tensors: Tensors, facts: object) -> None:
         save_checkpoint(local, tensors, facts)
@@ -100,7 +100,7 @@ def _fit_one(
             meeting = dist.FileStore(str(workspace / "meeting"), place.ranks)  # type: ignore[attr-defined]
             backend = "nccl" if place.device.type == "cuda" else "gloo"
             dist.init_process_group(backend, store=meeting, rank=rank, world_size=place.ranks)
-            network = library.build(lesson.spec.family, lesson.shape, lesson.classes)
+            network = library.build(lesson.spec.family_name, lesson.shape, lesson.classes)
             network.load_state_dict(safetensors.torch.load(local.read_bytes(_FIRST)))
             journal = Journal(lesson, place, NOBODY if rank else first, load_checkpoint(local))
             weights = library.fit(network, lesson, place, journal)

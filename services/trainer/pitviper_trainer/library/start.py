@@ -25,14 +25,14 @@ _OTHER_WAYS = "give a copy of the file with --weights, or train from random weig
 def first_network(work: Assignment, library: Library, shape: Shape) -> nn.Module:
     spec = work.spec
     torch.manual_seed(spec.seed)
-    network = library.build(spec.family, shape, len(work.classes))
-    name = f"{spec.family} {shape.size}"
+    network = library.build(spec.family_name, shape, len(work.classes))
+    name = f"{spec.family_name} {shape.size}"
     if work.init is not None:
         inherit(network.state_dict(), work.init, library, shape)
     elif spec.from_scratch:
         work.say(f"{name} starts from random weights, which need far more frames and steps than COCO's")
     else:
-        path = work.weights or downloaded(library.coco(spec.family, shape.size), work.say, _OTHER_WAYS)
+        path = work.weights or downloaded(library.coco(spec.family_name, shape.size), work.say, _OTHER_WAYS)
         try:
             tensors = read_tensors(path)
         except InputError:

@@ -27,7 +27,7 @@ def train_with(library: Library, work: Assignment) -> Trained:
     shape = shape_of(work)
     weights, history = fit(library, work, shape)
     # The trainers leave their networks wrapped, frozen in part, and on their devices.
-    network = library.build(work.spec.family, shape, len(work.classes))
+    network = library.build(work.spec.family_name, shape, len(work.classes))
     network.load_state_dict(weights)
     return Trained(
         weights=weights_bytes(weights),
@@ -110,4 +110,4 @@ def _tell_resizing(work: Assignment, library: Library, shape: Shape) -> None:
     more = f", and {len(changes) - _SIZES_TOLD:,} more sizes" if len(changes) > _SIZES_TOLD else ""
     shrinks = any(new_w < w or new_h < h for (w, h), (new_w, new_h) in changes)
     advice = "; small targets shrink with them, so consider a larger --input-px" if shrinks else ""
-    work.say(f"{work.spec.family} resizes frames, in training and in use: {told}{more}{advice}")
+    work.say(f"{work.spec.family_name} resizes frames, in training and in use: {told}{more}{advice}")

@@ -47,7 +47,7 @@ def cells_of(given: ExperimentSpec, root: Path) -> list[Cell]:
     """The first is the one whose models are published: the first detector and seed, with the largest budget."""
     assert given.study is not None
     start = given.pretrain
-    own = DetectorChoice(family=start.family, size=start.size, weights=start.weights)
+    own = DetectorChoice(family=start.family_name, size=start.size, weights=start.weights)
     # Without real frames every budget comes to the same.
     budgets = sorted(given.study.budgets or (given.budget,), reverse=True) if given.real else [0]
     return [
