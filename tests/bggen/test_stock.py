@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import time
-from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 import pytest
@@ -14,57 +13,7 @@ from pitviper.specs.backgrounds import PhotosSpec
 from pitviper_bggen.stock.client import StockClient
 from pitviper_bggen.stock.providers import Pexels, Pixabay
 from pitviper_bggen.stock.step import queries
-from tests.bggen.helpers import jpeg, landscape
-
-KEY = "not-a-real-key-1234"
-SEARCH = ("--environment", "Field", "--environment", "moon", "--weather", "fog", "--angle", "horizon", "--per-page", 3)
-
-
-class Libraries:
-    """Each has five photos of a field. Pexels' 2 is of a person and 3 is gone; Pixabay's 10 copies Pexels' 0."""
-
-    def __init__(self):
-        self.url = None
-        self.searches, self.downloads = [], []
-        #: Answers to give before any real one, and headers to add to real ones.
-        self.refusals, self.headers = [], {}
-        self.broken_photo = None
-
-    def __call__(self, path, headers):
-        address = urlsplit(path)
-        query = dict(parse_qsl(address.query))
-        if address.path.startswith("/files/"):
-            number = int(address.path.removeprefix("/files/"))
-            self.downloads.append((number, f"{path} {headers}"))
-            if number == self.broken_photo:
-                return 429, {"Retry-After": 90_000}, b""
-            return (404, {}, b"") if number == 3 else (200, {}, jpeg(landscape(0 if number == 10 else number)[0]))
-        self.searches.append((address.path, query.get("query") or query["q"], int(query["page"])))
-        if self.refusals:
-            return self.refusals.pop(0)
-        is_pexels = address.path == "/v1/search"
-        if (headers["Authorization"] if is_pexels else query["key"]) != KEY:
-            return (401 if is_pexels else 400), {}, f"invalid key in {path}".encode()
-        total = 5 if self.searches[-1][1].startswith("field") else 0
-        page, per_page = int(query["page"]), int(query["per_page"])
-        numbers = range(total)[(page - 1) * per_page : page * per_page]
-        if is_pexels:
-            body = {"photos": [self.pexels_photo(each) for each in numbers], "total_results": total}
-            body |= {"next_page": f"{self.url}/v1/search?page={page + 1}"} if page * per_page < total else {}
-        elif page > 1 and not numbers:
-            return 400, {}, b'[ERROR 400] "page" is out of valid range.'
-        else:
-            body = {"total": total * 100, "totalHits": total, "hits": [self.pixabay_photo(10 + n) for n in numbers]}
-        return 200, self.headers, json.dumps(body).encode()
-
-    def pexels_photo(self, number):
-        alt = {1: None, 2: "Woman in a field"}.get(number, "A field")
-        src = {"large2x": f"{self.url}/files/{number}"}
-        return {"id": number, "alt": alt, "photographer": f"user{number}", "url": f"{self.url}/p/{number}", "src": src}
-
-    def pixabay_photo(self, number):
-        links = {"largeImageURL": f"{self.url}/files/{number}", "pageURL": f"{self.url}/p/{number}"}
-        return {"id": number, "tags": "field, fog", "user": f"user{number}", **links}
+from tests.bggen.stock_libraries import KEY, SEARCH, Libraries
 
 
 @pytest.fixture
@@ -72,9 +21,8 @@ def libraries(serve, monkeypatch, tmp_path):
     libraries = Libraries()
     libraries.url = serve(libraries)
     monkeypatch.setenv("PITVIPER_CACHE", str(tmp_path / "cache"))
-    for name, path in (("PEXELS", "/v1/search"), ("PIXABAY", "/api/")):
-        monkeypatch.setenv(f"PITVIPER_{name}_URL", libraries.url + path)
-        monkeypatch.setenv(f"{name}_API_KEY", f"{KEY}\n")
+    for name, value in libraries.environment.items():
+        monkeypatch.setenv(name, value)
     return libraries
 
 
