@@ -42,7 +42,7 @@ _FLAGS: dict[str, Any] = {
         _option("--voc-corners", f"How Pascal VOC files count: {', '.join(get_args(VocCorners)[1:])}.", "NAME"),
     ],
     "mot_frames": Annotated[
-        str | None, _option("--mot-frames", "How a label table counts frames: from-0, from-1.", "NAME")
+        str | None, _option("--mot-frames", "How a label table counts frames: from-0, from-1, in-order.", "NAME")
     ],
     "columns": Annotated[
         str | None,

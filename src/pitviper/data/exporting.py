@@ -11,6 +11,7 @@ import yaml
 from pitviper.boxes import centres_xy, sizes_wh, xyxy_to_xywh
 from pitviper.data.classes import box_counts
 from pitviper.data.dataset import DRONE, Dataset, Sample
+from pitviper.data.review import LABELLED_BY, MODEL, model_labelled
 from pitviper.data.stored import encode_png
 from pitviper.data.tree import IMAGE_SUFFIXES, folded, suffix_of, without_suffix
 from pitviper.jobs import InProcessLauncher, Input, Job, Progress, Step, Task, submit
@@ -47,10 +48,12 @@ def export_dataset(
 
     def finish(task: Task[ExportSpec], summaries: list[Summary]) -> Summary:
         if spec.format == "coco":
-            document = {"info": {}, **(about or {}), **_coco(samples, stems, classes)}
+            # Else its images would read back as frames without a target.
+            info = {} if dataset.labelled else {"labelled": False}
+            document = {"info": info, **(about or {}), **_coco(samples, stems, classes)}
             task.write_bytes("annotations.json", json.dumps(document, allow_nan=False).encode())
         else:
-            task.write_bytes("data.yaml", _yolo_settings(classes).encode())
+            task.write_bytes("data.yaml", _yolo_settings(classes, bool(model_labelled(samples))).encode())
         return {"images": len(samples), "empty_images": sum(not sample.labels for sample in samples), "boxes": counts}
 
     shards = max(1, -(-len(samples) // _FRAMES_PER_SHARD))
@@ -113,7 +116,9 @@ def _yolo_lines(sample: Sample, classes: list[str]) -> str:
     )
 
 
-def _yolo_settings(classes: list[str]) -> str:
-    settings = {"train": "images", "val": "images", "nc": len(classes), "names": classes}
-    remark = "# Trainers need a `val`. Point it at other recordings before trusting their scores.\n"
+def _yolo_settings(classes: list[str], is_model_labelled: bool) -> str:
+    settings = {"train": "images", "nc": len(classes), "names": classes}
+    if is_model_labelled:
+        settings[LABELLED_BY] = MODEL
+    remark = "# Trainers also need `val: FOLDER`, with other recordings. `pitviper data split` sets some aside.\n"
     return remark + yaml.safe_dump(settings, sort_keys=False)

@@ -16,6 +16,7 @@ from pitviper.data.images import decode_image
 from pitviper.data.layouts.base import LARGEST_FRACTION, Entry, Part, Reader
 from pitviper.data.names import SEQUENCE_INFERRED, sequence_and_frame, short_name, untagged
 from pitviper.data.notes import Notes
+from pitviper.data.omissions import count_unread, settle_unlabelled
 from pitviper.data.stored import sample_to_json
 from pitviper.data.tree import natural_key, without_suffix
 from pitviper.data.video import VideoCursor
@@ -30,12 +31,13 @@ _ROUNDING_PX = 0.02
 class FolderDataset(Dataset):
     def __init__(self, location: Path, options: ReadOptions, reader: Reader, layout: str, parts: list[Part]) -> None:
         self.location, self.options, self.layout = location, options, layout
-        self.labelled = any(part.labelled for part in parts)
         self.white_hot = options.black_hot
         self._tree, self._videos = reader.tree, reader.videos
-        entries = [entry for part in parts for entry in part.read(reader)]
+        entries = settle_unlabelled([entry for part in parts for entry in part.read(reader)], reader)
         if not entries:
             raise InputError(f"{location}: its labels list no frames; check the path")
+        self.labelled = entries[0].labelled
+        count_unread(reader, parts)
         reach = [max(box) for entry in entries for box in entry.boxes_xyxy if box[2] > box[0]]
         if reach and max(reach) <= LARGEST_FRACTION:
             raise InputError(f"{location}: its boxes look like fractions of the frame; give them in pixels")

@@ -1,5 +1,6 @@
 """What file and folder names tell of splits, recordings and frame numbers."""
 
+import posixpath
 import re
 import unicodedata
 from collections import Counter
@@ -39,6 +40,18 @@ def same_split(first: str, second: str) -> bool:
 def split_of(path: str) -> str | None:
     """The split that one of the path's folders is named after."""
     return next((folder for folder in path.split("/")[:-1] if is_split_name(folder)), None)
+
+
+def label_home(label_file: str) -> str:
+    """The folder whose frames a label file describes."""
+    folder = posixpath.dirname(label_file)
+    return posixpath.dirname(folder) if folded(posixpath.basename(folder)) in LABEL_FOLDERS else folder
+
+
+def cvat_frame(path: str) -> int | None:
+    """The 0-based number in the name that CVAT gives a video's frame, such as frame_000012.PNG."""
+    found = re.fullmatch(r"frame_([0-9]{6,9})(\.\w+)?", posixpath.basename(path))
+    return int(found[1]) if found else None
 
 
 def is_distinctive(sequence: str, is_stated: bool) -> bool:

@@ -11,9 +11,9 @@ from pitviper.data.layouts.class_lists import is_class_list
 from pitviper.data.layouts.recordings import VIDEO_LABEL_ENDINGS
 from pitviper.data.names import LABEL_FOLDERS, is_split_name, same_split
 from pitviper.data.notes import listed
-from pitviper.data.review import settle_review
+from pitviper.data.review import EMPTY_RESULT_SUFFIX, settle_review
 from pitviper.data.stored import StoredDataset
-from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded
+from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded, suffix_of
 from pitviper.errors import InputError
 from pitviper.manifest import is_output
 from pitviper.specs.data import ReadOptions
@@ -57,15 +57,16 @@ def tree_of(location: Path) -> Tree:
         return ZipTree(location)
     if suffix not in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
         raise InputError(f"{location}: not an image, video, zip archive or folder; if it is another archive, unpack it")
+    names = [path.name for path in location.parent.iterdir()]
     wanted = {folded(location.stem + ending) for ending in (*VIDEO_LABEL_ENDINGS, ".xml")} | {"gt.txt", "gt.csv"}
-    beside = [
-        path.name for path in location.parent.iterdir() if folded(path.name) in wanted or is_class_list(path.name)
-    ]
+    if [name for name in names if suffix_of(name) in VIDEO_SUFFIXES] == [location.name]:
+        wanted.add("annotations.xml")
+    beside = [name for name in names if folded(name).removesuffix(EMPTY_RESULT_SUFFIX) in wanted or is_class_list(name)]
     return Tree(location.parent, [location.name, *beside])
 
 
 def _whole(location: Path, options: ReadOptions) -> tuple[Reader, str, list[Part]]:
-    if location.is_dir() or location.suffix.lower() not in (".json", ".yaml", ".yml"):
+    if location.is_dir() or location.suffix.lower() not in (".json", ".xml", ".yaml", ".yml"):
         reader = Reader(tree_of(location), options)
         return reader, *recognise(reader)
     # A label file stands for the frames that it describes.
@@ -74,7 +75,7 @@ def _whole(location: Path, options: ReadOptions) -> tuple[Reader, str, list[Part
     reader = Reader(Tree(root), options, location.absolute().relative_to(root).as_posix())
     layout, parts = recognise(reader)
     if not parts:
-        raise InputError(f"{location}: not a COCO, YOLO or Anti-UAV label file; give the dataset's folder")
+        raise InputError(f"{location}: not a COCO, CVAT, YOLO or Anti-UAV label file; give the dataset's folder")
     return reader, layout, parts
 
 

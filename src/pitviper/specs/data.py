@@ -1,8 +1,9 @@
 """How a user's own data is read, and the steps that copy datasets."""
 
+from collections.abc import Container
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
 from pitviper.specs.base import JobSpec, Seed, Spec
 
@@ -11,9 +12,21 @@ Palette = Literal[
     "grey", "luminance", "hot", "inferno", "jet", "magma", "plasma", "rainbow", "turbo", "viridis",
 ]  # fmt: skip
 VocCorners = Literal["auto", "inclusive", "from-0", "from-1"]
-MotFrames = Literal["auto", "from-0", "from-1"]
+MotFrames = Literal["auto", "from-0", "from-1", "in-order"]
 Unlabelled = Literal["skip", "empty", "keep"]
-Column = Literal["frame", "id", "class", "x", "y", "w", "h", "x2", "y2", "cx", "cy", "angle", "confidence", "skip"]
+Column = Literal[
+    "frame", "id", "class", "x", "y", "w", "h", "x2", "y2", "cx", "cy", "degrees", "radians", "confidence", "skip",
+]  # fmt: skip
+
+
+def missing_box_column(columns: Container[str]) -> str | None:
+    """A column without which these make no box: a corner or the centre and a size, or two corners."""
+    for axis, side in (("x", "w"), ("y", "h")):
+        if axis not in columns and f"c{axis}" not in columns:
+            return axis
+        if side not in columns and not (axis in columns and f"{axis}2" in columns):
+            return side
+    return None
 
 
 class ReadOptions(Spec):
@@ -34,9 +47,18 @@ class ReadOptions(Spec):
     unlabelled: Unlabelled = "skip"
     """Frames that no label mentions: leave them out, take them as `empty`, or `keep` all frames and read no labels."""
     mot_frames: MotFrames = "auto"
-    """Whether a label table calls a recording's first frame 0 or 1."""
+    """Whether a label table calls a recording's first frame 0 or 1, or counts the saved images `in-order`."""
     columns: tuple[Column, ...] = ()
     """What each column of a label table or a YOLO file holds, where the file does not say."""
+
+    @field_validator("columns")
+    @classmethod
+    def _make_a_box(cls, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        if columns and (missing := missing_box_column(columns)):
+            raise ValueError(f"a box needs the column {missing}; list them all, as in frame,class,id,x,y,w,h")
+        if repeated := next((name for name in columns if name != "skip" and columns.count(name) > 1), None):
+            raise ValueError(f"{repeated} is listed twice; call a column that is not needed skip")
+        return columns
 
     def for_pixels(self) -> Self:
         """For a command that needs no labels, and so wants the frames that have none yet too."""
@@ -83,6 +105,7 @@ class ExportSpec(JobSpec):
     service: ClassVar[str] = "local"
     kind: ClassVar[str] = "export"
     manifest: ClassVar[str] = "export.json"
+    version: ClassVar[int] = 2
 
     format: Literal["coco", "yolo"] = "coco"
     tone_map: bool = False

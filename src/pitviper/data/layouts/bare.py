@@ -1,17 +1,23 @@
 """Images and videos without labels."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from pitviper.data.layouts.base import Entry, Part, Reader
 from pitviper.data.names import split_of
+from pitviper.data.tree import VIDEO_SUFFIXES, suffix_of
 
 
 def find(reader: Reader) -> list[Part]:
-    for name in reader.tree.having(".csv", ".json", ".mat", ".xml"):
-        reader.notes.count("files not read, as they are not labels in a known layout for these frames", name)
-    readers = [(name, _image) for name in reader.tree.images] + [(name, Reader.video) for name in reader.tree.videos]
-    return [Part(split_of(name), partial(read, name=name), labelled=False) for name, read in readers]
+    return parts_of_files(reader.tree.images + reader.tree.videos)
 
 
-def _image(reader: Reader, name: str) -> list[Entry]:
-    return [reader.image(name)]
+def parts_of_files(names: Iterable[str]) -> list[Part]:
+    return [Part(split_of(name), partial(_read, name)) for name in names]
+
+
+def _read(name: str, reader: Reader) -> list[Entry]:
+    entries = reader.video(name) if suffix_of(name) in VIDEO_SUFFIXES else [reader.image(name)]
+    for entry in entries:
+        entry.labelled = False
+    return entries

@@ -6,13 +6,14 @@ import math
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pitviper.data import limits
 from pitviper.data.images import Header, read_header
 from pitviper.data.names import same_split, split_of
 from pitviper.data.notes import Notes, listed
+from pitviper.data.review import LABELLED_BY, MODEL
 from pitviper.data.tree import IMAGE_SUFFIXES, Tree, folded, suffix_of, without_suffix
 from pitviper.data.video import VideoIndex, index_video
 from pitviper.errors import InputError
@@ -20,8 +21,12 @@ from pitviper.specs.data import ReadOptions
 
 #: A box in fractions of the frame may hang over its edge, but a larger value is in pixels or per cent.
 LARGEST_FRACTION = 1.5
-#: How to tell a YOLO or VOC file that holds a box. LabelImg switches between the two with one click.
-_FRAME_LABEL_STARTS = {".txt": re.compile(rb"(?m)^\W*[0-9]+(\s+[0-9.]+){4}"), ".xml": re.compile(rb"<bndbox>")}
+#: How to tell a YOLO, VOC or LabelMe file that holds a box. LabelImg switches between layouts with one click.
+_FRAME_LABEL_STARTS = {
+    ".txt": re.compile(rb"(?m)^\W*[0-9]+(\s+[0-9.]+){4}"),
+    ".xml": re.compile(rb"<bndbox>"),
+    ".json": re.compile(rb'"shape_type"'),
+}
 
 
 @dataclass
@@ -43,6 +48,21 @@ class Entry:
     #: The id that a COCO file gives the image.
     image_id: str | None = None
     meta: dict[str, Any] = field(default_factory=dict)
+    #: False where no label mentions the frame, so that nothing says whether it is empty.
+    labelled: bool = True
+    #: Points, lines and the like, which mark something but give it no box.
+    boxless_shapes: int = 0
+
+    @property
+    def title(self) -> str:
+        return self.file if self.video_frame is None else f"{self.file}#{self.video_frame}"
+
+    def mark_model_labelled(self) -> None:
+        self.meta[LABELLED_BY] = MODEL
+
+    def without_labels(self) -> "Entry":
+        meta = {key: value for key, value in self.meta.items() if key != LABELLED_BY}
+        return replace(self, boxes_xyxy=[], labels=[], track_ids=[], meta=meta, labelled=False)
 
     def add(self, where: str, label: str, x: float, y: float, w: float, h: float, track_id: int | None = None) -> None:
         """Add a box by its 0-based corner and its size, in pixels."""
@@ -63,6 +83,10 @@ class Reader:
         #: The label file, if the user named one.
         self.chosen_file = chosen_file
         self.notes = Notes()
+        #: The files that were read or counted, or that label another split. Any others are named as unread.
+        self.known: set[str] = set()
+        #: All of the layout's splits, of which only one may be read.
+        self.splits: set[str | None] = set()
         self.videos: dict[str, VideoIndex] = {}
         #: The class names of a COCO file, as written, by id.
         self.categories: dict[str, str] = {}
@@ -70,6 +94,7 @@ class Reader:
     def image(self, name: str, stated_wh: tuple[float, float] | None = None, where: str = "") -> Entry:
         """An entry without boxes. `stated_wh` is the size that the label file at `where` gives the image."""
         header = self._header(name)
+        self.known.add(name)
         entry = Entry(name, header.size_wh)
         if stated_wh is None or 0 in stated_wh or stated_wh == header.size_wh:
             self.notes.count("images turned upright, as their EXIF orientation asks", name, header.turned)
@@ -87,19 +112,24 @@ class Reader:
     def video(self, name: str) -> list[Entry]:
         """An entry without boxes for each frame."""
         index = self.videos[name] = index_video(self.tree, name)
+        self.known.add(name)
         return [Entry(name, index.size_wh, video_frame=number, frame=number) for number in range(index.frames)]
 
+    def leave_out(self, what: str, name: str) -> None:
+        """`what` names the kind of file, and why it is not read."""
+        self.known.add(name)
+        self.notes.name(what, name)
+
     def unlisted(self, names: Iterable[str]) -> Iterator[Entry]:
-        """Images that no label mentions. Labelling tools write nothing for a frame with no target."""
+        """Images among the labelled ones that no label mentions."""
         for name in names:
             for suffix, start in _FRAME_LABEL_STARTS.items():
                 if (other := self.tree.find(without_suffix(name) + suffix)) and start.search(self.start_of(other)):
                     raise InputError(
                         f"{self.tree.where(other)}: labels its image in another layout than the rest, so it would "
-                        "pass for a frame without a target; save all labels in one layout"
+                        "pass for a frame without labels; save all labels in one layout"
                     )
-            self.notes.count("images with no label entry, kept as frames without a target", name)
-            yield self.image(name)
+            yield replace(self.image(name), labelled=False)
 
     def locate(self, written: str, folders: Iterable[str], where: str, quietly: bool = False, split: str = "") -> str:
         """The image that a label file means by `written`: in `folders`, or else anywhere but in another `split`."""
@@ -143,6 +173,7 @@ class Reader:
             return file.read(65_536).replace(b"\0", b"")
 
     def json(self, name: str) -> Any:
+        self.known.add(name)
         try:
             return json.loads(self.tree.read(name, limits.MAX_LABEL_FILE_BYTES))
         except (ValueError, RecursionError) as error:
@@ -155,6 +186,7 @@ class Reader:
     def lines(self, name: str, limit: int = limits.MAX_LABEL_FILE_BYTES) -> Iterator[tuple[str, str]]:
         """Each line that is not blank or a comment, after its place for a message."""
         data, where = self.tree.read(name, limit), self.tree.where(name)
+        self.known.add(name)
         try:
             # JSON's rule for telling UTF-8 from UTF-16, with or without a mark, suits any text that starts in ASCII.
             text = data.decode(json.detect_encoding(data))
@@ -178,7 +210,6 @@ class Part:
     read: Callable[[Reader], Iterable[Entry]]
     #: The label file or folder, by which a user may name the part.
     source: str = ""
-    labelled: bool = True
 
 
 def fields(line: str) -> list[str]:
@@ -222,12 +253,6 @@ def four_numbers(value: Any, where: str, what: str) -> tuple[float, float, float
         raise InputError(f"{where}: {what} must be [x, y, width, height] (got {value!r:.60}); correct it")
     x, y, w, h = (number(each, where, f"each value of {what}") for each in value)
     return x, y, w, h
-
-
-def outline_xywh(coordinates: list[float]) -> tuple[float, float, float, float]:
-    """The box around the points x0, y0, x1, y1 and so on."""
-    xs, ys = coordinates[::2], coordinates[1::2]
-    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
 def parents(name: str) -> list[str]:

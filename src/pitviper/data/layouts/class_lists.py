@@ -90,6 +90,7 @@ def _yaml_list(reader: Reader, name: str) -> ClassList | None:
         raise InputError(f"{where}{line}: not valid YAML ({cause}); correct it and save it as UTF-8") from None
     if not isinstance(settings, dict) or "names" not in settings:
         return None
+    reader.known.add(name)
     names = dict(enumerate(settings["names"])) if isinstance(settings["names"], list) else settings["names"]
     if not isinstance(names, dict) or not all(isinstance(each, str) and each.strip() for each in names.values()):
         raise InputError(f"{where}: `names` must list the classes, such as [drone, bird]; correct it")

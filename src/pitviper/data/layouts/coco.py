@@ -7,16 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from pitviper.data.layouts.base import (
-    Entry,
-    Part,
-    Reader,
-    four_numbers,
-    number,
-    outline_xywh,
-    whole_number,
-)
-from pitviper.data.names import LABEL_FOLDERS, is_split_name, split_of
+from pitviper.data.layouts.base import Entry, Part, Reader, four_numbers, number, whole_number
+from pitviper.data.layouts.shapes import BoxXywh, outline_xywh, rotated_xywh
+from pitviper.data.names import is_split_name, label_home, split_of
+from pitviper.data.review import is_score
 from pitviper.data.tree import folded, without_suffix
 from pitviper.errors import InputError
 
@@ -52,16 +46,10 @@ def _split(name: str) -> str | None:
     return split_of(name) or next((word for word in re.split(r"[_.\s-]", _stem(name)) if is_split_name(word)), None)
 
 
-def _home(name: str) -> str:
-    """The folder whose images a label file describes."""
-    folder = posixpath.dirname(name)
-    return posixpath.dirname(folder) if folded(posixpath.basename(folder)) in LABEL_FOLDERS else folder
-
-
 def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
     where = reader.tree.where(name)
     document = reader.json(name)
-    home, split = _home(name), _split(name) or ""
+    home, split = label_home(name), _split(name) or ""
     folders = [
         posixpath.join(home, each) for each in (f"images/{split}", split, f"{split}/images", "images", "data", "")
     ]
@@ -72,16 +60,25 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
         key: _image(reader, image, videos, folders, split if is_split_name(split) else "", place)
         for key, (place, image) in by_id(document, "images", where).items()
     }
+    has_scores = False
     for place, annotation in records(document, "annotations", where):
+        has_scores |= is_score(annotation.get("score"))
         entry = referred(entries, annotation, "image_id", place)
         class_place, category = referred(classes, annotation, "category_id", place)
         _add_box(reader, entry, text(category, "name", class_place), annotation, place)
-    yield from entries.values()
+    # Pitviper's export of frames without labels says so, until someone adds a box.
+    info = document.get("info")
+    is_unlabelled = isinstance(info, dict) and info.get("labelled") is False and not document["annotations"]
+    for entry in entries.values():
+        entry.labelled = not is_unlabelled
+        if has_scores:
+            entry.mark_model_labelled()
+        yield entry
 
-    # An image beside the listed ones is a negative, unless it may belong to another file's split.
+    # An image beside the listed ones has no labels yet, unless it may belong to another file's split.
     listed = {entry.file for entry in entries.values()}
     listed_folders = {posixpath.dirname(file) for file in listed}
-    is_alone = sum(_home(other) == home for other in all_files) == 1
+    is_alone = sum(label_home(other) == home for other in all_files) == 1
     for image in reader.tree.images:
         if image in listed:
             continue
@@ -89,7 +86,7 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
         if beside and (split_of(image) or (is_alone and not is_split_name(split))):
             yield from reader.unlisted([image])
         elif beside or len(all_files) == 1:
-            reader.notes.count(f"images left out, as {name} does not list them", image)
+            reader.leave_out(f"images left out, as {name} does not list them", image)
 
 
 def records(document: Any, key: str, where: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -151,16 +148,30 @@ def _add_box(reader: Reader, entry: Entry, label: str, annotation: dict[str, Any
     if any(annotation.get(key) in (1, "1", "true") for key in ("iscrowd", "ignore")):
         reader.notes.count("crowd or ignore regions dropped, as they are not single targets", entry.file)
         return
-    outlines = annotation.get("segmentation")
-    if annotation.get("bbox") or not (outlines and isinstance(outlines, list) and isinstance(outlines[0], list)):
-        box_xywh = four_numbers(annotation.get("bbox"), place, "bbox")
-    else:
-        points = [number(value, place, "segmentation") for each in outlines if isinstance(each, list) for value in each]
+    # CVAT keeps the track and the angle among the attributes.
+    attributes = annotation.get("attributes")
+    known = {**attributes, **annotation} if isinstance(attributes, dict) else annotation
+    track = known.get("track_id")
+    track_id = None if track is None else whole_number(track, place, "track_id")
+    entry.add(place, label, *_box(reader, known, entry.file, place), track_id)
+
+
+def _box(reader: Reader, annotation: dict[str, Any], file: str, place: str) -> BoxXywh:
+    bbox, outlines = annotation.get("bbox"), annotation.get("segmentation")
+    has_angle = isinstance(bbox, list) and len(bbox) == 5
+    if (has_angle or not bbox) and outlines and isinstance(outlines, list) and isinstance(outlines[0], list):
+        polygons = [outline for outline in outlines if isinstance(outline, list)]
+        points = [number(value, place, "segmentation") for polygon in polygons for value in polygon]
         if len(points) < 6 or len(points) % 2:
             raise InputError(f"{place}: has no bbox, and its segmentation is not a polygon; correct it")
-        box_xywh = outline_xywh(points)
-        reader.notes.count("polygons read as the box around them", entry.file)
-    # CVAT keeps the track among the attributes.
-    attributes = annotation.get("attributes")
-    track = annotation.get("track_id", attributes.get("track_id") if isinstance(attributes, dict) else None)
-    entry.add(place, label, *box_xywh, None if track is None else whole_number(track, place, "track_id"))
+        reader.notes.count("polygons read as the box around them", file)
+        return outline_xywh(points)
+    if has_angle:
+        # Detectron2 means the centre and degrees, and NVIDIA's toolkit the corner and radians.
+        raise InputError(
+            f"{place}: its bbox is a rotated box of five values, which tools mean in different ways; "
+            "export it with its corners as `segmentation`, or with four values and `rotation` in degrees"
+        )
+    angle_deg = number(annotation.get("rotation") or 0, place, "rotation")
+    reader.notes.count("rotated boxes read as the box around them", file, angle_deg % 180 != 0)
+    return rotated_xywh(four_numbers(bbox, place, "bbox"), angle_deg)

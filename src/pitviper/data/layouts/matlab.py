@@ -14,7 +14,8 @@ import numpy as np
 
 from pitviper.arrays import Array
 from pitviper.data import limits
-from pitviper.data.layouts.base import Entry, Reader, four_numbers
+from pitviper.data.layouts.base import Entry, Reader, four_numbers, number
+from pitviper.data.layouts.shapes import centred_xywh, rotated_xywh
 from pitviper.errors import InputError
 
 _HEADER_BYTES = 128
@@ -30,19 +31,22 @@ def label(reader: Reader, name: str, entries: list[Entry]) -> list[Entry]:
     where = reader.tree.where(name)
     rows = _label_data(reader.tree.read(name, limits.MAX_MATLAB_BYTES), where)
     entries = reader.aligned(entries, len(rows), where, _FRAME_COUNT_SLACK)
-    for number, (entry, row) in enumerate(zip(entries, rows, strict=False), 1):
+    for row_number, (entry, row) in enumerate(zip(entries, rows, strict=False), 1):
         for class_name in rows.dtype.names or ():
             if class_name == "Time":
                 continue
-            place, boxes = f"{where}, row {number}, {class_name}", row[class_name]
+            place, boxes = f"{where}, row {row_number}, {class_name}", row[class_name]
             if boxes.dtype.names and "Position" in boxes.dtype.names:
                 # Labels with attributes are structs.
-                boxes = np.array([each.ravel() for each in boxes["Position"].ravel() if each.size == 4])
-            if boxes.size and (boxes.dtype.kind not in "fiu" or boxes.ndim != 2 or boxes.shape[1] != 4):
+                boxes = np.array([each.ravel() for each in boxes["Position"].ravel() if each.size in (4, 5)])
+            if boxes.size and (boxes.dtype.kind not in "fiu" or boxes.ndim != 2 or boxes.shape[1] not in (4, 5)):
                 reader.notes.count("MATLAB labels dropped, as they are not rectangles", place)
                 continue
             for box in boxes.tolist() if boxes.size else ():
-                x, y, w, h = four_numbers(box, place, "a rectangle")
+                x, y, w, h = four_numbers(box[:4], place, "a rectangle")
+                if len(box) == 5:
+                    # A rotated rectangle is its centre, its size and its yaw in degrees.
+                    x, y, w, h = rotated_xywh(centred_xywh(x, y, w, h), number(box[4], place, "the yaw"))
                 entry.add(place, class_name.lower(), x - 1, y - 1, w, h)
     return entries
 

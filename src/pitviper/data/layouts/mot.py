@@ -1,69 +1,53 @@
-"""MOT CSV: a row for each box, as `frame, id, x, y, w, h`, and optionally `confidence, class, visibility`."""
+"""MOT files and other label tables: which frame and which class each row means."""
 
+import math
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from statistics import median_low
 
 from pitviper.data.dataset import DRONE
-from pitviper.data.layouts.base import Entry, Reader, fields, number, whole_number
+from pitviper.data.layouts.base import Entry, Reader
 from pitviper.data.layouts.class_lists import ClassList, ClassLists
+from pitviper.data.layouts.tables import HOW_TO_STATE_COLUMNS, Row, Table
+from pitviper.data.names import cvat_frame
 from pitviper.errors import InputError
 
-#: Each column in its usual place, and what a header may call it.
-_COLUMNS = {
-    "frame": "frame frameid frameno framenumber frameindex",
-    "id": "id track trackid objectid targetid identity",
-    "x": "x left bbleft bboxleft xmin x1",
-    "y": "y top bbtop bboxtop ymin y1",
-    "w": "w width bbwidth bboxwidth",
-    "h": "h height bbheight bboxheight",
-    "confidence": "conf confidence score flag notignored",
-    "class": "class classid classname category categoryid label",
-}
-_REQUIRED = ("frame", "x", "y", "w", "h")
 _IGNORED = "MOT boxes dropped, as their seventh column is 0, which means ignore"
 _HALMSTAD_NAME = re.compile(r"(IR|V)_(DRONE|BIRD|AIRPLANE|HELICOPTER)_[0-9]+", re.IGNORECASE)
 _HALMSTAD_CLASSES = ClassList("the Halmstad classes", dict(enumerate([DRONE, "bird", "airplane", "helicopter"], 1)))
-
-
-@dataclass(frozen=True)
-class _Row:
-    where: str
-    frame: int
-    track_id: int | None
-    box_xywh: tuple[float, ...]
-    #: None where the file has no classes.
-    category: int | str | None
-    is_ignored: bool
+#: Boxes on this many frames, all a step apart, show that the frames between were never looked at.
+_FRAMES_THAT_SHOW_A_STEP = 4
 
 
 class Tables:
     """All of a dataset's files, and how they count frames and classes: one alone may never use the 0 that shows it."""
 
-    def __init__(self, reader: Reader, files: Sequence[str], classes: ClassLists) -> None:
-        self.rows = {name: list(_rows(reader, name)) for name in files}
-        self.class_lists = {name: _class_list(name, classes) for name in files}
+    def __init__(self, by_name: Mapping[str, Table], classes: ClassLists) -> None:
+        self.by_name = by_name
+        self.class_lists = {name: _class_list(name, classes) for name in by_name}
         self.has_frame_0 = False
         #: The classes that are used, for each list of names, by its place.
         self.categories: dict[str | None, set[int | str | None]] = defaultdict(set)
         for name, class_list in self.class_lists.items():
-            for row in self.rows[name]:
-                if not row.is_ignored:
+            for row in by_name[name].rows:
+                if row.confidence != 0:
                     self.has_frame_0 |= row.frame == 0
                     self.categories[class_list.where if class_list else None].add(row.category)
 
 
 def label(reader: Reader, name: str, entries: list[Entry], tables: Tables) -> list[Entry]:
     """Put the file's boxes on a recording's frames. A frame without a row has no target."""
-    for row in tables.rows[name]:
-        reader.notes.count(_IGNORED, row.where, row.is_ignored)
-    rows, class_list = [row for row in tables.rows[name] if not row.is_ignored], tables.class_lists[name]
-    frames = {row.frame for row in rows}
-    first_frame = 0 if 0 in frames or (tables.has_frame_0 and len(entries) not in frames) else 1
-    reader.notes.count("MOT files whose frames count from 0, not 1", name, first_frame == 0)
+    table, class_list = tables.by_name[name], tables.class_lists[name]
+    for row in table.rows:
+        reader.notes.count(_IGNORED, row.where, row.confidence == 0)
+    rows = [row for row in table.rows if row.confidence != 0]
     reader.notes.count("MOT files with no box, whose frames are kept as without a target", name, not rows)
+    if rows and not table.states_columns:
+        _refuse_far_corners(rows, entries[0].size_wh)
+    by_number = _by_number(reader, name, {row.frame for row in rows}, entries, tables)
     categories = tables.categories[class_list.where if class_list else None]
     first_id = 0
     if class_list and not class_list.states_ids and 0 not in categories:
@@ -71,10 +55,10 @@ def label(reader: Reader, name: str, entries: list[Entry], tables: Tables) -> li
         if len(class_list.names) not in categories and any(isinstance(row.category, int) for row in rows):
             reader.notes.count(f"MOT files whose class 1 is taken to be the first, {class_list.names[0]!r}", name)
     for row in rows:
-        if not 0 <= row.frame - first_frame < len(entries):
+        if row.frame not in by_number:
             raise InputError(
                 f"{row.where}: frame {row.frame} is outside the recording's {len(entries):,} frames; "
-                "check that the labels belong to it"
+                "check that the labels belong to it, and that no image is missing"
             )
         if isinstance(row.category, str):
             class_name = row.category
@@ -86,8 +70,10 @@ def label(reader: Reader, name: str, entries: list[Entry], tables: Tables) -> li
         else:
             class_name = str(row.category)
             reader.notes.count("boxes whose class keeps its number, for want of labels.txt or classes.txt", row.where)
-        x, y, w, h = row.box_xywh
-        entries[row.frame - first_frame].add(row.where, class_name, x, y, w, h, row.track_id)
+        by_number[row.frame].add(row.where, class_name, *row.box_xywh, row.track_id)
+    _pass_over_steps(entries)
+    for entry in entries if table.is_result else ():
+        entry.mark_model_labelled()
     return entries
 
 
@@ -95,48 +81,50 @@ def _class_list(name: str, classes: ClassLists) -> ClassList | None:
     return classes.nearest(name) or (_HALMSTAD_CLASSES if _HALMSTAD_NAME.match(posixpath.basename(name)) else None)
 
 
-def _rows(reader: Reader, name: str) -> Iterator[_Row]:
-    columns, started, title = {key: index for index, key in enumerate(_COLUMNS)}, False, None
-    for where, line in reader.lines(name):
-        if not (words := fields(line)):
-            continue
-        if not started and not any(re.fullmatch(r"[-+]?[0-9.,]+(e[-+]?[0-9]+)?", word) for word in words):
-            # Above the data a spreadsheet may have a title, and then the header.
-            if len(words) >= len(_REQUIRED):
-                columns, started = _header(words, where), True
-            title = title or where
-            continue
-        started = True
-        cells = {key: words[index] for key, index in columns.items() if index < len(words) and words[index]}
-        if any(key not in cells for key in _REQUIRED):
-            raise InputError(f"{where}: expected `frame, id, x, y, width, height`, found {line!r:.60}; correct it")
-        track_id = whole_number(cells.get("id", -1), where, "the id")
-        yield _Row(
-            where,
-            whole_number(cells["frame"], where, "the frame"),
-            track_id if track_id >= 0 else None,
-            tuple(number(cells[key], where, key) for key in "xywh"),
-            _category(cells.get("class", "-1"), where),
-            is_ignored=number(cells.get("confidence", 1), where, "the confidence") == 0,
+def _by_number(reader: Reader, name: str, used: set[int], entries: list[Entry], tables: Tables) -> dict[int, Entry]:
+    """The frames by the numbers that the table calls them. Where several ways of counting fit, the user is told."""
+    from_0 = {entry.frame: entry for entry in entries if entry.frame is not None}
+    ways = {
+        "from-1": {number + 1: entry for number, entry in from_0.items()},
+        "from-0": from_0,
+        "in-order": dict(enumerate(entries, 1)),
+    }
+    if reader.options.mot_frames != "auto":
+        return ways[reader.options.mot_frames]
+    likeliest = ["from-1", "from-0"]
+    if tables.has_frame_0 or tables.by_name[name].suggests_frame_0:
+        likeliest.reverse()
+    # CVAT's exports number a task's frames by their order, whatever its step or its first frame.
+    if ways["in-order"].keys() != ways["from-1"].keys() and cvat_frame(entries[0].file) is not None:
+        likeliest = ["from-1", "in-order", "from-0"]
+    taken, *others = [way for way in likeliest if used <= ways[way].keys()] or likeliest[:1]
+    others = [way for way in others if any(ways[way][number] is not ways[taken][number] for number in used)]
+    # MOTChallenge's own folders count from 1 by definition.
+    if others and not (taken == "from-1" and others == ["from-0"] and posixpath.basename(name) == "gt.txt"):
+        what = f"label tables read as --mot-frames {taken}, though {others[0]} would fit too; check a preview"
+        reader.notes.count(what, name)
+    else:
+        reader.notes.count("MOT files whose frames count from 0, not 1", name, taken == "from-0" and bool(used))
+    return ways[taken]
+
+
+def _refuse_far_corners(rows: Sequence[Row], size_wh: tuple[int, int]) -> None:
+    """`x1, y1, x2, y2` would pass for `x, y, w, h`, with boxes that run far out of the frame."""
+    width, height = size_wh
+    boxes = [row.box_xywh for row in rows]
+    if all(x < w <= width + 1 and y < h <= height + 1 for x, y, w, h in boxes) and any(
+        x + w > width + 1 or y + h > height + 1 for x, y, w, h in boxes
+    ):
+        raise InputError(
+            f"{rows[0].where}: its boxes fit the frame as two corners, x,y,x2,y2, but not as MOT's x,y,w,h; "
+            + HOW_TO_STATE_COLUMNS
         )
-    if title and not started:
-        raise InputError(f"{title}: expected `frame, id, x, y, width, height`; correct the file or move it away")
 
 
-def _header(words: list[str], where: str) -> dict[str, int]:
-    plain = [re.sub(r"[^a-z0-9]", "", word.lower()) for word in words]
-    columns = {}
-    for key, spellings in _COLUMNS.items():
-        # MOT's own header ends in the world's x, y and z, so the first that fits is the box's.
-        if (index := next((i for i, word in enumerate(plain) if word in spellings.split()), None)) is not None:
-            columns[key] = index
-    if missing := [key for key in _REQUIRED if key not in columns]:
-        raise InputError(f"{where}: the header has no column {missing[0]!r}; MOT needs frame, id, x, y, w and h")
-    return columns
-
-
-def _category(text: str, where: str) -> int | str | None:
-    if text[0].isalpha():
-        return text
-    class_id = whole_number(text, where, "the class")
-    return class_id if class_id >= 0 else None
+def _pass_over_steps(entries: list[Entry]) -> None:
+    """Where only every Nth frame was labelled, those between are no negatives."""
+    boxed = [index for index, entry in enumerate(entries) if entry.labels]
+    gaps = [later - earlier for earlier, later in pairwise(boxed)]
+    if len(boxed) >= _FRAMES_THAT_SHOW_A_STEP and (step := math.gcd(*gaps)) == median_low(gaps):
+        for index, entry in enumerate(entries):
+            entry.labelled = (index - boxed[0]) % step == 0

@@ -1,8 +1,9 @@
-"""What YOLO and Pascal VOC share: a label file for each image, and splits given by folders or lists."""
+"""What YOLO, Pascal VOC and LabelMe share: a label file for each image, and splits given by folders or lists."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from pitviper.data.layouts.base import Entry, Part, Reader
@@ -41,7 +42,8 @@ def pair_by_name(reader: Reader, label_files: Iterable[str]) -> dict[str, str]:
 def count_orphans(reader: Reader, label_files: Iterable[str], labels: dict[str, str]) -> None:
     used = set(labels.values())
     for name in label_files:
-        reader.notes.count("label files left out, as they have no image", name, name not in used)
+        if name not in used:
+            reader.leave_out("label files left out, as they have no image", name)
 
 
 def listed_images(reader: Reader, list_file: str) -> list[str]:
@@ -78,11 +80,9 @@ def parts_of(
         ):
             splits[split_of(image)].append(image)
         else:
-            reader.notes.count("images left out, as they lie apart from the labelled ones", image)
-    return [
-        Part(name, partial(_read_split, images, labels, read), source, any(image in labels for image in images))
-        for name, images in splits.items()
-    ]
+            reader.leave_out("images left out, as they lie apart from the labelled ones", image)
+    reader.known.update(labels.values())
+    return [Part(name, partial(_read_split, images, labels, read), source) for name, images in splits.items()]
 
 
 def _read_split(images: list[str], labels: dict[str, str], read: ReadPairs, reader: Reader) -> Iterator[Entry]:
@@ -90,7 +90,7 @@ def _read_split(images: list[str], labels: dict[str, str], read: ReadPairs, read
         yield from read(reader, pairs)
         yield from reader.unlisted(image for image in images if image not in labels)
     else:
-        yield from map(reader.image, images)
+        yield from (replace(reader.image(image), labelled=False) for image in images)
 
 
 def _place(path: str) -> tuple[str, ...]:

@@ -1,15 +1,16 @@
 """Layouts with one label file for a whole recording, which is a video or a folder of numbered images."""
 
 import posixpath
-import re
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 
-from pitviper.data.layouts import anti_uav, matlab, mot
+from pitviper.data.layouts import anti_uav, bare, matlab, mot
 from pitviper.data.layouts.base import Entry, Part, Reader
 from pitviper.data.layouts.class_lists import ClassLists
-from pitviper.data.names import sequence_and_frame, short_name, split_of
+from pitviper.data.layouts.tables import looks_like_table, read_table
+from pitviper.data.names import cvat_frame, sequence_and_frame, short_name, split_of
 from pitviper.data.tree import VIDEO_SUFFIXES, folded, suffix_of, without_suffix
 from pitviper.errors import InputError
 
@@ -19,34 +20,66 @@ _SEQUENCE_LABEL_FILES = ("IR_label.json", "infrared.json", "gt/gt.txt", "gt/gt.c
 _FRAME_FOLDERS = ("", "img1", "IR", "infrared", "images")
 #: Anti-UAV's names for a sequence's thermal video, and for the visible-light one beside it.
 _THERMAL_VIDEOS, _VISIBLE_VIDEOS = ("ir", "infrared"), ("rgb", "visible")
-#: After any byte-order mark and comments: a row, a header, or nothing, as for a recording without a target.
-_MOT_START = re.compile(rb'(?:[\xef\xbb\xbf\xff\xfe\s]|#.*\n)*+(?:[0-9]|"?frame\w*\W+(?:id|track|x|left)|$)', re.I)
 
 
 def find(reader: Reader) -> list[Part]:
-    if not (recordings := list(_recordings(reader))):
+    table = cache(partial(read_table, reader))
+    results: list[str] = []
+
+    def is_ground_truth(name: str) -> bool:
+        if is_result := _is_table(name) and not reader.options.reviewed and table(name).is_result:
+            results.append(name)
+        return not is_result
+
+    recordings = list(_recordings(reader, is_ground_truth))
+    # Running a detector on one video changes nothing about its folder. Its output is read only if it covers all.
+    if results and not recordings:
+        with_results = list(_recordings(reader, lambda name: True))
+        if not _without_labels(reader, with_results):
+            recordings, results = with_results, []
+    for name in results:
+        reader.leave_out("a model's results not read as labels; add --reviewed once they are corrected", name)
+    if not recordings:
         return []
-    used = {file for _, files, _ in recordings for file in files}
-    for name in reader.tree.videos + reader.tree.images:
-        reader.notes.count("videos and images left out, as they have no thermal labels", name, name not in used)
-    mot_files = [name for name, _, _ in recordings if suffix_of(name) in (".csv", ".txt")]
-    tables = mot.Tables(reader, mot_files, ClassLists(reader))
-    return [
+    tables = mot.Tables({name: table(name) for name, _, _ in recordings if _is_table(name)}, ClassLists(reader))
+    parts = [
         Part(split_of(label_file), partial(_read, label_file, files, sequence, tables), label_file)
         for label_file, files, sequence in recordings
     ]
+    for name in filter(_is_visible, reader.tree.videos):
+        reader.leave_out("visible-light videos left out", name)
+    if reader.options.unlabelled != "skip":
+        return parts + bare.parts_of_files(_without_labels(reader, recordings))
+    for name in _without_labels(reader, recordings):
+        reader.leave_out("videos and images left out, as they have no thermal labels; --unlabelled reads them", name)
+    return parts
 
 
-def _recordings(reader: Reader) -> Iterator[tuple[str, list[str], str]]:
+def _is_table(name: str) -> bool:
+    return suffix_of(name) in (".csv", ".txt")
+
+
+def _is_visible(video: str) -> bool:
+    return folded(without_suffix(posixpath.basename(video))) in _VISIBLE_VIDEOS
+
+
+def _without_labels(reader: Reader, recordings: list[tuple[str, list[str], str]]) -> list[str]:
+    used = {file for _, files, _ in recordings for file in files}
+    thermal_videos = [video for video in reader.tree.videos if not _is_visible(video)]
+    return [name for name in thermal_videos + reader.tree.images if name not in used]
+
+
+def _recordings(reader: Reader, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, list[str], str]]:
     """Each recording's label file, its video or images, and its name."""
     tree, taken = reader.tree, set()
     unlabelled_videos, images = defaultdict(list), defaultdict(list)
     for video in tree.videos:
         folder, stem = posixpath.split(without_suffix(video))
-        if folded(stem) in _VISIBLE_VIDEOS:
+        if _is_visible(video):
             continue
         candidates = (tree.find(folder, stem + ending) for ending in VIDEO_LABEL_ENDINGS)
-        if label_file := next((name for name in candidates if name and _holds_labels(reader, name)), None):
+        label_files = (name for name in candidates if name and _holds_labels(reader, name))
+        if label_file := next(filter(is_wanted, label_files), None):
             taken.add(label_file)
             in_own_folder = folded(stem) in _THERMAL_VIDEOS
             yield (
@@ -77,7 +110,7 @@ def _holds_labels(reader: Reader, name: str) -> bool:
         return folded(posixpath.basename(name)) in ("ir_label.json", "infrared.json") or any(
             key in reader.start_of(name) for key in (b'"gt_rect"', b'"exist"')
         )
-    return suffix_of(name) != ".txt" or _MOT_START.match(reader.start_of(name)) is not None
+    return suffix_of(name) != ".txt" or looks_like_table(reader, name)
 
 
 def _folder_name(reader: Reader, folder: str) -> str:
@@ -85,9 +118,12 @@ def _folder_name(reader: Reader, folder: str) -> str:
 
 
 def _read(label_file: str, files: list[str], sequence: str, tables: mot.Tables, reader: Reader) -> list[Entry]:
-    entries = reader.video(files[0]) if suffix_of(files[0]) in VIDEO_SUFFIXES else _numbered(reader, files)
-    for number, entry in enumerate(entries):
-        entry.sequence, entry.frame = sequence, number
+    if suffix_of(files[0]) in VIDEO_SUFFIXES:
+        entries = reader.video(files[0])
+    else:
+        entries = _numbered(reader, files, may_skip=_is_table(label_file))
+    for entry in entries:
+        entry.sequence = sequence
     if suffix_of(label_file) == ".mat":
         return matlab.label(reader, label_file, entries)
     if suffix_of(label_file) == ".json":
@@ -95,20 +131,25 @@ def _read(label_file: str, files: list[str], sequence: str, tables: mot.Tables, 
     return mot.label(reader, label_file, entries, tables)
 
 
-def _numbered(reader: Reader, images: list[str]) -> list[Entry]:
-    """Labels go to images by position, so a gap in the numbers would shift them."""
+def _numbered(reader: Reader, images: list[str], may_skip: bool) -> list[Entry]:
+    """The images in order, each with its 0-based frame. Labels that go by position allow no gap in the numbers."""
     numbered = []
     for image in images:
         if (number := sequence_and_frame(posixpath.basename(image))[1]) is None:
-            reader.notes.count("images left out, as they have no frame number", image)
+            reader.leave_out("images left out, as they have no frame number", image)
         else:
             numbered.append((number, image))
     numbered.sort()
     if not numbered:
         raise InputError(f"{reader.tree.where(images[0])}: has no frame number; name the frames 000001.jpg and so on")
-    for expected, (number, image) in enumerate(numbered, min(numbered[0][0], 1)):
-        if number != expected:
+    # CVAT's names count from 0 wherever a task starts, but other tools too write frame_000001, for the first frame.
+    lowest, first_image = numbered[0]
+    first = 0 if lowest == 0 or (lowest > 1 and cvat_frame(first_image) is not None) else 1
+    expected = first
+    for number, image in numbered:
+        if number < expected or (number > expected and not may_skip):
             raise InputError(
                 f"{reader.tree.where(image)}: expected frame {expected} here; restore or remove that frame"
             )
-    return [reader.image(image) for _, image in numbered]
+        expected = number + 1
+    return [replace(reader.image(image), frame=number - first) for number, image in numbered]

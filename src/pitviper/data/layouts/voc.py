@@ -1,19 +1,19 @@
 """Pascal VOC: an XML file for each image."""
 
+import math
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from xml.etree.ElementTree import Element, ParseError
-from xml.parsers.expat import ErrorString
-
-from defusedxml.ElementTree import fromstring
+from xml.etree.ElementTree import Element
 
 from pitviper.data import limits
 from pitviper.data.layouts.base import Entry, Part, Reader, number
 from pitviper.data.layouts.per_image import count_orphans, listed_images, pair_by_name, parts_of
+from pitviper.data.layouts.shapes import centred_xywh, outline_xywh, rotated_xywh
+from pitviper.data.layouts.xml_files import read_xml, text_of
 from pitviper.data.names import is_split_name
 from pitviper.data.tree import folded, without_suffix
 from pitviper.errors import InputError
@@ -25,10 +25,20 @@ _OFFSETS_PX = {"inclusive": (1, 0), "from-0": (0, 0), "from-1": (1, 1)}
 
 
 @dataclass(frozen=True)
+class _Object:
+    where: str
+    label: str
+    #: As written, and before the box is turned.
+    corners: list[float]
+    angle_deg: float
+    #: Other shapes count from 0, whatever the tool.
+    is_bndbox: bool = True
+
+
+@dataclass(frozen=True)
 class _Labels:
     size_wh: tuple[float, float]
-    #: Each box's place for a message, its class and its corners as written.
-    objects: list[tuple[str, str, list[float]]]
+    objects: list[_Object]
 
 
 def find(reader: Reader) -> list[Part]:
@@ -55,16 +65,7 @@ def find(reader: Reader) -> list[Part]:
 
 
 def _parse(reader: Reader, name: str) -> Element:
-    where, data = reader.tree.where(name), reader.tree.read(name, limits.MAX_FRAME_LABEL_BYTES)
-    try:
-        root = fromstring(data.lstrip())
-    except ParseError as error:
-        line = error.position[0] + data.count(b"\n", 0, len(data) - len(data.lstrip()))
-        raise InputError(f"{where}, line {line}: not valid XML ({ErrorString(error.code)}); correct it") from None
-    except (ValueError, LookupError) as error:
-        raise InputError(f"{where}: XML that cannot be read safely ({error}); save it as plain UTF-8 XML") from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
+    where, root = reader.tree.where(name), read_xml(reader, name, limits.MAX_FRAME_LABEL_BYTES)
     if root.tag != "annotation":
         raise InputError(f"{where}: starts with <{root.tag}>, not Pascal VOC's <annotation>; export the labels as VOC")
     return root
@@ -78,11 +79,14 @@ def _read(everything: list[str], reader: Reader, pairs: list[tuple[str, str]]) -
         others = (_labels(reader, name) for name in everything if name not in files)
         style, sign, where = _style(chain(files.values(), others))
         reader.notes.count(f"VOC sets read as --voc-corners {style}, as a corner {sign}", where, bool(sign))
-    first, last = _OFFSETS_PX[style]
     for image, name in pairs:
         entry = reader.image(image, files[name].size_wh, reader.tree.where(name))
-        for where, label, (x0, y0, x1, y1) in files[name].objects:
-            entry.add(where, label, x0 - first, y0 - first, x1 - x0 + first - last, y1 - y0 + first - last)
+        for target in files[name].objects:
+            first, last = _OFFSETS_PX[style if target.is_bndbox else "from-0"]
+            x0, y0, x1, y1 = target.corners
+            box_xywh = x0 - first, y0 - first, x1 - x0 + first - last, y1 - y0 + first - last
+            reader.notes.count("rotated boxes read as the box around them", image, target.angle_deg % 180 != 0)
+            entry.add(target.where, target.label, *rotated_xywh(box_xywh, target.angle_deg))
         yield entry
 
 
@@ -91,7 +95,7 @@ def _style(files: Iterable[_Labels]) -> tuple[VocCorners, str, str]:
     past = ""
     for file in files:
         width, height = file.size_wh
-        for where, _, corners in file.objects:
+        for where, corners in ((target.where, target.corners) for target in file.objects if target.is_bndbox):
             if any(value % 1 for value in corners):
                 return "from-0", "lies between pixels", where
             if 0 in corners[:2]:
@@ -106,11 +110,26 @@ def _labels(reader: Reader, name: str) -> _Labels:
     width, height = (
         number((root.findtext(f"size/{key}") or "").strip() or 0, where, key) for key in ("width", "height")
     )
-    objects = [_object(each, f"{where}, object {index}") for index, each in enumerate(root.iter("object"), 1)]
+    elements = (element for element in root.iter("object") if text_of(element, "deleted") != "1")
+    objects = [_object(element, f"{where}, object {index}") for index, element in enumerate(elements, 1)]
     return _Labels((width, height), objects)
 
 
-def _object(element: Element, where: str) -> tuple[str, str, list[float]]:
-    if not (label := (element.findtext("name") or "").strip()):
+def _object(element: Element, where: str) -> _Object:
+    def values(parent: Element, *paths: str) -> list[float]:
+        return [number(parent.findtext(path), where, f"<{posixpath.basename(path)}>") for path in paths]
+
+    if not (label := text_of(element, "name")):
         raise InputError(f"{where}: has no <name>; give it its class")
-    return where, label, [number(element.findtext(f"bndbox/{key}"), where, f"<{key}>") for key in _CORNERS]
+    # CVAT keeps the angle among the attributes.
+    angle_deg = number(text_of(element, "attributes/attribute[name='rotation']/value") or 0, where, "rotation")
+    if (turned := element.find("robndbox")) is not None:
+        # roLabelImg's box, with its angle in radians.
+        centre_x, centre_y, w, h, angle_rad = values(turned, "cx", "cy", "w", "h", "angle")
+        x, y, w, h = centred_xywh(centre_x, centre_y, w, h)
+        return _Object(where, label, [x, y, x + w, y + h], math.degrees(angle_rad), is_bndbox=False)
+    if element.find("bndbox") is None and (points := element.findall("polygon/pt")):
+        # LabelMe's XML.
+        x, y, w, h = outline_xywh([value for point in points for value in values(point, "x", "y")])
+        return _Object(where, label, [x, y, x + w, y + h], angle_deg, is_bndbox=False)
+    return _Object(where, label, values(element, *(f"bndbox/{key}" for key in _CORNERS)), angle_deg)

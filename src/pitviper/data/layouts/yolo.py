@@ -3,14 +3,16 @@
 import posixpath
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from pitviper.data import limits
-from pitviper.data.layouts.base import LARGEST_FRACTION, Entry, Part, Reader, fields, number, outline_xywh, whole_number
+from pitviper.data.layouts.base import Entry, Part, Reader, fields
 from pitviper.data.layouts.class_lists import ClassList, ClassLists, is_class_list
 from pitviper.data.layouts.per_image import count_orphans, listed_images, pair_by_name, parts_of
+from pitviper.data.layouts.yolo_rows import Row, columns_by_length, target_of
 from pitviper.data.names import is_split_name
+from pitviper.data.review import LABELLED_BY, MODEL
 from pitviper.data.tree import folded, without_suffix
-from pitviper.errors import InputError
 
 
 def find(reader: Reader) -> list[Part]:
@@ -57,41 +59,26 @@ def _images_at(reader: Reader, home: str, path: str) -> list[str]:
 
 
 def _read(classes: ClassLists, reader: Reader, pairs: list[tuple[str, str]]) -> Iterator[Entry]:
+    rows = {label_file: list(_rows(reader, label_file, classes.nearest(label_file))) for _, label_file in pairs}
+    columns = columns_by_length(list(chain.from_iterable(rows.values())), reader.options.columns)
     for image, label_file in pairs:
         entry, class_list = reader.image(image), classes.nearest(label_file)
-        has_keypoints = class_list is not None and "kpt_shape" in (class_list.settings or {})
-        width, height = entry.size_wh
-        for where, line in reader.lines(label_file, limits.MAX_FRAME_LABEL_BYTES):
-            if not (words := fields(line)):
-                continue
-            if len(words) < 5:
-                raise InputError(f"{where}: expected `class x y width height`, found {len(words)} values; correct it")
-            if (
-                not has_keypoints
-                and len(words) > 5
-                and len(words) % 5 == 0
-                and all(word.isdigit() for word in words[::5])
-            ):
-                raise InputError(f"{where}: holds {len(words) // 5} boxes; put each on a line of its own")
-            class_id = whole_number(words[0], where, "the class")
-            values = [number(word, where, "each coordinate") for word in words[1 : 5 if has_keypoints else None]]
-            x, y, w, h = _box(reader, values, where, ends_in_id=words[-1].isdigit() and values[-1] >= 1)
+        if class_list and (class_list.settings or {}).get(LABELLED_BY) == MODEL:
+            entry.mark_model_labelled()
+        for row in rows[label_file]:
+            target, where = target_of(row, columns[len(row.words)], entry.size_wh), row.where
+            reader.notes.count("confidence or track columns ignored", where, target.has_other_columns)
+            reader.notes.count("polygons and oriented boxes read as the box around them", where, target.is_outline)
+            if target.has_score:
+                entry.mark_model_labelled()
             if class_list is None:
                 reader.notes.count("boxes whose class keeps its number, for want of data.yaml or classes.txt", where)
-            label = class_list.name(class_id, where) if class_list else str(class_id)
-            entry.add(where, label, x * width, y * height, w * width, h * height)
+            label = class_list.name(target.class_id, where) if class_list else str(target.class_id)
+            entry.add(where, label, *target.box_xywh)
         yield entry
 
 
-def _box(reader: Reader, values: list[float], where: str, ends_in_id: bool) -> tuple[float, float, float, float]:
-    """Corner and size, from a box, an oriented box or a polygon. A confidence or a track id may follow."""
-    is_box = len(values) < 6 or (len(values) == 6 and (ends_in_id or values[-1] > 1))
-    coordinates = values[:4] if is_box else values[: len(values) // 2 * 2]
-    reader.notes.count("confidence or track columns ignored", where, len(coordinates) < len(values))
-    if (largest := max(coordinates, key=abs)) > LARGEST_FRACTION or largest < -LARGEST_FRACTION:
-        raise InputError(f"{where}: {largest:g} is not a fraction of the frame; divide pixels by its width or height")
-    if is_box:
-        x, y, w, h = coordinates
-        return x - w / 2, y - h / 2, w, h
-    reader.notes.count("polygons and oriented boxes read as the box around them", where)
-    return outline_xywh(coordinates)
+def _rows(reader: Reader, label_file: str, class_list: ClassList | None) -> Iterator[Row]:
+    for where, line in reader.lines(label_file, limits.MAX_FRAME_LABEL_BYTES):
+        if words := fields(line):
+            yield Row(where, label_file, words, class_list)
