@@ -93,13 +93,17 @@ def test_zip_is_read_in_place_and_the_digest_follows_content_only(tmp_path, layo
 
 
 @each_layout
-def test_image_without_any_label_entry_stays_as_a_negative(tmp_path, layout):
+def test_image_without_any_label_entry_is_a_negative_only_when_asked(tmp_path, layout):
     root = WRITERS[layout](tmp_path, shots())
     put(next(root.rglob("*.png")).with_name("zenith.png"), scene(9))
     put(root / "plots/curve.png", scene(9))
-    dataset = read(root)
-    assert [len(each.labels) for each in dataset.samples] == [1, 2, 0, 1, 0]
-    assert noted(dataset, "kept as frames without a target") == noted(dataset, "images left out") == 1
+    assert_holds(dataset := read(root), shots())
+    assert noted(dataset, "no labels yet") == noted(dataset, "images left out") == 1
+    dataset = read(root, unlabelled="empty")
+    assert [len(sample.labels) for sample in dataset.samples] == [1, 2, 0, 1, 0]
+    assert noted(dataset, "kept as frames without a target") == 1
+    dataset = read(root, unlabelled="keep")
+    assert (boxes_of(dataset), dataset.labelled) == ([[]] * 5, False)
 
 
 @each_layout
@@ -392,7 +396,7 @@ def test_missing_image_is_not_replaced_by_its_namesake_in_another_split(tmp_path
 def test_image_labelled_in_another_layout_is_not_taken_for_a_negative(tmp_path):
     (write_voc(tmp_path, shots(), "", "") / "pier_f0001.xml").unlink()
     put(tmp_path / "pier_f0001.txt", "Taken at dusk")
-    assert noted(read(tmp_path), "kept as frames without a target") == 1
+    assert noted(read(tmp_path), "no labels yet") == 1
     put(tmp_path / "pier_f0001.txt", "0 0.5 0.5 0.1 0.1")
     assert "pier_f0001.txt: labels its image in another layout" in refusal(tmp_path)
 
@@ -402,4 +406,5 @@ def test_videos_and_unknown_pictures_among_labelled_images_are_counted(tmp_path)
         put(write_coco(tmp_path, shots()) / name, b"")
     dataset = read(tmp_path)
     assert_holds(dataset, shots())
-    assert (noted(dataset, "videos left out"), noted(dataset, "does not read their format")) == (1, 2)
+    assert (noted(dataset, "videos left out"), noted(dataset, "files not read")) == (1, 2)
+    assert any("radiometric" in note and "images/b.seq" in note for note in dataset.notes)

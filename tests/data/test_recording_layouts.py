@@ -66,7 +66,7 @@ def test_mot_challenge_folder(tmp_path):
         (MOT + "5,7,1,1,2,2", "flight.csv, line 3: frame 5 is outside the recording's 4 frames"),
         (MOT + "4,7,1,1", "line 3: expected `frame, id, x, y, width, height`"),
         (MOT + "4,7,1,one,2,2", "line 3: y must be a number"),
-        ("frame,id,x1,y1,x2,y2\n" + MOT, "line 1: the header has no column 'w'"),
+        ("frame,id,x1,y1,a,b\n" + MOT, "line 1: the header has no column 'w'"),
         ("1,7,0.5,0.25,0.1,0.1", "its boxes look like fractions of the frame"),
         ("no labels here", "line 1: expected `frame"),
     ],

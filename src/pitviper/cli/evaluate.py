@@ -41,6 +41,9 @@ def evaluate(
         str | None, typer.Option("--model", help=f"{MODEL_HELP} Default: shipped.", metavar="MODEL")
     ] = None,
     min_score: MinScore = None,
+    allow_leak: Annotated[
+        bool, typer.Option("--allow-leak", help="Score frames or recordings that the model was trained on too.")
+    ] = False,
     results: Annotated[Path | None, _for_results("Score this COCO results file, in place of a model.", "JSON")] = None,
     image_ids: Annotated[str | None, _for_results("What its image ids are: coco or names.", "NAME")] = None,
     drone_category: Annotated[str | None, _for_results("The id or name that it gives the drone.", "ID")] = None,
@@ -61,22 +64,25 @@ def evaluate(
     elif options != ResultsOptions():
         raise InputError("--image-ids and --drone-category describe a results file; leave them out, or add --results")
     elif model is not None:
-        evaluation = _evaluate(spec, dataset, reading, model, server)
+        evaluation = _evaluate(spec, dataset, reading, model, server, allow_leak)
     else:
-        evaluation = _evaluate(spec, dataset, reading, SHIPPED_MODEL, server)
+        evaluation = _evaluate(spec, dataset, reading, SHIPPED_MODEL, server, allow_leak)
         evaluation["notes"].append("these are the shipped detector's scores; give --model for another's")
     _report(evaluation, as_json)
 
 
 def _evaluate(
-    spec: EvaluateSpec, dataset: Path, reading: ReadOptions, model: str | Path, server: str | None
+    spec: EvaluateSpec, dataset: Path, reading: ReadOptions, model: str | Path, server: str | None, allow_leak: bool
 ) -> step.Evaluation:
     if server:
-        return Runner(server).run(spec, None, reading, dataset=dataset, model=model).manifest["evaluation"]
+        evaluation = Runner(server).run(spec, None, reading, dataset=dataset, model=model).manifest["evaluation"]
+        if not allow_leak:
+            step.refuse_noted_leak(evaluation["notes"])
+        return evaluation
     detector = Detector(model_folder(model))
     frames = open_and_report(dataset, reading)
     with TerminalProgress().bar("evaluate", len(frames)) as advance:
-        return step.evaluate(spec, frames, detector, advance)
+        return step.evaluate(spec, frames, detector, advance, allow_leak)
 
 
 def _report(evaluation: step.Evaluation, as_json: bool) -> None:

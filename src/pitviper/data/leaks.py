@@ -8,9 +8,12 @@ every camera has a `clip_01`. A leak takes one of these:
 - a renamed recording: in frame after frame the targets lie on the other's flight path, and the grain is shared;
 - a recording cut in two: one part begins where the other ends, with the target in place and the grain shared.
 
+Augmentation and cameras mounted upside down flip a picture, so all but the name are also looked for in flipped frames.
+
 The thresholds lie between what re-encoding does to a frame and how neighbouring clips differ, in Halmstad `train`.
 """
 
+import copy
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,7 +26,17 @@ import numpy as np
 from pitviper.arrays import Boxes, Floats
 from pitviper.boxes import sizes_wh
 from pitviper.data.dataset import Dataset
-from pitviper.data.likeness import THUMBNAIL_LENGTH, Likeness, compare, nearest, overlap, thumbnail, unit_boxes
+from pitviper.data.likeness import (
+    THUMBNAIL_LENGTH,
+    Likeness,
+    compare,
+    flipped_boxes,
+    flipped_thumbnails,
+    nearest,
+    overlap,
+    thumbnail,
+    unit_boxes,
+)
 from pitviper.data.names import SEQUENCE_INFERRED, is_distinctive
 from pitviper.data.notes import listed
 from pitviper.errors import InputError
@@ -50,6 +63,8 @@ _BLANK_LEVELS = 0.15
 #: A target moves less than this many times its size between neighbouring frames.
 _REACH = 3.0
 _NEIGHBOURING_FRAMES = 5
+#: A frame's axes: left to right, top to bottom, and both, which is a half turn.
+_FLIPS = ((1,), (0,), (0, 1))
 
 
 @dataclass(frozen=True)
@@ -86,6 +101,15 @@ class Fingerprints:
                 start = index
             self.recordings.append(sample.sequence or start)
 
+    def flipped(self, axes: tuple[int, ...]) -> "Fingerprints":
+        """Those of the same frames flipped, without another pass over the pixels, and so without digests."""
+        flipped = copy.copy(self)
+        flipped.thumbnails = flipped_thumbnails(self.thumbnails, axes)
+        flipped.boxes = [flipped_boxes(boxes, axes) for boxes in self.boxes]
+        flipped.digests, flipped._paths = [b""] * len(self.digests), {}
+        flipped.pixels = lru_cache(maxsize=1)(lambda index: np.flip(self.pixels(index), axes))
+        return flipped
+
     def follows(self, index: int) -> bool:
         """Whether a frame has the view of the one before it, or a target near one of its targets."""
         return self.thumbnails[index] @ self.thumbnails[index - 1] >= SAME_VIEW or self.target_follows(index)
@@ -114,6 +138,25 @@ class LeakFinder:
         self._likeness = lru_cache(maxsize=None)(self._compare)
 
     def between(self, real: Sequence[int], val: Sequence[int]) -> list[Leak]:
+        copies: dict[int, Leak] = {}
+        recordings = list(self._shared_names(real, val))
+        for axes in ((), *_FLIPS):
+            finder = LeakFinder(self._real, self._val.flipped(axes)) if axes else self
+            for leak in finder._by_pixels(real, val):
+                if leak.same_frame:
+                    copies.setdefault(leak.val, leak)
+                else:
+                    recordings.append(leak)
+        # One pair is enough to name a recording, and none is needed where it has a frame in common.
+        leaks = list(copies.values())
+        named = {(self._real.recordings[leak.real], self._val.recordings[leak.val]) for leak in leaks}
+        for leak in recordings:
+            if (pair := (self._real.recordings[leak.real], self._val.recordings[leak.val])) not in named:
+                named.add(pair)
+                leaks.append(leak)
+        return leaks
+
+    def _by_pixels(self, real: Sequence[int], val: Sequence[int]) -> list[Leak]:
         identical = {self._real.digests[index]: index for index in real}
         ranks, scores = nearest(self._val.thumbnails[val], self._real.thumbnails[real], _CANDIDATES)
         leaks = []
@@ -123,19 +166,9 @@ class LeakFinder:
             twin = identical.get(self._val.digests[index])
             if twin is not None and (len(self._val.boxes[index]) or self._has_detail(twin, index)):
                 leaks.append(Leak(twin, index, same_frame=True))
-            elif row_scores[0] >= _COPY_VIEW and (copy := self._copy_among(alike[index], index)) is not None:
-                leaks.append(Leak(copy, index, same_frame=True))
-        # One pair is enough to name a recording, and none is needed where it has a frame in common.
-        named = {(self._real.recordings[leak.real], self._val.recordings[leak.val]) for leak in leaks}
-        for leak in (
-            *self._shared_names(real, val),
-            *self._renamed_recordings(real, val, alike),
-            *self._cut_recordings(real, val, alike),
-        ):
-            if (pair := (self._real.recordings[leak.real], self._val.recordings[leak.val])) not in named:
-                named.add(pair)
-                leaks.append(leak)
-        return leaks
+            elif row_scores[0] >= _COPY_VIEW and (original := self._copy_among(alike[index], index)) is not None:
+                leaks.append(Leak(original, index, same_frame=True))
+        return [*leaks, *self._renamed_recordings(real, val, alike), *self._cut_recordings(real, val, alike)]
 
     def _compare(self, real: int, val: int) -> Likeness:
         boxes = np.concatenate([self._real.boxes[real], self._val.boxes[val]])

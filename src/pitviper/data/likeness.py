@@ -46,6 +46,20 @@ def thumbnail(frame: Pixels) -> Floats:
     return small.ravel() / max(float(np.linalg.norm(small)), 1e-3)
 
 
+def flipped_thumbnails(thumbnails: Floats, axes: tuple[int, ...]) -> Floats:
+    """Those of the same frames, flipped along these of their axes."""
+    pictures = thumbnails.reshape(-1, *_THUMBNAIL_WH[::-1])
+    return np.flip(pictures, [axis + 1 for axis in axes]).reshape(thumbnails.shape)
+
+
+def flipped_boxes(boxes_unit: Boxes, axes: tuple[int, ...]) -> Boxes:
+    flipped = boxes_unit.copy()
+    for axis in axes:
+        edges = [1, 3] if axis == 0 else [0, 2]
+        flipped[:, edges] = 1 - boxes_unit[:, edges[::-1]]
+    return flipped
+
+
 def nearest(queries: Floats, references: Floats, count: int) -> tuple[Array, Floats]:
     """For each query's thumbnail the most alike references, best first, and how alike. Polarity is ignored."""
     count = min(count, len(references))

@@ -14,6 +14,7 @@ from pitviper.data.notes import listed
 from pitviper.data.review import EMPTY_RESULT_SUFFIX, settle_review
 from pitviper.data.stored import StoredDataset
 from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded, suffix_of
+from pitviper.data.unread import unread_files
 from pitviper.errors import InputError
 from pitviper.manifest import is_output
 from pitviper.specs.data import ReadOptions
@@ -44,6 +45,7 @@ def _open(location: Path, options: ReadOptions) -> Dataset:
     if options.split and (stored := location / options.split).is_dir() and is_output(stored):
         return StoredDataset(stored, options)
     if not parts:
+        _refuse_unread_footage(reader.tree)
         raise InputError(f"{location}: holds no images or videos that Pitviper reads; check the path")
     return FolderDataset(location, options, reader, layout, _choose(location, parts, options.split, reader))
 
@@ -56,6 +58,7 @@ def tree_of(location: Path) -> Tree:
     if suffix == ".zip":
         return ZipTree(location)
     if suffix not in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        _refuse_unread_footage(Tree(location.parent, [location.name]))
         raise InputError(f"{location}: not an image, video, zip archive or folder; if it is another archive, unpack it")
     names = [path.name for path in location.parent.iterdir()]
     wanted = {folded(location.stem + ending) for ending in (*VIDEO_LABEL_ENDINGS, ".xml")} | {"gt.txt", "gt.csv"}
@@ -63,6 +66,11 @@ def tree_of(location: Path) -> Tree:
         wanted.add("annotations.xml")
     beside = [name for name in names if folded(name).removesuffix(EMPTY_RESULT_SUFFIX) in wanted or is_class_list(name)]
     return Tree(location.parent, [location.name, *beside])
+
+
+def _refuse_unread_footage(tree: Tree) -> None:
+    if unread := next((unread for unread in unread_files(tree) if unread.is_footage), None):
+        raise InputError(f"{tree.where(unread.name)}: {unread.cause}")
 
 
 def _whole(location: Path, options: ReadOptions) -> tuple[Reader, str, list[Part]]:

@@ -12,11 +12,13 @@ from pitviper.errors import InputError
 from pitviper.jobs import InProcessLauncher, Input, Job, Progress, Step, Task, submit
 from pitviper.jobs.progress import Advance
 from pitviper.jobs.worker import Summary
+from pitviper.model import training_leak
 from pitviper.runtime import Detector
 from pitviper.specs.evaluate import EvaluateSpec
 
 #: mAP needs the weak detections too. This is the usual floor.
 WEAKEST_SCORE = 0.001
+_LEAK = "a leak inflates this model's scores"
 
 
 class Evaluation(TypedDict):
@@ -29,21 +31,35 @@ class Evaluation(TypedDict):
     notes: list[str]
 
 
-def evaluate(spec: EvaluateSpec, dataset: Dataset, detector: Detector, advance: Advance) -> Evaluation:
+def evaluate(
+    spec: EvaluateSpec, dataset: Dataset, detector: Detector, advance: Advance, allow_leak: bool = True
+) -> Evaluation:
+    """A leak that the model's card shows is noted or, without `allow_leak`, refused."""
     require_drones(dataset)
     if DRONE not in detector.card.classes:
         raise InputError(
             f"--model: knows no {DRONE!r} class, only {', '.join(detector.card.classes)}; "
             "train it again with --class-map NAME=drone"
         )
+    notes = []
+    # Whoever gives the training set itself wants to see how well it was learnt. A leak is what nobody meant.
+    if any(data.digest == dataset.digest for stage in detector.card.lineage for data in stage.data):
+        notes.append("the model was trained on these very frames, so the scores say nothing of other footage")
+    elif leak := training_leak(detector.card, dataset):
+        notes.append(f"{_LEAK}: {leak}")
+    if not allow_leak:
+        refuse_noted_leak(notes)
     detections = []
     for index in range(len(dataset)):
         detections.append(detector.detect(dataset.frame(index), WEAKEST_SCORE).of(DRONE))
         advance(1)
-    notes = []
-    if any(data.digest == dataset.digest for stage in detector.card.lineage for data in stage.data):
-        notes.append("the model was trained on these very frames, so the scores say nothing of other footage")
     return score_detections(spec, dataset, detections, detector.card.threshold, notes)
+
+
+def refuse_noted_leak(notes: Sequence[str]) -> None:
+    for note in notes:
+        if note.startswith(_LEAK):
+            raise InputError(f"{note}; give recordings that it has not seen, or add --allow-leak")
 
 
 def score_detections(

@@ -5,7 +5,6 @@ from functools import partial
 
 from pitviper.data.layouts.base import Entry, Part, Reader
 from pitviper.data.names import split_of
-from pitviper.data.tree import VIDEO_SUFFIXES, suffix_of
 
 
 def find(reader: Reader) -> list[Part]:
@@ -17,7 +16,7 @@ def parts_of_files(names: Iterable[str]) -> list[Part]:
 
 
 def _read(name: str, reader: Reader) -> list[Entry]:
-    entries = reader.video(name) if suffix_of(name) in VIDEO_SUFFIXES else [reader.image(name)]
+    entries = reader.video(name) if reader.tree.is_video(name) else [reader.image(name)]
     for entry in entries:
         entry.labelled = False
     return entries

@@ -95,6 +95,9 @@ class Reader:
         """An entry without boxes. `stated_wh` is the size that the label file at `where` gives the image."""
         header = self._header(name)
         self.known.add(name)
+        self.notes.count(
+            "radiometric JPEGs read as their picture; their raw counts go unused", name, header.is_radiometric
+        )
         entry = Entry(name, header.size_wh)
         if stated_wh is None or 0 in stated_wh or stated_wh == header.size_wh:
             self.notes.count("images turned upright, as their EXIF orientation asks", name, header.turned)

@@ -11,7 +11,7 @@ from pitviper.data.layouts.base import Entry, Part, Reader
 from pitviper.data.layouts.class_lists import ClassLists
 from pitviper.data.layouts.tables import looks_like_table, read_table
 from pitviper.data.names import cvat_frame, sequence_and_frame, short_name, split_of
-from pitviper.data.tree import VIDEO_SUFFIXES, folded, suffix_of, without_suffix
+from pitviper.data.tree import folded, suffix_of, without_suffix
 from pitviper.errors import InputError
 
 #: The label files that a video may have, in order of preference. MATLAB's come first, as they name their classes.
@@ -118,7 +118,7 @@ def _folder_name(reader: Reader, folder: str) -> str:
 
 
 def _read(label_file: str, files: list[str], sequence: str, tables: mot.Tables, reader: Reader) -> list[Entry]:
-    if suffix_of(files[0]) in VIDEO_SUFFIXES:
+    if reader.tree.is_video(files[0]):
         entries = reader.video(files[0])
     else:
         entries = _numbered(reader, files, may_skip=_is_table(label_file))
@@ -144,7 +144,8 @@ def _numbered(reader: Reader, images: list[str], may_skip: bool) -> list[Entry]:
         raise InputError(f"{reader.tree.where(images[0])}: has no frame number; name the frames 000001.jpg and so on")
     # CVAT's names count from 0 wherever a task starts, but other tools too write frame_000001, for the first frame.
     lowest, first_image = numbered[0]
-    first = 0 if lowest == 0 or (lowest > 1 and cvat_frame(first_image) is not None) else 1
+    runs_from_1 = lowest == 1 and numbered[-1][0] == len(numbered)
+    first = 0 if lowest == 0 or (cvat_frame(first_image) is not None and not runs_from_1) else 1
     expected = first
     for number, image in numbered:
         if number < expected or (number > expected and not may_skip):
