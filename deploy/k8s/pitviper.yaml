@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -30,7 +30,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -57,7 +57,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -78,7 +78,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -99,7 +99,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -122,7 +122,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -142,7 +142,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -161,7 +161,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 ---
 # Source: pitviper/templates/rbac.yaml
@@ -173,7 +173,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 ---
 # Source: pitviper/templates/inference.yaml
@@ -185,7 +185,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   serve.yaml: |
     zones: {}
@@ -199,7 +199,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [batch]
     resources: [jobs]
@@ -221,7 +221,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: pitviper-api}
 subjects:
   - {kind: ServiceAccount, name: pitviper-api}
@@ -236,7 +236,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   type: ClusterIP
   selector:
@@ -255,7 +255,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   type: ClusterIP
   # A stream is one call, and stays on its replica by itself. This keeps a client's page and events there as well.
@@ -277,7 +277,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: minio
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: pitviper
@@ -295,7 +295,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -334,7 +334,7 @@ spec:
               app.kubernetes.io/component: api
       containers:
         - name: api
-          image: registry.example.com/team/pitviper-api:0.1.0
+          image: registry.example.com/team/pitviper-api:0.2.0
           imagePullPolicy: IfNotPresent
           command: [pitviper, api]
           args:
@@ -399,7 +399,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
   selector:
@@ -446,7 +446,7 @@ spec:
       initContainers:
         # Triton refuses a repository that does not exist yet.
         - name: registry
-          image: registry.example.com/team/pitviper-inference:0.1.0
+          image: registry.example.com/team/pitviper-inference:0.2.0
           imagePullPolicy: IfNotPresent
           command: [pitviper, models, init, "--registry=s3://pitviper/registry"]
           env:
@@ -512,7 +512,7 @@ spec:
             - {name: scratch, mountPath: /tmp}
       containers:
         - name: inference
-          image: registry.example.com/team/pitviper-inference:0.1.0
+          image: registry.example.com/team/pitviper-inference:0.2.0
           imagePullPolicy: IfNotPresent
           command: [pitviper, serve]
           args:
@@ -571,7 +571,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: pitviper-inference}
   minReplicas: 1
@@ -601,7 +601,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: minio
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   serviceName: pitviper-minio
   replicas: 1
@@ -678,7 +678,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "16"
     pitviper/retries: "3"
@@ -706,7 +706,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-analyzer:0.1.0
+        image: registry.example.com/team/pitviper-analyzer:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -749,7 +749,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -777,7 +777,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-bggen:0.1.0
+        image: registry.example.com/team/pitviper-bggen:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -817,7 +817,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -845,7 +845,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-api:0.1.0
+        image: registry.example.com/team/pitviper-api:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -885,7 +885,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -920,7 +920,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-detectron2:0.1.0
+        image: registry.example.com/team/pitviper-detectron2:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -964,7 +964,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -992,7 +992,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-api:0.1.0
+        image: registry.example.com/team/pitviper-api:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1036,7 +1036,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1064,7 +1064,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-trainer:0.1.0
+        image: registry.example.com/team/pitviper-trainer:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1104,7 +1104,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "2"
     pitviper/retries: "3"
@@ -1139,7 +1139,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-bggen:0.1.0
+        image: registry.example.com/team/pitviper-bggen:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1183,7 +1183,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1211,7 +1211,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-bggen:0.1.0
+        image: registry.example.com/team/pitviper-bggen:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1254,7 +1254,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1282,7 +1282,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-render:0.1.0
+        image: registry.example.com/team/pitviper-render:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1322,7 +1322,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1357,7 +1357,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-rfdetr:0.1.0
+        image: registry.example.com/team/pitviper-rfdetr:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1401,7 +1401,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1436,7 +1436,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-tensorrt:0.1.0
+        image: registry.example.com/team/pitviper-tensorrt:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1477,7 +1477,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1512,7 +1512,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-trainer:0.1.0
+        image: registry.example.com/team/pitviper-trainer:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1556,7 +1556,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1591,7 +1591,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-yolo:0.1.0
+        image: registry.example.com/team/pitviper-yolo:0.2.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:

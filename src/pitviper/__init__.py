@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pitviper.client import Client as Client
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Libraries read these when they are imported, and every entry point imports this package first.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -1,7 +1,12 @@
 """Outputs are reused by their step's `version`, so a step whose output changes must get a new one."""
 
-import pytest
+import re
+import tomllib
 
+import pytest
+import yaml
+
+from pitviper import __version__
 from tests.released.outputs import OUTPUTS
 from tests.released.pinning import PINS, fault, job_specs, output_of, read_pin
 
@@ -25,3 +30,16 @@ def test_a_changed_output_and_a_stale_pin_each_say_what_to_do():
     assert fault(step, pin, {"mean": 100.001}) is None
     assert f"RenderSpec.version to {version + 1}" in fault(step, pin, {"mean": 101.0})
     assert f"pinning {step}" in fault(step, {**pin, "version": version - 1}, {"mean": 100.0})
+
+
+def test_the_version_number_is_the_same_everywhere():
+    root = PINS.parents[2]
+    chart = yaml.safe_load((root / "deploy/helm/pitviper/Chart.yaml").read_text())
+    manifests = (root / "deploy/k8s/pitviper.yaml").read_text()
+    numbers = {
+        tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"],
+        chart["version"],
+        chart["appVersion"],
+        *re.findall(r"image: \S+/pitviper-\w+:(\S+)", manifests),
+    }
+    assert numbers == {__version__}
