@@ -83,6 +83,10 @@ class Dataset(ABC):
         """Changes whenever this frame's pixels do. Subclasses tell without decoding it."""
         return hashlib.sha256(self.pixels(index).tobytes()).hexdigest()
 
+    def paths(self) -> list[Path]:
+        """The user's files that hold its frames."""
+        return []
+
     def frame(self, index: int) -> Frame:
         """The frame as detectors and metrics see it."""
         return tone_map(self.pixels(index))

@@ -80,6 +80,9 @@ class FolderDataset(Dataset):
             self._file_digests[file] = digest.hexdigest()
         return f"{self._file_digests[file]} {video_frame} {upright} {self.options.black_hot} {self.options.palette}"
 
+    def paths(self) -> list[Path]:
+        return [self._tree.root / file for file in dict.fromkeys(place[0] for place in self._places)]
+
     def content_digest(self) -> str:
         return subset_digest(self, range(len(self)))
 
