@@ -11,6 +11,8 @@ from pitviper.model import TOP_K
 
 #: Boxes that overlap by more than this stand for one object.
 _SAME_OBJECT_IOU = 0.35
+#: Compression moves a detection in a repeated frame by less.
+_SAME_PLACE_PX = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,13 @@ class Sightings:
     @property
     def spans_px(self) -> Floats:
         return sizes_wh(self.boxes_xyxy).max(axis=1, initial=1)
+
+    def repeats(self, before: "Sightings", least_score: float) -> bool:
+        """Whether every object of this score, in either frame, is in the other at the same place."""
+        offsets_px = np.abs(self.centres_xy[:, None] - before.centres_xy).max(axis=2)
+        is_same = offsets_px <= _SAME_PLACE_PX
+        has_stayed = is_same.any(axis=0)[before.scores >= least_score]
+        return bool(has_stayed.all() and is_same.any(axis=1)[self.scores >= least_score].all())
 
 
 def sightings_of(detections: Detections) -> Sightings:

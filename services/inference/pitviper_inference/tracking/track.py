@@ -18,6 +18,8 @@ _RELABEL_LEAD = 1.25
 _LOOKS = 4
 #: The mean of scores that equal the threshold must not fall short of it.
 _ROUNDING = 1e-7
+#: In a frozen picture a detection stays within this, in pixels and in spans, whatever compression does to it.
+_REST_PX, _REST_SPANS = 1.0, 0.05
 
 
 @dataclass(eq=False)
@@ -36,6 +38,13 @@ class Track:
     #: The log of the odds that these detections follow one object, and did not line up by chance.
     evidence: float = 0.0
     is_real: bool = False
+
+    #: For how long, since it was last seen, the camera has shown nothing new.
+    blind_s: float = 0.0
+    #: Where and since when it has stood still in the picture, and its velocity as it came there.
+    rest_xy: Point = (math.inf, math.inf)
+    rest_s: float = 0.0
+    rest_velocity: Floats = field(default_factory=lambda: np.zeros(2))
 
     #: From 1 once it has been reported; then also its class, and how it was last reported.
     track_id: int = 0
@@ -56,7 +65,17 @@ class Track:
         x0, y0, x1, y1 = box_xyxy.tolist()
         self.box_xyxy, self.seen_s, self.hits, self.misses_in_a_row = box_xyxy, time_s, self.hits + 1, 0
         self.span_px += 0.3 * (max(x1 - x0, y1 - y0, 1) - self.span_px)
-        self.trail.append(((x0 + x1) / 2 - panned_xy[0], (y0 + y1) / 2 - panned_xy[1]))
+        centre_xy = (x0 + x1) / 2, (y0 + y1) / 2
+        self.trail.append((centre_xy[0] - panned_xy[0], centre_xy[1] - panned_xy[1]))
+        self.blind_s = 0
+        if math.dist(centre_xy, self.rest_xy) > _REST_PX + _REST_SPANS * self.span_px:
+            self.rest_xy, self.rest_s, self.rest_velocity = centre_xy, time_s, self.mean[1].copy()
+
+    def succeed(self, lost: "Track") -> None:
+        """Go on as the track that `lost` was reported as."""
+        self.track_id, self.label, self.first_s, self._cleared = lost.track_id, lost.label, lost.first_s, lost.label
+        self.shown_s, self.shown_score, self.shown_xyxy = self.seen_s, lost.shown_score, lost.shown_xyxy
+        self.trail = deque([*lost.trail, *self.trail], self.trail.maxlen)
 
     def remember(self, class_scores: dict[str, float], fading: float) -> None:
         """Add a frame to the running means of the classes' scores. It has no scores if the target was missed."""

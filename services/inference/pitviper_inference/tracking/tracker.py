@@ -9,6 +9,7 @@ Motion earns nothing: birds and aircraft fly too, and a drone may hover.
 import math
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -16,17 +17,17 @@ from scipy.optimize import linear_sum_assignment
 
 from pitviper.arrays import Array, Boxes, Floats, Frame
 from pitviper.boxes import as_boxes
+from pitviper.conditioning.clock import DEFAULT_STEP_S, LONG_STEP_S, FrameClock
 from pitviper.detections import Detections
 from pitviper.specs.tracking import TrackSpec, Zone
 from pitviper_inference.tracking import motion
 from pitviper_inference.tracking.camera import background_shift, shrunk
+from pitviper_inference.tracking.freezes import FreezeWatch
 from pitviper_inference.tracking.results import Tracked, TrackEvent
 from pitviper_inference.tracking.sightings import Sightings, sightings_of
+from pitviper_inference.tracking.succession import successions
 from pitviper_inference.tracking.track import Point, Track
 from pitviper_inference.tracking.zones import in_zones
-
-#: Between frames that carry no usable time.
-DEFAULT_STEP_S = 1 / 30
 
 _DETECTED_SHARE = 0.7
 _MISS_EVIDENCE = math.log(1 - _DETECTED_SHARE)
@@ -40,6 +41,10 @@ _EVEN_EVIDENCE = 2.0
 _FREE_MISSES = 2
 #: A track also ends after this many times `max_gap_s` without any frame, or with its score under the threshold.
 _LONG_GAPS = 5
+#: A step of over this many times the one before is a gap, in which the camera showed nothing.
+_GAP_STEPS = 3
+#: Frames that arrive in a burst were not taken so.
+_SHORTEST_STEP_S = 1e-3
 #: New objects a frame are counted by score, over about this many frames. Even a clean scene is taken to have a few.
 _SCORE_BINS, _CLUTTER_FRAMES, _LEAST_CLUTTER = 20, 100, 0.02
 #: How much a box's size varies between frames, as a logarithm, and the most evidence that a change can cost.
@@ -53,8 +58,10 @@ class Tracker:
         self.threshold, self.spec, self.zones = threshold, spec or TrackSpec(), zones
         self._last_id = 0
         self._time_s = 0.0
+        self._clock = FrameClock()
         self._size_wh: tuple[int, int]
         self._step_s: float
+        self._taken_s: float
         self._start_afresh()
 
     @property
@@ -62,28 +69,40 @@ class Tracker:
         """The least score to ask of the detector."""
         return self.threshold * self.spec.weak_share
 
-    def update(self, detections: Detections, time_s: float, frame: Frame) -> Tracked:
-        """Take the next frame, uint8 [H, W], and what was detected in it. Frames may be skipped."""
-        size_wh, step_s = (frame.shape[1], frame.shape[0]), time_s - self._time_s
+    def update(self, detections: Detections, time_s: float, frame: Frame, arrived_s: float | None = None) -> Tracked:
+        """Take the next frame, uint8 [H, W], and what was detected in it. Frames may be skipped, repeated or frozen.
+
+        For a live frame, `arrived_s` is when it came. That makes up for a `time_s` that sticks, or is not in seconds.
+        """
+        size_wh, step_s = (frame.shape[1], frame.shape[0]), self._clock.step(time_s, arrived_s)
         self._time_s = time_s if math.isfinite(time_s) else self._time_s
         events: list[TrackEvent] = []
-        if size_wh != self._size_wh or step_s > _LONG_GAPS * self.spec.max_gap_s:
-            events += self.finish()
-            self._size_wh = size_wh
-        elif step_s > 0:
-            # Otherwise the clock has stuck or gone back, and frames are taken to come as they did.
-            self._step_s = max(step_s, 1e-3)
-        self._clock_s += self._step_s
+        is_stall = step_s > _LONG_GAPS * self.spec.max_gap_s and not self._clock.is_sparse
+        if size_wh != self._size_wh or is_stall:
+            events += self._end_tracks()
+            self._size_wh, step_s = size_wh, DEFAULT_STEP_S
+        self._clock_s += step_s
 
-        seen = sightings_of(detections.above(self.min_score))
-        self._follow_camera(frame, seen.boxes_xyxy[seen.scores >= self.threshold])
+        seen, view = sightings_of(detections.above(self.min_score)), shrunk(frame)
+        self._freezes.see(view, step_s)
+        if self._latest and self._freezes.is_repeat and seen.repeats(self._latest[0], self.threshold):
+            # A repeat is no second look: it would confirm any flash, and make steady flight a row of stops and jumps.
+            return replace(self._latest[1], events=())
+        self._advance()
+        self._follow_camera(view, seen.boxes_xyxy[seen.scores >= self.threshold])
         taken = self._continue_tracks(seen) if self._tracks else set()
+        self._pass_on_ids()
         events += [self._event("ended", track) for track in self._drop_lost() if track.track_id]
         self._begin_tracks(seen, [index for index in range(len(seen.scores)) if index not in taken])
-        return self._report(events)
+        self._latest = seen, self._report(events)
+        return self._latest[1]
 
     def finish(self) -> tuple[TrackEvent, ...]:
         """End every track, as at the end of a video. The tracker can then take another."""
+        self._clock = FrameClock()
+        return self._end_tracks()
+
+    def _end_tracks(self) -> tuple[TrackEvent, ...]:
         events = tuple(self._event("ended", track) for track in self._tracks if track.track_id)
         self._start_afresh()
         return events
@@ -92,19 +111,31 @@ class Tracker:
         self._tracks: list[Track] = []
         self._size_wh = (0, 0)
         self._clock_s: float = 0
-        self._step_s = DEFAULT_STEP_S
+        #: When the last frame came that was no repeat, and the step to it from the one before.
+        self._taken_s, self._step_s = 0, DEFAULT_STEP_S
+        self._freezes = FreezeWatch()
+        self._latest: tuple[Sightings, Tracked] | None = None
         self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
         self._last_view: tuple[Frame, Boxes] | None = None
         self._pan_px_s: Floats | None = None
         self._panned_xy: Point = (0, 0)
 
-    def _follow_camera(self, frame: Frame, targets_xyxy: Boxes) -> None:
+    def _advance(self) -> None:
+        """Step to this frame. Time in which the camera showed nothing new does not count against a track."""
+        step_s, self._taken_s = self._clock_s - self._taken_s, self._clock_s
+        is_gap = step_s > _GAP_STEPS * self._step_s and not self._clock.is_sparse
+        if is_gap or self._freezes.frozen_s:
+            for track in self._tracks:
+                track.blind_s += step_s
+        # Beyond this, motion tells nothing more, and a gate that grew on would be too thin to take any detection.
+        self._step_s = min(max(step_s, _SHORTEST_STEP_S), LONG_STEP_S)
+
+    def _follow_camera(self, view: Frame, targets_xyxy: Boxes) -> None:
         """Velocities are those in the picture, so they hold when a pan leads from the trees into bare sky."""
         if not self.spec.follow_camera:
             return
-        last, view = self._last_view, shrunk(frame)
-        self._last_view = view, targets_xyxy
+        last, self._last_view = self._last_view, (view, targets_xyxy)
         shift_xy = background_shift(last[0], view, self._size_wh, last[1]) if last and self._tracks else None
         before, self._pan_px_s = self._pan_px_s, None if shift_xy is None else shift_xy / self._step_s
         if shift_xy is None or self._pan_px_s is None:
@@ -153,8 +184,10 @@ class Tracker:
         return set(matches.values())
 
     def _observe(self, track: Track, seen: Sightings, index: int | None) -> None:
-        fading = math.exp(-self._step_s / self.spec.memory_s)
-        track.remember({} if index is None else seen.class_scores[index], fading)
+        # One poor frame that is held for seconds must not outweigh all that was seen of a target.
+        if not (self._freezes.frozen_s and track.track_id):
+            fading = math.exp(-self._step_s / self.spec.memory_s)
+            track.remember({} if index is None else seen.class_scores[index], fading)
         if index is None:
             track.misses_in_a_row += 1
         else:
@@ -165,12 +198,25 @@ class Tracker:
         at_least = np.cumsum(self._clutter[::-1])[::-1]
         return (at_least[_bins(scores)] + _LEAST_CLUTTER) / math.prod(self._size_wh)
 
+    def _pass_on_ids(self) -> None:
+        lost = [track for track in self._tracks if track.track_id and track.misses_in_a_row]
+        unreported = [track for track in self._tracks if not (track.track_id or track.misses_in_a_row)] if lost else []
+        new = [track for track in unreported if self._is_confirmed(track) and track.verdict()[1] >= self.threshold]
+        for old, track in successions(lost, new, self.spec.max_speed_widths_s * self._size_wh[0]):
+            track.succeed(old)
+            self._tracks.remove(old)
+
+    def _is_confirmed(self, track: Track) -> bool:
+        if self._clock.is_sparse:
+            return True
+        return track.hits >= self.spec.confirm_frames and (track.is_real or self.spec.confirm_frames < _LINE)
+
     def _drop_lost(self) -> list[Track]:
         lost = [
             track
             for track in self._tracks
             if track.misses_in_a_row > _FREE_MISSES
-            and (not track.is_real or self._clock_s - track.seen_s > self.spec.max_gap_s)
+            and (not track.is_real or self._clock_s - track.seen_s - track.blind_s > self.spec.max_gap_s)
         ]
         self._tracks = [track for track in self._tracks if track not in lost]
         return lost
@@ -189,19 +235,19 @@ class Tracker:
             self._tracks.append(track)
         if len(self._tracks) > self.spec.max_tracks:
             # By score and not by age, so that a sky full of faint clutter cannot keep a drone out.
-            self._tracks.sort(key=lambda track: (not track.track_id, -track.verdict()[1]))
+            # Among equals the older stays.
+            self._tracks.sort(key=lambda track: (not track.track_id, -round(track.verdict()[1], 6)))
             del self._tracks[self.spec.max_tracks :]
 
     def _report(self, events: list[TrackEvent]) -> Tracked:
         shown = []
         for track in self._tracks:
             label, score = track.verdict()
-            confirmed = track.hits >= self.spec.confirm_frames and (track.is_real or self.spec.confirm_frames < _LINE)
-            is_target = confirmed and track.clears(label, score, self.threshold)
+            is_target = self._is_confirmed(track) and track.clears(label, score, self.threshold)
             if is_target and not track.misses_in_a_row and not self._is_masked(track):
                 events += self._show(track, label, max(score, self.threshold))
                 shown.append(track)
-            elif track.track_id and self._clock_s - track.shown_s > _LONG_GAPS * self.spec.max_gap_s:
+            elif track.track_id and self._clock_s - track.shown_s - track.blind_s > _LONG_GAPS * self.spec.max_gap_s:
                 events.append(self._event("ended", track))
                 track.track_id, track.label = 0, ""
         shown.sort(key=lambda track: -track.shown_score)
