@@ -1,5 +1,6 @@
 """One service, as it starts by default but for small limits: frames in, and answers out."""
 
+import itertools
 import json
 import queue
 import subprocess
@@ -155,7 +156,10 @@ def test_a_stream_and_an_upload_are_tracked_as_detect_tracks(server, model, cli,
 
     started = server.metric("tracks_started_total")
     response = server.client.post("/v1/detect-video", content=(tmp_path / "a.mp4").read_bytes())
-    assert [json.loads(line)["detections"] for line in response.text.splitlines()] == expected
+    lines = [json.loads(line) for line in response.text.splitlines()]
+    assert [line["detections"] for line in lines] == expected
+    assert [line["events"] for line in lines] == [json.loads(line)["events"] for line in printed]
+    assert [event["kind"] for line in lines for event in line["events"]] == ["started", "ended"]
     assert server.metric("tracks_started_total") == started
 
     answers = [each.answer for each in server.stream(frames)]
@@ -229,6 +233,45 @@ def test_a_live_stream_holds_its_name_and_its_series_only_while_it_lasts(server)
     frames.put(None)
     wait_for(lambda: server.metric("streams") == 0, "the stream to go")
     assert server.metric("input_drift", stream="gate") is server.metric("input_fault", stream="gate") is None
+
+
+@pytest.mark.parametrize(("step", "problems"), [(33.3, []), (33_333, []), (0, []), (-1, []), (6, ["sparse"])])
+def test_a_plain_drone_is_reported_whatever_the_timestamps(server, step, problems):
+    frames = [raw(frame, timestamp_s=500_000 + step * number) for number, frame in enumerate(flight(20))]
+    answers = [response.answer for response in server.stream(frames)]
+    assert [[found.track_id for found in answer.detections] for answer in answers[4:]] == [[1]] * 16
+    assert [problem.kind for problem in answers[-1].problems] == problems
+
+
+def test_blindness_is_told_in_answers_status_metrics_and_log_while_it_lasts(server):
+    frames, seconds = queue.Queue(), itertools.count()
+    call = server.stub.DetectStream(iter(frames.get, None))
+
+    def send(pictures):
+        for picture in pictures:
+            frames.put(pb.DetectStreamRequest(frame=raw(picture, source="roof", timestamp_s=next(seconds))))
+            answer = next(call).answer
+        (status,) = (stream for stream in server.status()["streams"] if stream["name"] == "roof")
+        return answer, status, server.metric("input_fault", stream="roof", fault="inverted")
+
+    answer, status, fault = send(~frame for frame in flight(5))
+    (problem,) = answer.problems
+    assert (problem.kind, "--black-hot" in problem.message, fault) == ("inverted", True, 1)
+    assert status["problem"] == status["problems"][0]["message"] == problem.message
+
+    answer, status, fault = send(np.pad(frame, ((0, 0), (40, 40))) for frame in flight(10))
+    assert (list(answer.problems), status["problem"], fault) == ([], None, 0)
+    assert any("bars" in correction for correction in status["corrections"])
+    frames.put(None)
+    assert list(call) == []
+    told = [line for line in server.log.splitlines() if "stream roof" in line and "black-hot" in line]
+    assert ["no longer" in line for line in told] == [False, True]
+
+
+def test_an_upload_says_that_it_looks_black_hot(server, tmp_path):
+    video = write_video(tmp_path / "a.mp4", [~frame for frame in flight(5)], 30)
+    lines = server.client.post("/v1/detect-video", content=video.read_bytes()).text.splitlines()
+    assert [json.loads(line)["problems"][0]["kind"] for line in lines] == ["inverted"] * 5
 
 
 def test_each_stage_is_timed_and_each_frame_counted(server, model):

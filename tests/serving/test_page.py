@@ -70,6 +70,20 @@ def test_it_shows_a_camera_with_its_tracks_and_takes_zones(page, model, tmp_path
     assert {url.split("/")[2] for url in asked if not url.startswith("data:")} == {server.http.split("/")[2]}
 
 
+def test_it_shows_the_problem_of_a_camera_that_is_not_chosen(page, model, tmp_path):
+    sound = write_video(tmp_path / "a.mp4", flight(100), 8)
+    black_hot = write_video(tmp_path / "b.mp4", [~frame for frame in flight(100)], 8)
+    sources = ["--source", f"north={sound}", "--source", f"south={black_hot}"]
+    with serving("--model", model, *sources, config={"limits": PATIENT}) as server:
+        page.goto(server.http)
+        expect(page.locator("#blind li")).to_have_text([re.compile("south.*black-hot")])
+        expect(page.locator("#shown")).to_have_text("north")
+        expect(page.locator("nav .blind")).to_have_text("south")
+        expect(page).to_have_title(re.compile("Problem: south"))
+        page.get_by_role("button", name="south").click()
+        expect(page.locator("#view")).to_be_visible()
+
+
 def test_it_asks_for_the_token_and_takes_dropped_images_and_videos(page, model, tmp_path):
     with serving("--model", model, config={"limits": PATIENT}, env={"PITVIPER_TOKEN": "opens"}) as server:
         page.goto(server.http)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpitviper/v1/inference.proto\x12\x0bpitviper.v1\"\xe9\x01\n\x05\x46rame\x12\x0f\n\x05image\x18\x01 \x01(\x0cH\x00\x12%\n\x03raw\x18\x02 \x01(\x0b\x32\x16.pitviper.v1.RawPixelsH\x00\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\x12\n\x05\x66rame\x18\x04 \x01(\x04H\x01\x88\x01\x01\x12\x18\n\x0btimestamp_s\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x16\n\tblack_hot\x18\x06 \x01(\x08H\x03\x88\x01\x01\x12\x14\n\x07palette\x18\x07 \x01(\tH\x04\x88\x01\x01\x42\x08\n\x06pixelsB\x08\n\x06_frameB\x0e\n\x0c_timestamp_sB\x0c\n\n_black_hotB\n\n\x08_palette\"Z\n\tRawPixels\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0c\n\x04\x62its\x18\x03 \x01(\r\x12\x12\n\nbig_endian\x18\x04 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\"_\n\tDetection\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x10\n\x08\x62ox_xyxy\x18\x03 \x03(\x01\x12\x15\n\x08track_id\x18\x04 \x01(\x04H\x00\x88\x01\x01\x42\x0b\n\t_track_id\"\xa2\x01\n\x0b\x46rameAnswer\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\r\n\x05\x66rame\x18\x02 \x01(\x04\x12\x13\n\x0btimestamp_s\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12*\n\ndetections\x18\x05 \x03(\x0b\x32\x16.pitviper.v1.Detection\x12\x12\n\nlatency_ms\x18\x06 \x01(\x01\x12\x10\n\x08model_ms\x18\x07 \x01(\x01\"Q\n\x0c\x46rameFailure\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\x13\n\x0btimestamp_s\x18\x02 \x01(\x01\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\"\xf7\x01\n\nTrackEvent\x12\n\n\x02id\x18\x01 \x01(\x04\x12*\n\x04kind\x18\x02 \x01(\x0e\x32\x1c.pitviper.v1.TrackEvent.Kind\x12\x0e\n\x06source\x18\x03 \x01(\t\x12)\n\tdetection\x18\x04 \x01(\x0b\x32\x16.pitviper.v1.Detection\x12\x13\n\x0btimestamp_s\x18\x05 \x01(\x01\x12\x12\n\nduration_s\x18\x06 \x01(\x01\x12\r\n\x05model\x18\x07 \x01(\t\">\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_STARTED\x10\x01\x12\x0e\n\nKIND_ENDED\x10\x02\"X\n\rDetectRequest\x12!\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x12.pitviper.v1.Frame\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_min_score\":\n\x0e\x44\x65tectResponse\x12(\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x18.pitviper.v1.FrameAnswer\"\x86\x01\n\x13\x44\x65tectStreamRequest\x12!\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x12.pitviper.v1.Frame\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x65very_frame\x18\x03 \x01(\x08\x12\x11\n\tuntracked\x18\x04 \x01(\x08\x42\x0c\n\n_min_score\"\xbc\x01\n\x14\x44\x65tectStreamResponse\x12*\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x18.pitviper.v1.FrameAnswerH\x00\x12,\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.FrameFailureH\x00\x12\x16\n\x0eskipped_frames\x18\x03 \x01(\x04\x12\'\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x17.pitviper.v1.TrackEventB\t\n\x07outcome\"W\n\x12WatchTracksRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x15\n\x08\x61\x66ter_id\x18\x03 \x01(\x04H\x00\x88\x01\x01\x42\x0b\n\t_after_id\"=\n\x13WatchTracksResponse\x12&\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.TrackEvent2\x82\x02\n\x10InferenceService\x12\x41\n\x06\x44\x65tect\x12\x1a.pitviper.v1.DetectRequest\x1a\x1b.pitviper.v1.DetectResponse\x12W\n\x0c\x44\x65tectStream\x12 .pitviper.v1.DetectStreamRequest\x1a!.pitviper.v1.DetectStreamResponse(\x01\x30\x01\x12R\n\x0bWatchTracks\x12\x1f.pitviper.v1.WatchTracksRequest\x1a .pitviper.v1.WatchTracksResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpitviper/v1/inference.proto\x12\x0bpitviper.v1\"\xe9\x01\n\x05\x46rame\x12\x0f\n\x05image\x18\x01 \x01(\x0cH\x00\x12%\n\x03raw\x18\x02 \x01(\x0b\x32\x16.pitviper.v1.RawPixelsH\x00\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\x12\n\x05\x66rame\x18\x04 \x01(\x04H\x01\x88\x01\x01\x12\x18\n\x0btimestamp_s\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x16\n\tblack_hot\x18\x06 \x01(\x08H\x03\x88\x01\x01\x12\x14\n\x07palette\x18\x07 \x01(\tH\x04\x88\x01\x01\x42\x08\n\x06pixelsB\x08\n\x06_frameB\x0e\n\x0c_timestamp_sB\x0c\n\n_black_hotB\n\n\x08_palette\"Z\n\tRawPixels\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0c\n\x04\x62its\x18\x03 \x01(\r\x12\x12\n\nbig_endian\x18\x04 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\"_\n\tDetection\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x10\n\x08\x62ox_xyxy\x18\x03 \x03(\x01\x12\x15\n\x08track_id\x18\x04 \x01(\x04H\x00\x88\x01\x01\x42\x0b\n\t_track_id\"\xcf\x01\n\x0b\x46rameAnswer\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\r\n\x05\x66rame\x18\x02 \x01(\x04\x12\x13\n\x0btimestamp_s\x18\x03 \x01(\x01\x12\r\n\x05model\x18\x04 \x01(\t\x12*\n\ndetections\x18\x05 \x03(\x0b\x32\x16.pitviper.v1.Detection\x12\x12\n\nlatency_ms\x18\x06 \x01(\x01\x12\x10\n\x08model_ms\x18\x07 \x01(\x01\x12+\n\x08problems\x18\x08 \x03(\x0b\x32\x19.pitviper.v1.SightProblem\"-\n\x0cSightProblem\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"Q\n\x0c\x46rameFailure\x12\r\n\x05\x66rame\x18\x01 \x01(\x04\x12\x13\n\x0btimestamp_s\x18\x02 \x01(\x01\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\"\xf7\x01\n\nTrackEvent\x12\n\n\x02id\x18\x01 \x01(\x04\x12*\n\x04kind\x18\x02 \x01(\x0e\x32\x1c.pitviper.v1.TrackEvent.Kind\x12\x0e\n\x06source\x18\x03 \x01(\t\x12)\n\tdetection\x18\x04 \x01(\x0b\x32\x16.pitviper.v1.Detection\x12\x13\n\x0btimestamp_s\x18\x05 \x01(\x01\x12\x12\n\nduration_s\x18\x06 \x01(\x01\x12\r\n\x05model\x18\x07 \x01(\t\">\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_STARTED\x10\x01\x12\x0e\n\nKIND_ENDED\x10\x02\"X\n\rDetectRequest\x12!\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x12.pitviper.v1.Frame\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_min_score\":\n\x0e\x44\x65tectResponse\x12(\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x18.pitviper.v1.FrameAnswer\"\x86\x01\n\x13\x44\x65tectStreamRequest\x12!\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x12.pitviper.v1.Frame\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x65very_frame\x18\x03 \x01(\x08\x12\x11\n\tuntracked\x18\x04 \x01(\x08\x42\x0c\n\n_min_score\"\xbc\x01\n\x14\x44\x65tectStreamResponse\x12*\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x18.pitviper.v1.FrameAnswerH\x00\x12,\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.FrameFailureH\x00\x12\x16\n\x0eskipped_frames\x18\x03 \x01(\x04\x12\'\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x17.pitviper.v1.TrackEventB\t\n\x07outcome\"W\n\x12WatchTracksRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x15\n\x08\x61\x66ter_id\x18\x03 \x01(\x04H\x00\x88\x01\x01\x42\x0b\n\t_after_id\"=\n\x13WatchTracksResponse\x12&\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.TrackEvent2\x82\x02\n\x10InferenceService\x12\x41\n\x06\x44\x65tect\x12\x1a.pitviper.v1.DetectRequest\x1a\x1b.pitviper.v1.DetectResponse\x12W\n\x0c\x44\x65tectStream\x12 .pitviper.v1.DetectStreamRequest\x1a!.pitviper.v1.DetectStreamResponse(\x01\x30\x01\x12R\n\x0bWatchTracks\x12\x1f.pitviper.v1.WatchTracksRequest\x1a .pitviper.v1.WatchTracksResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,25 +38,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DETECTION']._serialized_start=372
   _globals['_DETECTION']._serialized_end=467
   _globals['_FRAMEANSWER']._serialized_start=470
-  _globals['_FRAMEANSWER']._serialized_end=632
-  _globals['_FRAMEFAILURE']._serialized_start=634
-  _globals['_FRAMEFAILURE']._serialized_end=715
-  _globals['_TRACKEVENT']._serialized_start=718
-  _globals['_TRACKEVENT']._serialized_end=965
-  _globals['_TRACKEVENT_KIND']._serialized_start=903
-  _globals['_TRACKEVENT_KIND']._serialized_end=965
-  _globals['_DETECTREQUEST']._serialized_start=967
-  _globals['_DETECTREQUEST']._serialized_end=1055
-  _globals['_DETECTRESPONSE']._serialized_start=1057
-  _globals['_DETECTRESPONSE']._serialized_end=1115
-  _globals['_DETECTSTREAMREQUEST']._serialized_start=1118
-  _globals['_DETECTSTREAMREQUEST']._serialized_end=1252
-  _globals['_DETECTSTREAMRESPONSE']._serialized_start=1255
-  _globals['_DETECTSTREAMRESPONSE']._serialized_end=1443
-  _globals['_WATCHTRACKSREQUEST']._serialized_start=1445
-  _globals['_WATCHTRACKSREQUEST']._serialized_end=1532
-  _globals['_WATCHTRACKSRESPONSE']._serialized_start=1534
-  _globals['_WATCHTRACKSRESPONSE']._serialized_end=1595
-  _globals['_INFERENCESERVICE']._serialized_start=1598
-  _globals['_INFERENCESERVICE']._serialized_end=1856
+  _globals['_FRAMEANSWER']._serialized_end=677
+  _globals['_SIGHTPROBLEM']._serialized_start=679
+  _globals['_SIGHTPROBLEM']._serialized_end=724
+  _globals['_FRAMEFAILURE']._serialized_start=726
+  _globals['_FRAMEFAILURE']._serialized_end=807
+  _globals['_TRACKEVENT']._serialized_start=810
+  _globals['_TRACKEVENT']._serialized_end=1057
+  _globals['_TRACKEVENT_KIND']._serialized_start=995
+  _globals['_TRACKEVENT_KIND']._serialized_end=1057
+  _globals['_DETECTREQUEST']._serialized_start=1059
+  _globals['_DETECTREQUEST']._serialized_end=1147
+  _globals['_DETECTRESPONSE']._serialized_start=1149
+  _globals['_DETECTRESPONSE']._serialized_end=1207
+  _globals['_DETECTSTREAMREQUEST']._serialized_start=1210
+  _globals['_DETECTSTREAMREQUEST']._serialized_end=1344
+  _globals['_DETECTSTREAMRESPONSE']._serialized_start=1347
+  _globals['_DETECTSTREAMRESPONSE']._serialized_end=1535
+  _globals['_WATCHTRACKSREQUEST']._serialized_start=1537
+  _globals['_WATCHTRACKSREQUEST']._serialized_end=1624
+  _globals['_WATCHTRACKSRESPONSE']._serialized_start=1626
+  _globals['_WATCHTRACKSRESPONSE']._serialized_end=1687
+  _globals['_INFERENCESERVICE']._serialized_start=1690
+  _globals['_INFERENCESERVICE']._serialized_end=1948
 # @@protoc_insertion_point(module_scope)

@@ -52,7 +52,7 @@ class Detection(_message.Message):
     def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box_xyxy: _Optional[_Iterable[float]] = ..., track_id: _Optional[int] = ...) -> None: ...
 
 class FrameAnswer(_message.Message):
-    __slots__ = ("source", "frame", "timestamp_s", "model", "detections", "latency_ms", "model_ms")
+    __slots__ = ("source", "frame", "timestamp_s", "model", "detections", "latency_ms", "model_ms", "problems")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     FRAME_FIELD_NUMBER: _ClassVar[int]
     TIMESTAMP_S_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +60,7 @@ class FrameAnswer(_message.Message):
     DETECTIONS_FIELD_NUMBER: _ClassVar[int]
     LATENCY_MS_FIELD_NUMBER: _ClassVar[int]
     MODEL_MS_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     source: str
     frame: int
     timestamp_s: float
@@ -67,7 +68,16 @@ class FrameAnswer(_message.Message):
     detections: _containers.RepeatedCompositeFieldContainer[Detection]
     latency_ms: float
     model_ms: float
-    def __init__(self, source: _Optional[str] = ..., frame: _Optional[int] = ..., timestamp_s: _Optional[float] = ..., model: _Optional[str] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., latency_ms: _Optional[float] = ..., model_ms: _Optional[float] = ...) -> None: ...
+    problems: _containers.RepeatedCompositeFieldContainer[SightProblem]
+    def __init__(self, source: _Optional[str] = ..., frame: _Optional[int] = ..., timestamp_s: _Optional[float] = ..., model: _Optional[str] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., latency_ms: _Optional[float] = ..., model_ms: _Optional[float] = ..., problems: _Optional[_Iterable[_Union[SightProblem, _Mapping]]] = ...) -> None: ...
+
+class SightProblem(_message.Message):
+    __slots__ = ("kind", "message")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    message: str
+    def __init__(self, kind: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class FrameFailure(_message.Message):
     __slots__ = ("frame", "timestamp_s", "code", "message")

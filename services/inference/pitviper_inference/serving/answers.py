@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 
 from pitviper.arrays import Floats
+from pitviper.conditioning.health import Problem
 from pitviper.detections import Detections
 from pitviper.errors import PitviperError
 from pitviper_inference.serving.engine import Seen
@@ -16,7 +17,7 @@ from pitviper_inference.serving.events import Event
 from pitviper_inference.serving.frames import Incoming
 from pitviper_inference.serving.metrics import Metrics
 from pitviper_inference.serving.zones import ZoneBook
-from pitviper_inference.tracking import outside_zones
+from pitviper_inference.tracking import TrackEvent, outside_zones
 
 #: Lower qualities blur targets of a few pixels.
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 88)
@@ -30,14 +31,18 @@ class Answer:
     #: With tracking: for each detection its id, and its recent centres as [K, 2].
     track_ids: tuple[int, ...] | None = None
     trails: tuple[Floats, ...] = ()
+    #: The tracks that started or ended with this frame, and the same as subscribers got them, if they did.
+    changes: tuple[TrackEvent, ...] = ()
     events: tuple[Event, ...] = ()
+    #: Why no detection here does not mean no drone.
+    problems: tuple[Problem, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """A line of `pitviper detect --json`, and what the service adds to it."""
         incoming, detections = self.seen.incoming, self.detections.to_json()
         for detection, track_id in zip(detections, self.track_ids or (), strict=False):
             detection["track_id"] = track_id
-        return {
+        line: dict[str, Any] = {
             "source": incoming.source,
             "frame": incoming.frame,
             "detections": detections,
@@ -46,6 +51,11 @@ class Answer:
             "latency_ms": round(1000 * self.latency_s, 3),
             "model_ms": round(1000 * self.seen.model_s, 3),
         }
+        if self.track_ids is not None:
+            line["events"] = [change.to_json() for change in self.changes]
+        if self.problems:
+            line["problems"] = [problem._asdict() for problem in self.problems]
+        return line
 
     def with_picture(self) -> dict[str, Any]:
         """For the live page: also the frame as the model saw it, and the trails."""
@@ -78,9 +88,9 @@ class Reporter:
             self._metrics.masked.inc(len(found) - len(kept))
         return kept
 
-    def untracked(self, seen: Seen, kind: str, min_score: float | None) -> Answer:
+    def untracked(self, seen: Seen, kind: str, min_score: float | None, problems: tuple[Problem, ...] = ()) -> Answer:
         detections = self.unmasked(seen, self.threshold(seen, min_score))
-        return Answer(seen, detections, self.count(seen, kind, detections))
+        return Answer(seen, detections, self.count(seen, kind, detections), problems=problems)
 
     def count(self, seen: Seen, kind: str, detections: Detections) -> float:
         """Return an answer's latency in seconds, and count the answer once it has been sent."""

@@ -29,7 +29,8 @@ def incoming_of(frame: pb.Frame, source: str, place: int, spec: ServeSpec) -> In
 
 
 def answer_message(answer: Answer) -> pb.FrameAnswer:
-    return pb.FrameAnswer(**answer.to_json())
+    # A stream's events go beside the answer.
+    return pb.FrameAnswer(**{name: value for name, value in answer.to_json().items() if name != "events"})
 
 
 def event_message(event: Event) -> pb.TrackEvent:

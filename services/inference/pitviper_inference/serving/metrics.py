@@ -7,7 +7,7 @@ from collections import deque
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 from pitviper.arrays import Frame
-from pitviper.conditioning.picture_faults import Signs, picture_faults, signs_of, thinned
+from pitviper.conditioning.health import KINDS, Problem
 from pitviper.drift import frame_statistics, typical
 
 _STAGES = ("queue", "decode", "model", "track", "total")
@@ -64,31 +64,32 @@ class Metrics:
 
 
 class InputWatch:
-    """The pixel statistics of a source's last minute, from one frame a second."""
+    """The pixel statistics of a source's last minute, from one frame a second, and the faults of its latest frames."""
 
     _SAMPLES = 60
     _KEPT_S = 600
 
     def __init__(self, is_one_camera: bool = True) -> None:
-        self._rows: deque[tuple[float, dict[str, float], Signs]] = deque(maxlen=self._SAMPLES)
-        self._is_one_camera = is_one_camera
-        self._before: Frame | None = None
+        self._rows: deque[tuple[float, dict[str, float]]] = deque(maxlen=self._SAMPLES)
+        # A camera's problems are already those of its last seconds. A single request's are its own.
+        self._kinds: deque[set[str]] = deque(maxlen=1 if is_one_camera else self._SAMPLES)
         self._due_s = 0.0
 
-    def see(self, frame: Frame) -> None:
+    def see(self, frame: Frame, problems: tuple[Problem, ...] = ()) -> None:
         """The frame's answer goes first."""
+        self._kinds.append({problem.kind for problem in problems})
         if (now_s := time.monotonic()) >= self._due_s:
             self._due_s = now_s + 1
             asyncio.get_running_loop().call_soon(self._sample, frame, now_s)
 
     def levels(self) -> dict[str, float]:
         """Empty once the source has long been silent, as `faults` is."""
-        return typical([levels for seen_s, levels, _ in self._rows if time.monotonic() - seen_s < self._KEPT_S])
+        return typical([levels for seen_s, levels in self._rows if time.monotonic() - seen_s < self._KEPT_S])
 
     def faults(self) -> dict[str, bool]:
-        return picture_faults([signs for seen_s, _, signs in self._rows if time.monotonic() - seen_s < self._KEPT_S])
+        if not self._kinds or time.monotonic() - self._due_s > self._KEPT_S:
+            return {}
+        return {kind: 2 * sum(kind in kinds for kinds in self._kinds) > len(self._kinds) for kind in KINDS}
 
     def _sample(self, frame: Frame, seen_s: float) -> None:
-        thin = thinned(frame)
-        self._rows.append((seen_s, frame_statistics(frame), signs_of(thin, self._before)))
-        self._before = thin if self._is_one_camera else None
+        self._rows.append((seen_s, frame_statistics(frame)))

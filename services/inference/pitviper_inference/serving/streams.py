@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pitviper.data import DRONE
@@ -18,6 +18,7 @@ from pitviper_inference.serving.events import Event, EventLog, Signal
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.intake import Break, Intake, UnderWay
 from pitviper_inference.serving.metrics import InputWatch, Metrics
+from pitviper_inference.serving.sight import Sight
 from pitviper_inference.tracking import Tracker, TrackEvent
 
 Kind = Literal["stream", "camera", "upload"]
@@ -56,9 +57,33 @@ class Stream:
         self.problem: str | None = None
         self.frames = self.open_tracks = 0
         self.input = InputWatch()
+        #: Whether its frames are read as black-hot, where that is the same for all.
+        self.black_hot: bool | None = None
+        self._sight = Sight(f"{kind} {name}", is_live=kind != "upload", is_tracked=tracked)
 
-    async def outcomes(self) -> AsyncIterator[tuple[Answer | Failure, int]]:
+    def outcomes(self) -> AsyncIterator[tuple[Answer | Failure, int]]:
         """What became of each frame that was not skipped, and how many were skipped just before it."""
+        return self._recording_outcomes() if self.kind == "upload" else self._outcomes()
+
+    async def _recording_outcomes(self) -> AsyncIterator[tuple[Answer | Failure, int]]:
+        """Each waits for the next, so that the last can carry the ends of the tracks."""
+        waiting, failure = None, None
+        try:
+            async for following in self._outcomes():
+                if waiting:
+                    yield waiting
+                waiting = following
+        except PitviperError as error:
+            failure = error
+        if waiting:
+            last, skipped = waiting
+            if isinstance(last, Answer) and self._tracker:
+                last = replace(last, changes=last.changes + self._tracker.finish())
+            yield last, skipped
+        if failure:
+            raise failure
+
+    async def _outcomes(self) -> AsyncIterator[tuple[Answer | Failure, int]]:
         while item := await self._next():
             if isinstance(item, Break):
                 self.problem, self.is_up = item.problem, self.is_up and not item.problem
@@ -91,7 +116,10 @@ class Stream:
         return {
             "name": self.name,
             "kind": self.kind,
-            "problem": self.problem,
+            "problem": self.problem or ". ".join(problem.message for problem in self._sight.problems) or None,
+            "problems": [problem._asdict() for problem in self._sight.problems],
+            "corrections": self._sight.corrections,
+            "is_up": self.is_up,
             "size_wh": self.latest and self.latest.seen.size_wh,
             "frames": self.frames,
             "skipped_frames": self.intake.skipped,
@@ -111,22 +139,29 @@ class Stream:
 
     def _answer(self, seen: Seen) -> Answer:
         reporter = self._shared.reporter
+        # An upload arrives as fast as it is decoded, whenever its frames were taken.
+        arrived_s = None if self.kind == "upload" else seen.incoming.arrived_s
+        self._sight.health.black_hot = self.black_hot
+        self._sight.see(seen, arrived_s)
+        problems = self._sight.problems
         if self._tracker is None or self.is_closed:
-            answer = reporter.untracked(seen, self.kind, self._min_score)
+            answer = reporter.untracked(seen, self.kind, self._min_score, problems)
         else:
             started_s = time.monotonic()
             self._tracker.threshold = reporter.threshold(seen, self._min_score)
             self._tracker.zones = reporter.zones.applying_to(seen.incoming.source)
-            tracked = self._tracker.update(seen.found, seen.incoming.time_s, seen.frame)
+            tracked = self._tracker.update(seen.found, seen.incoming.time_s, seen.frame, arrived_s)
             events = self._publish(tracked.events, seen)
             self._shared.metrics.stage["track"].observe(time.monotonic() - started_s)
             latency_s = reporter.count(seen, self.kind, tracked.detections)
-            answer = Answer(seen, tracked.detections, latency_s, tracked.track_ids, tracked.trails, events)
+            answer = Answer(
+                seen, tracked.detections, latency_s, tracked.track_ids, tracked.trails, tracked.events, events, problems
+            )
             self._keep_alarm(answer, reporter.unmasked(seen, self._tracker.threshold))
         self.latest = answer
         self.frames += 1
         self._recent.append((time.monotonic(), answer.latency_s))
-        self.input.see(seen.frame)
+        self.input.see(seen.view.frame, problems)
         self.answered.send()
         return answer
 
@@ -143,9 +178,9 @@ class Stream:
         return tuple(events)
 
     def _keep_alarm(self, answer: Answer, found: Detections) -> None:
-        alarms, time_s = self._shared.alarms, answer.seen.incoming.time_s
+        alarms, time_s = self._shared.alarms, self._sight.health.clock.elapsed_s
         if alarms and self.kind != "upload" and DRONE in answer.detections.labels:
             is_new = any(each.track.kind == "started" and each.track.label == DRONE for each in answer.events)
-            if is_new or abs(time_s - self._alarm_s) >= self._shared.spec.alarms.interval_s:
+            if is_new or time_s - self._alarm_s >= self._shared.spec.alarms.interval_s:
                 self._alarm_s = time_s
                 alarms.keep(answer, found)

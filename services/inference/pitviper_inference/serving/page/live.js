@@ -4,6 +4,7 @@ import { Refusal, hasToken, json, lines, setToken, sleep } from "./api.js";
 import { draw, nameOf, pictureOf } from "./drawing.js";
 
 const LISTED_EVENTS = 200;
+const TITLE = document.title;
 const VIDEO_NAME = /\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m?ts|wmv|asf|h26[45])$/i;
 const $ = (id) => document.getElementById(id);
 
@@ -27,6 +28,8 @@ function complain(text) {
   Object.assign($("problem"), { textContent: text ?? "", hidden: !text });
 }
 
+const problemsOf = (answer) => (answer.problems ?? []).map((problem) => problem.message).join(". ");
+
 function showFigures(rate, latencyMs, skipped) {
   $("rate").textContent = rate?.toFixed(1) ?? "–";
   $("latency").textContent = latencyMs == null ? "–" : `${latencyMs.toFixed(0)} ms`;
@@ -37,7 +40,7 @@ function begin(title, stream = null) {
   view?.controller.abort();
   view = { stream, controller: new AbortController(), zones: [], common: [] };
   $("shown").textContent = title;
-  $("view").hidden = $("hint").hidden = $("zoning").hidden = true;
+  $("view").hidden = $("hint").hidden = $("zoning").hidden = $("corrections").hidden = true;
   $("view").classList.remove("stale");
   $("detections").replaceChildren();
   showFigures();
@@ -64,7 +67,9 @@ async function present(own, answer) {
   $("view").hidden = false;
   redraw();
   const rows = answer.detections.map((each) => row(named(each), element("span", each.score.toFixed(2))));
-  $("detections").replaceChildren(...(rows.length ? rows : [element("li", "Nothing in view", "note")]));
+  const nothing = answer.problems ? "Nothing found, but drones may be missed" : "Nothing in view";
+  $("detections").replaceChildren(...(rows.length ? rows : [element("li", nothing, "note")]));
+  if (!own.stream) complain(problemsOf(answer));
 }
 
 async function watch(stream) {
@@ -164,12 +169,28 @@ function showStatus({ ready, problem, model, backend, streams }) {
     $("streams").replaceChildren(...buttons);
     markChosen();
   }
+  showBlind(streams.filter((stream) => stream.problem));
   if (!view && names.length) watch(names[0]);
   if (view?.stream) {
     const stream = streams.find((each) => each.name === view.stream);
     showFigures(stream?.frames_per_s, stream?.latency_ms, stream?.skipped_frames);
-    showTrouble(stream ? (stream.problem ?? view.refusal) : "This stream has ended.");
+    const corrections = stream?.corrections.join("; ");
+    Object.assign($("corrections"), { textContent: `Corrected: ${corrections}`, hidden: !corrections });
+    // A faulty picture that is live stays undimmed, so that the operator can see what is wrong with it.
+    const isLive = stream?.is_up && stream.problems.length;
+    showTrouble(stream ? ((isLive ? null : stream.problem) ?? view.refusal) : "This stream has ended.");
   }
+}
+
+// Every stream's problem shows, whichever is chosen, and in the title of a tab that is not in front.
+function showBlind(streams) {
+  const names = streams.map((stream) => stream.name);
+  for (const button of $("streams").children) button.classList.toggle("blind", names.includes(button.textContent));
+  document.title = names.length ? `Problem: ${names.join(", ")} - ${TITLE}` : TITLE;
+  const rows = streams.map((stream) => row(element("span", stream.name), element("span", stream.problem)));
+  // A screen reader would read the alert out again at each rewriting.
+  if (rows.map((item) => item.textContent).join("") !== $("blind").textContent) $("blind").replaceChildren(...rows);
+  $("blind").hidden = !rows.length;
 }
 
 // A frozen picture of an empty sky must not pass for a live one.
@@ -215,6 +236,8 @@ async function followEvents() {
 
 $("login").onsubmit = (event) => {
   event.preventDefault();
+  const warning = "This page is not served over TLS, so the token would cross the network in clear. Send it anyway?";
+  if (!isSecureContext && !confirm(warning)) return;
   setToken($("token").value);
   $("token").value = "";
 };
