@@ -16,8 +16,8 @@ LONGEST_FREEZE_S = 4.0
 #: A camera of 7.5 frames a second holds each for less.
 LONGEST_REPEAT_S = 0.15
 
-#: The usual change is the third largest of these, so neither a key frame nor three repeats in four move it.
-_RECENT_FRAMES, _USUAL_RANK = 16, 3
+#: The usual change is high among the recent ones, so that neither a key frame nor three repeats in four move it.
+_RECENT_FRAMES, _USUAL_QUANTILE = 16, 0.85
 #: A frame is held if it changes by less than this share of the usual.
 _HELD_SHARE = 0.2
 #: A pixel's change counts up to this, so that a clock or an icon in the picture weighs little.
@@ -47,7 +47,7 @@ class FreezeWatch:
             self._scene = view
             return
         change = _change(before, view)
-        usual = sorted(self._changes)[-_USUAL_RANK:][0] if self._changes else 0
+        usual = sorted(self._changes)[int(_USUAL_QUANTILE * len(self._changes))] if self._changes else 0
         is_frozen = change < _HELD_SHARE * usual or _is_covered(self._scene, view)
         self.frozen_s = self.frozen_s + step_s if is_frozen else 0
         if self.frozen_s > LONGEST_FREEZE_S:
