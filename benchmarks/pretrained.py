@@ -26,17 +26,17 @@ from pitviper.detections import Detections
 from pitviper.rng import rng_for
 from pitviper.scoring import score
 from pitviper.specs.train import BASE_CROP_PX, Network, TrainSpec
+from pitviper_trainer.families.pitnet.augment import vary_tones
+from pitviper_trainer.families.pitnet.crops import Sampler
+from pitviper_trainer.families.pitnet.export import ExportWrapper
+from pitviper_trainer.families.pitnet.frame_cache import FrameCache
+from pitviper_trainer.families.pitnet.loss import detection_loss
+from pitviper_trainer.families.pitnet.mining import mine_hard_negatives
+from pitviper_trainer.families.pitnet.network import PitNet
+from pitviper_trainer.families.pitnet.optimizer import rate_share
+from pitviper_trainer.families.pitnet.precision import quick_forward
+from pitviper_trainer.families.pitnet.training import MIN_ROUNDS
 from pitviper_trainer.frames import FrameRef
-from pitviper_trainer.pitnet.crops import Sampler
-from pitviper_trainer.pitnet.export import Deployed
-from pitviper_trainer.pitnet.learner import rate_share
-from pitviper_trainer.pitnet.loss import detection_loss
-from pitviper_trainer.pitnet.mining import mine_false_alarms
-from pitviper_trainer.pitnet.network import PitNet
-from pitviper_trainer.pitnet.pool import Pool
-from pitviper_trainer.pitnet.precision import quick_forward
-from pitviper_trainer.pitnet.tones import vary_tones
-from pitviper_trainer.pitnet.training import MIN_ROUNDS
 
 BACKBONE = "timm/resnet18.a1_in1k"
 CLASSES = (DRONE, "airplane", "bird", "helicopter")
@@ -71,13 +71,13 @@ def trained(frames: list[FrameRef], spec: TrainSpec) -> Pretrained:
     torch.manual_seed(spec.seed)
     network, rng = Pretrained().to(memory_format=torch.channels_last), rng_for(spec.seed, "pretrained")
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=spec.decay, fused=True)
-    pool = Pool(frames, CLASSES, math.inf, rng)
-    pool.move_to(0)
-    sampler, round_steps = Sampler(pool, None, spec), spec.steps // MIN_ROUNDS
+    cache = FrameCache(frames, CLASSES, math.inf, rng)
+    cache.move_to(0)
+    sampler, round_steps = Sampler(cache, None, spec), spec.steps // MIN_ROUNDS
     for step in range(spec.steps):
         if step and step % round_steps == 0:
             mining_px = spec.sampling.mining_effort * round_steps * spec.batch * BASE_CROP_PX**2
-            mine_false_alarms(network, pool, mining_px, rng, CPU)
+            mine_hard_negatives(network, cache, mining_px, rng, CPU)
         batch = sampler.batch(rng, CPU)
         batch = replace(batch, crops=vary_tones(batch.crops, spec.augmentation, rng))
         optimiser.zero_grad()
@@ -91,7 +91,7 @@ def trained(frames: list[FrameRef], spec: TrainSpec) -> Pretrained:
 @torch.no_grad()
 def map50(network: Pretrained, dataset: Dataset) -> tuple[float, float]:
     """On drone frames, and on all."""
-    detector, found = Deployed(network, CLASSES), []
+    detector, found = ExportWrapper(network, CLASSES), []
     for index in range(len(dataset)):
         boxes, scores, classes = (each[0].numpy() for each in detector(torch.tensor(dataset.frame(index))[None, None]))
         kept = (classes == 0) & (scores > 0.01)

@@ -11,7 +11,7 @@ from pitviper.jobs import InProcessLauncher, Job, Step, submit
 from pitviper.specs.base import JobSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.store import FolderStore
-from pitviper_trainer.family import Assignment
+from pitviper_trainer.family import TrainContext
 from pitviper_trainer.frames import split_frames
 
 TINY = {"batch_size": 8, "network": {"widths": [8, 16, 16, 16, 16], "blocks": [0, 0, 1, 0, 0]}}
@@ -58,8 +58,8 @@ def tiny_spec(**changes):
     return TrainSpec().changed("test", TINY).changed("test", changes)
 
 
-def assignment(dataset, scratch, advance=lambda steps: None, replay=(), device="cpu", **changes):
-    return Assignment(
+def train_context(dataset, scratch, advance=lambda steps: None, replay=(), device="cpu", **changes):
+    return TrainContext(
         spec=tiny_spec(**changes).resolved(len(dataset), fine_tuning=False, replaying=bool(replay)),
         classes=("drone", "bird"),
         frames=split_frames([dataset])[0],

@@ -24,12 +24,12 @@ from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
 from pitviper_trainer.checkpoint import weights_bytes
+from pitviper_trainer.families.common import training
+from pitviper_trainer.families.common.data import TrainingSet, write_pngs
+from pitviper_trainer.families.pitnet import training as pitnet
 from pitviper_trainer.frames import split_frames
-from pitviper_trainer.library import training
-from pitviper_trainer.library.lesson import Lesson, stage
-from pitviper_trainer.pitnet import training as pitnet
 from pitviper_trainer.step import TRAIN
-from tests.trainer.helpers import Killed, assignment, killed_after, scene, store_dataset
+from tests.trainer.helpers import Killed, killed_after, scene, store_dataset, train_context
 
 CLASSES = ("drone", "möwe")
 
@@ -55,26 +55,28 @@ def main(family, folder):
     spec, data, facts = TrainSpec.parse(settings(family, folder), "test"), open_dataset(folder / "data"), {}
     if family != "pitnet":
         package = FAMILIES[family].package
-        library = import_module(f"pitviper_trainer.{package}").LIBRARY
+        adapter = import_module(f"pitviper_trainer.families.{package}").ADAPTER
         native = import_module(f"tests.trainer.native.{package}")
         torch.manual_seed(5)
         native.write_coco(family, FAMILIES[family].sizes[0], folder / "coco.bin")
     job = train_job(spec, [data], folder / "model")
-    work = replace(assignment(data, folder / "whole"), spec=job.spec, classes=CLASSES, weights=folder / "coco.bin")
+    context = replace(
+        train_context(data, folder / "whole"), spec=job.spec, classes=CLASSES, weights=folder / "coco.bin"
+    )
     with suppress(Killed):
         submit(job, InProcessLauncher(TRAIN), Killing())
 
     if family == "pitnet":
-        network, history = pitnet.fit(work)
+        network, history = pitnet.fit(context)
         weights = network.state_dict()
     else:
-        shape = training.shape_of(work)
-        weights, history = training.fit(library, work, shape)
-        network = library.build(family, shape, len(CLASSES)).eval()
+        config = training.network_config(context)
+        weights, history = training.fit(adapter, context, config)
+        network = adapter.build(family, config, len(CLASSES)).eval()
         network.load_state_dict(weights)
         with torch.no_grad():
-            facts["native"] = [each.tolist() for each in native.predict(network, probe(), shape)]
-        facts["loaded"] = loaded_boxes(native, job.spec, shape, folder)
+            facts["native"] = [output.tolist() for output in native.predict(network, probe(), config)]
+        facts["loaded"] = loaded_boxes(native, job.spec, config, folder)
         facts["diverged"] = failure(job, overflow)
         facts["exhausted"] = failure(job, exhaust) if package == "yolo" else None
     if family == "yolov13":
@@ -83,14 +85,14 @@ def main(family, folder):
     (folder / "facts.json").write_text(json.dumps({**facts, "history": [point.model_dump() for point in history]}))
 
 
-def loaded_boxes(native, spec, shape, folder):
+def loaded_boxes(native, spec, config, folder):
     """For 40 draws of an empty frame, and of one whose boxes become smaller than a pixel: the classes that come out."""
     grey = np.full((256, 256), 90, np.uint8)
     tiny = as_boxes([[126, 126, 128, 128], [130, 130, 134, 133]])
     pairs = [(Sample("a.png", (256, 256)), grey), (Sample("b.png", (256, 256), tiny, CLASSES), grey)]
-    examples = stage(split_frames([store_dataset(folder / "tiny", pairs)])[0], CLASSES, folder / "staged")
+    examples = write_pngs(split_frames([store_dataset(folder / "tiny", pairs)])[0], CLASSES, folder / "staged")
     spec = spec.changed("test", {"steps": 40})
-    return [native.loaded_classes(Lesson(spec, shape, len(CLASSES), [example], 1)) for example in examples]
+    return [native.loaded_classes(TrainingSet(spec, config, len(CLASSES), [example], 1)) for example in examples]
 
 
 def overflow(optimizer, *arguments):

@@ -9,22 +9,22 @@ from hypothesis import strategies as st
 from pitviper.boxes import as_boxes, centres_xy, sizes_wh
 from pitviper.data import Sample
 from pitviper.specs.train import Augmentation, Loss, Network, TrainSpec
+from pitviper_trainer.families.pitnet.augment import vary_tones
+from pitviper_trainer.families.pitnet.crops import IGNORED, Crop, Sampler, collate, cut_crop
+from pitviper_trainer.families.pitnet.frame_cache import CachedFrame, FrameCache, find_blobs
+from pitviper_trainer.families.pitnet.loss import detection_loss
+from pitviper_trainer.families.pitnet.mining import mine_hard_negatives
+from pitviper_trainer.families.pitnet.network import PitNet
 from pitviper_trainer.frames import split_frames
-from pitviper_trainer.pitnet.crops import IGNORED, Crop, Sampler, collate, cut_crop
-from pitviper_trainer.pitnet.loss import detection_loss
-from pitviper_trainer.pitnet.mining import mine_false_alarms
-from pitviper_trainer.pitnet.network import PitNet
-from pitviper_trainer.pitnet.pool import Pool, Scene, find_blobs
-from pitviper_trainer.pitnet.tones import vary_tones
 from tests.trainer.helpers import Fixed, scene, store_dataset, tiny_spec
 
 CPU = torch.device("cpu")
 
 
 def pool_of(dataset, max_bytes=1e9):
-    pool = Pool(split_frames([dataset])[0], ("drone", "bird"), max_bytes, np.random.default_rng(0))
-    pool.move_to(0)
-    return pool
+    cache = FrameCache(split_frames([dataset])[0], ("drone", "bird"), max_bytes, np.random.default_rng(0))
+    cache.move_to(0)
+    return cache
 
 
 def frame_with(box, level=0, shape=(200, 240)):
@@ -42,7 +42,7 @@ def batch_of(boxes, labelled=(True, True)):
 @given(st.integers(0, 2**32), st.integers(0, 80), st.integers(0, 40), st.integers(2, 150), st.integers(2, 150))
 def test_boxes_follow_their_pixels_and_none_is_lost(seed, x, y, width, height):
     sample, pixels = frame_with([x, y, x + width, y + height], shape=(240, 240))
-    scene = Scene(pixels, sample.boxes_xyxy, np.array([0]), np.array([True]), np.zeros((0, 2)), np.zeros(0))
+    scene = CachedFrame(pixels, sample.boxes_xyxy, np.array([0]), np.array([True]), np.zeros((0, 2)), np.zeros(0))
     spec = Augmentation(zoom=2, zoom_share=0.8, upside_down_share=0.5)
     crop = cut_crop(scene, centres_xy(scene.boxes_xyxy)[0], max(width, height), 64, spec, np.random.default_rng(seed))
     batch = collate([crop], CPU)
@@ -82,12 +82,12 @@ def test_replay_has_its_share_however_large_it_is(tmp_path):
 
 
 def test_the_pool_is_bounded_and_passes_through_every_frame(synthetic):
-    pool, seen = pool_of(synthetic, max_bytes=30 * 96 * 80), set()
+    cache, seen = pool_of(synthetic, max_bytes=30 * 96 * 80), set()
     for tenth in range(10):
-        pool.move_to(tenth / 10)
-        assert len(pool.scenes) == 30
-        assert set(pool.objects.frames) <= set(pool.scenes)
-        seen |= set(pool.scenes)
+        cache.move_to(tenth / 10)
+        assert len(cache.loaded) == 30
+        assert set(cache.objects.frames) <= set(cache.loaded)
+        seen |= set(cache.loaded)
     assert len(seen) == 190
 
 
@@ -99,20 +99,20 @@ def test_blobs_are_found_and_horizons_are_not():
 
 
 def test_mining_keeps_false_alarms_of_labelled_classes_only(tmp_path):
-    pool = pool_of(store_dataset(tmp_path, [frame_with([8, 8, 14, 14], shape=(64, 64))]))
+    cache = pool_of(store_dataset(tmp_path, [frame_with([8, 8, 14, 14], shape=(64, 64))]))
     on_the_drone, false, weak, bird = (0, 2, 2, 3.0), (0, 10, 5, 1.0), (0, 13, 13, -5.0), (1, 6, 12, 3.0)
-    mine_false_alarms(Fixed(on_the_drone, false, weak, bird), pool, 1e6, np.random.default_rng(0), CPU)
-    assert list(pool.alarms) == [(0, 22.0, 42.0, 12.0)]
+    mine_hard_negatives(Fixed(on_the_drone, false, weak, bird), cache, 1e6, np.random.default_rng(0), CPU)
+    assert list(cache.hard_negatives) == [(0, 22.0, 42.0, 12.0)]
 
 
 def test_a_large_false_alarm_is_shown_in_crops_that_hold_it(tmp_path):
     sample, pixels = frame_with([2, 2, 6, 6], shape=(500, 500))
     pixels[300:330, 300:420] = 90
-    pool = pool_of(store_dataset(tmp_path, [(sample, pixels)]))
-    pool.alarms.append((0, 360.0, 315.0, 120.0))
+    cache = pool_of(store_dataset(tmp_path, [(sample, pixels)]))
+    cache.hard_negatives.append((0, 360.0, 315.0, 120.0))
     sampling = {"sizes": [{"side_px": 160, "weight": 1}], "target_share": 0, "clutter_share": 0, "mined_share": 1}
     spec = TrainSpec(sampling=sampling, augmentation={"zoom": 1})
-    crops = Sampler(pool, None, spec).batch(np.random.default_rng(0), CPU).crops
+    crops = Sampler(cache, None, spec).batch(np.random.default_rng(0), CPU).crops
     assert (crops == 90).sum(dim=(1, 2, 3)).tolist() == [30 * 120] * 5
 
 

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitviper_trainer.pitnet.export import Deployed, class_scores
+from pitviper_trainer.families.pitnet.export import ExportWrapper, class_scores
 from tests.trainer.helpers import Fixed
 
 CLASSES = ("drone", "bird")
@@ -14,7 +14,7 @@ CLASSES = ("drone", "bird")
 
 def detections(*peaks, log_size=0.0):
     """Each one's class, score and centre."""
-    network = Deployed(Fixed(*peaks, log_size=log_size), CLASSES)
+    network = ExportWrapper(Fixed(*peaks, log_size=log_size), CLASSES)
     boxes, scores, classes = (each[0].numpy() for each in network(torch.zeros(1, 1, 64, 64, dtype=torch.uint8)))
     return [
         (CLASSES[kind], round(float(score), 3), ((box[:2] + box[2:]) / 2).round().tolist())

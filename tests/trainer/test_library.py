@@ -23,12 +23,12 @@ from pitviper.store import FolderStore
 from pitviper_trainer.checkpoint import weights_bytes
 from pitviper_trainer.curves import Curves
 from pitviper_trainer.device import choose_devices
-from pitviper_trainer.library import journal
-from pitviper_trainer.library.graph import padded_top, unsuppressed
-from pitviper_trainer.library.lesson import Lesson, Place, batches
-from pitviper_trainer.library.training import fit
+from pitviper_trainer.families.common import loop_state
+from pitviper_trainer.families.common.data import Rank, TrainingSet, batches
+from pitviper_trainer.families.common.graph import padded_top, unsuppressed
+from pitviper_trainer.families.common.training import fit
 from tests.trainer.helpers import Killed, curve, killed_after, scenes, store_dataset
-from tests.trainer.toy import SHAPE, TOY, toy_network, toy_work
+from tests.trainer.toy import CONFIG, TOY, toy_context, toy_network
 
 CPU = torch.device("cpu")
 
@@ -44,7 +44,7 @@ def as_model(folder, tensors=None, **card):
     (folder / WEIGHTS_FILE).write_bytes(data := weights_bytes(tensors or {}))
     files = {WEIGHTS_FILE: {"bytes": len(data), "sha256": file_digest(folder / WEIGHTS_FILE)}}
     fields = {"classes": ["drone"], "input": {"max_batch": 1}, "backends": [], "threshold": 0.3, "parameters": 1}
-    fields |= {"lineage": [], "scores": {}, "loss_history": [], "family": "yolo11", "network": SHAPE.model_dump()}
+    fields |= {"lineage": [], "scores": {}, "loss_history": [], "family": "yolo11", "network": CONFIG.model_dump()}
     header = {"format": "pitviper", "format_version": 1, "kind": "model", "files": files}
     (folder / "model.json").write_text(json.dumps(header | fields | card))
     return folder
@@ -84,11 +84,6 @@ def test_settings_move_between_families_without_those_that_they_lack():
     spec = TrainSpec(steps=7, averaged_share=0.3).for_family("rfdetr", "small")
     assert spec == TrainSpec(family="rfdetr", size="small", steps=7)
     assert spec.for_family("pitnet") == TrainSpec(family="pitnet", steps=7)
-
-
-def test_a_pitnets_identity_has_none_of_the_other_families_settings():
-    spec = TrainSpec(from_scratch=True).resolved(100, fine_tuning=False, replaying=False)
-    assert not {"size", "weights", "input_px", "from_scratch"} & set(spec.model_dump())
 
 
 def test_the_weights_content_and_not_their_path_is_in_a_jobs_identity(few, tmp_path):
@@ -134,15 +129,15 @@ def test_devices(monkeypatch, text, expected):
             choose_devices()
 
 
-def lesson_of(own, replayed, **settings):
+def training_set_of(own, replayed, **settings):
     spec = TrainSpec(family="yolo11", **settings).resolved(own, fine_tuning=False, replaying=bool(replayed))
-    return Lesson(spec, SHAPE, 1, [None] * (own + replayed), own)
+    return TrainingSet(spec, CONFIG, 1, [None] * (own + replayed), own)
 
 
 @given(st.integers(1, 30), st.integers(0, 30), st.floats(0, 0.95), st.integers(1, 8))
 def test_an_epoch_sees_every_frame_and_replays_the_share(own, replayed, share, batch):
-    lesson = lesson_of(own, replayed, epochs=2, replay_share=share, batch_size=batch)
-    draws = [lesson.drawn(draw) for draw in range(lesson.steps * batch)]
+    training_set = training_set_of(own, replayed, epochs=2, replay_share=share, batch_size=batch)
+    draws = [training_set.drawn(draw) for draw in range(training_set.steps * batch)]
     seen = Counter(example for example in draws if example < own)
     assert min(seen[example] for example in range(own)) >= 2
     assert max(seen.values()) - min(seen.values()) <= 1
@@ -153,46 +148,46 @@ def test_batches_depend_on_neither_processes_nor_the_first_step():
     def prepare(example, step):
         return example, step, random.random(), np.random.rand(), torch.rand(()).item()  # noqa: NPY002
 
-    def drawn(place, first_step=0, loaders=0):
-        return list(batches(lesson_of(5, 3, steps=4, batch_size=4), place, first_step, prepare, list, loaders))
+    def drawn(rank, first_step=0, loaders=0):
+        return list(batches(training_set_of(5, 3, steps=4, batch_size=4), rank, first_step, prepare, list, loaders))
 
-    whole = drawn(Place((CPU,)))
+    whole = drawn(Rank((CPU,)))
     assert len({each[2:] for batch in whole for each in batch}) == 16
-    assert drawn(Place((CPU,)), first_step=2, loaders=1) == whole[2:]
-    halves = (drawn(Place((CPU, CPU), rank)) for rank in (0, 1))
+    assert drawn(Rank((CPU,)), first_step=2, loaders=1) == whole[2:]
+    halves = (drawn(Rank((CPU, CPU), rank)) for rank in (0, 1))
     assert [first + second for first, second in zip(*halves, strict=True)] == whole
 
 
 @pytest.mark.parametrize("killed", [1, 51, 103])
 def test_a_run_of_many_rounds_resumes_from_any_step(few, tmp_path, monkeypatch, killed):
-    monkeypatch.setattr(journal, "CHECKPOINT_EVERY_S", 0)
-    work = toy_work(few, tmp_path / "whole", [few], steps=103, batch_size=1)
-    weights, history = fit(TOY, work, SHAPE)
-    work, advanced = toy_work(few, tmp_path / "twice", [few], steps=103, batch_size=1), []
+    monkeypatch.setattr(loop_state, "CHECKPOINT_EVERY_S", 0)
+    context = toy_context(few, tmp_path / "whole", [few], steps=103, batch_size=1)
+    weights, history = fit(TOY, context, CONFIG)
+    context, advanced = toy_context(few, tmp_path / "twice", [few], steps=103, batch_size=1), []
     with pytest.raises(Killed):
-        fit(TOY, replace(work, advance=killed_after(killed)), SHAPE)
-    assert not work.workspace.exists()
-    resumed = fit(TOY, replace(work, advance=advanced.append), SHAPE)
+        fit(TOY, replace(context, advance=killed_after(killed)), CONFIG)
+    assert not context.workspace.exists()
+    resumed = fit(TOY, replace(context, advance=advanced.append), CONFIG)
     torch.testing.assert_close(resumed[0], weights, rtol=0, atol=0)
     assert (resumed[1], sum(advanced)) == (history, 103)
     assert [point.step for point in history] == [*range(2, 103, 2), 103]
 
 
 def test_a_corrupt_checkpoint_is_named(few, tmp_path):
-    fit(TOY, toy_work(few, tmp_path), SHAPE)
+    fit(TOY, toy_context(few, tmp_path), CONFIG)
     (tmp_path / "checkpoint").write_bytes((tmp_path / "checkpoint").read_bytes()[:-1])
     with pytest.raises(PitviperError, match="checkpoint: damaged; delete it"):
-        fit(TOY, toy_work(few, tmp_path), SHAPE)
+        fit(TOY, toy_context(few, tmp_path), CONFIG)
 
 
 def test_a_batch_must_divide_among_the_devices(few, tmp_path):
     with pytest.raises(InputError, match="3 frames do not divide among 2 devices"):
-        fit(TOY, replace(toy_work(few, tmp_path, batch_size=3), devices=(CPU, CPU)), SHAPE)
+        fit(TOY, replace(toy_context(few, tmp_path, batch_size=3), devices=(CPU, CPU)), CONFIG)
 
 
 def test_it_says_what_it_shrinks_and_what_it_never_draws(few, tmp_path):
     said = []
-    fit(TOY, replace(toy_work(few, tmp_path, steps=2), say=said.append), SHAPE)
+    fit(TOY, replace(toy_context(few, tmp_path, steps=2), say=said.append), CONFIG)
     assert "96x80 to 64x64; small targets shrink with them" in said[1]
     assert "draws only 4 of the 6 frames" in said[2]
 
@@ -201,7 +196,7 @@ def test_init_share_moves_old_classes_back_and_leaves_a_new_one(few, tmp_path):
     model = as_model(tmp_path / "model", toy_network(1).state_dict())
     first = safetensors.torch.load_file(model / WEIGHTS_FILE)
     plain, blend = (
-        fit(TOY, replace(toy_work(few, tmp_path / str(share), init_share=share), init=model), SHAPE)[0]
+        fit(TOY, replace(toy_context(few, tmp_path / str(share), init_share=share), init=model), CONFIG)[0]
         for share in (0, 0.25)
     )
     assert 0 < (plain["3.weight"][[0, 2]] - first["3.weight"]).abs().max() < 0.02

@@ -17,8 +17,8 @@ from pitviper.model import ONNX_INPUT, load_model
 from pitviper.runtime import Detector, open_session
 from pitviper.specs.train import Network, TrainSpec
 from pitviper.steps.train import train_job
-from pitviper_trainer.pitnet.export import Deployed
-from pitviper_trainer.pitnet.network import PitNet
+from pitviper_trainer.families.pitnet.export import ExportWrapper
+from pitviper_trainer.families.pitnet.network import PitNet
 from pitviper_trainer.step import TRAIN
 from tests.trainer.helpers import scene, scenes, store_dataset
 
@@ -74,7 +74,7 @@ def test_batches_agree_with_each_other_and_with_pytorch(model, size_wh):
     frames = np.stack([scene(rng, ("drone", "bird"), size_wh)[1] for _ in range(8)])[:, None]
     with torch.no_grad():
         boxes, scores, classes = (
-            each.numpy() for each in Deployed(network, ("drone", "bird"))(torch.from_numpy(frames))
+            each.numpy() for each in ExportWrapper(network, ("drone", "bird"))(torch.from_numpy(frames))
         )
     session = open_session((model / "model.onnx").read_bytes(), threads=1)
     for count in (1, 3, 8):

@@ -10,17 +10,17 @@ from pitviper.specs.train import DEVICE_VARIABLE, FINE_TUNING, FROM_SCRATCH, Los
 from pitviper.steps.train import train_job
 from pitviper_trainer.checkpoint import load_checkpoint
 from pitviper_trainer.device import choose_devices, explaining_memory_errors
+from pitviper_trainer.families.pitnet import mining
+from pitviper_trainer.families.pitnet.crops import Batch
+from pitviper_trainer.families.pitnet.data_parallel import ThreadedDataParallel
+from pitviper_trainer.families.pitnet.loss import detection_loss
+from pitviper_trainer.families.pitnet.network import PitNet
+from pitviper_trainer.families.pitnet.optimizer import orthogonalise
+from pitviper_trainer.families.pitnet.precision import quick_forward
+from pitviper_trainer.families.pitnet.training import fit
 from pitviper_trainer.frames import split_frames
-from pitviper_trainer.pitnet import mining
-from pitviper_trainer.pitnet.crew import Crew
-from pitviper_trainer.pitnet.crops import Batch
-from pitviper_trainer.pitnet.learner import orthogonalise
-from pitviper_trainer.pitnet.loss import detection_loss
-from pitviper_trainer.pitnet.network import PitNet
-from pitviper_trainer.pitnet.precision import quick_forward
-from pitviper_trainer.pitnet.training import fit
 from pitviper_trainer.step import TRAIN
-from tests.trainer.helpers import Killed, assignment, killed_after, scenes, store_dataset, tiny_spec
+from tests.trainer.helpers import Killed, killed_after, scenes, store_dataset, tiny_spec, train_context
 
 
 @pytest.mark.parametrize(
@@ -78,25 +78,25 @@ def test_a_resumed_run_equals_an_uninterrupted_one(synthetic, tmp_path, monkeypa
     # The replayed frames do not fit their pool, so it moves.
     options = {"replay": [synthetic], "replay_share": 0.8, "sampling": {"pool_mb": 1}, "device": device}
     options |= {"steps": 30, "batch_size": 48}
-    whole, history = fit(assignment(real, tmp_path / "whole", **options))
+    whole, history = fit(train_context(real, tmp_path / "whole", **options))
 
     for steps in (2, 14, 29):
         with pytest.raises(Killed):
-            fit(assignment(real, tmp_path / "broken", killed_after(steps), **options))
+            fit(train_context(real, tmp_path / "broken", killed_after(steps), **options))
     advanced = []
-    work = assignment(real, tmp_path / "broken", advanced.append, **options)
-    assert any(load_checkpoint(work.scratch)[1]["alarms"])
-    resumed, resumed_history = fit(work)
+    context = train_context(real, tmp_path / "broken", advanced.append, **options)
+    assert any(load_checkpoint(context.scratch)[1]["alarms"])
+    resumed, resumed_history = fit(context)
 
     assert advanced == [27, 1, 1, 1]
     assert resumed_history == history
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
     # A kill during the export leaves no step to take.
-    torch.testing.assert_close(fit(work)[0].state_dict(), whole.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(fit(context)[0].state_dict(), whole.state_dict(), rtol=0, atol=0)
 
 
 def test_the_seed_changes_the_result(synthetic, tmp_path):
-    first, second = (fit(assignment(synthetic, tmp_path / str(seed), steps=2, seed=seed))[1] for seed in (0, 1))
+    first, second = (fit(train_context(synthetic, tmp_path / str(seed), steps=2, seed=seed))[1] for seed in (0, 1))
     assert first != second
 
 
@@ -104,18 +104,18 @@ def test_the_seed_changes_the_result(synthetic, tmp_path):
     "damage", [lambda data: data[:100], lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:]]
 )
 def test_a_corrupt_checkpoint_is_named(synthetic, tmp_path, damage):
-    fit(assignment(synthetic, tmp_path, steps=1))
+    fit(train_context(synthetic, tmp_path, steps=1))
     (file,) = tmp_path.iterdir()
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(PitviperError, match="checkpoint: damaged; delete it"):
-        fit(assignment(synthetic, tmp_path, steps=1))
+        fit(train_context(synthetic, tmp_path, steps=1))
 
 
 def test_divergence_is_an_error_and_keeps_the_last_good_checkpoint(synthetic, tmp_path):
-    work = assignment(synthetic, tmp_path, steps=10, learning_rate=10)
+    context = train_context(synthetic, tmp_path, steps=10, learning_rate=10)
     with pytest.raises(PitviperError, match=r"diverged .* learning_rate below 10"):
-        fit(work)
-    assert all(tensor.isfinite().all() for tensor in load_checkpoint(work.scratch)[0].values())
+        fit(context)
+    assert all(tensor.isfinite().all() for tensor in load_checkpoint(context.scratch)[0].values())
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -177,8 +177,8 @@ def test_threads_that_share_an_uneven_batch_give_its_whole_gradient(monkeypatch)
     whole = detection_loss(*network(batch.crops), batch, Loss())
     torch.set_num_threads(2)
     try:
-        with Crew(torch.device("cpu")) as crew:
-            parts, gradients = crew.gradients(network, batch, Loss())
+        with ThreadedDataParallel(torch.device("cpu")) as parallel:
+            parts, gradients = parallel.gradients(network, batch, Loss())
     finally:
         torch.set_num_threads(cores)
     torch.testing.assert_close(parts, whole.detach())

@@ -20,9 +20,9 @@ from hypothesis import strategies as st
 from pitviper import hub
 from pitviper.errors import InputError
 from pitviper.hub import MIRROR_VARIABLE, Download, downloaded
-from pitviper_trainer.library.foreign import read_tensors
-from pitviper_trainer.library.start import first_network
-from tests.trainer.toy import SHAPE, TOY, toy_network, toy_work
+from pitviper_trainer.families.common.init_weights import initial_network
+from pitviper_trainer.families.common.safe_unpickle import read_tensors
+from tests.trainer.toy import CONFIG, TOY, toy_context, toy_network
 
 
 def saved(value, **options):
@@ -147,9 +147,9 @@ def mirror(tmp_path, monkeypatch):
 def test_coco_weights_are_fetched_once_and_fill_all_but_the_class_outputs(mirror, synthetic, tmp_path):
     coco, said = toy_network(80), []
     mirror["/all/toy.pt"] = saved({"model": coco})
-    work = replace(toy_work(synthetic, tmp_path, from_scratch=False), say=said.append)
+    context = replace(toy_context(synthetic, tmp_path, from_scratch=False), say=said.append)
     for _ in range(2):
-        network = first_network(work, TOY, SHAPE)
+        network = initial_network(context, TOY, CONFIG)
         torch.testing.assert_close(network[0].state_dict(), coco[0].state_dict())
         assert len(network[-1].weight) == 3
     assert mirror[None] == 1
@@ -162,13 +162,13 @@ def test_coco_weights_are_fetched_once_and_fill_all_but_the_class_outputs(mirror
 def test_without_coco_weights_training_stops_and_says_the_ways_on(mirror, synthetic, tmp_path, body, cause):
     mirror["/all/toy.pt"] = body
     with pytest.raises(InputError, match=f"{cause}.*--weights.*--from-scratch") as caught:
-        first_network(toy_work(synthetic, tmp_path, from_scratch=False), TOY, SHAPE)
+        initial_network(toy_context(synthetic, tmp_path, from_scratch=False), TOY, CONFIG)
     assert "secret" not in str(caught.value)
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
 
 
 def test_starting_from_scratch_fetches_nothing(mirror, synthetic, tmp_path):
-    first_network(toy_work(synthetic, tmp_path), TOY, SHAPE)
+    initial_network(toy_context(synthetic, tmp_path), TOY, CONFIG)
     assert mirror[None] == 0
 
 
@@ -194,13 +194,13 @@ def test_a_download_must_have_its_published_digest_and_a_bounded_size(mirror, mo
 def test_a_checkpoint_of_another_network_is_refused(synthetic, tmp_path, changes, message):
     state = {name: tensor for name, tensor in (toy_network(80).state_dict() | changes).items() if tensor is not None}
     (tmp_path / "a.pt").write_bytes(saved(state))
-    work = replace(toy_work(synthetic, tmp_path, from_scratch=False), weights=tmp_path / "a.pt")
+    context = replace(toy_context(synthetic, tmp_path, from_scratch=False), weights=tmp_path / "a.pt")
     with pytest.raises(InputError, match=f"a.pt: not a checkpoint of yolo11 n, as it.* {message}"):
-        first_network(work, TOY, SHAPE)
+        initial_network(context, TOY, CONFIG)
 
 
 def test_a_constant_that_has_no_place_is_named(synthetic, tmp_path):
     (tmp_path / "a.pt").write_bytes(saved(toy_network(80).state_dict() | {"anchors": torch.ones(0)}))
-    said, work = [], toy_work(synthetic, tmp_path, from_scratch=False)
-    first_network(replace(work, weights=tmp_path / "a.pt", say=said.append), TOY, SHAPE)
+    said, context = [], toy_context(synthetic, tmp_path, from_scratch=False)
+    initial_network(replace(context, weights=tmp_path / "a.pt", say=said.append), TOY, CONFIG)
     assert "such as 'anchors'" in said[-1]

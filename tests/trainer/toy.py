@@ -7,11 +7,11 @@ import torch
 
 from pitviper.hub import Download
 from pitviper.specs.train import TrainSpec
-from pitviper_trainer.library.base import Head, Library
-from pitviper_trainer.library.lesson import Shape, batches
-from tests.trainer.helpers import assignment
+from pitviper_trainer.families.common.adapter import FamilyAdapter, Head
+from pitviper_trainer.families.common.data import NetworkConfig, batches
+from tests.trainer.helpers import train_context
 
-SHAPE = Shape(size="n", input_px=64, pretrained=False)
+CONFIG = NetworkConfig(size="n", input_px=64, pretrained=False)
 
 
 def toy_network(classes):
@@ -19,24 +19,24 @@ def toy_network(classes):
     return torch.nn.Sequential(*layers)
 
 
-def _fit(network, lesson, place, journal):
+def _fit(network, training_set, rank, loop):
     def prepare(example, step):
-        return torch.from_numpy(cv2.imread(str(lesson.examples[example].path), 0))[None, :9, :9] * torch.rand(())
+        return torch.from_numpy(cv2.imread(str(training_set.examples[example].path), 0))[None, :9, :9] * torch.rand(())
 
-    optimizer = torch.optim.Adam(network.parameters(), lesson.rate)
-    journal.watch(optimizer, network=network.state_dict())
-    for frames in batches(lesson, place, journal.steps, prepare, torch.stack):
-        journal.begin_step()
+    optimizer = torch.optim.Adam(network.parameters(), training_set.rate)
+    loop.watch(optimizer, network=network.state_dict())
+    for frames in batches(training_set, rank, loop.steps, prepare, torch.stack):
+        loop.begin_step()
         optimizer.zero_grad()
         loss = (network(frames) - 1).square().mean()
         loss.backward()
         optimizer.step()
-        journal.end_step(loss.detach(), {"square": loss.detach()})
+        loop.end_step(loss.detach(), {"square": loss.detach()})
     return network.state_dict()
 
 
-TOY = Library(
-    build=lambda family, shape, classes: toy_network(classes),
+TOY = FamilyAdapter(
+    build=lambda family, config, classes: toy_network(classes),
     heads=(Head(r"3\..*", last_rows=1),),
     coco=lambda family, size: Download("http://127.0.0.1:9/toy.pt", "toy.pt"),
     fit=_fit,
@@ -46,7 +46,7 @@ TOY = Library(
 )
 
 
-def toy_work(dataset, folder, replay=(), **changes):
+def toy_context(dataset, folder, replay=(), **changes):
     values = {"family": "yolo11", "from_scratch": True, "steps": 10, "batch_size": 2, "input_px": 64, **changes}
     spec = TrainSpec.parse(values, "test").resolved(len(dataset), fine_tuning=False, replaying=bool(replay))
-    return replace(assignment(dataset, folder, replay=replay), spec=spec)
+    return replace(train_context(dataset, folder, replay=replay), spec=spec)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class TrainContext:
     #: Resolved: nothing is left to a default.
     spec: TrainSpec
     #: Those of `init` come first, in its order.
@@ -58,4 +58,4 @@ class Trained:
 
 
 #: Each family's package has a function `train` of this type.
-Family = Callable[[Assignment], Trained]
+TrainFunction = Callable[[TrainContext], Trained]

@@ -13,10 +13,12 @@ from pitviper.model import ONNX_FILE, WEIGHTS_FILE, ModelCard, Stage, TrainingDa
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
 from pitviper_trainer.curves import CURVES_FOLDER, Curves
-from pitviper_trainer.family import Assignment, Family
+from pitviper_trainer.family import TrainContext, TrainFunction
 from pitviper_trainer.frames import MAX_HELD_OUT, split_frames, spread
 from pitviper_trainer.replay import builtin_replay
 from pitviper_trainer.threshold import default_threshold
+
+_LARGE_MODEL_PARAMETERS = 2_000_000
 
 
 def train_model(task: Task[TrainSpec]) -> Summary:
@@ -27,11 +29,11 @@ def train_model(task: Task[TrainSpec]) -> Summary:
 
     job, spec = task.job, task.spec
     assert spec.steps is not None
-    devices = choose_devices()
-    if spec.family_name == "pitnet" and len(devices) > 1:
-        task.say("pitnet trains on one device, so it takes the first")
+    family, devices = FAMILIES[spec.family_name], choose_devices()
+    if len(devices) > 1 and not family.multi_device:
+        task.say(f"{spec.family_name} trains on one device, so it takes the first")
         devices = devices[:1]
-    datasets = {role: [each.dataset() for each in job.all_inputs(role)] for role in ("train", "replay")}
+    datasets = {role: [source.dataset() for source in job.all_inputs(role)] for role in ("train", "replay")}
     init = job.input("init").path if job.all_inputs("init") else None
     if init is not None and spec.builtin_replay:
         task.say("replaying built-in rendered frames, so that the model keeps what it knows of other sites")
@@ -46,9 +48,9 @@ def train_model(task: Task[TrainSpec]) -> Summary:
     task.say(f"training {name} on {', '.join(map(str, devices))}: {len(frames):,} frames, {spec.steps:,} steps")
     if DRONE not in classes:
         task.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
-    family: Family = import_module(f"pitviper_trainer.{FAMILIES[spec.family_name].package}").train
+    train: TrainFunction = import_module(f"pitviper_trainer.families.{family.package}").train
     curves = Curves(job.store.under(CURVES_FOLDER))
-    work = Assignment(
+    context = TrainContext(
         spec=spec,
         classes=classes,
         frames=frames,
@@ -63,16 +65,16 @@ def train_model(task: Task[TrainSpec]) -> Summary:
         weights=job.input("weights").path if job.all_inputs("weights") else None,
     )
     with explaining_memory_errors():
-        trained = family(work)
+        trained = train(context)
     curves.record(trained.loss_history)
     task.write_bytes(WEIGHTS_FILE, trained.weights)
     task.write_bytes(ONNX_FILE, trained.onnx)
 
     real = [frame for frame in frames if not frame.synthetic]
-    judges = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
-    if spec.family_name != "pitnet":
+    threshold_frames = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
+    if trained.parameters > _LARGE_MODEL_PARAMETERS:
         task.say("choosing the default threshold on the CPU, which takes a large model minutes")
-    threshold, scores = default_threshold(trained.onnx, classes, judges or frames, torch.get_num_threads())
+    threshold, scores = default_threshold(trained.onnx, classes, threshold_frames or frames, torch.get_num_threads())
     return ModelCard(
         family=spec.family_name,
         classes=classes,
@@ -102,7 +104,7 @@ def _describe(role: str, dataset: Dataset) -> TrainingData:
 
 def _classes(inherited: tuple[str, ...], data: tuple[TrainingData, ...]) -> tuple[str, ...]:
     """The inherited classes keep their numbers. New ones follow: the drone first, then by name."""
-    new = {label for each in data for label in each.boxes} - set(inherited)
+    new = {label for described in data for label in described.boxes} - set(inherited)
     return (*inherited, *sorted(new, key=lambda label: (label != DRONE, label)))
 
 

@@ -1,14 +1,13 @@
 """Running several trainings at once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from pitviper.errors import PitviperError, explain
 from pitviper.jobs import Job, LocalLauncher, Progress, SharedLauncher, submit
+from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
-
-#: On one machine. Each holds up to 2 GB of frames.
-_MOST_PITNETS_AT_ONCE = 4
 
 
 def side_by_side(
@@ -19,11 +18,13 @@ def side_by_side(
 ) -> None:
     """Train these, given by title. With `failed`, a failure goes there and the others go on; else it stops all."""
     if not isinstance(shared, LocalLauncher):
-        return _in_lanes(jobs, len(jobs), shared, progress, failed)
-    pitnets = {title: job for title, job in jobs.items() if job.spec.family == "pitnet"}
-    _in_lanes(pitnets, _MOST_PITNETS_AT_ONCE, shared, progress, failed)
-    # Each of the other families fills a GPU, or the memory, by itself.
-    return _in_lanes({title: job for title, job in jobs.items() if title not in pitnets}, 1, shared, progress, failed)
+        _in_lanes(jobs, len(jobs), shared, progress, failed)
+        return
+    by_limit: dict[int, dict[str, Job[TrainSpec]]] = defaultdict(dict)
+    for title, job in jobs.items():
+        by_limit[FAMILIES[job.spec.family_name].max_parallel][title] = job
+    for max_parallel in sorted(by_limit, reverse=True):
+        _in_lanes(by_limit[max_parallel], max_parallel, shared, progress, failed)
 
 
 def _in_lanes(

@@ -11,6 +11,7 @@ from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import Seed, Spec, merged, read_yaml
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import EvaluateSpec
+from pitviper.specs.families import DEFAULT_FAMILY
 from pitviper.specs.render import CalibrateSpec, RenderSpec
 from pitviper.specs.study import Budget, StudySpec
 from pitviper.specs.train import Network, TrainSpec
@@ -136,7 +137,7 @@ class ExperimentSpec(Spec):
 
     @property
     def starts_from_shipped(self) -> bool:
-        if self.pretrain.family_name != "pitnet":
+        if self.pretrain.family_name != DEFAULT_FAMILY:
             return False
         if self.from_shipped is not None:
             return self.from_shipped

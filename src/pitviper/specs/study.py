@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from pitviper.specs.base import Seed, Spec
 from pitviper.specs.export import ExportSpec
-from pitviper.specs.families import FAMILIES, FamilyName
+from pitviper.specs.families import DEFAULT_FAMILY, FAMILIES, FamilyName
 
 Budget = Annotated[int, Field(ge=0, le=10_000)]
 #: Detectors times budgets times seeds. The paper has nine.
@@ -17,7 +17,7 @@ MAX_CELLS = 1000
 class DetectorChoice(Spec):
     """One family at one size. YAML may write its name alone, such as `pitnet` or `yolov13-n`."""
 
-    family: FamilyName = "pitnet"
+    family: FamilyName = DEFAULT_FAMILY
     size: str | None = None
     """One of the family's sizes. The default is its smallest."""
     weights: str | None = Field(None, min_length=1)
@@ -61,7 +61,11 @@ class StudySpec(Spec):
 
     @model_validator(mode="after")
     def _each_once(self) -> Self:
-        lists = {"detectors": [each.name for each in self.detectors], "budgets": self.budgets, "seeds": self.seeds}
+        lists = {
+            "detectors": [detector.name for detector in self.detectors],
+            "budgets": self.budgets,
+            "seeds": self.seeds,
+        }
         cells = 1
         for key, values in lists.items():
             cells *= len(values) or 1

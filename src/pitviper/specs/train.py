@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import Field, model_validator
 
 from pitviper.specs.base import JobSpec, Seed, Share, Spec
 from pitviper.specs.families import DEFAULT_FAMILY, FAMILIES, FamilyName
@@ -107,11 +107,6 @@ class Loss(Spec):
     """How much of a score stands for the box's expected overlap with the label."""
 
 
-#: Settings that only pitnet has, and those that only the other families have.
-_PITNET_KEYS = ("averaged_share", "network", "sampling", "augmentation", "loss")
-_LIBRARY_KEYS = ("size", "weights", "input_px")
-
-
 class TrainSpec(JobSpec):
     step: ClassVar[str] = "train"
     service: ClassVar[str] = "trainer"
@@ -169,12 +164,6 @@ class TrainSpec(JobSpec):
             raise ValueError(f"size: {self.family_name} comes in {', '.join(sizes)} (got {self.size!r:.60})")
         return self
 
-    @model_serializer(mode="wrap")
-    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A pitnet's identity does not depend on which settings the other families have."""
-        unused = (*_LIBRARY_KEYS, "from_scratch") if self.family_name == "pitnet" else ()
-        return {key: value for key, value in dump(self).items() if not (key in unused and self._is_default(key))}
-
     def _is_default(self, key: str) -> bool:
         return bool(getattr(self, key) == type(self).model_fields[key].default)
 
@@ -208,7 +197,7 @@ class TrainSpec(JobSpec):
         return self.parse({**kept, "family": family, "size": size}, "options")
 
     def epoch_steps(self, frames: int, *, replaying: bool) -> int:
-        """The steps in which a family other than pitnet sees each of its own frames once."""
+        """The steps in which a family that trains on whole frames sees each of its own once."""
         return math.ceil(round(frames / (self.batch * (1 - self.replay_share if replaying else 1)), 6))
 
     def resolved(self, frames: int, *, fine_tuning: bool, replaying: bool) -> Self:
@@ -218,7 +207,7 @@ class TrainSpec(JobSpec):
         changes |= {"family": self.family_name, "builtin_replay": builtin_replay}
         replaying = replaying or builtin_replay
         family = FAMILIES[self.family_name]
-        if (recipe := family.recipe) is None:
+        if (defaults := family.defaults) is None:
             schedule = FINE_TUNING if fine_tuning else FROM_SCRATCH
             own_crops = self.batch * (1 - self.replay_share if replaying else 1)
             steps = math.ceil((self.epochs or schedule.epochs) * frames * CROPS_PER_FRAME / own_crops)
@@ -230,12 +219,14 @@ class TrainSpec(JobSpec):
             changes["loss"] = {"class_weight": CLASS_WEIGHT if weight is None else weight}
             changes["from_scratch"] = False
         else:
-            steps = (self.epochs or recipe.epochs) * self.epoch_steps(frames, replaying=replaying)
-            rate, size = recipe.learning_rate, self.size or family.sizes[0]
-            changes |= {"size": size, "input_px": self.input_px or recipe.input_px[size]}
+            steps = (self.epochs or defaults.epochs) * self.epoch_steps(frames, replaying=replaying)
+            rate, size = defaults.learning_rate, self.size or family.sizes[0]
+            changes |= {"size": size, "input_px": self.input_px or defaults.input_px[size]}
         changes |= {"steps": self.steps or steps, "learning_rate": self.learning_rate or rate}
         return self.changed("options", changes)
 
 
-def _foreign_keys(family: str) -> tuple[str, ...]:
-    return _LIBRARY_KEYS if family == "pitnet" else _PITNET_KEYS
+def _foreign_keys(family: str) -> list[str]:
+    """The settings that other families have, and this one does not."""
+    special = dict.fromkeys(key for other in FAMILIES.values() for key in other.own_keys)
+    return [key for key in special if key not in FAMILIES[family].own_keys]

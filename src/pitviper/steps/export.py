@@ -8,6 +8,7 @@ from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
 from pitviper.model import load_trained_model
 from pitviper.specs.export import DATASET_FRAMES, DRAWN_FRAMES, ExportSpec
+from pitviper.specs.families import INT8_FAMILIES
 
 #: A TensorRT engine reserves memory for its largest batch, and more than this gains little on a T4.
 DEFAULT_ENGINE_BATCH = 8
@@ -16,8 +17,9 @@ DEFAULT_ENGINE_BATCH = 8
 def export_job(spec: ExportSpec, model: Path, output: Path, data: Dataset | None = None) -> Job[ExportSpec]:
     """Export `model`, and check the result on `data`, or else on frames that the worker draws."""
     card = load_trained_model(model)
-    if spec.precision == "int8" and card.family != "pitnet":
-        raise InputError(f"{model}: is a {card.family}, and int8 is for pitnet only; leave --precision out")
+    if spec.precision == "int8" and card.family not in INT8_FAMILIES:
+        able = " and ".join(INT8_FAMILIES)
+        raise InputError(f"{model}: is a {card.family}, and int8 is for {able} only; leave --precision out")
     if reason := card.unsupported.get(spec.runtime):
         raise InputError(f"{model}: {card.family} does not run on {spec.runtime}, as {reason}; export it as ONNX")
     if spec.max_batch and spec.max_batch > card.input.max_batch:

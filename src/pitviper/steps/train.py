@@ -56,6 +56,8 @@ def train_job(
 def _continuing(spec: TrainSpec, init: Path) -> TrainSpec:
     """The settings for going on from a model. Its weights stand in for any others."""
     card = load_trained_model(init)
+    if card.family not in FAMILIES:
+        raise InputError(f"{init}: is a {card.family!r:.60}, which this Pitviper cannot train; upgrade it")
     size = card.network.get("size")
     if spec.family not in (None, card.family) or spec.size not in (None, size):
         found = card.family if size is None else f"{card.family} of size {size}"
@@ -63,7 +65,7 @@ def _continuing(spec: TrainSpec, init: Path) -> TrainSpec:
     if DRONE not in card.classes:
         # The built-in frames would teach it that the drones in them are background.
         spec = spec.with_flags(builtin_replay=False)
-    if card.family == "pitnet":
+    if "network" in FAMILIES[card.family].own_keys:
         return spec.changed(str(init), {"family": card.family, "network": card.network})
     input_px = spec.input_px or card.network.get("input_px")
     start = {"family": card.family, "size": size, "input_px": input_px, "weights": None, "from_scratch": False}
@@ -72,10 +74,10 @@ def _continuing(spec: TrainSpec, init: Path) -> TrainSpec:
 
 def _least_input_px(spec: TrainSpec, datasets: Sequence[Dataset]) -> int:
     """The size at which small targets keep their pixels, and larger ones do not become small."""
-    recipe = FAMILIES[spec.family_name].recipe
-    assert recipe is not None
+    defaults = FAMILIES[spec.family_name].defaults
+    assert defaults is not None
     needed_px = [
-        recipe.full_size_px(sample.size_wh) * SMALL_TARGET_PX / max(side_px, SMALL_TARGET_PX)
+        defaults.full_size_px(sample.size_wh) * SMALL_TARGET_PX / max(side_px, SMALL_TARGET_PX)
         for dataset in datasets
         for sample in dataset.samples
         for side_px in sizes_wh(sample.boxes_xyxy).max(axis=1)

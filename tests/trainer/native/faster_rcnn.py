@@ -7,8 +7,8 @@ import torch
 from detectron2 import model_zoo
 from detectron2.modeling import build_model
 
-from pitviper_trainer.faster_rcnn.trainer import Frames
-from pitviper_trainer.library.lesson import Place, batches
+from pitviper_trainer.families.common.data import Rank, batches
+from pitviper_trainer.families.faster_rcnn.trainer import Frames
 
 
 def write_coco(family, size, path):
@@ -23,15 +23,15 @@ def write_coco(family, size, path):
     path.write_bytes(pickle.dumps({"model": arrays, "__author__": "a test"}, protocol=3))
 
 
-def predict(network, frame, shape):
+def predict(network, frame, config):
     height, width = frame.shape
-    size_hw = (shape.input_px, round(width * shape.input_px / height))
+    size_hw = (config.input_px, round(width * config.input_px / height))
     # detectron2 resizes with Pillow, which rounds to whole greys. Random weights would magnify that.
     image = torch.nn.functional.interpolate(torch.from_numpy(frame)[None, None].float(), size_hw, mode="bilinear")
     found = network([{"image": image[0].repeat(3, 1, 1), "height": height, "width": width}])[0]["instances"]
     return found.pred_boxes.tensor, found.scores, found.pred_classes
 
 
-def loaded_classes(lesson):
-    loader = batches(lesson, Place((torch.device("cpu"),)), 0, Frames(lesson).prepare, list)
+def loaded_classes(training_set):
+    loader = batches(training_set, Rank((torch.device("cpu"),)), 0, Frames(training_set).prepare, list)
     return [batch[0]["instances"].gt_classes.tolist() for batch in loader]

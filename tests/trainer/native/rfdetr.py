@@ -7,8 +7,8 @@ from rfdetr.config import RFDETRNanoConfig
 from rfdetr.models import PostProcess, build_model_from_config
 from torchvision.transforms import functional
 
-from pitviper_trainer.library.lesson import Place, batches
-from pitviper_trainer.rfdetr.trainer import Frames
+from pitviper_trainer.families.common.data import Rank, batches
+from pitviper_trainer.families.rfdetr.trainer import Frames
 
 
 def write_coco(family, size, path):
@@ -19,15 +19,15 @@ def write_coco(family, size, path):
     torch.save({"model": network.state_dict(), "args": Namespace(num_queries=300, group_detr=13)}, path)
 
 
-def predict(network, frame, shape):
-    image = functional.resize(functional.to_tensor(frame).repeat(3, 1, 1), [shape.input_px] * 2, antialias=False)
+def predict(network, frame, config):
+    image = functional.resize(functional.to_tensor(frame).repeat(3, 1, 1), [config.input_px] * 2, antialias=False)
     outputs = network(functional.normalize(image, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])[None])
     (found,) = PostProcess()(outputs, torch.tensor([frame.shape]))
     named = found["labels"] < outputs["pred_logits"].shape[2] - 1
     return found["boxes"][named], found["scores"][named], found["labels"][named]
 
 
-def loaded_classes(lesson):
-    frames = Frames(lesson)
-    loader = batches(lesson, Place((torch.device("cpu"),)), 0, frames.prepare, frames.collate)
+def loaded_classes(training_set):
+    frames = Frames(training_set)
+    loader = batches(training_set, Rank((torch.device("cpu"),)), 0, frames.prepare, frames.collate)
     return [targets[0]["labels"].tolist() for _, targets in loader]

@@ -8,9 +8,9 @@ from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils.nms import non_max_suppression
 from ultralytics.utils.ops import scale_boxes
 
-from pitviper_trainer.library.lesson import Place, batches
-from pitviper_trainer.yolo.loading import Frames
-from pitviper_trainer.yolo.yolov13 import Yolov13
+from pitviper_trainer.families.common.data import Rank, batches
+from pitviper_trainer.families.yolo.loading import Frames
+from pitviper_trainer.families.yolo.yolov13 import Yolov13
 
 
 def write_coco(family, size, path):
@@ -24,16 +24,16 @@ def write_coco(family, size, path):
     torch.save({"epoch": -1, "ema": None, "model": network.half(), "train_args": {"imgsz": 640}}, path)
 
 
-def predict(network, frame, shape):
-    square = LetterBox((shape.input_px,) * 2)(image=np.dstack([frame] * 3))
+def predict(network, frame, config):
+    square = LetterBox((config.input_px,) * 2)(image=np.dstack([frame] * 3))
     found = network(torch.from_numpy(square).permute(2, 0, 1)[None] / 255)
     (rows,) = non_max_suppression(found, 0.001, 0.7, multi_label=True, max_time_img=1000)
     return scale_boxes(square.shape[:2], rows[:, :4], frame.shape), rows[:, 4], rows[:, 5].long()
 
 
-def loaded_classes(lesson):
-    frames = Frames(lesson, get_cfg())
-    loader = batches(lesson, Place((torch.device("cpu"),)), 0, frames.prepare, frames.collate_fn)
+def loaded_classes(training_set):
+    frames = Frames(training_set, get_cfg())
+    loader = batches(training_set, Rank((torch.device("cpu"),)), 0, frames.prepare, frames.collate_fn)
     return [batch["cls"].flatten().long().tolist() for batch in loader]
 
 

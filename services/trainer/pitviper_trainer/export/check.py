@@ -47,7 +47,7 @@ def compare(
     source: Sequence[Detections], export: Sequence[Detections], threshold: float, labelled: Sequence[Sample] = ()
 ) -> Check:
     """By the labels, if the model finds enough of their drones; otherwise by the model's own detections."""
-    scores = np.sort(np.concatenate([each.scores for each in source]))[::-1]
+    scores = np.sort(np.concatenate([found.scores for found in source]))[::-1]
     cutoff = min(threshold, scores[: _LABELS_PER_FRAME * len(source)].min(initial=1))
     by_labels = _labelled_maps(labelled, source) if labelled else None
     maps: tuple[Maps | None, Maps | None]
@@ -55,7 +55,7 @@ def compare(
         against, boxes = "labels", sum(sample.labels.count(DRONE) for sample in labelled)
         maps = by_labels, _labelled_maps(labelled, export)
     else:
-        truths = [each.above(_least_label(each, cutoff)) for each in source]
+        truths = [found.above(_least_label(found, cutoff)) for found in source]
         boxes = sum(map(len, truths))
         against = "the model's own detections" if boxes else "scores alone"
         maps = (_agreement(truths, source, source), _agreement(truths, source, export)) if boxes else (None, None)
@@ -106,17 +106,17 @@ def _agreement(truths: Sequence[Detections], source: Sequence[Detections], found
     It is the whole area under the curve: COCO's 101 points charge 0.01 for the first miss, even among thousands.
     """
     samples, counted = [], []
-    weakest = min(each.scores.min(initial=1) for each in truths)
-    for labels, everything, each in zip(truths, source, found, strict=True):
+    weakest = min(labels.scores.min(initial=1) for labels in truths)
+    for labels, everything, answer in zip(truths, source, found, strict=True):
         # What the model itself put just under the labels' scores is neither a label nor a false alarm.
         left_out = everything.above(weakest * (1 - _NEAR_TIE))
         left_out = left_out.where(left_out.scores < labels.scores.min(initial=np.inf))
-        classes = sorted({*everything.labels, *each.labels})
-        truth_xyxy, boxes_xyxy = _apart(labels, classes), _apart(each, classes)
+        classes = sorted({*everything.labels, *answer.labels})
+        truth_xyxy, boxes_xyxy = _apart(labels, classes), _apart(answer, classes)
         nearest_label = iou(boxes_xyxy, truth_xyxy).max(axis=1, initial=0)
         keep = iou(boxes_xyxy, _apart(left_out, classes)).max(axis=1, initial=0) <= np.maximum(nearest_label, 0.5)
         samples.append(Sample("", (0, 0), truth_xyxy, (DRONE,) * len(labels)))
-        counted.append(Detections(boxes_xyxy[keep], each.scores[keep], (DRONE,) * int(keep.sum())))
+        counted.append(Detections(boxes_xyxy[keep], answer.scores[keep], (DRONE,) * int(keep.sum())))
     hits = match(samples, counted).overlaps
     precision = np.cumsum(hits, axis=1) / np.arange(1, hits.shape[1] + 1)
     areas = (precision * hits).sum(axis=1) / sum(map(len, truths))
@@ -133,8 +133,11 @@ def _apart(found: Detections, classes: list[str]) -> Floats:
 
 def _score_shift(source: Sequence[Detections], export: Sequence[Detections], cutoff: float) -> float:
     """Rank by rank within each frame, so that it does not matter how ties are broken."""
-    before, after = (
-        np.array([np.pad(np.sort(each.scores), (TOP_K - len(each), 0)) for each in side]) for side in (source, export)
-    )
+    before, after = _sorted_scores(source), _sorted_scores(export)
     shifts = np.abs(after - before)[np.maximum(before, after) >= cutoff]
     return float(shifts.mean()) if len(shifts) else 0.0
+
+
+def _sorted_scores(detections: Sequence[Detections]) -> Floats:
+    """[frames, TOP_K] in rising order, with zeros before those of a frame that has fewer."""
+    return np.array([np.pad(np.sort(found.scores), (TOP_K - len(found), 0)) for found in detections])

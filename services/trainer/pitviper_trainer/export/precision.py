@@ -29,10 +29,12 @@ def to_half(source: ModelProto) -> ModelProto:
     """A copy whose trunk computes in FP16. Inputs and outputs keep their types."""
     model = onnx.shape_inference.infer_shapes(source)
     graph = model.graph
-    constants = {each.name: each for each in graph.initializer}
-    floats = {each.name for each in graph.initializer if each.data_type == TensorProto.FLOAT}
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    floats = {tensor.name for tensor in graph.initializer if tensor.data_type == TensorProto.FLOAT}
     floats |= {
-        each.name for each in (*graph.input, *graph.value_info) if each.type.tensor_type.elem_type == TensorProto.FLOAT
+        value.name
+        for value in (*graph.input, *graph.value_info)
+        if value.type.tensor_type.elem_type == TensorProto.FLOAT
     }
     trunk = trunk_of(graph)
     nodes: list[NodeProto] = []
@@ -88,7 +90,7 @@ def with_rounding(half: ModelProto) -> ModelProto:
 
 def trunk_of(graph: GraphProto) -> set[int]:
     """The places of the nodes from the first layers on, up to but without the last ones."""
-    varying = {each.name for each in graph.input} - {each.name for each in graph.initializer}
+    varying = {tensor.name for tensor in graph.input} - {tensor.name for tensor in graph.initializer}
     learnt: set[str] = set()
     layers, after_a_layer = set(), set()
     for index, node in enumerate(graph.node):
@@ -101,7 +103,7 @@ def trunk_of(graph: GraphProto) -> set[int]:
         if index in layers or not learnt.isdisjoint(_inputs(node)):
             learnt.update(node.output)
             after_a_layer.add(index)
-    exact = {each.name for each in graph.output}
+    exact = {value.name for value in graph.output}
     for index, node in reversed(list(enumerate(graph.node))):
         if not exact.isdisjoint(node.output):
             after_a_layer.discard(index)
@@ -135,8 +137,8 @@ def _cast(name: str, result: str, to: int) -> NodeProto:
 def _rebuilt(model: ModelProto, nodes: list[NodeProto]) -> ModelProto:
     """The model with these nodes, and only the constants that they use."""
     graph, result = model.graph, ModelProto()
-    used = {name for node in nodes for name in _inputs(node)} | {each.name for each in graph.output}
-    constants = [each for each in graph.initializer if each.name in used]
+    used = {name for node in nodes for name in _inputs(node)} | {value.name for value in graph.output}
+    constants = [tensor for tensor in graph.initializer if tensor.name in used]
     result.CopyFrom(model)
     result.graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, constants))
     return result

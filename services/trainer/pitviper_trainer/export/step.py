@@ -134,9 +134,9 @@ def _frames(task: Task[ExportSpec], card: ModelCard) -> tuple[Iterator[Frame], S
     assert count is not None
     if task.job.all_inputs("data"):
         dataset = task.job.input("data").dataset()
-        places = [index * len(dataset) // count for index in range(count)]
+        positions = [index * len(dataset) // count for index in range(count)]
         is_ground_truth = dataset.labelled and not model_labelled(dataset.samples)
-        return map(dataset.frame, places), [dataset.samples[place] for place in places if is_ground_truth]
+        return map(dataset.frame, positions), [dataset.samples[index] for index in positions if is_ground_truth]
     # A last quarter of another, odd size shows a size that was frozen into the graph.
     odd_wh = spec.size_wh if card.input.frame_sizes else (max(spec.width // 2 + 3, 32), max(spec.height // 2 + 1, 32))
     return (drawn_frame(index, spec.size_wh if index < count - count // 4 else odd_wh) for index in range(count)), ()

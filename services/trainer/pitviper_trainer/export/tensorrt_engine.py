@@ -49,7 +49,9 @@ def _plan(tensorrt: Any, logger: Any, network: bytes, spec: ExportSpec) -> bytes
             (1, 1, spec.height, spec.width),
             (spec.max_batch, 1, spec.height, spec.width),
         )
-        shapes = ([free if size == -1 else size for size, free in zip(declared, each, strict=True)] for each in bounds)
+        shapes = (
+            [free if size == -1 else size for size, free in zip(declared, bound, strict=True)] for bound in bounds
+        )
         profile = builder.create_optimization_profile()
         profile.set_shape(ONNX_INPUT, *shapes)
         config.add_optimization_profile(profile)

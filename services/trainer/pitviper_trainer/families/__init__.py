@@ -1,0 +1,1 @@
+"""A package for each detector family. `pitviper.specs.families` lists them."""
