@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from pitviper.cli.running import Runner
 from pitviper.errors import ConflictError, InputError
 from pitviper.jobs import InProcessLauncher, Step, submit
+from pitviper.runner import JobRunner
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.store.fetching import local_copy
@@ -53,7 +53,7 @@ def test_a_model_in_a_bucket_is_not_deleted_to_make_room_for_its_own_fine_tuning
         bucket.write_bytes(key, data)
     frames = yolo_folder(tmp_path / "frames")
     with pytest.raises(InputError, match="its own input"):
-        Runner(None, overwrite=True).run(TrainSpec(), bucket.location, train=frames, init=f"{bucket.location}/")
+        JobRunner(overwrite=True).run(TrainSpec(), bucket.location, train=frames, init=f"{bucket.location}/")
     assert bucket.keys() == sorted(files)
 
 

@@ -157,6 +157,7 @@ def test_a_job_says_why_it_waits_and_why_it_failed(server, scheduler, client):
     scheduler.seen[f"{job.id}-1"] = Observation("failed", "OOMKilled")
     *_, last = watch
     assert (last.state, last.units_done, last.units_total, said[1:]) == ("failed", 30, 100, ["from 1"])
+    server.sweep()
     scheduler.launches.clear()
     assert client.get(job.id).error.startswith("OOMKilled")
     assert [line.text for line in client.logs(job.id, follow=True)] == ["from 0", "from 1"]
@@ -167,6 +168,19 @@ def test_workers_that_end_well_without_an_output_or_vanish_are_a_failure(schedul
     scheduler.seen[f"{quiet.id}-1"] = Observation("succeeded")
     scheduler.cancel(f"{gone.id}-1")
     assert [job.state for job in client.list()] == ["failed", "failed"]
+
+
+def test_reading_changes_nothing_and_reconciling_forgets_ended_launches(root, scheduler):
+    operations = Operations(root, scheduler, is_local=True)
+    crashed, lost = (operations.submit(Order(skies(seed=seed)))[0].id for seed in (0, 1))
+    scheduler.seen[f"{crashed}-1"] = Observation("failed", "OOMKilled")
+    scheduler.cancel(f"{lost}-1")
+    before, expected = contents(root.root), {crashed: "failed", lost: "pending"}
+    assert {job.id: operations.get(job.id).state for job in operations.all()} == expected
+    assert (contents(root.root), [*scheduler.launches]) == (before, [f"{crashed}-1"])
+    assert {job.id: job.state for job in operations.reconcile_all()} == expected
+    assert [*scheduler.launches] == [f"{lost}-1"]
+    assert Operations(root, scheduler).get(crashed).error.startswith("OOMKilled")
 
 
 def test_a_local_server_leaves_a_cluster_s_jobs_alone_and_has_its_folder_to_itself(root, client):
@@ -263,6 +277,6 @@ def test_a_waiting_order_that_an_upgrade_made_invalid_fails_alone(root, schedule
     attempt = operations.ledger.attempt(operations.ledger.record(old.id))
     attempt.write_json("order.json", attempt.read_json("order.json") | {"spec": {"retired": 1}})
     scheduler.launches.clear()
-    jobs = {job.id: job for job in operations.all()}
+    jobs = {job.id: job for job in operations.reconcile_all()}
     assert (jobs[old.id].state, jobs[new.id].state) == ("failed", "pending")
     assert "retired: unknown key" in jobs[old.id].error

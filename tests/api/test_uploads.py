@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -28,7 +29,7 @@ def workers_job(root, server):
     def plan(status):
         ledger = server.operations.ledger
         order = Order.from_json(ledger.attempt(ledger.record(status.id)).read_json("order.json"))
-        return job_of(order, fetch_inputs(root, order), print)
+        return job_of(order, fetch_inputs(root, order), Path(), print)
 
     return plan
 

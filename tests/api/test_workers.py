@@ -12,9 +12,11 @@ import pytest
 from pitviper import Client
 from pitviper.errors import InputError
 from pitviper.model import load_model
+from pitviper.runner import JobRunner
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.render import CalibrateSpec
 from pitviper.specs.run import RunSpec
+from pitviper.store.fetching import local_copy
 from tests.api.helpers import api_process, metrics_of, skies, yolo_folder
 from tests.core.helpers import contents, has_ended
 from tests.programs import program, wait_for
@@ -117,8 +119,9 @@ def test_cancelling_ends_the_workers(served):
         assert (client.get(job.id).state, server.children()) == ("cancelled", [])
 
 
-def test_an_experiment_runs_on_while_its_client_is_away(served, tmp_path):
-    experiment = {
+@pytest.fixture
+def experiment(tmp_path):
+    return {
         "real": str(yolo_folder(tmp_path / "real")),
         "val": str(yolo_folder(tmp_path / "val", seed=1)),
         "budget": 4,
@@ -128,6 +131,17 @@ def test_an_experiment_runs_on_while_its_client_is_away(served, tmp_path):
         "render": {"count": 12},
         "pretrain": {"steps": 2, "batch_size": 2, "network": {"widths": [8] * 5, "blocks": [0] * 5}},
     }
+
+
+def test_an_experiment_writes_to_a_bucket_with_no_server(bucket, experiment):
+    spec = RunSpec(experiment={key: value for key, value in experiment.items() if key != "real"})
+    manifest = JobRunner(workers=1).run(spec, bucket.where("run")).manifest
+    assert {"report.html", "results.json", "model/model.json"} <= set(manifest["files"])
+    assert bucket.under("run").keys() == sorted([*manifest["files"], "run.json"])
+    assert load_model(local_copy(bucket.where("run/model"))).classes[0] == "drone"
+
+
+def test_an_experiment_runs_on_while_its_client_is_away(served, experiment, tmp_path):
     with Client(served.address) as client:
         job = client.submit(RunSpec(experiment=experiment), "s3://pitviper/runs/a")
     with Client(served.address) as client:

@@ -22,6 +22,8 @@ from pitviper.store import Store, json_bytes
 
 _ID = re.compile(r"[a-z][a-z-]{0,30}-[0-9a-f]{12}")
 
+Ending = Literal["succeeded", "failed", "cancelled"]
+
 
 class Record(Spec):
     id: str
@@ -41,7 +43,7 @@ class Record(Spec):
 
 
 class Outcome(Spec):
-    state: Literal["succeeded", "failed", "cancelled"]
+    state: Ending
     ended_s: float
     error: str = ""
     bad_input: bool = False
@@ -96,17 +98,22 @@ class Ledger:
         values = self.attempt(record).find_json("outcome.json")
         return None if values is None else Outcome.parse(values, record.id)
 
-    def end(self, record: Record, state: Literal["succeeded", "failed", "cancelled"], **fields: Any) -> Outcome:
-        """End an attempt, unless it has ended. The first outcome stands, and is returned."""
+    def outcome_now(self, record: Record, state: Ending, **fields: Any) -> Outcome:
         done, total = self.progress(record)
         done = total if state == "succeeded" else done
-        outcome = Outcome(state=state, ended_s=time.time(), units_done=done, units_total=total, **fields)
+        return Outcome(state=state, ended_s=time.time(), units_done=done, units_total=total, **fields)
+
+    def end(self, record: Record, state: Ending, **fields: Any) -> Outcome:
+        """End an attempt, unless it has ended. The first outcome stands, and is returned."""
+        outcome = self.outcome_now(record, state, **fields)
         if self.attempt(record).create("outcome.json", json_bytes(outcome.model_dump())):
             self.state.delete(f"active/{record.id}")
         return self.outcome(record) or outcome
 
     def end_if_finished(self, record: Record) -> Outcome | None:
-        """End the attempt with success, if its output is whole."""
+        """The attempt's outcome. One that has none ends with success, if its output is whole."""
+        if outcome := self.outcome(record):
+            return outcome
         output, job_id = self.root.under(record.output), self.job_id(record.work)
         return self.end(record, "succeeded", job_id=job_id) if close_output(output, record.manifest, job_id) else None
 

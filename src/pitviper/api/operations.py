@@ -9,9 +9,9 @@ from pitviper.api.admission import admit
 from pitviper.api.ledger import Ledger, Outcome, Record
 from pitviper.api.order import Order
 from pitviper.api.places import address_of
-from pitviper.api.status import Status
+from pitviper.api.status import ENDED, Status
 from pitviper.errors import ConflictError, InputError, LimitError, NotFoundError, PitviperError, UnavailableError
-from pitviper.jobs.outputs import Claim, check_output, claim_output
+from pitviper.jobs.outputs import Claim, check_output, claim_output, whole_manifest
 from pitviper.jobs.scheduling import Launch, Observation, Scheduler
 from pitviper.specs.run import RunSpec
 from pitviper.store import Store
@@ -26,15 +26,17 @@ class Operations:
         """Local workers die with their server, so the next server starts them again."""
         self.root, self.ledger, self.address = root, Ledger(root), address_of(root)
         self._scheduler, self._is_local = scheduler, is_local
-        #: Only spares reading again what cannot change: by id, the record's tag and the status of an ended attempt.
-        self._ended: dict[str, tuple[str, Status]] = {}
+        #: Only spares reading again what cannot change: the status of an ended attempt, by its id and its record's tag.
+        self._ended: dict[tuple[str, str], Status] = {}
+        #: What the local scheduler holds, by the launch's name.
+        self._launched: dict[str, Record] = {}
 
     def submit(self, order: Order, is_wanted: Callable[[], bool] = lambda: True) -> tuple[Status, Submission]:
         """Find the job that this order asks for, resume it, or start it."""
         admitted = admit(self.root, order)
         order, ledger, output = admitted.order, self.ledger, self.root.under(admitted.order.output)
         earlier = ledger.find(admitted.id)
-        status = earlier and self._status(earlier)
+        status = earlier and self._reconcile(earlier)
         if status and not status.done:
             return status, "found"
         inputs, job_id = [self.root.where(key) for key in order.keys], ledger.job_id(admitted.work)
@@ -62,29 +64,42 @@ class Operations:
         first = ledger.add(record, order.to_json())
         if whole:
             ledger.end_if_finished(record)
-        status = self.get(record.id)
-        return status, "found" if whole or not first else "resumed" if earlier else "started"
+        status = self._reconcile(ledger.record(record.id))
+        if whole or not first:
+            return status, "found"
+        return status, "resumed" if earlier else "started"
 
     def get(self, id: str) -> Status:
+        """Like `all`, this changes nothing."""
         return self._status(self.ledger.record(id))
 
     def all(self, skip: int = 0) -> Iterator[Status]:
         """Every job, the latest first."""
-        versions = self.ledger.versions()
-        self._ended = {id: known for id, known in self._ended.copy().items() if versions.get(id) == known[0]}
-        for id, tag in list(versions.items())[skip:]:
+        for id, tag in list(self.ledger.versions().items())[skip:]:
             with suppress(NotFoundError):
-                known = self._ended.get(id)
-                status = known[1] if known and known[0] == tag else self.get(id)
-                if status.done:
-                    self._ended[id] = tag, status
-                yield status
+                yield self._ended.get((id, tag)) or self.get(id)
+
+    def reconcile_all(self) -> list[Status]:
+        """Start the jobs that a dying server accepted, and end those whose workers are gone. Returns every job."""
+        jobs = {}
+        for id, tag in self.ledger.versions().items():
+            with suppress(NotFoundError):
+                jobs[id, tag] = self._ended.get((id, tag)) or self._reconcile(self.ledger.record(id))
+        self._ended = {version: job for version, job in jobs.items() if job.done}
+        self.ledger.correct_active({job.id for job in jobs.values() if not job.done})
+        for name, record in self._launched.copy().items():
+            state = self._scheduler.observe(name).state
+            if state == "absent" or (state in ENDED and self.ledger.outcome(record)):
+                self._scheduler.cancel(name)
+                self._launched.pop(name, None)
+        return list(jobs.values())
 
     def cancel(self, id: str) -> None:
         """Its finished shards and checkpoints stay, so the same request resumes it. An ended job stays as it is."""
         record = self.ledger.record(id)
-        if self.ledger.outcome(record) is None and self.ledger.end_if_finished(record) is None:
+        if self.ledger.end_if_finished(record) is None and not self._status(record).done:
             self.ledger.end(record, "cancelled", error="the job was cancelled; repeat the request to resume")
+        self._reconcile(record)
         self._scheduler.cancel(record.launch_name)
         if record.step == RunSpec.step:
             for other in self.ledger.active():
@@ -113,27 +128,47 @@ class Operations:
         return record is not None and not self._status(record).done
 
     def _status(self, record: Record) -> Status:
-        facts = record.model_dump(exclude={"work", "manifest"})
-        facts["output"] = f"{self.address}/{record.output}"
         outcome = self.ledger.outcome(record)
-        if outcome is None:
-            # Read first: a launch that is absent although it was started is gone for good.
-            started = self.ledger.attempt(record).find_json("started.json")
-            seen = self._scheduler.observe(record.launch_name)
-            if started and started["local"] != self._is_local:
-                # A laptop's server may share a cluster's bucket. Neither can see the other's workers.
-                seen = Observation("running")
-            if seen.state == "absent" and (self._is_local or not started):
-                outcome = self._start(record)
-            elif seen.state in ("absent", "succeeded", "failed"):
-                outcome = self._conclude(record, seen.reason)
-            if outcome is None:
-                done, total = self.ledger.progress(record)
-                state = "pending" if seen.state == "absent" else seen.state
-                return Status(**facts, state=state, reason=seen.reason, units_done=done, units_total=total)
-        return Status(**facts, **outcome.model_dump(), manifest=record.manifest if outcome.job_id else "")
+        seen = None if outcome else self._observe(record)
+        if seen and seen.state in ENDED:
+            outcome = self.ledger.outcome(record) or self._silent_outcome(record, seen.reason)
+        facts = record.model_dump(exclude={"work", "manifest"}) | {"output": f"{self.address}/{record.output}"}
+        if outcome:
+            return Status(**facts, **outcome.model_dump(), manifest=record.manifest if outcome.job_id else "")
+        assert seen is not None
+        done, total = self.ledger.progress(record)
+        state = "pending" if seen.state == "absent" else seen.state
+        return Status(**facts, state=state, reason=seen.reason, units_done=done, units_total=total)
 
-    def _start(self, record: Record) -> Outcome | None:
+    def _observe(self, record: Record) -> Observation:
+        """Its workers' state, in which "absent" means that they are still to be started."""
+        # Read first: a launch that is absent although it was started is gone for good.
+        started = self.ledger.attempt(record).find_json("started.json")
+        if started and started["local"] != self._is_local:
+            # A laptop's server may share a cluster's bucket. Neither can see the other's workers.
+            return Observation("running")
+        seen = self._scheduler.observe(record.launch_name)
+        return Observation("failed") if seen.state == "absent" and started and not self._is_local else seen
+
+    def _silent_outcome(self, record: Record, reason: str) -> Outcome:
+        """For workers that have ended without a word, as when they ran out of memory or of tries."""
+        job_id = self.ledger.job_id(record.work)
+        if whole_manifest(self.root.under(record.output), record.manifest, job_id):
+            return self.ledger.outcome_now(record, "succeeded", job_id=job_id)
+        causes = [self.ledger.attempt(record).find_json("error.json"), reason]
+        cause = "; ".join(filter(None, causes)) or "its workers are gone, and its output is not whole"
+        return self.ledger.outcome_now(record, "failed", error=f"{cause} (see `pitviper jobs logs {record.id}`)")
+
+    def _reconcile(self, record: Record) -> Status:
+        """Start its workers if that is still to do, or record how they have ended."""
+        if self.ledger.outcome(record) is None and self._observe(record).state == "absent":
+            self._start(record)
+        status = self._status(record)
+        if status.done and self.ledger.end_if_finished(record) is None:
+            self.ledger.end(record, "failed", error=status.error)
+        return status
+
+    def _start(self, record: Record) -> None:
         attempt = self.ledger.attempt(record)
         arguments = ("-P", "-m", "pitviper.worker", self.address, record.id, str(record.attempt))
         try:
@@ -145,17 +180,11 @@ class Operations:
         except UnavailableError:
             raise
         except PitviperError as error:
-            return self.ledger.end(record, "failed", error=str(error), bad_input=isinstance(error, InputError))
+            self.ledger.end(record, "failed", error=str(error), bad_input=isinstance(error, InputError))
+            return
+        if self._is_local:
+            self._launched[record.launch_name] = record
         attempt.write_json("started.json", {"local": self._is_local})
         # Another server may have cancelled it before there was anything to end.
-        if outcome := self.ledger.outcome(record):
+        if self.ledger.outcome(record):
             self._scheduler.cancel(record.launch_name)
-        return outcome
-
-    def _conclude(self, record: Record, reason: str) -> Outcome:
-        """For workers that have ended without a word, as when they ran out of memory or of tries."""
-        if outcome := self.ledger.outcome(record) or self.ledger.end_if_finished(record):
-            return outcome
-        causes = [self.ledger.attempt(record).find_json("error.json"), reason]
-        cause = "; ".join(filter(None, causes)) or "its workers are gone, and its output is not whole"
-        return self.ledger.end(record, "failed", error=f"{cause} (see `pitviper jobs logs {record.id}`)")

@@ -100,8 +100,7 @@ class ApiServer:
     def sweep(self) -> None:
         """Look at every job: that starts those that a dying server accepted, and notes failures that nobody watches."""
         self._prepare()
-        self.metrics.jobs = jobs = list(self.operations.all())
-        self.operations.ledger.correct_active({job.id for job in jobs if not job.done})
+        self.metrics.jobs = self.operations.reconcile_all()
 
     def _prepare(self) -> None:
         if not self._ready:

@@ -71,7 +71,7 @@ def render(
     spec = RenderSpec.from_flags(**values | {name: value for name, value in flags.items() if value is not None})
 
     runner = Runner(server, workers, overwrite)
-    skies: Sequence[str | Path] = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene, overwrite)]
+    skies: Sequence[str | Path] = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene)]
     manifest = runner.run(spec, out, backgrounds=skies, meshes=mesh, scene=scene).manifest
 
     result = {key: manifest[key] for key in ("images", "empty_images", "boxes", "unseen_targets")}
@@ -84,9 +84,7 @@ def render(
     )
 
 
-def _own_backgrounds(
-    runner: Runner, spec: RenderSpec, out: str, meshes: list[Path], scene: Path | None, overwrite: bool
-) -> str:
+def _own_backgrounds(runner: Runner, spec: RenderSpec, out: str, meshes: list[Path], scene: Path | None) -> str:
     """The location of procedural backgrounds for these frames."""
     skies = backgrounds_for(spec)
     # Refuse what can be refused before minutes go into backgrounds.
@@ -98,7 +96,7 @@ def _own_backgrounds(
     if runner.server:
         return runner.run(skies, None).location
     # The frames that lie there may prove to be another job's, and a refusal must leave nothing among them.
-    if is_remote(out) or (is_output(Path(out)) and not is_inside and not overwrite):
+    if is_remote(out) or (is_output(Path(out)) and not is_inside and not runner.overwrite):
         return runner.run(skies, cache_folder() / "inputs" / backgrounds_job(skies, Path()).id).location
     return runner.run(skies, inside).location
 

@@ -30,7 +30,7 @@ def run(
     experiment: Annotated[Path | None, typer.Argument(help="A YAML file of settings. Flags hold over it.")] = None,
     out: Annotated[
         str | None,
-        typer.Option(help="A folder for the result; with --server, also s3://.", parser=job_output, metavar="PLACE"),
+        typer.Option(help="A folder or an s3:// location for the result.", parser=job_output, metavar="PLACE"),
     ] = None,
     real: Annotated[
         str | None, typer.Option(help="Labelled frames from your camera. Default: synthetic only.", metavar="DATASET")
@@ -57,11 +57,9 @@ def run(
         return _show_plan(spec, as_json)
     if out is None:
         raise InputError("--out: is missing; give a folder for the models and the report")
-    if server:
+    if server or is_remote(out):
         runner = Runner(server, workers, overwrite)
         results = runner.read_json(runner.run(RunSpec(experiment=spec), out), "results.json")
-    elif is_remote(out):
-        raise InputError(f"--out: {out} is not a local path; give a folder on this machine, or add --server")
     else:
         from pitviper.experiment.driver import run_experiment
 

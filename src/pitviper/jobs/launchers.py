@@ -1,24 +1,25 @@
 """Ways to get a job's shards run."""
 
+import functools
 import json
 import math
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from typing import Any, Protocol
 
 from pitviper.errors import InputError, MissingExtraError, PitviperError
 from pitviper.jobs.job import Job
 from pitviper.jobs.outputs import JOB_KEY
+from pitviper.jobs.processes import Batch, Process, how_it_ended
 from pitviper.jobs.progress import Advance
 from pitviper.jobs.worker import EVENT_PREFIX, Step, run_shard
 from pitviper.specs.base import JobSpec
@@ -26,6 +27,7 @@ from pitviper.specs.base import JobSpec
 Say = Callable[[str], None]
 
 CPU_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
+_CANCELLED = "the job was cancelled; repeat the command to resume"
 
 
 class Launcher(Protocol):
@@ -70,7 +72,7 @@ class LocalLauncher:
         self.workers = workers or usable_cores()
         self._log = log
         self._lock = threading.Lock()
-        self._running: set[subprocess.Popen[str]] = set()
+        self._batches: set[Batch] = set()
         self._cancelled = False
 
     def divided(self, jobs: int) -> tuple[int, "LocalLauncher"]:
@@ -81,8 +83,8 @@ class LocalLauncher:
     def cancel(self) -> None:
         with self._lock:
             self._cancelled = True
-            for process in self._running:
-                process.kill()
+            for batch in self._batches:
+                batch.cancel(PitviperError(_CANCELLED))
 
     def check(self, spec: JobSpec) -> None:
         python = interpreter(spec)
@@ -95,39 +97,22 @@ class LocalLauncher:
         threads = str(max(1, min(self.workers, usable_cores()) // len(shards)))
         limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
         environment = {**os.environ, **dict.fromkeys(limits, threads)}
-        started: list[subprocess.Popen[str]] = []
-        stopped = threading.Event()
-
-        def run_worker(shard: int) -> None:
-            # -P keeps a stray module in the user's current folder from shadowing a library.
-            command = [interpreter(job.spec), "-P", "-m", worker_module(job.spec)]
-            with self._lock:
-                if stopped.is_set() or self._cancelled:
-                    raise PitviperError(f"the {job.spec.step} job was cancelled; repeat the command to resume")
-                process = subprocess.Popen(
-                    [*command, str(job.output.absolute() / JOB_KEY), "--shard", str(shard), "--while-stdin-open"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    env=environment,
-                    encoding="utf-8",
-                    errors="replace",
-                )
-                started.append(process)
-                self._running.add(process)
-            with process:
-                _follow(process, job.spec.step, advance, say, self._log)
-
+        # -P keeps a stray module in the user's current folder from shadowing a library.
+        command = [interpreter(job.spec), "-P", "-m", worker_module(job.spec), str(job.output.absolute() / JOB_KEY)]
+        commands = [([*command, "--shard", str(shard)], environment) for shard in shards]
+        follow = functools.partial(_follow, step=job.spec.step, advance=advance, say=say, log=self._log)
         with ThreadPoolExecutor(self.workers) as pool:
+            with self._lock:
+                if self._cancelled:
+                    raise PitviperError(_CANCELLED)
+                batch = Batch(pool, commands, follow, stdout=PIPE, stderr=STDOUT, encoding="utf-8", errors="replace")
+                self._batches.add(batch)
             try:
-                for future in as_completed([pool.submit(run_worker, shard) for shard in shards]):
-                    future.result()
+                batch.wait()
             finally:
+                batch.cancel()
                 with self._lock:
-                    stopped.set()
-                    self._running.difference_update(started)
-                    for process in started:
-                        process.kill()
+                    self._batches.remove(batch)
 
 
 def usable_cores() -> int:
@@ -158,7 +143,7 @@ def _check_modules(spec: JobSpec) -> None:
             raise MissingExtraError(module, spec.extra())
 
 
-def _follow(process: subprocess.Popen[str], step: str, advance: Advance, say: Say, log: Say) -> None:
+def _follow(process: Process, step: str, advance: Advance, say: Say, log: Say) -> None:
     """Pass on a worker's events until it ends, and raise if it failed."""
     assert process.stdout is not None
     tail: deque[str] = deque(maxlen=30)
@@ -179,9 +164,7 @@ def _follow(process: subprocess.Popen[str], step: str, advance: Advance, say: Sa
         return
     if message is not None:
         raise (InputError if code == InputError.exit_code else PitviperError)(message)
-    if code < 0:
-        raise PitviperError(
-            f"a {step} worker was stopped by {signal.Signals(-code).name}; repeat the command to resume "
-            "(with fewer --workers, if memory ran out)"
-        )
-    raise PitviperError(f"a {step} worker failed with exit code {code}:\n{''.join(tail).rstrip()}")
+    rest = "; repeat the command to resume (with fewer --workers, if memory ran out)"
+    if code > 0:
+        rest = f":\n{''.join(tail).rstrip()}"
+    raise PitviperError(f"a {step} worker {how_it_ended(code)}{rest}")

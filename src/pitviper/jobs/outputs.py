@@ -108,12 +108,17 @@ def write_manifest(output: Store, name: str, manifest: Manifest) -> None:
     output.write_json(name, manifest)
 
 
-def close_output(output: Store, name: str, job_id: str) -> Manifest | None:
-    """If this job's output is whole, remove its receipts and checkpoints, and return its manifest."""
+def whole_manifest(output: Files, name: str, job_id: str) -> Manifest | None:
+    """This job's manifest, if all its files are there at their sizes."""
     manifest = stored_manifest(output, name)
-    if not manifest or manifest["job"]["id"] != job_id or any(altered_files(output, manifest["files"])):
-        return None
-    output.under(WORK_FOLDER).clear()
+    is_whole = manifest and manifest["job"]["id"] == job_id and not any(altered_files(output, manifest["files"]))
+    return manifest if is_whole else None
+
+
+def close_output(output: Store, name: str, job_id: str) -> Manifest | None:
+    """As `whole_manifest`. The receipts and checkpoints of a whole output are removed."""
+    if manifest := whole_manifest(output, name, job_id):
+        output.under(WORK_FOLDER).clear()
     return manifest
 
 

@@ -7,6 +7,8 @@ from pitviper.specs.base import JobSpec
 
 #: Tells a worker which of its job's workers it is. Kubernetes sets it in the pods of an Indexed Job.
 INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
+#: Tells the experiment's driver its own operation, and where its inputs lie in the store.
+CONTEXT_VARIABLE = "PITVIPER_OPERATION"
 #: A worker's exit code for bad input or a cancelled job, when another try would be in vain.
 NO_RETRY_EXIT_CODE = 2
 

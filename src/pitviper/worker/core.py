@@ -1,11 +1,19 @@
 """The worker of the steps that need no service: scoring a model, and driving an experiment."""
 
+import json
+import os
+import tempfile
+from pathlib import Path
+
 from pitviper.jobs import Step, Task, worker_main
+from pitviper.jobs.progress import Lines
+from pitviper.jobs.scheduling import CONTEXT_VARIABLE
 from pitviper.jobs.worker import Summary
 from pitviper.runtime import Detector
 from pitviper.specs.evaluate import EvaluateSpec
+from pitviper.specs.run import RunSpec
 from pitviper.steps.evaluate import evaluate
-from pitviper.worker.driver import RUN
+from pitviper.store import WORKER_PATIENCE_S
 
 
 def _evaluate(task: Task[EvaluateSpec]) -> Summary:
@@ -13,5 +21,19 @@ def _evaluate(task: Task[EvaluateSpec]) -> Summary:
     return {"evaluation": evaluate(task.spec, dataset, detector, task.advance)}
 
 
+def _drive(task: Task[RunSpec]) -> Summary:
+    """The experiment's steps are jobs of the same server, so a new driver finds them again."""
+    from pitviper.client import Client, ServerLauncher
+    from pitviper.experiment.job import run_as_job
+
+    context = json.loads(os.environ[CONTEXT_VARIABLE])
+    with tempfile.TemporaryDirectory() as scratch, Client(connect_s=WORKER_PATIENCE_S) as client:
+        folder = Path(scratch, "run")
+        client.uploads.known.update({Path(path): location for path, location in context["origins"].items()})
+        run_as_job(task, folder, ServerLauncher(client, parent=context["id"]), Lines(task.say), context["origins"])
+    steps = {path.relative_to(folder).as_posix(): place for path, place in client.uploads.downloaded.items()}
+    return {"steps": dict(sorted(steps.items()))}
+
+
 if __name__ == "__main__":
-    worker_main(Step(EvaluateSpec, _evaluate), RUN)
+    worker_main(Step(EvaluateSpec, _evaluate), Step(RunSpec, _drive))

@@ -1,8 +1,6 @@
 """From an order to its job. Workers do this, since only they have the data, and know whether they have a GPU."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +8,11 @@ from pitviper.api.order import Order
 from pitviper.api.places import Holding, unit_of
 from pitviper.errors import ForbiddenError, InputError
 from pitviper.jobs import Job
-from pitviper.jobs.progress import Advance
+from pitviper.jobs.progress import Lines
 from pitviper.steps.kinds import Sources, kind_of
 from pitviper.steps.render import buffers_of
 from pitviper.store import FolderStore, Store
 from pitviper.store.fetching import fetch
-
-
-@dataclass(frozen=True)
-class _Remarks:
-    tell: Callable[[str], None]
-
-    def say(self, message: str) -> None:
-        self.tell(message)
-
-    @contextmanager
-    def bar(self, title: str, total: int, done: int = 0) -> Iterator[Advance]:
-        yield lambda units: None
 
 
 def fetch_inputs(root: Store, order: Order) -> dict[str, Path]:
@@ -51,7 +37,7 @@ def job_of(order: Order, paths: dict[str, Path], output: Path, say: Callable[[st
         inputs = (each.model_copy(update={"location": str(paths[each.location])}) for each in order.plan.inputs)
         return order.planned_job(output, tuple(inputs))
     places = {role: [paths[key] for key in keys] for role, keys in order.inputs.items()}
-    return kind_of(order.spec).plan(order.spec, Sources(places, order.reading, _Remarks(say)), output)
+    return kind_of(order.spec).plan(order.spec, Sources(places, order.reading, Lines(say)), output)
 
 
 def _check_buffers(mesh: Path, folder: Path) -> None:

@@ -20,13 +20,11 @@ from pitviper.api.order import Order
 from pitviper.api.places import address_of
 from pitviper.errors import InputError, MissingExtraError, PitviperError, explain
 from pitviper.jobs import LocalLauncher
-from pitviper.jobs.scheduling import INDEX_VARIABLE, NO_RETRY_EXIT_CODE
+from pitviper.jobs.scheduling import CONTEXT_VARIABLE, INDEX_VARIABLE, NO_RETRY_EXIT_CODE
 from pitviper.store import WORKER_PATIENCE_S, open_store
 from pitviper.worker.journal import Journal
 from pitviper.worker.planning import fetch_inputs, job_of
 
-#: Tells the experiment's driver its own operation, and where its inputs lie in the store.
-CONTEXT_VARIABLE = "PITVIPER_OPERATION"
 _LAST_WORDS_S = 3
 
 
@@ -64,14 +62,14 @@ class Worker:
         """The exit code."""
         ledger, record, journal = self._ledger, self._record, self._journal
         try:
-            if ledger.outcome(record) is None and ledger.end_if_finished(record) is None:
+            if ledger.end_if_finished(record) is None:
                 threading.Thread(target=journal.keep, args=(self._stop_unless_succeeded,), daemon=True).start()
                 self._work()
                 journal.flush()
                 ledger.end_if_finished(record)
         except Exception as error:
             # Two workers can both begin the manifest. The first removes the files that the second is reading.
-            if ledger.outcome(record) is None and ledger.end_if_finished(record) is None and self._may_retry(error):
+            if ledger.end_if_finished(record) is None and self._may_retry(error):
                 return 1
         finally:
             self._folder.cleanup()
