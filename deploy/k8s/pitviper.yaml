@@ -358,6 +358,7 @@ spec:
             - {name: OPENCV_FOR_THREADS_NUM, value: $(OMP_NUM_THREADS)}
             - name: PITVIPER_TOKEN
               valueFrom: {secretKeyRef: {name: pitviper-token, key: token}}
+            - {name: PITVIPER_ALLOW_PLAINTEXT, value: "1"}
             - {name: PITVIPER_RELEASE, value: pitviper}
             - {name: PITVIPER_KUBERNETES_ACCOUNT, value: /etc/pitviper/account}
           ports:
@@ -444,7 +445,7 @@ spec:
               app.kubernetes.io/instance: "pitviper"
               app.kubernetes.io/component: inference
       initContainers:
-        # Triton refuses a repository that does not exist yet.
+        # The service and Triton refuse a registry that does not exist yet.
         - name: registry
           image: registry.example.com/team/pitviper-inference:0.2.0
           imagePullPolicy: IfNotPresent
@@ -536,6 +537,7 @@ spec:
             - {name: OPENCV_FOR_THREADS_NUM, value: $(OMP_NUM_THREADS)}
             - name: PITVIPER_TOKEN
               valueFrom: {secretKeyRef: {name: pitviper-token, key: token}}
+            - {name: PITVIPER_ALLOW_PLAINTEXT, value: "1"}
             - {name: PITVIPER_REGISTRY, value: "s3://pitviper/registry"}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
           ports:

@@ -58,7 +58,7 @@ def test_the_cpu_values_ask_for_no_card_and_serve_onnx_in_process():
     assert not {"flux", "tensorrt"} & set(found)
     (promotion,) = (pod for name, pod in found.items() if name.startswith("promote"))
     for pod, word in ((found["inference"], "--triton"), (promotion, "--engine")):
-        (only,) = containers(pod).values()
+        (only,) = (container for name, container in containers(pod).items() if name != "registry")
         assert not any(argument.startswith(word) for argument in only["args"])
 
 
@@ -85,6 +85,14 @@ def test_each_pod_gets_only_the_secrets_that_it_needs():
     for pod in found.values():
         assert pod["automountServiceAccountToken"] is False
         assert all(each["securityContext"]["readOnlyRootFilesystem"] for each in containers(pod).values())
+
+
+def test_the_token_travels_in_clear_only_while_the_values_allow_it():
+    for options, allowed in (((), "1"), (("--set=tls.secretName=tls",), None)):
+        found = pods(rendered(*options))
+        for name in ("api", "inference"):
+            assert variables(containers(found[name])[name]).get("PITVIPER_ALLOW_PLAINTEXT") == allowed
+    assert "token in clear" in template("--set=tls.allowPlaintext=false").stderr
 
 
 def test_trainers_have_shared_memory_and_the_model_cache():

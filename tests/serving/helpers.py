@@ -157,12 +157,14 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, config=None, env=None):
+def serving(*arguments, config=None, env=None, files=None):
     """`config` is what a --config file would hold. The server must end by itself, and well, when it is asked to."""
     with tempfile.TemporaryDirectory() as folder:
         log, settings = Path(folder, "log"), Path(folder, "serve.yaml")
         settings.write_text(yaml.safe_dump({"threads": 1, "http_port": 0, "grpc_port": 0, **(config or {})}))
         command = [sys.executable, "-m", "pitviper", "serve", "--json", "--config", settings, *map(str, arguments)]
+        if files:
+            command = ["prlimit", f"--nofile={files}", *command]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PITVIPER_")}
         environment |= {"PITVIPER_CACHE": folder, **(env or {})}
         with (

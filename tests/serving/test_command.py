@@ -39,6 +39,8 @@ def test_the_registrys_variable_gives_way_to_a_model_in_the_settings(model, tmp_
     ("settings", "cause"),
     [
         ({"host": "0.0.0.0"}, "needs a token"),
+        ({"cameras": {"north": "a.mp4"}, "zones": {"nroth": []}}, "did you mean north"),
+        ({"cameras": {"north": "a.mp4"}, "zones": {"north": [], "North": []}}, "did you mean north"),
         ({"registry": "elsewhere"}, "give only one"),
         ({"triton": "127.0.0.1:1"}, "from a registry"),
         ({"model": "absent"}, "no such folder"),
@@ -48,6 +50,16 @@ def test_the_registrys_variable_gives_way_to_a_model_in_the_settings(model, tmp_
 def test_settings_that_cannot_work_are_refused_before_anything_listens(model, settings, cause):
     with pytest.raises(InputError, match=cause):
         serve(ServeSpec(**{"model": str(model), **settings}), None, None, pytest.fail)
+
+
+@pytest.mark.parametrize("command", [("serve",), ("api", "--store", "store")])
+def test_other_machines_are_served_in_clear_only_on_request(cli, monkeypatch, tmp_path, command):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PITVIPER_TOKEN", "opens")
+    assert "--allow-plaintext" in cli(*command, "--host", "0.0.0.0", code=2).stderr
+    # A later mistake ends each command before it listens.
+    later = ("--model", "absent") if command == ("serve",) else ("--launcher", "absent")
+    assert "absent" in cli(*command, "--host", "0.0.0.0", "--allow-plaintext", *later, code=2).stderr
 
 
 def test_paths_in_a_settings_file_are_relative_to_it(tmp_path):

@@ -20,6 +20,8 @@ tls:
   # A Secret with tls.crt, tls.key and ca.crt, with which the API and the inference service speak TLS themselves.
   # The certificate must name both Services (RELEASE-api and RELEASE-inference) and whatever clients dial.
   secretName: ""
+  # Without that Secret, pods send each other the token in clear, within the cluster's network. False refuses that.
+  allowPlaintext: true
 
 s3:
   bucket: pitviper

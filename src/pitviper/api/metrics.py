@@ -1,21 +1,16 @@
 """What a server tells Prometheus. The gauges come from the store, so every replica has the same."""
 
-import socket
-import threading
 import time
 from collections import Counter as Tally
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from socketserver import ThreadingMixIn
 from typing import Any
-from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
 import grpc
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, make_wsgi_app
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from pitviper.api.status import STATES, Status
-from pitviper.errors import InputError
 from pitviper.steps.kinds import KINDS
 
 
@@ -76,33 +71,3 @@ class Metrics(Collector):
             (job for job in jobs if job.state == "succeeded"),
             lambda own: max((job.ended_s or 0, (job.ended_s or 0) - job.created_s) for job in own)[1],
         )
-
-
-class _Quiet(WSGIRequestHandler):
-    timeout = 10
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-
-def serve_metrics(metrics: Metrics, host: str, port: int, is_ready: Callable[[], bool]) -> WSGIServer:
-    """/metrics, and the probes /healthz and /readyz. They tell no names or data, and need no token."""
-    scrape = make_wsgi_app(metrics.registry)
-
-    def app(environ: dict[str, Any], start_response: Any) -> Any:
-        if environ["PATH_INFO"] == "/metrics":
-            return scrape(environ, start_response)
-        probes = {"/healthz": "200 OK", "/readyz": "200 OK" if is_ready() else "503 Service Unavailable"}
-        start_response(status := probes.get(environ["PATH_INFO"], "404 Not Found"), [("Content-Type", "text/plain")])
-        return [status.encode()]
-
-    class Server(ThreadingMixIn, WSGIServer):
-        daemon_threads = True
-        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-
-    try:
-        server = make_server(host.strip("[]"), port, app, Server, _Quiet)
-    except OSError as error:
-        raise InputError(f"--metrics-port: {host}:{port} cannot be used ({error.strerror}); choose another") from None
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 import grpc
-from filelock import FileLock, Timeout
 from google.longrunning import operations_proto_pb2
 from google.protobuf import message_factory
 
@@ -15,14 +14,16 @@ from pitviper.api.file_calls import FileCalls
 from pitviper.api.job_calls import MAX_WAITING_CALLS, JobCalls
 from pitviper.api.local import LocalScheduler
 from pitviper.api.messages import JOB_SERVICES
-from pitviper.api.metrics import Metrics, serve_metrics
+from pitviper.api.metrics import Metrics
 from pitviper.api.operations import Operations
 from pitviper.api.places import STATE_FOLDER
-from pitviper.errors import InputError, PitviperError, UnavailableError
+from pitviper.api.probes import serving_probes
+from pitviper.errors import ConflictError, InputError, PitviperError, UnavailableError
 from pitviper.jobs.scheduling import Scheduler
 from pitviper.rpc.access import SERVER_VARIABLE, TOKEN_VARIABLE, host_and_port
 from pitviper.rpc.serving import Tls, start_server
-from pitviper.store import FolderStore, Store
+from pitviper.store import Store
+from pitviper.store.lease import lease
 from pitviper.v1 import files_pb2, jobs_pb2
 
 MAX_REQUEST_BYTES = 16 * 2**20
@@ -44,6 +45,7 @@ class ApiServer:
         metrics_port: int = 0,
         token: str | None = None,
         tls: Tls | None = None,
+        allow_plaintext: bool = False,
     ) -> None:
         local = scheduler if isinstance(scheduler, LocalScheduler) else None
         self.operations = Operations(root, scheduler, is_local=local is not None)
@@ -54,14 +56,14 @@ class ApiServer:
         answers[jobs_pb2.DESCRIPTOR.services_by_name["JobService"]] = jobs.__getattribute__
         answers[files_pb2.DESCRIPTOR.services_by_name["FileService"]] = FileCalls(root).__getattribute__
 
-        # Wrong credentials end the command now. A store that is only down does not.
-        try:
-            self._prepare()
-        except UnavailableError as error:
-            _log.warning("%s", error)
+        self._is_local, self._leased = local is not None, ExitStack()
         with ExitStack() as stack:
-            if local and isinstance(root, FolderStore):
-                stack.enter_context(_only_server(root))
+            stack.enter_context(self._leased)
+            # Wrong credentials end the command now. A store that is only down does not.
+            try:
+                self._prepare()
+            except UnavailableError as error:
+                _log.warning("%s", error)
             running = start_server(
                 host,
                 port,
@@ -69,6 +71,7 @@ class ApiServer:
                 [service.full_name for service in answers],
                 token=token,
                 tls=tls,
+                allow_plaintext=allow_plaintext,
                 # For the drivers on this machine, which the certificate need not name.
                 plain_loopback=local is not None and tls is not None,
                 observer=self.metrics.note_call,
@@ -76,11 +79,11 @@ class ApiServer:
                 max_message_bytes=MAX_REQUEST_BYTES,
             )
             stack.callback(running.stop, _GRACE_S)
-            http = serve_metrics(self.metrics, host, metrics_port, lambda: self._ready)
-            stack.callback(http.server_close)
-            stack.callback(http.shutdown)
+            self.port = running.port
+            self.metrics_port = stack.enter_context(
+                serving_probes(self.metrics.registry, host, metrics_port, lambda: self._ready)
+            )
             stack.callback(self._closed.set)
-            self.port, self.metrics_port = running.port, http.server_port
             own_host = "127.0.0.1" if host in ("0.0.0.0", "::", "[::]") else host
             #: Reaches this server from this machine.
             self.address = f"{'grpcs' if tls else 'grpc'}://{host_and_port(own_host, self.port)}"
@@ -105,6 +108,8 @@ class ApiServer:
     def _prepare(self) -> None:
         if not self._ready:
             self.operations.root.prepare()
+            if self._is_local:
+                self._leased.enter_context(_only_server(self.operations.root))
         self._ready = self.metrics.store_up = True
 
     def _sweep_until_closed(self) -> None:
@@ -118,17 +123,14 @@ class ApiServer:
 
 
 @contextmanager
-def _only_server(root: FolderStore) -> Iterator[None]:
+def _only_server(root: Store) -> Iterator[None]:
     """A second local server would start the first one's jobs again."""
-    lock = FileLock(root.path(f"{STATE_FOLDER}/server.lock"), blocking=False, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"--store: another server is using {root.root}; use that one, or another folder") from None
-    try:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(lease(root.under(STATE_FOLDER)))
+        except ConflictError:
+            raise InputError(f"--store: another server is using {root.location}; use that one, or another") from None
         yield
-    finally:
-        lock.release()
 
 
 def _handlers(service: Any, answer_to: Callable[[str], Any]) -> grpc.GenericRpcHandler:

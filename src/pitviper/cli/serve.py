@@ -3,11 +3,13 @@
 import logging
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from pitviper.cli.api import AllowPlaintext
 from pitviper.cli.evaluate import MinScore
 from pitviper.cli.flags import MODEL_HELP
 from pitviper.cli.models import RegistryLocation
@@ -48,19 +50,20 @@ def serve(
     zone_file: Annotated[str | None, _option("Keep the zones drawn on the page here.", "FILE", "Cameras")] = None,
     alarms: Annotated[str | None, _option("Keep frames with a drone here, as a dataset.", "DIR", "Cameras")] = None,
     host: Annotated[
-        str | None, _option("Default: 127.0.0.1. Any other needs PITVIPER_TOKEN.", "ADDRESS", "Network")
+        str | None, _option("Default: 127.0.0.1. Any other needs PITVIPER_TOKEN and TLS.", "ADDRESS", "Network")
     ] = None,
     http_port: Annotated[int | None, _option("Default: 8080. 0 takes a free one.", "N", "Network")] = None,
     grpc_port: Annotated[int | None, _option("Default: 50052. 0 takes a free one.", "N", "Network")] = None,
     tls_cert: Annotated[Path | None, _option("For both ports.", "FILE", "Network", "PITVIPER_TLS_CERT")] = None,
     tls_key: Annotated[Path | None, _option("The certificate's key.", "FILE", "Network", "PITVIPER_TLS_KEY")] = None,
+    allow_plaintext: AllowPlaintext = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the addresses as JSON once they take calls.")] = False,
 ) -> None:
     """Detect and track drones live, over gRPC, HTTP and on a web page."""
     if context.args:
         raise InputError("serve takes no argument; give a camera as --source, and a model as --model")
     flags = _given(triton=triton, threads=threads, min_score=min_score, zone_file=zone_file, host=host)
-    flags |= _given(http_port=http_port, grpc_port=grpc_port)
+    flags |= _given(http_port=http_port, grpc_port=grpc_port, allow_plaintext=allow_plaintext or None)
     spec = ServeSpec.from_yaml(config) if config else ServeSpec()
     # A variable that is set for `models promote` must not get in the way of trying one model out.
     given_by = context.get_parameter_source("registry")
@@ -82,8 +85,10 @@ def serve(
         raise MissingExtraError(str(error.name), "inference") from None
 
     def announce(addresses: dict[str, Any]) -> None:
-        show(addresses, as_json, f"Live page and HTTP: {addresses['http']}", f"gRPC: {addresses['grpc']}")
-        sys.stdout.flush()
+        # Output that goes to a file on a full disk is no reason not to detect.
+        with suppress(OSError):
+            show(addresses, as_json, f"Live page and HTTP: {addresses['http']}", f"gRPC: {addresses['grpc']}")
+            sys.stdout.flush()
 
     _log_to_stderr()
     server.serve(spec, token_from_environment(), Tls.given(tls_cert, tls_key), announce)

@@ -35,6 +35,14 @@ def require_token(host: str, token: str | None) -> None:
         )
 
 
+def require_tls(host: str, has_tls: bool, allow_plaintext: bool) -> None:
+    if not (is_loopback(host) or has_tls or allow_plaintext):
+        raise InputError(
+            f"--host: without TLS, clients of {host or 'every address'} would send the token in clear; give --tls-cert "
+            "and --tls-key, or --allow-plaintext if a proxy or the network protects it"
+        )
+
+
 def token_matches(header: str | None, token: str | None) -> bool:
     """Whether an `authorization` header opens a server with this token. One without a token is open."""
     scheme, _, given = (header or "").partition(" ")

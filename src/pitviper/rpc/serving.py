@@ -1,11 +1,8 @@
 """A gRPC server with a token, TLS, health and reflection."""
 
-import logging
 import ssl
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,26 +11,10 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from pitviper.errors import InputError, explain
-from pitviper.rpc.access import NO_TOKEN, TOKEN_VARIABLE, host_and_port, require_token, token_matches
-from pitviper.rpc.statuses import status_of
-
-__all__ = [
-    "TOKEN_VARIABLE",
-    "Running",
-    "Tls",
-    "add_port",
-    "require_token",
-    "server_options",
-    "start_server",
-    "status_of",
-    "token_matches",
-]
-
-#: Is told each call's method, status code and seconds; of a stream, None for its seconds.
-Observer = Callable[[str, grpc.StatusCode, float | None], None]
-
-_log = logging.getLogger(__name__)
+from pitviper.errors import InputError
+from pitviper.rpc.access import host_and_port, require_tls, require_token
+from pitviper.rpc.connections import ConnectionGuard, max_grpc_connections
+from pitviper.rpc.gate import Gate, Observer
 
 
 @dataclass(frozen=True)
@@ -61,11 +42,13 @@ class Running:
     server: grpc.Server
     port: int
     health: health.HealthServicer
+    guard: ConnectionGuard
     #: A further port, without TLS, if one was asked for.
     loopback_port: int | None = None
 
     def stop(self, grace_s: float = 0) -> None:
         self.health.enter_graceful_shutdown()
+        self.guard.stop()
         self.server.stop(grace_s).wait()
 
 
@@ -76,6 +59,7 @@ def server_options(max_message_bytes: int) -> list[tuple[str, int]]:
         ("grpc.so_reuseport", 0),
         ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
         ("grpc.keepalive_time_ms", 60_000),
+        ("grpc.max_allowed_incoming_connections", max_grpc_connections()),
     ]
 
 
@@ -101,17 +85,21 @@ def start_server(
     token: str | None,
     tls: Tls | None = None,
     observer: Observer = lambda method, code, seconds: None,
+    allow_plaintext: bool = False,
     plain_loopback: bool = False,
     threads: int = 64,
     max_message_bytes: int = 16 * 2**20,
 ) -> Running:
     """Handlers may raise Pitviper's errors. Only health checks need no token."""
     require_token(host, token)
+    require_tls(host, tls is not None, allow_plaintext)
+    checks, guard = health.HealthServicer(), ConnectionGuard()
     server = grpc.server(
-        ThreadPoolExecutor(threads), interceptors=[_Gate(token, observer)], options=server_options(max_message_bytes)
+        ThreadPoolExecutor(threads),
+        interceptors=[Gate(token, checks, guard, observer)],
+        options=server_options(max_message_bytes),
     )
     add_services(server)
-    checks = health.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     for name in service_names:
         checks.set(name, health_pb2.HealthCheckResponse.SERVING)
@@ -119,52 +107,5 @@ def start_server(
     port = add_port(server, host, port, tls)
     loopback_port = add_port(server, "127.0.0.1", 0, None) if plain_loopback else None
     server.start()
-    return Running(server, port, checks, loopback_port)
-
-
-class _Gate(grpc.ServerInterceptor):
-    def __init__(self, token: str | None, observer: Observer) -> None:
-        self._token, self._observer = token, observer
-
-    def intercept_service(self, continuation: Any, handler_call_details: grpc.HandlerCallDetails) -> Any:
-        handler, path = continuation(handler_call_details), handler_call_details.method
-        if handler is None or path.startswith(f"/{health.SERVICE_NAME}/"):
-            return handler
-        method = path.rpartition("/")[2]
-        header = dict(handler_call_details.invocation_metadata).get("authorization")
-        if not token_matches(str(header or ""), self._token):
-            self._observer(method, grpc.StatusCode.UNAUTHENTICATED, None)
-            # A handler of streams answers without waiting for, or parsing, the request.
-            return grpc.stream_stream_rpc_method_handler(
-                lambda requests, context: context.abort(grpc.StatusCode.UNAUTHENTICATED, NO_TOKEN)
-            )
-        shape = "_".join(
-            "stream" if each else "unary" for each in (handler.request_streaming, handler.response_streaming)
-        )
-        behaviour = getattr(handler, shape)
-
-        def one(request: Any, context: grpc.ServicerContext) -> Any:
-            with self._answered(method, context, timed=shape == "unary_unary"):
-                return behaviour(request, context)
-
-        def many(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with self._answered(method, context, timed=False):
-                yield from behaviour(request, context)
-
-        return handler._replace(**{shape: many if handler.response_streaming else one})
-
-    @contextmanager
-    def _answered(self, method: str, context: grpc.ServicerContext, timed: bool) -> Iterator[None]:
-        started_s, code = time.monotonic(), grpc.StatusCode.CANCELLED
-        try:
-            yield
-            code = grpc.StatusCode.OK
-        except grpc.RpcError:
-            raise  # The caller has left in mid-stream.
-        except Exception as error:
-            if explain(error) is None:
-                _log.exception("%s failed", method)
-            code, details = status_of(error)
-            context.abort(code, details)
-        finally:
-            self._observer(method, code, time.monotonic() - started_s if timed else None)
+    guard.start(port, *([loopback_port] if loopback_port else []))
+    return Running(server, port, checks, guard, loopback_port)

@@ -116,6 +116,8 @@ class ServeSpec(Spec):
     http_port: Port = 8080
     grpc_port: Port = 50052
     """0 takes a free port."""
+    allow_plaintext: bool = False
+    """Serve other machines without TLS. The token then travels in clear, unless a proxy or the network protects it."""
     model: str | None = Field(None, min_length=1)
     """A model's folder or s3:// location, or the word `shipped`, which is the default."""
     registry: str | None = Field(None, min_length=1)

@@ -115,6 +115,8 @@ imagePullPolicy: {{ $.Values.image.pullPolicy }}
 {{- if .Values.tls.secretName }}
 - {name: PITVIPER_TLS_CERT, value: /etc/pitviper/tls/tls.crt}
 - {name: PITVIPER_TLS_KEY, value: /etc/pitviper/tls/tls.key}
+{{- else }}
+- {name: PITVIPER_ALLOW_PLAINTEXT, value: "1"}
 {{- end }}
 {{- end }}
 

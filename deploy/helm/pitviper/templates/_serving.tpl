@@ -21,9 +21,8 @@ spec:
   serviceAccountName: {{ $name }}-worker
   {{- include "pitviper.pod" (list $ $inference.pool) | nindent 2 }}
   {{- include "pitviper.spread" . | nindent 2 }}
-  {{- if $.Values.triton.enabled }}
   initContainers:
-    # Triton refuses a repository that does not exist yet.
+    # The service and Triton refuse a registry that does not exist yet.
     - name: registry
       {{- include "pitviper.image" (list $ "inference") | nindent 6 }}
       command: [pitviper, models, init, "--registry={{ include "pitviper.registry" $ }}"]
@@ -32,8 +31,9 @@ spec:
       {{- include "pitviper.limits" (list $inference 0) | nindent 6 }}
       volumeMounts:
         {{- include "pitviper.mounts" $ | nindent 8 }}
+    {{- if $.Values.triton.enabled }}
     {{- include "pitviper.triton" $ | nindent 4 }}
-  {{- end }}
+    {{- end }}
   containers:
     - name: inference
       {{- include "pitviper.image" (list $ "inference") | nindent 6 }}

@@ -13,6 +13,9 @@
 {{- end }}
 {{- end }}
 
+{{- if not (or .Values.tls.secretName (dig "allowPlaintext" true .Values.tls)) }}
+{{- fail "without TLS, pods would send each other the token in clear; set tls.secretName, or tls.allowPlaintext" }}
+{{- end }}
 {{- $ingress := or .Values.ingress.api.host .Values.ingress.inferenceHttp.host .Values.ingress.inferenceGrpc.host }}
 {{- if and $ingress (not .Values.ingress.tlsSecret) }}
 {{- fail "an ingress without TLS would show the token to the network; set ingress.tlsSecret" }}

@@ -5,18 +5,16 @@ BBR then takes the model's time for the network's: 64 kB in 12 ms are 5 MB/s, an
 frame at that pace, 40 ms late. The kernel forgets TCP_QUICKACK with each answer, so it is set for every frame.
 """
 
-import os
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-_KEPT_PEERS = 1024
+from pitviper.rpc.connections import Peer, borrowed, connections_to, leads_to
 
 
 def acknowledge(descriptor: int) -> None:
     if sys.platform == "linux":
-        with suppress(OSError), _borrowed(descriptor) as connection:
+        with suppress(OSError), borrowed(descriptor) as connection:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
 
@@ -25,37 +23,14 @@ class GrpcConnections:
 
     def __init__(self, port: int) -> None:
         self._port = port
-        self._descriptors: dict[str, list[int]] = {}
+        self._descriptors: dict[Peer, int] = {}
 
-    def acknowledge(self, peer: str) -> None:
-        """`peer` is as gRPC names it, such as ipv4:127.0.0.1:41876."""
-        ports = self._port, int(peer.rpartition(":")[2])
-        known = self._descriptors.get(peer)
+    def acknowledge(self, name: str) -> None:
+        """`name` is the peer as gRPC names it."""
+        peer = Peer.of_call(name)
         # A later connection can have the name of an earlier one.
-        if not known or any(_ports(each) != ports for each in known):
-            if len(self._descriptors) >= _KEPT_PEERS:
-                self._descriptors.clear()
-            known = self._descriptors[peer] = [each for each in _open_files() if _ports(each) == ports]
-        for each in known:
-            acknowledge(each)
-
-
-def _open_files() -> list[int]:
-    with suppress(OSError):
-        return list(map(int, os.listdir("/proc/self/fd")))  # noqa: PTH208
-    return []
-
-
-def _ports(descriptor: int) -> tuple[object, object] | None:
-    with suppress(OSError, IndexError), _borrowed(descriptor) as connection:
-        return connection.getsockname()[1], connection.getpeername()[1]
-    return None
-
-
-@contextmanager
-def _borrowed(descriptor: int) -> Iterator[socket.socket]:
-    connection = socket.socket(fileno=descriptor)
-    try:
-        yield connection
-    finally:
-        connection.detach()
+        if not (peer in self._descriptors and leads_to(self._descriptors[peer], peer)):
+            with suppress(OSError):
+                self._descriptors = connections_to(self._port)
+        if peer in self._descriptors:
+            acknowledge(self._descriptors[peer])

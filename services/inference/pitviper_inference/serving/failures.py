@@ -1,20 +1,11 @@
-"""Why a frame gets no answer, and the status that each reason has in gRPC and in HTTP."""
+"""Why a frame gets no answer: its status in gRPC and in HTTP, and how it is counted."""
 
 from typing import NamedTuple
 
-from pitviper.errors import InputError, LimitError, PitviperError, UnavailableError
+from pitviper.errors import InputError, LimitError, PitviperError
+from pitviper.rpc.statuses import FellBehindError, NameTakenError, TooLargeError, codes_of
 
-
-class TooLargeError(InputError):
-    """A frame or an upload is over a limit."""
-
-
-class NameTakenError(InputError):
-    """A stream of that name is live."""
-
-
-class FellBehindError(PitviperError):
-    """A subscriber would miss an event."""
+__all__ = ["FellBehindError", "NameTakenError", "Status", "TooLargeError", "status_of"]
 
 
 class Status(NamedTuple):
@@ -24,16 +15,10 @@ class Status(NamedTuple):
     reason: str
 
 
-_STATUSES = {
-    TooLargeError: Status("INVALID_ARGUMENT", 413, "invalid"),
-    NameTakenError: Status("ALREADY_EXISTS", 409, "invalid"),
-    InputError: Status("INVALID_ARGUMENT", 400, "invalid"),
-    LimitError: Status("RESOURCE_EXHAUSTED", 429, "overload"),
-    UnavailableError: Status("UNAVAILABLE", 503, "unavailable"),
-    FellBehindError: Status("DATA_LOSS", 410, "overload"),
-}
-
-
 def status_of(error: PitviperError) -> Status:
-    known = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    return next(known, Status("INTERNAL", 500, "unavailable"))
+    codes, reason = codes_of(error), "unavailable"
+    if isinstance(error, InputError):
+        reason = "invalid"
+    elif isinstance(error, LimitError | FellBehindError):
+        reason = "overload"
+    return Status(codes.grpc.name, codes.http, reason)

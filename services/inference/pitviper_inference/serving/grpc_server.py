@@ -2,26 +2,26 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any, NoReturn
+from collections.abc import AsyncIterator
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from pitviper.errors import InputError, PitviperError
-from pitviper.rpc.access import NO_TOKEN, token_matches
+from pitviper.errors import InputError
+from pitviper.rpc.connections import ConnectionGuard
+from pitviper.rpc.gate import AsyncGate
 from pitviper.rpc.serving import Tls, add_port, server_options
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1 import inference_pb2_grpc
 from pitviper_inference.serving.acknowledging import GrpcConnections
-from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.messages import answer_message, event_message, incoming_of, optional, stream_message
 from pitviper_inference.serving.service import Service
 from pitviper_inference.serving.streams import Stream
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["InferenceService"].full_name
-#: Calls that may be open beside streams and requests: subscribers, health checks and refusals.
+#: Calls that may be open beside streams and requests: subscribers and health checks with the token.
 _OTHER_CALLS = 128
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -30,13 +30,13 @@ Context = grpc.aio.ServicerContext[Any, Any]
 class GrpcServer:
     def __init__(self, service: Service, token: str | None, tls: Tls | None) -> None:
         self._service, limits = service, service.spec.limits
+        self._health, self._guard = health.aio.HealthServicer(), ConnectionGuard()
+        max_calls = limits.max_requests + limits.max_streams + _OTHER_CALLS
         self._server = grpc.aio.server(
-            interceptors=[_TokenCheck(token)] if token else [],
+            interceptors=[AsyncGate(token, self._health, self._guard, max_calls)],
             # gRPC ends a whole stream at a message over its own limit, so ours comes first and fails the frame alone.
             options=server_options(2 * limits.max_frame_bytes + 2**16),
-            maximum_concurrent_rpcs=limits.max_requests + limits.max_streams + _OTHER_CALLS,
         )
-        self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server)
         self.port = add_port(self._server, service.spec.host, service.spec.grpc_port, tls)
@@ -46,6 +46,7 @@ class GrpcServer:
     async def start(self) -> None:
         await self._report_health()
         await self._server.start()
+        self._guard.start(self.port)
 
     async def keep_health(self) -> None:
         while not self._service.is_stopping:
@@ -54,6 +55,7 @@ class GrpcServer:
 
     async def stop(self, grace_s: float) -> None:
         await self._health.enter_graceful_shutdown()
+        self._guard.stop()
         await self._server.stop(grace_s)
 
     async def _report_health(self) -> None:
@@ -63,41 +65,18 @@ class GrpcServer:
             await self._health.set(name, status)
 
 
-class _TokenCheck(grpc.aio.ServerInterceptor):
-    def __init__(self, token: str) -> None:
-        self._token = token
-
-    async def intercept_service(
-        self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
-    ) -> Any:
-        header = str(dict(details.invocation_metadata).get("authorization", ""))
-        if details.method.startswith(f"/{health.SERVICE_NAME}/") or token_matches(header, self._token):
-            return await continuation(details)
-
-        # A handler of streams answers without reading the request.
-        async def refuse(requests: Any, context: Any) -> Any:
-            await context.abort(grpc.StatusCode.UNAUTHENTICATED, NO_TOKEN)
-
-        return grpc.stream_stream_rpc_method_handler(refuse)
-
-
-async def _abort(context: Context, error: PitviperError) -> NoReturn:
-    await context.abort(grpc.StatusCode[status_of(error).grpc], str(error)[:600])
-
-
 class _Servicer:
+    """The gate turns its errors into status codes."""
+
     def __init__(self, service: Service, connections: GrpcConnections) -> None:
         self._service, self._connections = service, connections
         self._unnamed = itertools.count(1)
 
     async def Detect(self, request: pb.DetectRequest, context: Context) -> pb.DetectResponse:
         self._acknowledge(context.peer())
-        try:
-            with self._service.engine.admission():
-                incoming = incoming_of(request.frame, request.frame.source, 0, self._service.spec)
-                answer = await self._service.detect(incoming, optional(request, "min_score"))
-        except PitviperError as error:
-            await _abort(context, error)
+        with self._service.engine.admission():
+            incoming = incoming_of(request.frame, request.frame.source, 0, self._service.spec)
+            answer = await self._service.detect(incoming, optional(request, "min_score"))
         return pb.DetectResponse(answer=answer_message(answer))
 
     async def DetectStream(self, requests: AsyncIterator[pb.DetectStreamRequest], context: Context) -> None:
@@ -105,25 +84,19 @@ class _Servicer:
         if (first := await anext(requests, None)) is None:
             return
         name = first.frame.source or f"stream-{next(self._unnamed)}"
-        try:
-            with self._service.stream(name, "stream", optional(first, "min_score"), not first.untracked) as stream:
-                feeding = asyncio.create_task(self._feed(stream, first, requests, context.peer()))
-                try:
-                    async for outcome, skipped in stream.outcomes():
-                        await context.write(stream_message(outcome, skipped))
-                finally:
-                    feeding.cancel()
-        except PitviperError as error:
-            await _abort(context, error)
+        with self._service.stream(name, "stream", optional(first, "min_score"), not first.untracked) as stream:
+            feeding = asyncio.create_task(self._feed(stream, first, requests, context.peer()))
+            try:
+                async for outcome, skipped in stream.outcomes():
+                    await context.write(stream_message(outcome, skipped))
+            finally:
+                feeding.cancel()
 
     async def WatchTracks(self, request: pb.WatchTracksRequest, context: Context) -> None:
         events = self._service.events.subscribe(optional(request, "after_id"), request.source, request.label)
         await context.send_initial_metadata(())
-        try:
-            async for event in events:
-                await context.write(pb.WatchTracksResponse(event=event_message(event)))
-        except PitviperError as error:
-            await _abort(context, error)
+        async for event in events:
+            await context.write(pb.WatchTracksResponse(event=event_message(event)))
 
     def _acknowledge(self, peer: str) -> None:
         # By then the model has the frame, and no longer competes for the interpreter's lock.

@@ -1,13 +1,16 @@
 """Who may use the HTTP port, and how a refusal or a failure is told."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Middleware
 
 from pitviper.errors import PitviperError, explain
 from pitviper.rpc.access import NO_TOKEN, is_loopback, token_matches
+from pitviper.rpc.connections import ConnectionGuard, Peer
 from pitviper_inference.serving.failures import status_of
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -29,14 +32,22 @@ def refusal(status: int, message: str) -> web.Response:
     return web.json_response({"error": message}, status=status, headers=headers.get(status))
 
 
-def guard(token: str | None) -> Middleware:
+def guard(token: str | None, connections: ConnectionGuard) -> Middleware:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         is_open = request.match_info.route.name in OPEN_ROUTES
         if token is None and (cause := _foreign(request, is_open)):
             return refusal(403, cause)
-        if not (is_open or token_matches(request.headers.get("Authorization"), token)):
-            return refusal(401, NO_TOKEN)
+        has_token = token_matches(request.headers.get("Authorization"), token)
+        if has_token and (address := request.get_extra_info("peername")):
+            connections.trust(Peer.of_address(address))
+        response = await answered(request, handler) if has_token or is_open else refusal(401, NO_TOKEN)
+        if not has_token:
+            # Left open, it could be closed under the next request, which may have the token.
+            response.force_close()
+        return response
+
+    async def answered(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             return await handler(request)
         except web.HTTPClientError as error:
@@ -47,6 +58,11 @@ def guard(token: str | None) -> Middleware:
             return refusal(status_of(known).http, str(known))
 
     return guarded
+
+
+def is_worth_logging(record: logging.LogRecord) -> bool:
+    """aiohttp logs a malformed request with a traceback that quotes it, token and all. Its sender gets a 400."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:

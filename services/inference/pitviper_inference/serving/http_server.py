@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import ssl
 from contextlib import suppress
 from functools import partial
@@ -10,25 +11,66 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from pitviper.errors import InputError, UnavailableError
+from pitviper.errors import InputError, PitviperError, UnavailableError
 from pitviper.rpc.access import host_and_port
+from pitviper.rpc.connections import ConnectionGuard
 from pitviper.rpc.serving import Tls
 from pitviper.specs.base import MAX_YAML_BYTES
-from pitviper.specs.serve import EVERY_SOURCE, is_stream_name
+from pitviper.specs.serve import EVERY_SOURCE, ServeSpec, is_stream_name
 from pitviper.specs.tracking import Zones
 from pitviper_inference.serving.acknowledging import acknowledge
+from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.feeds import Feeds
 from pitviper_inference.serving.frames import encoded_pixels, raw_pixels, reading_for, sent
-from pitviper_inference.serving.guard import add_headers, guard
-from pitviper_inference.serving.queries import FrameQuery, read_body
+from pitviper_inference.serving.guard import add_headers, guard, is_worth_logging
+from pitviper_inference.serving.queries import Bodies, FrameQuery, read_body
 from pitviper_inference.serving.service import Service
 
 _PAGE = Path(__file__).parent / "page"
+_BODIES = web.AppKey("bodies", Bodies)
+
+log = logging.getLogger(__name__)
+log.addFilter(is_worth_logging)
+
+
+class _Site(web.BaseSite):
+    """As aiohttp's TCPSite, but the guard hears of each connection, before any TLS handshake."""
+
+    def __init__(self, runner: web.AppRunner, spec: ServeSpec, tls: Tls | None, connections: ConnectionGuard) -> None:
+        context = None
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(tls.cert, tls.key)
+        super().__init__(runner, ssl_context=context, backlog=1024)
+        self._address, self._connections = (spec.host, spec.http_port), connections
+
+    @property
+    def name(self) -> str:
+        return host_and_port(*self._address)
+
+    async def start(self) -> None:
+        await super().start()
+        self._server = await asyncio.get_running_loop().create_server(
+            self._accept, *self._address, ssl=self._ssl_context, backlog=self._backlog
+        )
+        self._connections.start(*(address[1] for address in self._runner.addresses))
+
+    async def stop(self) -> None:
+        self._connections.stop()
+        await super().stop()
+
+    def _accept(self) -> asyncio.Protocol:
+        assert self._runner.server
+        self._connections.note_arrival()
+        return self._runner.server()
 
 
 async def start_http(service: Service, token: str | None, tls: Tls | None) -> web.AppRunner:
-    routes, feeds, spec = _Routes(service), Feeds(service), service.spec
-    app = web.Application(middlewares=[guard(token)])
+    spec, connections = service.spec, ConnectionGuard()
+    bodies = Bodies(spec.limits)
+    routes, feeds = _Routes(service, bodies), Feeds(service)
+    app = web.Application(middlewares=[guard(token, connections)])
+    app[_BODIES] = bodies
     app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
@@ -46,15 +88,11 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
             web.put("/v1/zones/{source}", routes.set_zones),
         ]
     )
-    context = None
-    if tls:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(tls.cert, tls.key)
     # Cancelling frees at once what a client held that has gone.
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
+    runner = web.AppRunner(app, access_log=None, logger=log, handler_cancellation=True, shutdown_timeout=1)
     await runner.setup()
     try:
-        await web.TCPSite(runner, spec.host, spec.http_port, ssl_context=context, backlog=1024).start()
+        await _Site(runner, spec, tls, connections).start()
     except OSError:
         await runner.cleanup()
         address = host_and_port(spec.host, spec.http_port)
@@ -68,14 +106,14 @@ async def stop_http(runner: web.AppRunner, service: Service, grace_s: float) -> 
     # aiohttp's own shutdown stops reading at once, which would lose a request whose body is still on its way.
     with suppress(TimeoutError):
         async with asyncio.timeout(grace_s):
-            while service.engine.admitted:
+            while service.engine.admitted or runner.app[_BODIES].arriving:
                 await asyncio.sleep(0.02)
     await runner.cleanup()
 
 
 class _Routes:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, bodies: Bodies) -> None:
+        self._service, self._bodies = service, bodies
 
     async def page(self, request: web.Request) -> web.FileResponse:
         return web.FileResponse(_PAGE / request.match_info.get("name", "index.html"))
@@ -97,10 +135,15 @@ class _Routes:
 
     async def detect(self, request: web.Request) -> web.Response:
         service, limits = self._service, self._service.spec.limits
-        with service.engine.admission():
+        try:
             query = FrameQuery.of(request)
             reading = reading_for(service.spec.reading, query.black_hot, query.palette)
-            data = await read_body(request, limits.max_frame_bytes)
+            data = await self._bodies.read(request)
+        except PitviperError as error:
+            service.metrics.dropped.labels(status_of(error).reason).inc()
+            raise
+        # Only a whole frame takes a place, so that senders who stall keep nobody out.
+        with service.engine.admission():
             if connection := request.get_extra_info("socket"):
                 acknowledge(connection.fileno())
             load = partial(encoded_pixels, data, reading, limits)

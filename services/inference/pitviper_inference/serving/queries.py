@@ -7,9 +7,10 @@ from typing import Self
 from aiohttp import web
 from pydantic import Field
 
-from pitviper.errors import InputError
+from pitviper.errors import InputError, LimitError
 from pitviper.specs.base import Share, Spec
 from pitviper.specs.data import Palette
+from pitviper.specs.serve import Limits
 from pitviper_inference.serving.failures import TooLargeError
 
 #: A sender that stops, or only trickles, must give up its place.
@@ -67,6 +68,29 @@ async def body_chunks(request: web.Request, max_bytes: int) -> AsyncIterator[byt
         if (count := count + len(chunk)) > max_bytes:
             raise too_large
         yield chunk
+
+
+class Bodies:
+    """Frames on their way in. They are bounded by the bytes that have come, which a sender that stalls has few of."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._max_bytes = limits.max_frame_bytes
+        self._free_bytes = limits.max_requests * limits.max_frame_bytes
+        self.arriving = 0
+
+    async def read(self, request: web.Request) -> bytes:
+        chunks = []
+        self.arriving += 1
+        try:
+            async for chunk in body_chunks(request, self._max_bytes):
+                if len(chunk) > self._free_bytes:
+                    raise LimitError("too many large frames are arriving at once; try again later")
+                self._free_bytes -= len(chunk)
+                chunks.append(chunk)
+            return b"".join(chunks)
+        finally:
+            self._free_bytes += sum(map(len, chunks))
+            self.arriving -= 1
 
 
 async def read_body(request: web.Request, max_bytes: int) -> bytes:

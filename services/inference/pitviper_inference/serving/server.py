@@ -12,7 +12,7 @@ import uvloop
 from pitviper.errors import InputError
 from pitviper.model import SHIPPED_MODEL, model_folder
 from pitviper.registry import Registry
-from pitviper.rpc.access import host_and_port, require_token
+from pitviper.rpc.access import host_and_port, require_tls, require_token
 from pitviper.rpc.serving import Tls
 from pitviper.specs.serve import ServeSpec
 from pitviper.store import is_remote
@@ -25,6 +25,7 @@ from pitviper_inference.serving.http_server import start_http, stop_http
 from pitviper_inference.serving.memory import keep_memory_low
 from pitviper_inference.serving.metrics import Metrics
 from pitviper_inference.serving.service import Service
+from pitviper_inference.serving.zones import check_zone_keys
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ Announce = Callable[[dict[str, Any]], None]
 def serve(spec: ServeSpec, token: str | None, tls: Tls | None, announce: Announce) -> None:
     """Until SIGTERM or SIGINT. `announce` is told the addresses once they take calls."""
     require_token(spec.host, token)
+    require_tls(spec.host, tls is not None, spec.allow_plaintext)
+    check_zone_keys(spec)
     check_cameras(spec)
     metrics = Metrics()
     with ExitStack() as stack:
@@ -56,7 +59,7 @@ def _start_host(spec: ServeSpec, metrics: Metrics) -> ModelHost:
         registry = Registry(spec.registry, patience_s=3)
         # A bucket may come up after the service does, but a wrong folder stays wrong.
         if not is_remote(spec.registry):
-            registry.create()
+            registry.versions()
         host.follow(registry, in_process)
     elif spec.model:
         host.serve_folder(model_folder(spec.model))
