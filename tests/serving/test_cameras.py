@@ -79,7 +79,7 @@ def test_rtsp_is_read_again_after_a_stall_a_new_size_and_a_restart_and_no_passwo
         {"cameras": {"a": "rtsp://admin:Xyzzy/1@127.0.0.1/a"}},
         {"cameras": {"a": "rtsp://admin:12#Xyzzy@127.0.0.1/a"}},
         {"cameras": {"a": "rtsp://admin:Xyzzy@[127.0.0.1/a"}},
-        {"cameras": {"a": "http://admin:Xyzzy@127.0.0.1/a"}},
+        {"cameras": {"a": "ftp://admin:Xyzzy@127.0.0.1/a"}},
         {"cameras": {"a": "admin:Xyzzy@127.0.0.1/a"}},
         {"cameras": {"a": {"source": "rtsp://admin@127.0.0.1/a", "password_env": "Xyzzy!"}}},
         {"cameras": {"a": {"source": "rtsp://admin@127.0.0.1/a", "password_env": "Xyzzy"}}},

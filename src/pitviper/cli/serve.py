@@ -37,7 +37,9 @@ def serve(
     config: Annotated[Path | None, _option("A YAML file of settings. Flags override it.", "FILE")] = None,
     source: Annotated[
         list[str] | None,
-        _option("Read an rtsp:// address, a V4L2 device or a video file. Repeatable.", "NAME=SOURCE", "Cameras"),
+        _option(
+            "Read an rtsp:// or http:// camera, a V4L2 device or a video file. Repeatable.", "NAME=SOURCE", "Cameras"
+        ),
     ] = None,
     black_hot: Annotated[
         bool | None, typer.Option("--black-hot", help="Warm is dark in the frames.", rich_help_panel="Cameras")

@@ -33,7 +33,8 @@ class CameraSpec(Spec):
     """Frames that the service reads itself. YAML may give the source alone."""
 
     source: SecretStr
-    """An rtsp:// or rtsps:// address, a V4L2 device such as /dev/video0, or a video file. It is never shown."""
+    """An rtsp(s):// address, an http(s):// address that gives MJPEG, a V4L2 device such as /dev/video0, or a video
+    file. It is never shown."""
     password_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     """The environment variable that holds the password of the user in the address."""
     black_hot: bool | None = None
@@ -54,9 +55,11 @@ class CameraSpec(Spec):
     @model_validator(mode="after")
     def _can_be_read(self) -> Self:
         source = self.source.get_secret_value()
-        if not self.is_rtsp:
+        if not (self.is_rtsp or self.is_http):
             if "://" in source:
-                raise ValueError("the source must be rtsp://, rtsps://, a V4L2 device or a video file")
+                raise ValueError(
+                    "the source must be rtsp://, rtsps://, http://, https://, a V4L2 device or a video file"
+                )
             return self
         try:
             address = urlsplit(source)
@@ -77,6 +80,14 @@ class CameraSpec(Spec):
         return self.source.get_secret_value().lower().startswith(("rtsp://", "rtsps://"))
 
     @property
+    def is_http(self) -> bool:
+        return self.source.get_secret_value().lower().startswith(("http://", "https://"))
+
+    @property
+    def is_live(self) -> bool:
+        return self.is_rtsp or self.is_http or self.is_device
+
+    @property
     def is_device(self) -> bool:
         return self.source.get_secret_value().startswith(("/dev/video", "/dev/v4l/"))
 
@@ -90,7 +101,7 @@ class AlarmSpec(Spec):
     """A stream's frame is kept when a drone's track starts, and then this often while one is in view."""
     max_mb: float = Field(1000, gt=0)
     max_frames: int = Field(5000, ge=1, le=100_000)
-    """Past either limit, the oldest frames make room."""
+    """Past either limit, the repeats of the longest tracks make room. A track's first frame goes last."""
 
 
 class Limits(Spec):
@@ -131,7 +142,7 @@ class ServeSpec(Spec):
     reading: ReadOptions = ReadOptions()
     cameras: dict[str, CameraSpec] = Field(default_factory=dict)
     zones: dict[str, ZoneList] = Field(default_factory=dict)
-    """What to ignore, by source. Those under "*" apply to all."""
+    """What to ignore, by source. Those under "*" apply to all. A key for a client's source needs one for each camera too."""
     zone_file: str | None = None
     """Keeps the zones that are changed while the service runs. They take the place of that source's above."""
     tracking: TrackSpec = TrackSpec()
