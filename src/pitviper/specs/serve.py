@@ -142,7 +142,7 @@ class ServeSpec(Spec):
     reading: ReadOptions = ReadOptions()
     cameras: dict[str, CameraSpec] = Field(default_factory=dict)
     zones: dict[str, ZoneList] = Field(default_factory=dict)
-    """What to ignore, by source. Those under "*" apply to all. A key for a client's source needs one for each camera too."""
+    """What to ignore, by source. Those under "*" apply to all."""
     zone_file: str | None = None
     """Keeps the zones that are changed while the service runs. They take the place of that source's above."""
     tracking: TrackSpec = TrackSpec()

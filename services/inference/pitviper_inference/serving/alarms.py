@@ -1,134 +1,147 @@
-"""Frames with a confirmed drone, kept as a stored dataset that is whole at every moment. The model labels them."""
+"""Frames with a confirmed drone, on their way to the alarm store. The model labels them, and detection never waits."""
 
-import hashlib
-import io
 import logging
-import re
+import secrets
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections import deque
+from contextlib import closing
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 
 from pitviper.boxes import centres_xy
-from pitviper.data import Sample
-from pitviper.data.stored import dataset_fields, shard_writer
+from pitviper.data import DRONE, Sample
 from pitviper.detections import Detections
-from pitviper.errors import InputError, explain
-from pitviper.manifest import FORMAT_VERSION, lists_files
-from pitviper.registry import holds_nothing
+from pitviper.errors import ConflictError, InputError, PitviperError, explain
 from pitviper.specs.serve import AlarmSpec
 from pitviper.store import FolderStore, open_store
-from pitviper.store.lease import exclusive
+from pitviper_inference.serving.alarm_store import AlarmFrame, AlarmStore, eviction_order
 from pitviper_inference.serving.answers import Answer
+from pitviper_inference.serving.failures import TooLargeError
 from pitviper_inference.serving.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-_MANIFEST = "manifest.json"
-_JOB = {"id": "alarms", "step": "alarms"}
-_SHARD = re.compile(r"alarm-(\d{9})\.tar")
-#: Frames that may wait for a slow disk. Further ones are lost, and counted, so that detection never waits.
-_BACKLOG = 32
+#: What may wait for a store that is slow, full or down: about 200 frames of 640x512 at 16 bits.
+_MAX_WAITING_BYTES = 128 * 2**20
+_MAX_WAITING_FRAMES = 1000
+_RETRY_S = 2.0
+#: A live writer on another machine shows within this time. A bucket that hangs must not delay detection for longer.
+_OPENING_S = 6.0
+_CLOSING_S = 15.0
+_REMEMBERED_TRACKS = 1000
 
 
 class AlarmKeeper:
-    """Each frame is a shard of its own, so that adding or evicting one rewrites only the manifest."""
+    """Raises InputError for a location that can never work. A full disk, or a bucket that is down, is waited for."""
 
     def __init__(self, spec: AlarmSpec, metrics: Metrics) -> None:
         assert spec.out
-        self._spec, self._metrics = spec, metrics
-        self._store = open_store(spec.out, patience_s=5)
-        self._files: dict[str, dict[str, Any]] | None = None
-        self._room = threading.Semaphore(_BACKLOG)
-        self._is_failing = False
-        self._held = ExitStack()
-        # A bucket may be down just now, which is no reason not to detect.
-        if isinstance(self._store, FolderStore):
-            self._listed()
-            self._held.enter_context(exclusive(self._store.root, self._store.path(".lock")))
-            self._store.discard_partial_files()
-            self._files = self._open()
-        self._writer = ThreadPoolExecutor(1, "alarms")
+        store = open_store(spec.out, patience_s=0)
+        self._store, self._metrics = AlarmStore(store, spec, metrics), metrics
+        #: Track ids start again with each process.
+        self._run = secrets.token_hex(3)
+        self._recent_tracks: deque[str] = deque(maxlen=_REMEMBERED_TRACKS)
+        self._waiting: list[AlarmFrame] = []
+        self._changed, self._tried, self._closing = threading.Condition(), threading.Event(), threading.Event()
+        self._failure: PitviperError | None = None
+        self._is_dropping = False
+        # A bucket may be made, or its keys mended, after the service has started. A wrong folder stays wrong.
+        self._fatal = InputError if isinstance(store, FolderStore) else ConflictError
+        self._writer = threading.Thread(target=self._write_until_closed, name="alarms", daemon=True)
+        self._writer.start()
+        self._tried.wait(_OPENING_S)
+        if isinstance(failure := self._failure, self._fatal):
+            self.close()
+            raise failure
 
     def keep(self, answer: Answer, found: Detections) -> None:
         """`found` are the frame's detections above the threshold, whether or not their tracks are confirmed."""
-        if self._room.acquire(blocking=False):
-            self._writer.submit(self._write, answer, found)
-        else:
-            self._metrics.alarm_frames.labels("failed").inc()
+        self.add(AlarmFrame(_sample(answer, found), answer.seen.pixels, self._repeat_of(answer)))
+
+    def add(self, frame: AlarmFrame) -> None:
+        with self._changed:
+            self._waiting.append(frame)
+            while len(self._waiting) > 1 and _is_too_much(self._waiting):
+                # The oldest may be being written just now.
+                del self._waiting[1 + eviction_order([other.repeat_of for other in self._waiting[1:]])[0]]
+                self._metrics.alarm_frames.labels("failed").inc()
+                if not self._is_dropping:
+                    log.warning("too many alarm frames wait to be saved; dropping the repeats of long tracks first")
+                self._is_dropping = True
+            self._changed.notify()
 
     def close(self) -> None:
-        # Each frame that waits would try a store that is down for seconds.
-        self._writer.shutdown(cancel_futures=self._is_failing)
-        self._held.close()
+        with self._changed:
+            self._closing.set()
+            self._changed.notify()
+        self._writer.join(_CLOSING_S)
+        if self._waiting:
+            log.warning("%d alarm frames could not be saved, and are lost", len(self._waiting))
 
-    def _listed(self) -> dict[str, dict[str, Any]]:
-        """The manifest's files. An empty location gets an empty manifest, which marks it as ours."""
-        store = self._store
-        manifest = store.find_json(_MANIFEST)
-        if not (lists_files(manifest) and manifest.get("job") == _JOB) and not holds_nothing(store):
-            raise InputError(f"{store.location}: holds files that are not alarm frames; choose an empty or new folder")
-        if manifest is None:
-            self._write_manifest({})
-        return manifest["files"] if manifest else {}
+    def _repeat_of(self, answer: Answer) -> str | None:
+        tracks = zip(answer.track_ids or (), answer.detections.labels, strict=False)
+        # The youngest, so that a drone beside a lasting false track does not count as more of that one.
+        youngest = max((track_id for track_id, label in tracks if label == DRONE), default=0)
+        track = f"{answer.seen.incoming.source}/{self._run}/{youngest}"
+        has_started = any(event.track.kind == "started" and event.track.label == DRONE for event in answer.events)
+        # A track that began as a bird has no event for becoming a drone.
+        is_first = has_started or track not in self._recent_tracks
+        self._recent_tracks.append(track)
+        return None if is_first else track
 
-    def _open(self) -> dict[str, dict[str, Any]]:
-        listed, present = self._listed(), set(self._store.keys())
-        # A shard that a killed service had not yet listed would take room for ever.
-        self._store.delete_all(key for key in present - set(listed) if _SHARD.fullmatch(key))
-        files = {key: file for key, file in sorted(listed.items()) if key in present and _SHARD.fullmatch(key)}
-        self._write_manifest(files)
-        return files
+    def _write_until_closed(self) -> None:
+        with closing(self._store):
+            while True:
+                is_last_try = self._closing.is_set()
+                self._try_writing()
+                self._tried.set()
+                if is_last_try:
+                    return
+                if self._failure:
+                    self._closing.wait(_RETRY_S)
+                else:
+                    with self._changed:
+                        self._changed.wait_for(lambda: self._waiting or self._closing.is_set())
 
-    def _write(self, answer: Answer, found: Detections) -> None:
+    def _try_writing(self) -> None:
         try:
-            self._files = self._add(self._open() if self._files is None else self._files, answer, found)
-            self._metrics.alarm_frames.labels("saved").inc()
-            self._is_failing = False
+            self._store.open()
+            while self._waiting:
+                self._save_oldest()
         except Exception as error:
-            self._files = None
-            self._metrics.alarm_frames.labels("failed").inc()
-            if not self._is_failing:
-                log.warning("cannot save alarm frames: %s", explain(error) or repr(error))
-            self._is_failing = True
-        finally:
-            self._room.release()
+            failure = explain(error) or PitviperError(repr(error))
+            ends_the_command = isinstance(failure, self._fatal) and not self._tried.is_set()
+            if not (self._failure or ends_the_command):
+                log.warning("cannot save alarm frames, which wait meanwhile: %s", failure)
+            self._failure = failure
+            if isinstance(error, OSError):
+                self._store.free_space()
+        else:
+            if self._failure:
+                log.info("alarm frames are saved again")
+            self._failure, self._is_dropping = None, False
 
-    def _add(self, before: dict[str, dict[str, Any]], answer: Answer, found: Detections) -> dict[str, dict[str, Any]]:
-        number = int(max(before)[6:15]) + 1 if before else 0
-        with shard_writer(buffer := io.BytesIO()) as shard:
-            shard.add(number, _sample(number, answer, found), answer.seen.pixels)
-        key, data = f"alarm-{number:09d}.tar", buffer.getvalue()
-        if len(data) > self._spec.max_mb * 1e6:
-            raise InputError(f"one frame takes {len(data) / 1e6:g} MB; raise alarms.max_mb")
-        file = {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest(), "boxes": shard.summary["boxes"]}
-        files, evicted = {**before, key: file}, []
-        excess_bytes = sum(each["bytes"] for each in files.values()) - self._spec.max_mb * 1e6
-        while excess_bytes > 0 or len(files) > self._spec.max_frames:
-            evicted.append(next(iter(files)))
-            excess_bytes -= files.pop(evicted[-1])["bytes"]
-        # A bucket has no lock.
-        if self._store.exists(key):
-            raise InputError(f"{self._store.location}: another service saves its frames here; give each its own")
-        self._store.write_bytes(key, data)
-        self._write_manifest(files)
-        for each in evicted:
-            self._store.delete(each)
-            self._metrics.alarm_frames.labels("evicted").inc()
-        return files
-
-    def _write_manifest(self, files: dict[str, dict[str, Any]]) -> None:
-        fields = dataset_fields({"images": 1, "empty_images": 0, "boxes": each["boxes"]} for each in files.values())
-        header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": "dataset"}
-        origin = {"white_hot": True, "labelled_by": "model", "job": _JOB}
-        self._store.write_json(_MANIFEST, {**header, **fields, **origin, "files": files})
-        self._metrics.alarm_bytes.set(sum(each["bytes"] for each in files.values()))
+    def _save_oldest(self) -> None:
+        try:
+            self._store.add(self._waiting[0])
+            outcome = "saved"
+        except Exception as error:
+            # A frame that is itself at fault must not hold up those behind it.
+            if explain(error) and not isinstance(error, TooLargeError):
+                raise
+            log.warning("cannot save an alarm frame: %s", explain(error) or repr(error))
+            outcome = "failed"
+        with self._changed:
+            del self._waiting[0]
+        self._metrics.alarm_frames.labels(outcome).inc()
 
 
-def _sample(number: int, answer: Answer, found: Detections) -> Sample:
+def _is_too_much(frames: list[AlarmFrame]) -> bool:
+    return len(frames) > _MAX_WAITING_FRAMES or sum(frame.pixels.nbytes for frame in frames) > _MAX_WAITING_BYTES
+
+
+def _sample(answer: Answer, found: Detections) -> Sample:
     """A target that is not yet confirmed gets its label too, since training would take it for background."""
     tracked, incoming = answer.detections, answer.seen.incoming
     centres = centres_xy(found.boxes_xyxy)[:, None]
@@ -136,13 +149,12 @@ def _sample(number: int, answer: Answer, found: Detections) -> Sample:
     others = found.where(~is_tracked)
     saved = datetime.now(UTC)
     return Sample(
-        name=f"{incoming.source}-{saved:%Y%m%dT%H%M%S}-{number}.png",
+        name=f"{incoming.source}-{saved:%Y%m%dT%H%M%S}",
         size_wh=answer.seen.size_wh,
         boxes_xyxy=np.concatenate([tracked.boxes_xyxy, others.boxes_xyxy]).clip(0, answer.seen.size_wh * 2),
         labels=(*tracked.labels, *others.labels),
         # Frames of one camera and hour show one scene, and must not be split between training and validation.
         sequence=f"{incoming.source}-{saved:%Y%m%dT%H}",
-        frame=number,
         site=incoming.source,
         meta={
             "labelled_by": "model",
