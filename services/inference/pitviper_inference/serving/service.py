@@ -1,5 +1,6 @@
 """What the service does, whichever protocol asks. Everything here runs on the event loop."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from pitviper_inference.serving.failures import NameTakenError
 from pitviper_inference.serving.frames import Incoming
 from pitviper_inference.serving.hosting import ModelHost
 from pitviper_inference.serving.metrics import InputWatch, Metrics
+from pitviper_inference.serving.sight import problems_of_still
 from pitviper_inference.serving.streams import Kind, Shared, Stream
 from pitviper_inference.serving.zones import ZoneBook
 
@@ -48,8 +50,9 @@ class Service:
         """Answer a single request, within `engine.admission()`."""
         _check_score(min_score)
         seen = await self.engine.see_request(incoming)
-        self._requests.see(seen.frame)
-        return self._reporter.untracked(seen, "request", min_score)
+        problems = await asyncio.to_thread(problems_of_still, seen.view)
+        self._requests.see(seen.view.frame, problems)
+        return self._reporter.untracked(seen, "request", min_score, problems)
 
     @contextmanager
     def stream(self, name: str, kind: Kind, min_score: float | None = None, tracked: bool = True) -> Iterator[Stream]:
