@@ -68,6 +68,11 @@ def lists_files(manifest: Any) -> bool:
     return isinstance(files, dict) and all(isinstance(file, dict) and "bytes" in file for file in files.values())
 
 
+def is_alarm_store(manifest: dict[str, Any]) -> bool:
+    """Its shards come and go while it is read, so its reader checks them one by one."""
+    return manifest.get("job") == ALARMS_JOB
+
+
 def read_manifest(folder: Path, kind: str, name: str = "manifest.json") -> dict[str, Any]:
     """The manifest of a whole output of this kind. Anything less is an InputError that says why."""
     store = FolderStore(folder)
@@ -84,10 +89,7 @@ def read_manifest(folder: Path, kind: str, name: str = "manifest.json") -> dict[
             f"{folder / name}: format version {manifest.get('format_version')} is not the version "
             f"{FORMAT_VERSION} that this Pitviper reads; upgrade Pitviper"
         )
-    if manifest.get("job") == ALARMS_JOB:
-        # A running service evicts frames, and users delete those that they do not want.
-        return manifest | {"files": {key: file for key, file in manifest["files"].items() if store.exists(key)}}
-    if damaged := damaged_files(store, manifest["files"]):
+    if not is_alarm_store(manifest) and (damaged := damaged_files(store, manifest["files"])):
         raise InputError(
             f"{folder / damaged[0]}: missing or cut short; copy the {kind} again, "
             "or repeat the command that made it with --overwrite"

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from pitviper import Client
+from pitviper import Client, __version__
 from pitviper.cluster import scheduler_from_environment
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import LocalLauncher, submit
@@ -297,7 +297,7 @@ def test_a_job_without_its_image_or_beyond_a_quota_says_why(release, scheduler):
     plane = release.plane
     scheduler.start(launch_of(TrainSpec(family="rfdetr"), "no-image", "pass"))
     reason = reaches(release, scheduler, "no-image", "unschedulable").reason
-    assert "pitviper-rfdetr:0.1.0 cannot be pulled" in reason
+    assert f"pitviper-rfdetr:{__version__} cannot be pulled" in reason
     scheduler.cancel("no-image")
 
     quota = {"metadata": {"name": "no-cards"}, "spec": {"hard": {"requests.nvidia.com/gpu": "0"}}}

@@ -11,11 +11,13 @@ from pycocotools.coco import COCO
 
 from pitviper.data import copying, exporting
 from pitviper.data.classes import require_drones, usual_name
-from pitviper.data.copying import store_subset
+from pitviper.data.copying import store_splits, store_subset
 from pitviper.data.exporting import export_dataset
 from pitviper.data.stats import dataset_stats
 from pitviper.errors import InputError
+from pitviper.jobs import Silent
 from pitviper.specs.data import ExportSpec
+from tests.core.helpers import contents
 from tests.data.helpers import (
     HEIGHT,
     WIDTH,
@@ -218,6 +220,25 @@ def test_split_command(cli, tmp_path):
     assert (len(train), len(val)) == (6, 3)
     assert not {each.sequence for each in train.samples} & {each.sequence for each in val.samples}
     assert "holds the splits train, val" in refusal(tmp_path / "out")
+
+    before = contents(tmp_path / "out")
+    with pytest.raises(InputError, match="its own input"):
+        store_splits(val, {"train": [0], "val": [1]}, tmp_path / "out", Silent(), overwrite=True)
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize(("layout", "labels"), [("coco", "annotations.json"), ("yolo", "labels/*.txt")])
+def test_an_export_keeps_corrected_labels_and_its_own_input(tmp_path, source, layout, labels):
+    spec, out = ExportSpec(format=layout), tmp_path / "to-review"
+    export_dataset(read(source), spec, out)
+    corrected = max(out.glob(labels), key=lambda path: path.stat().st_size)
+    corrected.write_text(corrected.read_text().replace("1", "2", 1))
+    before = contents(out)
+    with pytest.raises(InputError, match=corrected.name):
+        export_dataset(read(source), spec, out)
+    with pytest.raises(InputError, match="its own input"):
+        export_dataset(read(out / "images"), ExportSpec(format="yolo"), out, overwrite=True)
+    assert contents(out) == before
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from pitviper.data.stored import STANDS_FOR
 from pitviper.data.tree import Tree
 from pitviper.errors import ConflictError, InputError
 from pitviper.jobs import Input, Progress
-from pitviper.manifest import digest_of, file_digest, is_output, read_manifest
+from pitviper.manifest import digest_of, file_digest, is_alarm_store, is_output, read_manifest, stored_manifest
 from pitviper.photos import CREDITS_FILE
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import KINDS, Shape
@@ -65,7 +65,8 @@ class Uploads:
         with self._lock:
             if path in self.known:
                 return self.known[path]
-            if shape == "dataset" and not is_output(path):
+            manifest = stored_manifest(FolderStore(path), "manifest.json") or {}
+            if shape == "dataset" and (is_alarm_store(manifest) or not is_output(path)):
                 return self._dataset(path, reading, digest)
             if shape in ("dataset", "output"):
                 return self._output(path)

@@ -1,7 +1,7 @@
 """Every kind of job that can be asked for by a spec and named inputs: on the command line, or of a server."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -122,10 +122,7 @@ def _listed(places: Place | Sequence[Place]) -> list[Place]:
 
 
 def _site(spec: background_specs.SiteBackgroundsSpec, given: Sources, output: Path) -> Job[Any]:
-    frames = given.dataset("frames")
-    if not frames.labelled:
-        given.progress.say(f"{given.path('frames')}: has no labels, so every frame is taken to be empty")
-    return backgrounds.site_backgrounds_job(spec, frames, output)
+    return backgrounds.site_backgrounds_job(spec, given.dataset("frames"), output)
 
 
 def _photos(spec: background_specs.PhotoBackgroundsSpec, given: Sources, output: Path) -> Job[Any]:
@@ -157,7 +154,8 @@ def _analyze(spec: AnalyzeSpec, given: Sources, output: Path) -> Job[Any]:
 
 
 def _select(spec: SelectSpec, given: Sources, output: Path) -> Job[Any]:
-    return select_job(given.put_into(spec, "embedder"), given.dataset("dataset"), output, given.optional("model"))
+    frames = replace(given, reading=given.reading.for_pixels()).dataset("dataset")
+    return select_job(given.put_into(spec, "embedder"), frames, output, given.optional("model"))
 
 
 def _train(spec: TrainSpec, given: Sources, output: Path) -> Job[Any]:
