@@ -54,7 +54,7 @@ class Signs(NamedTuple):
     contrast: float
     #: Above 0 where warm seems to be bright, and below where it seems to be dark.
     warmth: float
-    #: The largest step within 3 px, over the largest within 13. It is 1 where no edge is strong enough to tell.
+    #: The largest step within 3 px, over the largest within 13. It is 1 if plainly sharp, or with no edge to tell by.
     sharpness: float
     #: Since the frame before, or NaN: the share of pixels that changed, and the noise's deviation in grey levels.
     changed: float = math.nan
@@ -151,10 +151,15 @@ def _sharpness(smooth: Frame) -> float:
     def largest_step(height_px: int, width_px: int) -> int:
         return int(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((height_px, width_px), np.uint8)).max())
 
+    near = largest_step(_NEAR_PX, _NEAR_PX)
+    darkest, brightest, *_ = cv2.minMaxLoc(smooth)
+    # No step is larger than the whole range, which settles most frames without the slow wide searches.
+    if near >= _BLURRED_SHARPNESS * (brightest - darkest):
+        return 1.0
     # The glow above the horizon is steep and soft, but it is the same all along a row.
     if largest_step(1, 2 * _FAR_PX) < _STRONG_EDGE:
         return 1.0
-    return largest_step(_NEAR_PX, _NEAR_PX) / largest_step(_FAR_PX, _FAR_PX)
+    return near / largest_step(_FAR_PX, _FAR_PX)
 
 
 def _noise(frame: Frame, before: Frame) -> float:

@@ -62,6 +62,7 @@ class Tracker:
         self._size_wh: tuple[int, int]
         self._step_s: float
         self._taken_s: float
+        self._latest: tuple[Sightings, Tracked] | None
         self._start_afresh()
 
     @property
@@ -114,7 +115,7 @@ class Tracker:
         #: When the last frame came that was no repeat, and the step to it from the one before.
         self._taken_s, self._step_s = 0, DEFAULT_STEP_S
         self._freezes = FreezeWatch()
-        self._latest: tuple[Sightings, Tracked] | None = None
+        self._latest = None
         self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
         self._last_view: tuple[Frame, Boxes] | None = None
