@@ -25,15 +25,16 @@ _MIN_SIDE_PX = 1.0
 
 
 def builtin_replay(parent: Path, own: Sequence[Dataset], threads: int) -> Dataset:
-    """The built-in frames in the box style of `own`, with the classes that `parent` knows."""
+    """The built-in frames in the box style of `own`, with the classes that `parent` knows or `own` labels."""
     detector, frames = Detector(parent, threads), BuiltinDataset(MANY_SITES)
     offsets_xyxy = _label_offsets(detector, own) - _label_offsets(detector, [BuiltinDataset(CLEAR_DRONES)])
-    samples = []
+    own_labels = {label for dataset in own for sample in dataset.samples for label in sample.labels}
+    classes, samples = {*detector.card.classes, *own_labels}, []
     for sample in frames.samples:
         moved_xyxy = sample.boxes_xyxy + offsets_xyxy
         centres = np.clip(centres_xy(moved_xyxy), 0, sample.size_wh)
         boxes_xyxy = clip_to_frame(around(centres, np.maximum(sizes_wh(moved_xyxy), _MIN_SIDE_PX)), sample.size_wh)
-        is_known = [label in detector.card.classes for label in sample.labels]
+        is_known = [label in classes for label in sample.labels]
         samples.append(replace(sample, boxes_xyxy=boxes_xyxy).keeping(is_known))
     frames.samples = samples
     return frames

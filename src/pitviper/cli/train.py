@@ -87,7 +87,7 @@ def train(
     card = ModelCard.parse({key: manifest[key] for key in ModelCard.model_fields if key in manifest}, out)
     name = f"{card.family} {card.network.get('size', '')}".strip()
     show(
-        {"model": out, **card.model_dump(mode="json")},
+        {"model": out, **card.model_dump(mode="json", exclude={"trained_on"})},
         as_json,
         f"{out}: {name} with {card.parameters:,} parameters, for {', '.join(card.classes)}",
         f"Final loss {card.loss_history[-1].loss:.3f}; default threshold {card.threshold:g}.",
