@@ -50,6 +50,24 @@ def test_one_shared_frame_is_refused_and_named(dataset, view, alter):
         refuse_leaks(dataset(real), dataset([*recording(2, view), copy]))
 
 
+def flipped(shot, axes):
+    width, height = SIZE
+    boxes = [
+        (name, width - x - w if 1 in axes else x, height - y - h if 0 in axes else y, w, h)
+        for name, x, y, w, h in shot.boxes
+    ]
+    return Shot(f"flipped{shot.name[::-1]}x", np.flip(shot.pixels, axes).copy(), boxes)
+
+
+@pytest.mark.parametrize(("axes", "view"), [((1,), None), ((1,), 1), ((0,), 1), ((0, 1), 1)])
+def test_a_flipped_frame_is_a_leak_and_a_flipped_other_recording_is_none(dataset, axes, view):
+    real = recording(1, view)
+    others, copy = [flipped(shot, axes) for shot in recording(2, view)], flipped(real[5], axes)
+    refuse_leaks(dataset(real), dataset(others))
+    with pytest.raises(InputError, match=r"share 1 frame \(001005\.png = flipped"):
+        refuse_leaks(dataset(real), dataset([*others, replace(copy, pixels=jpeg(copy.pixels, 85))]))
+
+
 def test_shared_frame_at_another_size_or_without_a_target(dataset):
     real, empty = recording(1, view=1), recording(3, view=1, empty=True)
     doubled = [(name, *(2 * value for value in box)) for name, *box in real[5].boxes]

@@ -8,6 +8,8 @@ from pitviper.data.names import same_split, split_of
 from pitviper.data.unread import unread_files
 from pitviper.specs.data import ExportSpec
 
+_NOT_THE_LABELS = "not labels in a known layout for these frames, or a second set of them"
+
 
 def settle_unlabelled(entries: list[Entry], reader: Reader) -> list[Entry]:
     """The frames to read, of which all are labelled or none.
@@ -53,5 +55,5 @@ def count_unread(reader: Reader, parts: Sequence[Part]) -> None:
     for unread in unread_files(reader.tree):
         is_known = unread.name in reader.known or unread.name == ExportSpec.manifest
         if not is_known and (split_of(unread.name) is None or is_chosen(unread.name)):
-            cause = "not labels in a known layout for these frames" if unread.may_be_labels else unread.cause
+            cause = _NOT_THE_LABELS if unread.may_be_labels else unread.cause
             reader.notes.name(f"files not read ({cause})", unread.name)

@@ -27,6 +27,8 @@ _FRAME_LABEL_STARTS = {
     ".xml": re.compile(rb"<bndbox>"),
     ".json": re.compile(rb'"shape_type"'),
 }
+#: A row may begin with a spreadsheet's error, such as #DIV/0! or #N/A.
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")
 
 
 @dataclass
@@ -197,7 +199,7 @@ class Reader:
             line = data.count(b"\n", 0, error.start) + 1
             raise InputError(f"{where}, line {line}: not UTF-8 text; save the file as UTF-8") from None
         for number, line_text in enumerate(text.splitlines(), 1):
-            if (stripped := line_text.strip()) and not stripped.startswith("#"):
+            if (stripped := line_text.strip()) and not _COMMENT.match(stripped):
                 yield f"{where}, line {number}", stripped
 
     def _header(self, name: str) -> Header:
@@ -221,7 +223,7 @@ def fields(line: str) -> list[str]:
         delimiter = ";"
     elif "\t" in line and " " not in line and ",\t" not in line:
         delimiter = "\t"
-    elif re.search(r",\s|\s,|^[^\s,]*,", line):
+    elif re.search(r",\s|\s,|^[^\s,]*,|[^\W\d],", line):
         delimiter = ","
     else:
         return [word.strip('"') for word in line.split()]

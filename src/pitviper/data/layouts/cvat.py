@@ -197,7 +197,8 @@ def _shape(element: Element, where: str) -> _Shape:
         x0, y0, x1, y1 = values("xtl", "ytl", "xbr", "ybr")
         return _Shape(where, (x0, y0, x1 - x0, y1 - y0), angle_deg)
     if element.tag == "ellipse":
-        return _Shape(where, ellipse_xywh(*values("cx", "cy", "rx", "ry"), *[angle_deg]))
+        centre_x, centre_y, radius_x, radius_y = values("cx", "cy", "rx", "ry")
+        return _Shape(where, ellipse_xywh(centre_x, centre_y, radius_x, radius_y, angle_deg))
     if element.tag == "mask":
         x, y, w, h = values("left", "top", "width", "height")
         return _Shape(where, (x, y, w, h))

@@ -71,9 +71,11 @@ def label(reader: Reader, name: str, entries: list[Entry], tables: Tables) -> li
             class_name = str(row.category)
             reader.notes.count("boxes whose class keeps its number, for want of labels.txt or classes.txt", row.where)
         by_number[row.frame].add(row.where, class_name, *row.box_xywh, row.track_id)
-    _pass_over_steps(entries)
-    for entry in entries if table.is_result else ():
-        entry.mark_model_labelled()
+    if table.is_result:
+        for entry in entries:
+            entry.mark_model_labelled()
+    else:
+        _pass_over_steps(entries)
     return entries
 
 

@@ -7,7 +7,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from pitviper.data.layouts.base import Reader, fields, number, whole_number
 from pitviper.data.layouts.shapes import BoxXywh, columns_xywh
@@ -75,43 +75,65 @@ def looks_like_table(reader: Reader, name: str) -> bool:
         return True
     for line in islice(start.decode(errors="replace").splitlines(), _TOP_LINES):
         words = fields(line)
-        numbers = sum(_NUMBER.fullmatch(word) is not None for word in words)
-        if numbers >= _FEWEST_COLUMNS or (len(words) >= _FEWEST_COLUMNS and {"frame", "x"} <= _named(words).keys()):
+        is_header = len(words) >= _FEWEST_COLUMNS and "frame" in _named(words) and len(_named(words)) > 2
+        if is_header or _numbers_among(words) >= _FEWEST_COLUMNS:
             return True
     return False
 
 
 def read_table(reader: Reader, name: str) -> Table:
-    stated = reader.options.columns if "frame" in reader.options.columns else ()
-    columns: dict[str, int] = {key: index for index, key in enumerate(stated) if key != "skip"}
-    table, title, header = Table(states_columns=bool(stated)), None, None
-    for where, line in reader.lines(name):
-        if not (words := fields(line)) or words == header:
-            continue
-        if not table.rows and not any(_NUMBER.fullmatch(word) for word in words):
-            # Above the data a spreadsheet may have a title, and then the header.
-            title = title or where
-            if len(words) >= _FEWEST_COLUMNS:
-                header = words
-                if not stated:
-                    columns, table.states_columns = _header(words, where), True
-                    table.suggests_frame_0 = _plain(words[columns["frame"]]) in ("frameindex", "frameidx", "fn")
-            continue
-        if not columns:
-            columns = _mot_order(words, where)
-            table.suggests_frame_0 = columns["class"] == 1
-        table.rows.append(row := _row(words, columns, where, table.states_columns))
-        if not table.states_columns and row.confidence > 1 and len(words) != _MOT_RESULT_COLUMNS:
-            raise InputError(
-                f"{where}: {row.confidence:g} is no confidence, so its {len(words)} columns are not MOT's "
-                f"`frame, id, x, y, w, h, confidence, class`; {HOW_TO_STATE_COLUMNS}"
-            )
-    if title and not header and not table.rows:
-        raise InputError(f"{title}: expected `frame, id, x, y, width, height`; correct the file or move it away")
+    lines = ((where, line, words) for where, line in reader.lines(name) if (words := fields(line)))
+    # Above the data a spreadsheet may have a title, the header and a row of units.
+    top: list[tuple[str, list[str]]] = []
+    first_row = None
+    for where, line, words in lines:
+        # A row may be split wrongly, and must not pass for a title then.
+        if _numbers_among(words) or _numbers_among(re.split("[,;]", line)) >= _FEWEST_COLUMNS - 1:
+            first_row = where, line, words
+            break
+        top.append((where, words))
+
+    table, headers = Table(), [(where, words) for where, words in top if len(words) >= _FEWEST_COLUMNS]
+    if "frame" in reader.options.columns:
+        columns: dict[str, int] = {key: index for index, key in enumerate(reader.options.columns)}
+        table.states_columns = True
+    elif headers:
+        where, header = max(headers, key=lambda candidate: len(_named(candidate[1])))
+        columns, table.states_columns = _header(header, where), True
+        table.suggests_frame_0 = _plain(header[columns["frame"]]) in ("frameindex", "frameidx", "fn")
+    elif first_row:
+        columns = _mot_order(first_row[2], first_row[0])
+        table.suggests_frame_0 = columns["class"] == 1
+    elif top:
+        raise InputError(f"{top[0][0]}: expected `frame, id, x, y, width, height`; correct the file or move it away")
+
+    for where, _, words in chain([first_row], lines) if first_row else ():
+        # Files that were joined repeat their header.
+        if all(words != header for _, header in headers):
+            table.rows.append(row := _row(words, columns, where, table.states_columns))
+            if not table.states_columns:
+                _check_mot_order(row, len(words), columns["class"])
     if marker := reader.tree.find(name + EMPTY_RESULT_SUFFIX):
         reader.known.add(marker)
     table.is_result = any(is_score(row.confidence) for row in table.rows) if table.rows else marker is not None
     return table
+
+
+def _numbers_among(words: Sequence[str]) -> int:
+    return sum(_NUMBER.fullmatch(word) is not None for word in words)
+
+
+def _check_mot_order(row: Row, length: int, class_index: int) -> None:
+    if row.confidence > 1 and length != _MOT_RESULT_COLUMNS:
+        raise InputError(
+            f"{row.where}: {row.confidence:g} is no confidence, so its {length} columns are not MOT's "
+            f"`frame, id, x, y, w, h, confidence, class`; {HOW_TO_STATE_COLUMNS}"
+        )
+    if class_index != _MOT_ORDER.index("class") and isinstance(row.category, int):
+        raise InputError(
+            f"{row.where}: column {class_index + 1} is a number here, but a word in the first row; "
+            f"correct that, or {HOW_TO_STATE_COLUMNS}"
+        )
 
 
 def _plain(word: str) -> str:
@@ -137,9 +159,13 @@ def _header(words: list[str], where: str) -> dict[str, int]:
     return columns
 
 
+def _is_name(word: str) -> bool:
+    return word[:1].isalpha() and word.lower() not in ("nan", "inf", "infinity", "n/a", "none", "true", "false")
+
+
 def _mot_order(words: list[str], where: str) -> dict[str, int]:
     order = list(_MOT_ORDER[:-1])
-    names = [index for index, word in enumerate(words[: len(_MOT_ORDER)]) if word[:1].isalpha()]
+    names = [index for index, word in enumerate(words[: len(_MOT_ORDER)]) if _is_name(word)]
     # A word in the midst of the box is a broken number.
     class_index = names[0] if names and names[0] not in (3, 4, 5) else len(order)
     if class_index < len(order) and len(words) < len(order):

@@ -16,7 +16,7 @@ from pitviper.errors import InputError
 _BOX = ("cx", "cy", "w", "h")
 _PLAIN = ("class", *_BOX)
 _ALONG_X, _ALONG_Y = ("x", "cx", "x2", "w"), ("y", "cy", "y2", "h")
-#: So many outlines do not all begin on the frame's edge.
+#: So many triangles do not all begin on the frame's edge.
 _ROWS_THAT_SHOW_AN_ID = 3
 
 
@@ -115,15 +115,16 @@ def _has_id_second(rows: list[Row]) -> bool:
     """A box's centre never lies on the frame's edge, though an outline's first point may."""
     if not _is_whole(rows, 1):
         return False
-    could_be_outline = len(rows[0].words) % 2 == 1 and all(row.value(1) in (0, 1) for row in rows)
-    if not could_be_outline or len(rows) >= _ROWS_THAT_SHOW_AN_ID:
+    length = len(rows[0].words)
+    # An outline has an odd number of values, with its class.
+    if length % 2 == 0 or any(row.value(1) not in (0, 1) for row in rows):
         return True
-    if len(rows[0].words) == len(_PLAIN) + 2:
+    if length == len(_PLAIN) + 2 and len(rows) < _ROWS_THAT_SHOW_AN_ID:
         raise InputError(
             f"{rows[0].where}: could be `class id x y w h confidence` or a triangle; state the columns, as in "
             "--columns class,id,x,y,w,h,confidence"
         )
-    return False
+    return length == len(_PLAIN) + 2
 
 
 def _box_and_one_more(rows: list[Row], start: list[str]) -> list[str]:
