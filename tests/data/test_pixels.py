@@ -151,7 +151,7 @@ def test_bad_videos(tmp_path):
     assert "copy it again" in refusal(cut)
     with pytest.raises(InputError, match="copy it again"):
         list(read_source(cut))
-    assert "not a whole video" in refusal(put(tmp_path / "empty.mp4", b""))
+    assert "the file is empty" in refusal(put(tmp_path / "empty.mp4", b""))
     assert "not a whole video" in refusal(put(tmp_path / "list.mp4", "ffconcat version 1.0\nfile a.mp4\n"))
     assert "false colour" in refusal(write_video(tmp_path / "jet.mp4", [coloured("jet")]))
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from pitviper.data import open_dataset
+from pitviper.data.findings import Findings
 from pitviper.errors import InputError
 from pitviper.model import SHIPPED_MODEL
 from pitviper.pictures import DETECTION_BGR
@@ -18,11 +19,16 @@ from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import TrackSpec
-from pitviper_inference.annotating import annotate, annotated_output
-from pitviper_inference.detecting import detect_source
-from pitviper_inference.mot import mot_output
+from pitviper_inference.annotating import annotate
+from pitviper_inference.detecting import detect_sources
+from pitviper_inference.outputs import detect_outputs
 from tests.core.helpers import contents
 from tests.run.helpers import clip, write_coco
+
+
+def detect_source(spec, detector, source, reading):
+    yield from detect_sources(spec, detector, [source], reading, findings := Findings())
+    assert not findings.failures()
 
 
 def spot(x=30, level=204, size_wh=(65, 49)):
@@ -66,7 +72,7 @@ def test_without_a_model_the_shipped_one_is_used_and_named(cli, tmp_path):
 @pytest.fixture
 def draw(model):
     def draw(source, out, overwrite=False):
-        with annotated_output(source, out, overwrite) as output:
+        with detect_outputs([source], out, None, overwrite, DetectSpec()) as (output,):
             for result in detect_source(DetectSpec(), Detector(model), source, ReadOptions()):
                 output.add(result)
 
@@ -150,17 +156,11 @@ def test_a_folder_gets_a_file_for_each_and_keeps_the_user_s_own(draw, folder, tm
         ("in", "in/drawn", "mix with its frames"),
         ("in/b.mkv", "old.png", "several frames"),
         ("in/b.mkv", "out.avi", "give an .mp4"),
-        ("broken", "old.png", "z.png"),
-        ("broken", "out.mp4", "z.png"),
-        ("nothing.png", "out.png", "nothing.png"),
     ],
 )
 def test_a_refusal_changes_nothing(draw, folder, tmp_path, source, out, message):
     (tmp_path / "link.png").symlink_to(folder / "a.png")
     (tmp_path / "old.png").write_text("mine")
-    (tmp_path / "broken").mkdir()
-    cv2.imwrite(str(tmp_path / "broken/a.png"), spot())
-    (tmp_path / "broken/z.png").write_text("no picture")
     before = contents(tmp_path)
     with pytest.raises(InputError, match=message):
         draw(tmp_path / source, tmp_path / out, overwrite=True)
@@ -223,13 +223,13 @@ def test_tracks_end_with_their_recording_and_each_gets_a_mot_file(model, tmp_pat
     results = tracked(model, source)
 
     def write(out):
-        with mot_output(source, out, overwrite=False) as output:
+        with detect_outputs([source], None, out, False, DetectSpec()) as (output,):
             for result in results:
                 output.add(result)
 
     write(tmp_path / "mot")
     rows = {
-        path.name: [row.split(",")[:2] for row in path.read_text().split()] for path in (tmp_path / "mot").iterdir()
+        path.name: [row.split(",")[:2] for row in path.read_text().split()] for path in (tmp_path / "mot").glob("*.txt")
     }
     assert rows == {
         "a.txt": [["3", "1"], ["4", "1"]],

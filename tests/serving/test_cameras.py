@@ -2,6 +2,9 @@
 
 import itertools
 import json
+import time
+from contextlib import suppress
+from urllib.parse import quote
 
 import av
 import numpy as np
@@ -71,6 +74,23 @@ def test_rtsp_is_read_again_after_a_stall_a_new_size_and_a_restart_and_no_passwo
             assert [each.detection.track_id for each in events] == [1, 1, 2, 2, 3, 3, 4]
             assert all(abs(each.detection.box_xyxy[1] - 35.5) <= 1 for each in events)
             assert "Xyzzy" not in "".join([*said, server.log, str(events)])
+
+
+def test_a_silent_rtsp_camera_is_given_up_at_the_first_timeout(tmp_path):
+    with RtspServer(tmp_path) as rtsp, rtsp.camera((160, 120)) as sending:
+        source = CameraSpec(source=f"rtsp://viewer:{quote(PASSWORD, safe='')}@127.0.0.1:{rtsp.port}/a")
+
+        def connected():
+            with suppress(UnavailableError):
+                next(frames := capture.live_frames(source, ReadOptions(), stall_s=2))
+                return frames
+
+        frames, came_s = wait_for(connected, "the camera"), [time.monotonic()]
+        sending.clear()
+        with pytest.raises(UnavailableError, match="no frame came for 2 s"):
+            came_s.extend(time.monotonic() for _ in frames)
+    # A frame that FFmpeg gave only at a timeout would have begun a second wait.
+    assert max(np.diff(came_s), default=0) < 2
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """Detections drawn on their frames, as a video, a picture or a folder of both."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
@@ -13,8 +11,8 @@ from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from pitviper.errors import InputError
 from pitviper.pictures import DETECTION_BGR, OTHER_CLASS_BGR, draw_boxes, to_picture
 from pitviper.store import FolderStore
-from pitviper_inference.detecting import FrameResult, is_video
-from pitviper_inference.staging import staged
+from pitviper_inference.detecting import FrameResult
+from pitviper_inference.staging import Place
 from pitviper_inference.video import VideoWriter
 
 _VIDEO = ".mp4"
@@ -43,8 +41,8 @@ def annotate(result: FrameResult) -> Array:
 class AnnotatedOutput:
     """Collects the files of `out` in a store of their own. A folder gets a file for each of the source's."""
 
-    def __init__(self, out: Path, staging: FolderStore) -> None:
-        self._out, self._staging = out, staging
+    def __init__(self, out: Path, staging: FolderStore, unstated_rate_hz: float) -> None:
+        self._out, self._staging, self._unstated_rate_hz = out, staging, unstated_rate_hz
         self._video: VideoWriter | None = None
         self._video_key = ""
 
@@ -54,10 +52,10 @@ class AnnotatedOutput:
             name = self._out.name
         else:
             # Another format's suffix stays in the name, so that a.jpg and a.tif do not meet.
-            suffix = _VIDEO if is_video(origin) else ".png"
+            suffix = _VIDEO if origin.is_video else ".png"
             name = f"{self._out.name}/{origin.source}{'' if origin.source.lower().endswith(suffix) else suffix}"
         if name != self._video_key:
-            self.close()
+            self.finish()
             if self._staging.exists(name):
                 raise InputError(
                     f"{self._out}: several frames would go into the one picture {Path(name).name}; "
@@ -66,26 +64,21 @@ class AnnotatedOutput:
             path = self._staging.path(name)
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.suffix.lower() == _VIDEO:
-                self._video, self._video_key = VideoWriter(path, picture, origin.frame_rate), name
+                rate_hz = origin.frame_rate or (self._unstated_rate_hz if origin.is_video else None)
+                self._video, self._video_key = VideoWriter(path, picture, rate_hz), name
         if self._video:
             self._video.add(picture, origin.time_s)
         else:
             self._staging.write_bytes(name, cv2.imencode(Path(name).suffix, picture)[1].tobytes())
 
-    def close(self) -> None:
+    def finish(self) -> None:
         video, self._video, self._video_key = self._video, None, ""
         if video:
             video.close()
 
 
-@contextmanager
-def annotated_output(source: Path, out: Path, overwrite: bool) -> Iterator[AnnotatedOutput]:
-    """Nothing appears at `out` unless the block ends without an error."""
+def annotated_place(out: Path) -> Place:
     is_file = out.suffix.lower() in _FILES
     if not is_file and out.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".gif", ".json"}:
         raise InputError(f"{out}: cannot be written in this format; give an .mp4, .png or .jpg file, or a folder")
-    with (
-        staged(source, out, "--out", is_file, overwrite) as staging,
-        closing(AnnotatedOutput(out.resolve(), staging)) as output,
-    ):
-        yield output
+    return Place(out, "--out", is_file)

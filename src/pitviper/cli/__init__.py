@@ -1,5 +1,7 @@
 """The `pitviper` command. Each module here turns flags into a spec, and a result into text."""
 
+import io
+import os
 import sys
 from typing import Annotated, NoReturn
 
@@ -44,8 +46,19 @@ def _root(
     """A drone detector for your thermal camera, from about 100 labelled frames."""
 
 
+def _take_any_text() -> None:
+    """Accents in class and file names must work in any locale."""
+    if sys.getfilesystemencoding() == "ascii":
+        # Such a Python cannot even name a file with an accent, and only a new start changes that. Workers inherit it.
+        settings = {"PYTHONIOENCODING": "ascii:backslashreplace", **os.environ, "PYTHONUTF8": "1"}
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], settings)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main() -> NoReturn:
     """Exit codes: 0 done, 2 bad input, 1 anything else."""
+    _take_any_text()
     try:
         app(prog_name="pitviper")
     except Exception as error:

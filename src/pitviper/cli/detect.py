@@ -1,23 +1,27 @@
 """`pitviper detect`"""
 
 import json
-from contextlib import ExitStack
+from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pitviper.cli.evaluate import MinScore
 from pitviper.cli.flags import MODEL_HELP, local_path
-from pitviper.cli.output import TerminalProgress, printable
+from pitviper.cli.output import TerminalProgress, one_line
 from pitviper.cli.reading import reads_data
 from pitviper.data import DRONE
+from pitviper.data.findings import Findings
 from pitviper.errors import InputError
 from pitviper.model import SHIPPED_MODEL, model_folder
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
+
+if TYPE_CHECKING:
+    from pitviper_inference.detecting import FrameResult
 
 app = typer.Typer()
 
@@ -29,7 +33,10 @@ def _for_tracking(description: str, *flag: str, **options: Any) -> Any:
 @app.command()
 @reads_data
 def detect(
-    source: Annotated[Path, typer.Argument(help="An image, a video, a folder of either, or a dataset.")],
+    sources: Annotated[
+        list[Path],
+        typer.Argument(help="Images, videos, folders or zip archives of either, or datasets.", metavar="SOURCE..."),
+    ],
     reading: ReadOptions,
     model: Annotated[
         str | None, typer.Option("--model", help=f"{MODEL_HELP} Default: shipped.", metavar="MODEL")
@@ -55,15 +62,16 @@ def detect(
         Path | None,
         _for_tracking("Track, and write the drones to a MOT .txt file or a folder.", parser=local_path, metavar="PATH"),
     ] = None,
-    frame_rate: Annotated[float | None, _for_tracking("Of still images, in frames a second. Default: 30.")] = None,
+    frame_rate: Annotated[
+        float | None, _for_tracking("Frames a second, where the files state none. Default: 30.")
+    ] = None,
     track_settings: Annotated[Path | None, _for_tracking("Track with these settings.", metavar="YAML")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is at --out or --mot.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each frame.")] = False,
 ) -> None:
-    """Find drones in images and videos."""
-    from pitviper_inference.annotating import AnnotatedOutput, annotated_output
-    from pitviper_inference.detecting import detect_source
-    from pitviper_inference.mot import MotOutput, mot_output
+    """Find drones in images and videos. Whatever cannot be read is named at the end, with exit code 2."""
+    from pitviper_inference.detecting import detect_sources
+    from pitviper_inference.outputs import detect_outputs
 
     spec = DetectSpec.from_flags(
         min_score=min_score,
@@ -74,35 +82,48 @@ def detect(
     detector = Detector(SHIPPED_MODEL if model is None else model_folder(model))
     if mot and DRONE not in detector.card.classes:
         raise InputError(f"--mot: holds drones, and {model} knows no such class; use --track --json")
-    if mot and out and mot.resolve() == out.resolve():
-        raise InputError(f"{mot}: is both --out and --mot; give each a place of its own")
-    frames = drone_frames = longest = 0
-    drone_tracks: set[int] = set()
-    with ExitStack() as stack:
-        outputs: list[MotOutput | AnnotatedOutput] = []
-        if mot:
-            outputs.append(stack.enter_context(mot_output(source, mot, overwrite)))
-        if out:
-            outputs.append(stack.enter_context(annotated_output(source, out, overwrite)))
+    findings, tally, progress = Findings(), _Tally(), TerminalProgress()
+    with detect_outputs(sources, out, mot, overwrite, spec, findings.paths) as outputs:
         if model is None:
-            TerminalProgress().say("no --model given; using the shipped detector")
-        for result in detect_source(spec, detector, source, reading):
+            progress.say("no --model given; using the shipped detector")
+        for result in detect_sources(spec, detector, sources, reading, findings):
             for output in outputs:
                 output.add(result)
             # Flushed, so that a program that reads the lines gets each frame's as it is done.
             if as_json:
                 print(json.dumps(result.to_json(), allow_nan=False), flush=True)
             elif len(result.detections):
-                print(printable(result.describe()), flush=True)
-            frames, longest = frames + 1, max(longest, result.position + 1)
-            drone_frames += DRONE in result.detections.labels
-            if result.tracked:
-                drone_tracks.update(event.track_id for event in result.tracked.events if event.label == DRONE)
-    summary = f"a drone in {drone_frames:,} of {frames:,} frames"
-    if spec.track:
-        summary += f", in {len(drone_tracks):,} track{'' if len(drone_tracks) == 1 else 's'}"
-        if longest < spec.track.confirm_frames:
+                print(one_line(result.describe()), flush=True)
+            tally.add(result)
+    for remark in findings.remarks():
+        progress.say(one_line(remark))
+    if tally.frames:
+        progress.say(tally.describe(spec.track) + "".join(f"; wrote {path}" for path in (out, mot) if path))
+    for failure in (failures := findings.failures()):
+        progress.say(f"error: {one_line(failure)}")
+    if failures:
+        raise typer.Exit(InputError.exit_code)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.frames = self._drone_frames = 0
+        self._recordings: Counter[str] = Counter()
+        self._drone_tracks: set[int] = set()
+
+    def add(self, result: "FrameResult") -> None:
+        self.frames += 1
+        self._recordings[result.origin.sequence] += 1
+        self._drone_frames += DRONE in result.detections.labels
+        if result.tracked:
+            self._drone_tracks.update(event.track_id for event in result.tracked.events if event.label == DRONE)
+
+    def describe(self, track: TrackSpec | None) -> str:
+        summary = f"a drone in {self._drone_frames:,} of {self.frames:,} frames"
+        if track:
+            summary += f", in {len(self._drone_tracks):,} track{'' if len(self._drone_tracks) == 1 else 's'}"
+        if track and max(self._recordings.values()) < track.confirm_frames:
             summary += (
-                f"; a track needs {spec.track.confirm_frames} frames of one recording, so leave --track out for stills"
+                f"; a track needs {track.confirm_frames} frames of one recording, so leave --track out for stills"
             )
-    TerminalProgress().say(summary + "".join(f"; wrote {path}" for path in (out, mot) if path))
+        return summary

@@ -24,7 +24,12 @@ _LOG_INTERVAL_S = 20
 
 def printable(text: str) -> str:
     """Text with no control characters, by which a file name could command the terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+    return "\n".join(map(one_line, text.split("\n")))
+
+
+def one_line(text: str) -> str:
+    """As `printable`, and without line breaks, by which a name could pass for a line of its own."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def show(result: Any, as_json: bool, *for_people: RenderableType) -> None:
@@ -32,8 +37,8 @@ def show(result: Any, as_json: bool, *for_people: RenderableType) -> None:
     if as_json:
         print(json.dumps(result, allow_nan=False))
         return
-    for each in for_people:
-        stdout.print(printable(each) if isinstance(each, str) else each, soft_wrap=isinstance(each, str))
+    for part in for_people:
+        stdout.print(printable(part) if isinstance(part, str) else part, soft_wrap=isinstance(part, str))
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:

@@ -107,7 +107,7 @@ def _matroska(file: IO[bytes], size: int) -> str | None:
         return None
     if segment_end and segment_end <= size:
         return DAMAGED
-    return CUT_OFF if stated_end > offset or stated_end > size else fault
+    return CUT_OFF if stated_end > size else DAMAGED if stated_end > offset else fault
 
 
 def _avi(file: IO[bytes], size: int) -> str | None:

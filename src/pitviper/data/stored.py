@@ -21,10 +21,10 @@ from pitviper.data.classes import rename_classes
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.images import check_frame_size
 from pitviper.data.notes import Notes
+from pitviper.data.shards import Shard, open_shards
 from pitviper.errors import InputError
 from pitviper.manifest import digest_of, output_digest, read_manifest
 from pitviper.specs.data import CopySpec, ReadOptions
-from pitviper.store import FolderStore
 
 #: In the manifest of a copy that was made for a server: the digest of the user's own dataset, as it was read.
 #: The copy takes that identity, and the options for reading do not apply to it again.
@@ -131,11 +131,10 @@ class StoredDataset(Dataset):
         self.labelled = self.manifest["labelled"]
         samples: list[Sample] = []
         #: For each sample, its shard and each image's offset and length, by extension.
-        self._places: list[tuple[Path, dict[str, tuple[int, int]]]] = []
-        for name in sorted(self.manifest["files"]):
-            if name.endswith(".tar"):
-                samples += self._index_shard(FolderStore(location).path(name))
+        self._places: list[tuple[Shard, dict[str, tuple[int, int]]]] = []
         notes = Notes()
+        for shard in open_shards(location, self.manifest, notes):
+            samples += self._index_shard(shard)
         self.samples = rename_classes(samples, self.options.class_map, notes)
         self._renamed = any(new is not old for new, old in zip(self.samples, samples, strict=True))
         # One set of options serves all of a command's datasets, of which only some may be the camera's own files.
@@ -162,11 +161,11 @@ class StoredDataset(Dataset):
         changes = [self._inverted, self._renamed and self.options.class_map]
         return digest_of([stored, *changes]) if any(changes) else stored
 
-    def _index_shard(self, shard: Path) -> list[Sample]:
+    def _index_shard(self, shard: Shard) -> list[Sample]:
         samples = []
         places: dict[str, dict[str, tuple[int, int]]] = {}
         try:
-            with shard.open("rb") as file:
+            with shard.open() as file:
                 with tarfile.open(fileobj=file, mode="r:") as archive:
                     for member in archive:
                         if member.size > limits.MAX_IMAGE_BYTES:
@@ -179,16 +178,16 @@ class StoredDataset(Dataset):
                     samples.append(sample_from_json(json.loads(file.read(length))))
                     self._places.append((shard, files))
         except (tarfile.TarError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{shard}: damaged ({error!r}); copy the dataset again or make it again") from None
+            raise InputError(f"{shard.path}: damaged ({error!r}); copy the dataset again or make it again") from None
         return samples
 
     def _bytes(self, index: int, extension: str) -> Array:
         shard, files = self._places[index]
         offset, length = files.get(extension, (0, 0))
-        return np.fromfile(shard, np.uint8, count=length, offset=offset)
+        return np.frombuffer(shard.read(offset, length), np.uint8)
 
     def _decode(self, index: int, extension: str) -> Pixels:
-        shard, data, pixels = self._places[index][0], self._bytes(index, extension), None
+        shard, data, pixels = self._places[index][0].path, self._bytes(index, extension), None
         if len(data) > _PNG_HEADER.size and (header := _PNG_HEADER.unpack_from(data.data))[0] == b"\x89PNG":
             check_frame_size(header[1], header[2], f"{shard}: {self.samples[index].name}")
             pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)

@@ -192,6 +192,22 @@ class ZipTree(Tree):
         return self._opened[1]
 
 
+class OpenFile(Tree):
+    """One open, seekable file that has no path, such as an upload."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        super().__init__(Path(), [name])
+        self._file = file
+
+    def size(self, name: str) -> int:
+        return self._file.seek(0, os.SEEK_END)
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        self._file.seek(0)
+        yield self._file
+
+
 def _stem_key(path: str) -> str:
     name = posixpath.basename(path)
     return folded(without_suffix(name) if suffix_of(name) in IMAGE_SUFFIXES else name)

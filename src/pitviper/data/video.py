@@ -1,8 +1,9 @@
 """Video through PyAV, and stacks of frames in .npy files; one frame in memory at a time."""
 
 import re
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,9 @@ _CONTAINERS = ",".join(("mov", "avi", "matroska", "mpeg", "mpegts", "asf", "dhav
 #: In these codecs only a start code follows a run of zeros. Failed disks and downloads leave such runs anywhere.
 _START_CODE_CODECS = ("h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4")
 _ZEROS = bytes(64)
+_JPEG_SCAN = re.compile(rb"\xff\xda(?:[^\xff]++|\xff[\0\xd0-\xd7])*+")
+#: Cameras send a key frame every few seconds.
+_LONGEST_GROUP = 1000
 #: Decoding this many frames costs about as much as a seek.
 _SEEK_FRAMES = 100
 
@@ -77,18 +81,25 @@ def index_video(tree: Tree, name: str) -> VideoIndex:
     return VideoIndex(len(times), size_wh, tuple(known) if exact else None)
 
 
-def read_video(tree: Tree, name: str, options: ReadOptions) -> Iterator[VideoFrame]:
-    """Every frame that can be decoded, before and after any damage. The InputError for that comes last."""
+def read_video(
+    tree: Tree, name: str, options: ReadOptions, check_size: Callable[[int, int], None] = lambda width, height: None
+) -> Iterator[VideoFrame]:
+    """Every frame that can be decoded, before and after any damage. The InputError for that comes last.
+
+    `check_size` may refuse a video by its width and height, before its frames are decoded.
+    """
     if suffix_of(name) == npy.NPY_SUFFIX:
         yield from _read_stack(tree, name, options)
         return
     where = tree.where(name)
     with _opened(tree, name) as container:
         stream, reading = container.streams.video[0], _Reading(container)
+        check_size(stream.width, stream.height)
         is_bare = container.format.name in _BARE_STREAMS
         rate = _stated_rate(container) if is_bare else stream.average_rate or stream.guessed_rate
         start_s = None
         for frame in reading.frames():
+            check_size(frame.width, frame.height)
             start_s = frame.time if start_s is None else start_s
             time_s = None if is_bare or frame.time is None else frame.time - start_s
             remarks: list[str] = []
@@ -124,6 +135,8 @@ class _Reading:
         self.has_begun = False
         #: How many frames came before the first sign of damage.
         self.damaged_at: int | None = None
+        #: Of H.265 whose packets have no stated lengths: those from the last key frame on.
+        self._last_group: list[bytes] = []
 
     def packets(self) -> "Iterator[av.Packet[Any]]":
         import av
@@ -134,6 +147,8 @@ class _Reading:
                 if packet.size and self._is_broken(packet):
                     self._note_damage(self._packets)
                 self._packets += bool(packet.size)
+                if packet.size and self.codec == "hevc" and self._container.format.name in ("hevc", "mpegts"):
+                    self._keep(packet)
                 yield packet
         except (av.InvalidDataError, av.EOFError):
             self._note_damage(self._packets)
@@ -166,6 +181,8 @@ class _Reading:
         # These list every frame that they hold. Their headers' counts include frames that the recorder skipped.
         if demuxer.startswith(("mov", "avi")) and self._packets < len(self._stream.index_entries):
             fault = fault or (DAMAGED if demuxer == "avi" else CUT_OFF)
+        if not fault and _ends_within_frame(self._last_group, self._stream.codec_context.extradata):
+            fault = CUT_OFF
         frames = f"{self.decoded or self._packets:,} frames"
         if fault == CUT_OFF:
             raise InputError(f"{tree.where(name)}: cut off after {frames}; copy it again")
@@ -175,13 +192,24 @@ class _Reading:
             place = "" if self.damaged_at is None else f" from about frame {self.damaged_at:,}"
             raise InputError(f"{tree.where(name)}: damaged{place}, with {frames} left in all; copy it again")
 
+    def _keep(self, packet: "av.Packet[Any]") -> None:
+        if packet.is_keyframe:
+            self._last_group = [bytes(packet)]
+        elif 0 < len(self._last_group) < _LONGEST_GROUP:
+            self._last_group.append(bytes(packet))
+        else:
+            self._last_group = []
+
     def _is_broken(self, packet: "av.Packet[Any]") -> bool:
         demuxer = self._container.format.name
         # Transport streams are marked so wherever two were joined.
         if packet.is_corrupt and demuxer != "mpegts":
             return True
-        if self.codec == "mjpeg" and demuxer in _BARE_STREAMS:
-            return b"\xff\xd9" not in bytes(packet)
+        if self.codec == "mjpeg":
+            # A flat picture can be all zeros, but takes only two bits for each 8x8 block of its three channels.
+            zeros = _ZEROS + bytes(self._stream.width * self._stream.height * 3 // 256)
+            has_gap = zeros in (data := bytes(packet)) and any(zeros in scan for scan in _JPEG_SCAN.findall(data))
+            return has_gap or (demuxer in _BARE_STREAMS and b"\xff\xd9" not in data)
         if self.codec not in _START_CODE_CODECS:
             return False
         data = bytes(packet).rstrip(b"\0")
@@ -190,6 +218,23 @@ class _Reading:
     def _note_damage(self, frames: int) -> None:
         if self.has_begun and self.damaged_at is None:
             self.damaged_at = frames
+
+
+def _ends_within_frame(hevc_packets: list[bytes], extradata: bytes | None) -> bool:
+    """The H.265 decoder makes up what a frame lacks, without a word. A whole frame is the same whatever follows it."""
+    import av
+
+    def checksums(ending: bytes) -> list[int]:
+        decoder = av.CodecContext.create("hevc", "r")
+        decoder.extradata, decoder.thread_count = extradata, 1
+        sums = []
+        for data in (*hevc_packets[:-1], hevc_packets[-1].rstrip(b"\0") + ending, None):
+            with suppress(av.InvalidDataError):
+                frames = decoder.decode(av.Packet(data) if data else None)
+                sums += [zlib.crc32(frame.to_ndarray(format="gray").tobytes()) for frame in frames]
+        return sums
+
+    return bool(hevc_packets) and checksums(b"") != checksums(b"\xa5" * 256)
 
 
 def _index_stack(tree: Tree, name: str) -> VideoIndex:

@@ -11,7 +11,7 @@ from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone
 class EvaluateSpec(JobSpec):
     step: ClassVar[str] = "evaluate"
     service: ClassVar[str] = "local"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     kind: ClassVar[str] = "evaluation"
     manifest: ClassVar[str] = "evaluation.json"
 
@@ -37,4 +37,4 @@ class DetectSpec(Spec):
     """Parts of the view to ignore."""
     track: TrackSpec | None = None
     frame_rate_hz: float = Field(30, ge=0.01, le=1000)
-    """Of still images that are tracked. A video has its own times."""
+    """Of frames that have no times of their own: still images, .npy stacks and some bare streams."""

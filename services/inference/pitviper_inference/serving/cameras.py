@@ -26,10 +26,12 @@ def check_cameras(spec: ServeSpec) -> None:
     for name, camera in spec.cameras.items():
         try:
             source = address_of(camera)
-            if not (camera.is_rtsp or camera.is_device):
+            if not camera.is_live:
                 # What is no file may be an address that lacks its rtsp://, so it is not quoted.
                 if not Path(source).exists():
-                    raise InputError("no such file; give a video file, an rtsp:// address or a device in /dev")
+                    raise InputError(
+                        "no such file; give a video file, an rtsp:// or http:// address or a device in /dev"
+                    )
                 next(recorded_frames(Path(source), reading_for(spec.reading, camera.black_hot, camera.palette)), None)
         except InputError as error:
             raise InputError(f"camera {name}: {error}") from None
@@ -40,6 +42,7 @@ async def run_camera(service: Service, name: str, camera: CameraSpec) -> None:
     service.metrics.reconnects.labels(name)
     with service.stream(name, "camera") as stream, suppress(UnavailableError):
         stream.problem = "connecting"
+        stream.black_hot = reading_for(service.spec.reading, camera.black_hot, camera.palette).black_hot
         reader = _Reader(service, stream, camera)
         thread = threading.Thread(target=reader.run, name=f"camera-{name}", daemon=True)
         thread.start()
@@ -63,9 +66,9 @@ class _Reader:
 
     def run(self) -> None:
         name, pause_s, said = self._stream.name, _FIRST_PAUSE_S, None
-        is_live = self._camera.is_rtsp or self._camera.is_device
+        is_live = self._camera.is_live
         while not self.stopped.is_set():
-            problem = None
+            problem, number = None, -1
             try:
                 for number, frame in enumerate(self._frames(is_live)):
                     if number == 0 and (is_live or said):
@@ -80,8 +83,9 @@ class _Reader:
                 if problem != said:
                     log.warning("camera %s: %s; trying again", name, said := problem)
                 self._service.metrics.reconnects.labels(name).inc()
-            if not (problem or self._camera.repeat):
-                self._on_loop(self._stream.intake.interrupt, "the recording has ended")
+            has_played = not is_live and (number >= 0 or not problem)
+            if has_played and not self._camera.repeat:
+                self._on_loop(self._stream.intake.interrupt, problem or "the recording has ended")
                 return
             self._on_loop(self._stream.intake.interrupt, problem)
             self.stopped.wait(pause_s)

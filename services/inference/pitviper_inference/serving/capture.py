@@ -2,22 +2,26 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from urllib.parse import quote, urlsplit
 
 import av
 from av.container import InputContainer
 
 from pitviper.arrays import Pixels
-from pitviper.data.sources import read_source
-from pitviper.data.video import frame_pixels
+from pitviper.data.images import decode_image
+from pitviper.data.sources import SourceFrame, read_source
+from pitviper.data.tree import OpenFile
+from pitviper.data.video import VideoFrame, frame_pixels, read_video
 from pitviper.errors import InputError, UnavailableError
 from pitviper.specs.data import ReadOptions
+from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.serve import CameraSpec
+from pitviper_inference.serving.mjpeg import camera_jpegs
 
 #: For pictures, which have no rate of their own.
 _STILL_RATE_HZ = 10
@@ -35,16 +39,41 @@ class Captured(NamedTuple):
 
 def recorded_frames(path: Path, reading: ReadOptions) -> Iterator[Captured]:
     """What `pitviper detect` would read, with times that rise from 0."""
+    return _timed(read_source(path, reading))
+
+
+def uploaded_frames(
+    file: IO[bytes], reading: ReadOptions, check_size: Callable[[int, int], None]
+) -> Iterator[Captured]:
+    """The same of a video in an open file. `check_size` gets its width and height before it is decoded."""
+    return _timed(read_video(OpenFile(file, "video"), "video", reading, check_size))
+
+
+def _timed(frames: Iterable[SourceFrame | VideoFrame]) -> Iterator[Captured]:
     time_s = before_s = None
-    for each in read_source(path, reading):
-        step_s = each.time_s - before_s if each.time_s is not None and before_s is not None else 0
-        period_s = 1 / (each.frame_rate or _STILL_RATE_HZ)
-        time_s, before_s = 0.0 if time_s is None else time_s + (step_s if step_s > 0 else period_s), each.time_s
-        yield Captured(partial(_as_it_is, each.pixels), time_s)
+    video_rate_hz = DetectSpec().frame_rate_hz
+    for frame in frames:
+        step_s = frame.time_s - before_s if frame.time_s is not None and before_s is not None else 0
+        is_video = isinstance(frame, VideoFrame) or frame.is_video
+        period_s = 1 / (frame.frame_rate or (video_rate_hz if is_video else _STILL_RATE_HZ))
+        time_s, before_s = 0.0 if time_s is None else time_s + (step_s if step_s > 0 else period_s), frame.time_s
+        yield Captured(partial(_as_it_is, frame.pixels), time_s)
 
 
 def live_frames(camera: CameraSpec, reading: ReadOptions, stall_s: float) -> Iterator[Captured]:
     """Ends with UnavailableError when the camera fails or stalls."""
+    return (_http_frames if camera.is_http else _ffmpeg_frames)(camera, reading, stall_s)
+
+
+def _http_frames(camera: CameraSpec, reading: ReadOptions, stall_s: float) -> Iterator[Captured]:
+    try:
+        for jpeg in camera_jpegs(address_of(camera), _FIRST_FRAME_S, stall_s):
+            yield Captured(partial(decode_image, jpeg, reading, "frame"), None)
+    except TimeoutError:
+        raise _stalled(stall_s) from None
+
+
+def _ffmpeg_frames(camera: CameraSpec, reading: ReadOptions, stall_s: float) -> Iterator[Captured]:
     try:
         with _open(camera, stall_s) as container:
             if not container.streams.video:
@@ -92,13 +121,14 @@ def _decoded(container: InputContainer, stall_s: float) -> Iterator[av.VideoFram
     while True:
         try:
             for packet in container.demux(stream):
+                # When a read times out, FFmpeg first hands over the frame that it had held back. That is no new one.
+                if time.monotonic() > due_s:
+                    raise _stalled(stall_s)
                 # A damaged packet costs its frame, and the next key frame repairs the picture.
                 with suppress(av.InvalidDataError):
                     for frame in packet.decode():
                         yield frame
                         due_s = time.monotonic() + stall_s
-                if time.monotonic() > due_s:
-                    raise _stalled(stall_s)
             return
         except BlockingIOError:
             if time.monotonic() > due_s:
