@@ -11,6 +11,8 @@ from pydantic import Field
 import pitviper.specs
 from pitviper.errors import InputError
 from pitviper.specs.base import MAX_YAML_BYTES, Range, Spec, between
+from pitviper.specs.profile import Profile
+from pitviper.specs.render import RenderSpec
 
 
 class Lens(Spec):
@@ -68,6 +70,17 @@ def test_bad_yaml_gets_one_line_with_the_file_and_the_cause(tmp_path, data, mess
     with pytest.raises(InputError, match=rf"camera\.yaml.*{message}") as raised:
         load(tmp_path, data)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("odds", [{"phantom": 2}, {}])
+def test_a_mapping_in_a_file_replaces_the_default_one(tmp_path, odds):
+    (tmp_path / "profile.yaml").write_text(f"targets: {{airframe_odds: {odds}}}")
+    assert Profile.from_yaml(tmp_path / "profile.yaml").targets.airframe_odds == odds
+
+
+def test_defaults_that_follow_from_a_setting_hold_in_a_file_too(tmp_path):
+    (tmp_path / "render.yaml").write_text("recipe: paper")
+    assert RenderSpec.from_yaml(tmp_path / "render.yaml").size_wh == (512, 512)
 
 
 def test_flags_change_only_what_was_given():

@@ -36,7 +36,8 @@ class Spec(BaseModel):
 
     @classmethod
     def from_yaml(cls, path: Path) -> Self:
-        return cls().changed(str(path), read_yaml(path))
+        """The file's settings, as `parse` takes them. A range that gives one bound keeps its default for the other."""
+        return cls.parse(_with_whole_ranges(cls, read_yaml(path)), str(path))
 
     @classmethod
     def from_flags(cls, **flags: Any) -> Self:
@@ -100,6 +101,18 @@ class Range(Spec):
 
 def between(low: float, high: float) -> Range:
     return Range(low=low, high=high)
+
+
+def _with_whole_ranges(spec_type: type[Spec], values: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(values)
+    for name, field in spec_type.model_fields.items():
+        if not isinstance(given := values.get(name), Mapping):
+            continue
+        if isinstance(field.default, Range):
+            result[name] = {**field.default.model_dump(), **given}
+        elif isinstance(field.default, Spec):
+            result[name] = _with_whole_ranges(type(field.default), given)
+    return result
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
