@@ -1,4 +1,7 @@
+import hashlib
+import itertools
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,6 +66,25 @@ def test_writers_side_by_side_never_leave_half_an_entry():
 
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_array_equal(list(pool.map(write_and_read, range(40))), [feature] * 40)
+
+
+def test_a_full_cache_drops_the_least_recently_used_of_any_embedder(tiny_dinov2, tmp_path, monkeypatch):
+    monkeypatch.setenv("PITVIPER_CACHE", str(tmp_path))
+    monkeypatch.setattr("pitviper_analyzer.cache.MAX_EMBEDDINGS", 10 * 256)
+    pictures = (np.random.default_rng(seed).integers(0, 256, (14, 14), np.uint8) for seed in itertools.count())
+    of_one_subfolder = (picture for picture in pictures if hashlib.sha256(picture.tobytes()).digest()[0] == 0)
+    newest, *older = itertools.islice(of_one_subfolder, 11)
+    other, feature = EmbeddingCache("another embedder", 32), np.eye(32, dtype=np.float32)[0]
+    for picture in older:
+        other.put(picture, feature)
+        for path in tmp_path.glob("*/*/*/*"):
+            os.utime(path, (0, path.stat().st_mtime - 60))
+    other.evict()
+    assert other.get(older[0]) is not None
+
+    embed(tiny_dinov2, [newest])
+    assert [other.get(picture) is not None for picture in older] == [True, False, False] + [True] * 7
+    assert len(list(tmp_path.glob("*/*/*/*"))) == 9
 
 
 def test_an_unusable_cache_names_its_setting(tiny_dinov2, monkeypatch):

@@ -25,7 +25,7 @@ _BATCH_PIXELS = 2 * 644**2
 
 
 class Embedder(ExitStack):
-    """Use as a context: it may hold the machine's GPU until the end of the block."""
+    """Use as a context: it may hold the machine's GPU until the end of the block, and then trims the cache."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -33,6 +33,7 @@ class Embedder(ExitStack):
         self.digest = embedder_digest(folder)
         self.dimensions: int = _dinov2_config(folder, str(folder))["hidden_size"]
         self._cache = EmbeddingCache(self.digest, self.dimensions)
+        self.callback(self._cache.evict)
 
     @classmethod
     def of_task(cls, task: Task[Any]) -> "Embedder":
