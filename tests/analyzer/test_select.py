@@ -5,11 +5,13 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pitviper.data import open_dataset
+from pitviper.data.review import require_reviewed
+from pitviper.detections import Detections
 from pitviper.errors import InputError
 from pitviper.jobs import InProcessLauncher, submit
 from pitviper.runtime import Detector
@@ -17,6 +19,7 @@ from pitviper.specs.analyze import SelectSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.select import choose_frames, select_job
 from pitviper_analyzer.clustering import representatives
+from pitviper_analyzer.prelabels import Prelabelled, prelabel_files
 from pitviper_analyzer.selection import SELECT, file_names
 from tests.analyzer.helpers import scenes, write_coco
 
@@ -144,6 +147,32 @@ def test_video_is_prelabelled_for_both_tools(cli, video, tmp_path, without_torch
             (config.find("RectangleLabels").get("name"), config.find("Image").get("name"))
         }
     assert selection["prelabels"]["boxes"] == boxes
+
+
+@given(st.lists(st.text(st.characters(), min_size=1, max_size=8), min_size=1, max_size=3, unique=True))
+@example(["dr\x07one", "dr\x08one", "a\r\nb", '<b>&"', "\ufffe", "\ud800", "drönare"])
+def test_any_class_name_gives_well_formed_files_that_agree(classes):
+    found = Detections(np.tile([1.0, 2, 3, 4], (len(classes), 1)), np.ones(len(classes)), tuple(classes))
+    files = prelabel_files([Prelabelled("a.png", (64, 48), found)], classes, "model")
+    cvat, config = (ElementTree.fromstring(files[name]) for name in ("cvat.xml", "label-studio-config.xml"))
+    names = [label["name"] for label in json.loads(files["cvat-labels.json"])]
+    regions = json.loads(files["label-studio.json"])[0]["predictions"][0]["result"]
+    assert [box.get("label") for box in cvat.iter("box")] == [name.text for name in cvat.iter("name")] == names
+    assert [label.get("value") for label in config.iter("Label")] == names
+    assert [region["value"]["rectanglelabels"][0] for region in regions] == names
+    assert len(set(names)) == len(classes)
+    assert {name for name in classes if name.isprintable()} <= set(names)
+
+
+@pytest.mark.parametrize("boxes", [0, 1])
+def test_prelabels_are_read_back_as_a_models_until_they_are_reviewed(tmp_path, boxes):
+    cv2.imwrite(str(tmp_path / "a.png"), next(scenes(1)))
+    found = Detections(np.tile([20.0, 12, 44, 32], (boxes, 1)), np.ones(boxes), ("drone",) * boxes)
+    files = prelabel_files([Prelabelled("a.png", (64, 48), found)], ["drone"], "model")
+    (tmp_path / "cvat.xml").write_bytes(files["cvat.xml"])
+    with pytest.raises(InputError, match="--reviewed"):
+        require_reviewed(open_dataset(tmp_path))
+    assert len(open_dataset(tmp_path, ReadOptions(reviewed=True)).samples[0].labels) == boxes
 
 
 def test_asking_for_more_than_there_is_gives_all(cli, video, tmp_path):

@@ -1,14 +1,20 @@
 """A model's detections as suggestions in a labelling tool. Both formats mark them as made by a model."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from pitviper.boxes import xyxy_to_xywh
+from pitviper.data.review import LABELLED_BY, MODEL
 from pitviper.detections import Detections
 from pitviper.store import json_bytes
+
+#: XML 1.0 cannot hold these, or reads them back as something else.
+_NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Prelabelled(NamedTuple):
@@ -20,6 +26,12 @@ class Prelabelled(NamedTuple):
 
 def prelabel_files(frames: Sequence[Prelabelled], classes: Sequence[str], model_name: str) -> dict[str, bytes]:
     """The content of each file, by its name."""
+    # A tool matches class names across its two files, so the JSON ones get the same spelling.
+    classes = _for_xml(classes)
+    frames = [
+        frame._replace(detections=replace(frame.detections, labels=_for_xml(frame.detections.labels)))
+        for frame in frames
+    ]
     return {
         "cvat.xml": _cvat_annotations(frames, classes),
         "cvat-labels.json": json_bytes([{"name": name, "type": "rectangle", "attributes": []} for name in classes]),
@@ -28,11 +40,18 @@ def prelabel_files(frames: Sequence[Prelabelled], classes: Sequence[str], model_
     }
 
 
+def _for_xml(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(_NOT_IN_XML.sub(lambda match: f"U+{ord(match[0]):04X}", name) for name in names)
+
+
 def _cvat_annotations(frames: Sequence[Prelabelled], classes: Sequence[str]) -> bytes:
     """CVAT for images 1.1."""
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
-    task = SubElement(SubElement(root, "meta"), "task")
+    meta = SubElement(root, "meta")
+    # For Pitviper's own reader, since a file without boxes has no `source` to go by. CVAT passes over it.
+    SubElement(meta, LABELLED_BY).text = MODEL
+    task = SubElement(meta, "task")
     SubElement(task, "size").text = str(len(frames))
     SubElement(task, "mode").text = "annotation"
     labels = SubElement(task, "labels")

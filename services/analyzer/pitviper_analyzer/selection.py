@@ -48,11 +48,11 @@ def finish(task: Task[SelectSpec], summaries: list[Summary]) -> Summary:
     prelabelled = []
     with task.writer(shard_name(0)) as archive, shard_writer(archive) as shard:
         for number, (index, file) in enumerate(zip(chosen, files, strict=True)):
-            sample, frame = dataset.samples[index], dataset.frame(index)
-            shard.add(number, sample, dataset.pixels(index))
-            task.write_bytes(f"images/{file}", encode_png(frame))
+            sample, pixels = dataset.samples[index], dataset.pixels(index)
+            shard.add(number, sample, pixels)
+            task.write_bytes(f"images/{file}", encode_png(dataset.frame(index)))
             if detector:
-                prelabelled.append(Prelabelled(file, sample.size_wh, detector.detect(frame, spec.min_score)))
+                prelabelled.append(Prelabelled(file, sample.size_wh, detector.detect(pixels, spec.min_score)))
     selection = {
         "method": spec.method,
         "embedder": spec.embedder,

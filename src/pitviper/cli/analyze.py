@@ -93,10 +93,8 @@ def select(
         count=count, method=method, embedder=embedder, frame_px=frame_px, pool=pool, min_score=min_score, seed=seed
     )
     runner = Runner(server, workers, overwrite)
-    selection, progress = (
-        runner.run(spec, out, reading, dataset=dataset, model=model).manifest["selection"],
-        runner.progress,
-    )
+    selection = runner.run(spec, out, reading.for_pixels(), dataset=dataset, model=model).manifest["selection"]
+    progress = runner.progress
     chosen, candidates = len(selection["frames"]), selection["candidates"]
     if chosen < spec.count:
         progress.say(f"{dataset}: has only {chosen:,} frames, so all of them were chosen")

@@ -63,7 +63,7 @@ class SelectSpec(JobSpec):
 
     step: ClassVar[str] = "select"
     service: ClassVar[str] = "analyzer"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     count: int = Field(100, ge=1, le=10_000)
     method: Literal["dinov2", "descriptor"] = "dinov2"
