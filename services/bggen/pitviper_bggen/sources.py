@@ -9,10 +9,10 @@ from pitviper.arrays import Array, Floats
 from pitviper.jobs import Task
 from pitviper.jobs.worker import Summary
 from pitviper.rng import rng_for
-from pitviper.specs.backgrounds import BackgroundsSpec, PhotoBackgroundsSpec, SiteBackgroundsSpec
+from pitviper.specs.backgrounds import BackgroundsSpec, PhotoBackgroundsSpec
 from pitviper_bggen.album import Album
 from pitviper_bggen.procedural import make_background
-from pitviper_bggen.shards import Background, LeftOut, indices_of, write_shard
+from pitviper_bggen.shards import Background, indices_of, write_shard
 from pitviper_bggen.thermalise import sky_share, thermal_look
 
 #: About twice a large thermal frame; more would be lost when the renderer cuts one out.
@@ -22,18 +22,6 @@ _PHOTO_PX = 1536
 def procedural_shard(task: Task[BackgroundsSpec]) -> Summary:
     spec = task.spec
     return write_shard(task, (make_background(spec.seed, index, spec.width, spec.height) for index in indices_of(task)))
-
-
-def site_shard(task: Task[SiteBackgroundsSpec]) -> Summary:
-    frames = task.job.input("frames").dataset()
-    empty = [index for index, sample in enumerate(frames.samples) if not sample.labels]
-    chosen = [empty[index * len(empty) // task.spec.count] for index in indices_of(task)]
-    backgrounds = (
-        Background(frames.frame(index), {"source": "site", "credit": frames.samples[index].name}) for index in chosen
-    )
-    # Every shard would give the same list.
-    with_boxes = [sample.name for sample in frames.samples if sample.labels] if task.shard == 0 else []
-    return write_shard(task, backgrounds, LeftOut({"frames with boxes": with_boxes}))
 
 
 def photo_shard(task: Task[PhotoBackgroundsSpec]) -> Summary:

@@ -7,11 +7,12 @@ from pitviper.specs import backgrounds as specs
 from pitviper_bggen import sources
 from pitviper_bggen.flux.step import finish_flux, flux_shard
 from pitviper_bggen.shards import finish_backgrounds
+from pitviper_bggen.site import finish_site, screen_shard
 from pitviper_bggen.stock.step import fetch_photos
 
 STEPS: tuple[Step[Any], ...] = (
     Step(specs.BackgroundsSpec, sources.procedural_shard, finish_backgrounds),
-    Step(specs.SiteBackgroundsSpec, sources.site_shard, finish_backgrounds),
+    Step(specs.SiteBackgroundsSpec, screen_shard, finish_site),
     Step(specs.PhotoBackgroundsSpec, sources.photo_shard, finish_backgrounds),
     Step(specs.FluxBackgroundsSpec, flux_shard, finish_flux),
     Step(specs.PhotosSpec, fetch_photos),

@@ -129,12 +129,17 @@ def _spec(spec_type: type[SpecT], given: dict[str, Any], source: str) -> SpecT:
 
 
 def _show(manifest: dict[str, Any], out: str, noun: str, asked: int, as_json: bool) -> None:
-    result = {"out": out, "asked": asked} | {
-        key: manifest[key] for key in ("images", "left_out", "provided_by") if key in manifest
-    }
+    reported = ("images", "left_out", "screened", "painted_over", "provided_by")
+    result = {"out": out, "asked": asked} | {key: manifest[key] for key in reported if key in manifest}
     short = f", of {asked:,} asked for" if manifest["images"] < asked else ""
-    left_out = [
-        f"left out, {reason}: {each['count']:,} (such as {each['examples'][0]})"
-        for reason, each in manifest["left_out"].items()
-    ]
-    show(result, as_json, f"{manifest['images']:,} {noun} in {out}{short}", *left_out, *manifest.get("provided_by", ()))
+    lines = [f"{manifest['images']:,} {noun} in {out}{short}"]
+    if screened := manifest.get("screened"):
+        lines.append(f"the shipped detector searched {screened:,} frames that no person has labelled")
+    for reason, group in manifest["left_out"].items():
+        lines.append(f"left out, {reason}: {group['count']:,} (such as {group['examples'][0]})")
+    if painted := manifest.get("painted_over"):
+        lines.append(
+            f"spots that look like a target, such as lamps, were painted over in {painted:,} backgrounds; if nothing "
+            "flies in any frame, --unlabelled empty keeps them"
+        )
+    show(result, as_json, *lines, *manifest.get("provided_by", ()))

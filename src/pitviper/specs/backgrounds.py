@@ -38,6 +38,7 @@ class SiteBackgroundsSpec(JobSpec):
 
     step: ClassVar[str] = "site-backgrounds"
     service: ClassVar[str] = "bggen"
+    version: ClassVar[int] = 2
 
     count: Count = 200
     """The most frames to keep. They are spread evenly over the dataset."""

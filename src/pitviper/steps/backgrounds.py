@@ -1,15 +1,18 @@
 """The jobs that make backgrounds."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from pitviper.data import Dataset
 from pitviper.data.notes import listed
+from pitviper.data.review import model_labelled
 from pitviper.data.tree import Tree
 from pitviper.errors import InputError
 from pitviper.hub import model_digest
 from pitviper.jobs import Input, Job, Progress, Silent
 from pitviper.manifest import digest_of, file_digest, is_output, read_manifest
+from pitviper.model import SHIPPED_MODEL
 from pitviper.photos import CREDITS_FILE, Originals
 from pitviper.specs.backgrounds import (
     MAX_PHOTOS,
@@ -20,9 +23,13 @@ from pitviper.specs.backgrounds import (
     SiteBackgroundsSpec,
 )
 
-CountedT = TypeVar("CountedT", BackgroundsSpec, FluxBackgroundsSpec, PhotoBackgroundsSpec, SiteBackgroundsSpec)
+CountedT = TypeVar("CountedT", BackgroundsSpec, FluxBackgroundsSpec, PhotoBackgroundsSpec)
+ItemT = TypeVar("ItemT")
 
 BACKGROUNDS_PER_SHARD = 50
+#: Enough to give the whole count where something flies in three frames of four.
+_CANDIDATES_PER_BACKGROUND = 4
+_SCREENED_PER_SHARD = 200
 _MAX_PHOTO_BYTES = 500_000_000
 #: Formats that cameras write and Pillow does not read.
 _UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".dng", ".cr2", ".cr3", ".nef", ".arw")
@@ -36,7 +43,30 @@ def site_backgrounds_job(spec: SiteBackgroundsSpec, frames: Dataset, output: Pat
     empty = sum(not sample.labels for sample in frames.samples)
     if not empty:
         raise InputError(f"{frames.location}: every frame has a box; give frames or video in which nothing flies")
-    return _job(spec.with_flags(count=min(spec.count, empty)), output, [Input.of_dataset("frames", frames)])
+    spec = spec.with_flags(count=min(spec.count, empty))
+    inputs, candidates = [Input.of_dataset("frames", frames)], site_candidates(spec, frames)
+    if any(needs_screening(frames, index) for index in candidates):
+        inputs += [Input.of_model("detector", SHIPPED_MODEL), Input.of_card(SHIPPED_MODEL)]
+    return Job(spec, output, tuple(inputs), shards=-(-len(candidates) // _SCREENED_PER_SHARD), units=len(candidates))
+
+
+def site_candidates(spec: SiteBackgroundsSpec, frames: Dataset) -> list[int]:
+    """The frames without a box that the backgrounds are chosen from, in order."""
+    without_box = [index for index, sample in enumerate(frames.samples) if not sample.labels]
+    return spread(without_box, max(_CANDIDATES_PER_BACKGROUND * spec.count, _SCREENED_PER_SHARD))
+
+
+def needs_screening(frames: Dataset, index: int) -> bool:
+    """Whether nobody, or only a model, has said that this frame is empty."""
+    if frames.options.unlabelled == "empty" and not frames.labelled:
+        return False
+    return not frames.labelled or bool(model_labelled([frames.samples[index]]))
+
+
+def spread(items: Sequence[ItemT], count: int) -> list[ItemT]:
+    """Up to `count` of the items, at even steps."""
+    count = min(count, len(items))
+    return [items[step * len(items) // count] for step in range(count)]
 
 
 def photo_backgrounds_job(
