@@ -13,7 +13,8 @@ from pitviper.store import WORK_FOLDER as WORK_FOLDER
 
 FORMAT_VERSION = 1
 ALARMS_JOB = {"id": "alarms", "step": "alarms"}
-MAX_MANIFEST_BYTES = 64 * 2**20
+#: A larger file is parsed only if its beginning says that it is Pitviper's, and never by a server that was sent it.
+LARGE_MANIFEST_BYTES = 64 * 2**20
 #: What users may edit in a model's manifest.
 EDITABLE_FIELDS = ("classes", "threshold")
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
@@ -31,7 +32,8 @@ def file_digest(path: Path) -> str:
 
 def stored_manifest(store: Files, name: str) -> dict[str, Any] | None:
     """The manifest that Pitviper wrote there, which is empty if it is damaged. Other tools use such names too."""
-    if not 0 < (store.size(name) or 0) <= MAX_MANIFEST_BYTES:
+    size = store.size(name)
+    if not size or (size > LARGE_MANIFEST_BYTES and b'"pitviper"' not in next(store.chunks(name))):
         return None
     try:
         manifest = store.find_json(name)

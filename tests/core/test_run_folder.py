@@ -45,3 +45,14 @@ def test_a_changed_file_is_refused_before_anything_is_removed(folder, place):
     with pytest.raises(InputError, match=f"{place}/model.onnx: has been changed"):
         repeat(folder)
     assert contents(folder.root) == before
+
+
+def test_a_model_that_the_user_put_in_its_place_goes_only_with_overwrite(folder):
+    card = folder.model() / "model.json"
+    own = card.read_text()
+    card.write_text(json.dumps(json.loads(own) | {"job": {"id": "trained-elsewhere"}}))
+    with pytest.raises(InputError, match="not this run's model"):
+        repeat(folder)
+    assert "trained-elsewhere" in card.read_text()
+    repeat(folder, overwrite=True)
+    assert card.read_text() == own

@@ -29,7 +29,7 @@ def admit(root: Store, order: Order) -> Admitted:
     kind, step = kind_of(order.spec), order.spec.step
     if order.plan is None:
         spec, given = kind.sorted_inputs(order.spec, order.inputs, lambda name: "://" in name)
-        inputs = {role: [key_of(root, str(each), role) for each in places] for role, places in given.items()}
+        inputs = {role: [key_of(root, str(place), role) for place in places] for role, places in given.items()}
         order = replace(order, spec=spec, inputs=inputs)
     else:
         if order.inputs:
@@ -37,7 +37,8 @@ def admit(root: Store, order: Order) -> Admitted:
         if order.planned_job(Path(), order.plan.inputs).id != order.plan.job_id:
             raise InputError("the client and the server have different versions of Pitviper; install the same one")
         planned = tuple(
-            each.model_copy(update={"location": key_of(root, each.location, each.role)}) for each in order.plan.inputs
+            source.model_copy(update={"location": key_of(root, source.location, source.role)})
+            for source in order.plan.inputs
         )
         order = replace(order, plan=order.plan.model_copy(update={"inputs": planned}))
     refuse_paths(order.spec.model_dump(mode="json", exclude_unset=True), "spec")

@@ -47,7 +47,7 @@ class FileCalls:
             raise InputError(f"size: a file may have {MAX_UPLOAD_BYTES:,} bytes (got {first.size:,})")
         if self._root.exists(f"{upload}/{SEAL}"):
             raise ConflictError(f"{upload}: is sealed, and cannot change")
-        body = _Body((each.data for each in itertools.chain([first], requests)), first.size)
+        body = _Body((request.data for request in itertools.chain([first], requests)), first.size)
         self._root.put(key, io.BufferedReader(body), first.size)
         return files_pb2.WriteFileResponse()
 

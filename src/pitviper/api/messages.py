@@ -28,7 +28,7 @@ def _kind_of(request_type: Any) -> Any:
 
 
 #: The call that starts each step.
-METHODS = {_kind_of(each.input_type).spec_type.step: each for service in JOB_SERVICES for each in service.methods}
+METHODS = {_kind_of(method.input_type).spec_type.step: method for service in JOB_SERVICES for method in service.methods}
 
 
 def request_of(order: Order) -> Any:

@@ -54,21 +54,22 @@ def _marked(descriptor: Any, values: Mapping[str, Any]) -> dict[str, Any]:
         if value is None or (field.is_repeated and not value):
             marked.setdefault(CLEARED, []).append(name)
         elif inner := _map_value(field):
-            marked[name] = {key: convert(inner, each) for key, each in value.items()}
+            marked[name] = {key: convert(inner, member) for key, member in value.items()}
         else:
-            marked[name] = [convert(field, each) for each in value] if field.is_repeated else convert(field, value)
+            marked[name] = [convert(field, member) for member in value] if field.is_repeated else convert(field, value)
     return marked
 
 
 def _plain(field: Any, value: Any) -> Any:
-    def convert(each: Any) -> Any:
-        if not isinstance(each, Message):
-            return each
-        return _whole(json_format.MessageToDict(each)) if each.DESCRIPTOR.full_name == _ANY_VALUE else values_of(each)
+    def convert(member: Any) -> Any:
+        if not isinstance(member, Message):
+            return member
+        is_any_value = member.DESCRIPTOR.full_name == _ANY_VALUE
+        return _whole(json_format.MessageToDict(member)) if is_any_value else values_of(member)
 
     if _map_value(field):
         return {key: convert(value[key]) for key in sorted(value)}
-    return [convert(each) for each in value] if field.is_repeated else convert(value)
+    return [convert(member) for member in value] if field.is_repeated else convert(value)
 
 
 def _whole(value: Any) -> Any:
@@ -76,5 +77,5 @@ def _whole(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _whole(value[key]) for key in sorted(value)}
     if isinstance(value, list):
-        return [_whole(each) for each in value]
+        return [_whole(member) for member in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -132,7 +132,8 @@ class Operations:
         seen = None if outcome else self._observe(record)
         if seen and seen.state in ENDED:
             outcome = self.ledger.outcome(record) or self._silent_outcome(record, seen.reason)
-        facts = record.model_dump(exclude={"work", "manifest"}) | {"output": f"{self.address}/{record.output}"}
+        facts = record.model_dump(exclude={"work", "manifest"})
+        facts["output"] = f"{self.address}/{record.output}"
         if outcome:
             return Status(**facts, **outcome.model_dump(), manifest=record.manifest if outcome.job_id else "")
         assert seen is not None

@@ -46,7 +46,7 @@ class Order:
 
     @property
     def keys(self) -> list[str]:
-        planned = [each.location for each in self.plan.inputs] if self.plan else []
+        planned = [source.location for source in self.plan.inputs] if self.plan else []
         return [*planned, *(key for keys in self.inputs.values() for key in keys)]
 
     def work(self, contents_of: dict[str, Any]) -> str:

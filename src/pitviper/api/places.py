@@ -8,7 +8,7 @@ from typing import Any
 
 from pitviper.errors import ForbiddenError, InputError
 from pitviper.jobs.outputs import STATE_FOLDER as STATE_FOLDER
-from pitviper.manifest import WORK_FOLDER, card_digest, output_digest, stored_manifest
+from pitviper.manifest import LARGE_MANIFEST_BYTES, WORK_FOLDER, card_digest, output_digest, stored_manifest
 from pitviper.store import Entry, Files, FolderStore, Store
 from pitviper.store.fetching import fingerprint, listing
 
@@ -84,7 +84,7 @@ class Holding:
         """Changes whenever the files do. For a job's output, not when it is made again or copied."""
         keys = {entry.key.removeprefix(f"{self.name}/") for entry in self.entries}
         for name in keys & {"manifest.json", "model.json"}:
-            manifest = stored_manifest(self.parent.under(self.name), name)
+            manifest = _input_manifest(self.parent.under(self.name), name)
             # People weed a folder of photos, and add their own.
             if manifest and manifest.get("kind") != "photo folder":
                 return card_digest(manifest) if name == "model.json" else output_digest(manifest)
@@ -99,16 +99,20 @@ def unit_of(key: str) -> str:
 def stored_frames(root: Store, key: str) -> int:
     """The frames of a stored dataset, and 0 for anything else."""
     with suppress(TypeError, ValueError):
-        return int((stored_manifest(root.under(key), "manifest.json") or {}).get("images", 0))
+        return int((_input_manifest(root.under(key), "manifest.json") or {}).get("images", 0))
     return 0
+
+
+def _input_manifest(store: Files, name: str) -> dict[str, Any] | None:
+    return stored_manifest(store, name) if (store.size(name) or 0) <= LARGE_MANIFEST_BYTES else None
 
 
 def _strings(value: Any, name: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield name, value
     elif isinstance(value, Mapping):
-        for key, each in value.items():
-            yield from _strings(each, f"{name}.{key}")
+        for key, member in value.items():
+            yield from _strings(member, f"{name}.{key}")
     elif isinstance(value, list | tuple):
-        for each in value:
-            yield from _strings(each, name)
+        for member in value:
+            yield from _strings(member, name)

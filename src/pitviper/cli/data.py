@@ -139,7 +139,7 @@ def pull(
     if name.lower() != "halmstad":
         raise InputError(f"{name}: not a dataset that Pitviper can download; it knows halmstad")
     counts = pull_halmstad(out, TerminalProgress(), mirror)
-    sides = {side: {"out": str(out / side), **each} for side, each in counts.items()}
+    sides = {side: {"out": str(out / side), **figures} for side, figures in counts.items()}
     show({**sides, "commit": COMMIT, "credit": CREDIT}, as_json, *map(_in_words, sides.values()), CREDIT)
 
 

@@ -88,7 +88,7 @@ def _own_backgrounds(runner: Runner, spec: RenderSpec, out: str, meshes: list[Pa
     """The location of procedural backgrounds for these frames."""
     skies = backgrounds_for(spec)
     # Refuse what can be refused before minutes go into backgrounds.
-    if not any(is_remote(each) for each in (*meshes, scene or "")):
+    if not any(is_remote(file) for file in (*meshes, scene or "")):
         render_job(spec, [], Path(), meshes, scene)
     inside = Path(out) / "backgrounds"
     is_inside = not is_remote(out) and is_output(inside)

@@ -90,7 +90,7 @@ def _show_results(results: dict[str, Any], out: str, as_json: bool) -> None:
         ]
     else:
         titles = ["Protocol"]
-        rows = [[name, *(figure(each[a][b]) for a, b in _SCORES)] for name, each in results["protocols"].items()]
+        rows = [[name, *(figure(scores[a][b]) for a, b in _SCORES)] for name, scores in results["protocols"].items()]
     show(
         results,
         as_json,

@@ -93,7 +93,7 @@ class Client:
             return self.uploads.location(Path(place).expanduser(), kind.roles[role].shape, options)
 
         locations = {
-            role: [locate(role, kind.resolved(role, place)) for place in each] for role, each in places.items()
+            role: [locate(role, kind.resolved(role, place)) for place in given] for role, given in places.items()
         }
         return self._send(Order(spec, locations, reading, location_of(output or ""), overwrite))
 
@@ -116,7 +116,7 @@ class Client:
         found: dict[str, Status] = {}
         while True:
             page = self._call(self._operations.ListOperations, request)
-            found |= {each.name: status_of(each) for each in page.operations}
+            found |= {operation.name: status_of(operation) for operation in page.operations}
             if not page.next_page_token:
                 return [*found.values()]
             request.page_token = page.next_page_token
@@ -136,7 +136,7 @@ class Client:
         for response in self._connection.stream(self._jobs.WatchJob, jobs_pb2.WatchJobRequest(name=id)):
             status = status_of(response.operation)
             status = replace(status, error=self.uploads.in_local_terms(status.error)) if status.error else status
-            lines: dict[object, str] = {line_of(each): each.text for each in response.remarks}
+            lines: dict[object, str] = {line_of(remark): remark.text for remark in response.remarks}
             if status.state == "unschedulable":
                 lines[status.reason] = f"{status.id}: cannot be scheduled yet: {status.reason}"
             for key in [key for key in lines if key not in said]:

@@ -53,11 +53,11 @@ class Uploads:
     def planned(self, inputs: Iterable[Input]) -> tuple[Input, ...]:
         """The inputs with the server's locations. Files that lay together, such as photos, still do."""
         inputs, placed = tuple(inputs), dict[Path, str]()
-        for each in sorted(inputs, key=lambda each: each.path.is_file()):
-            if each.path not in placed:
-                shape = _SHAPES.get(each.role) or ("file" if each.path.is_file() else "folder")
-                placed[each.path] = self._place(each.path, shape, each.options, each.digest, placed)
-        return tuple(each.model_copy(update={"location": placed[each.path]}) for each in inputs)
+        for source in sorted(inputs, key=lambda source: source.path.is_file()):
+            if source.path not in placed:
+                shape = _SHAPES.get(source.role) or ("file" if source.path.is_file() else "folder")
+                placed[source.path] = self._place(source.path, shape, source.options, source.digest, placed)
+        return tuple(source.model_copy(update={"location": placed[source.path]}) for source in inputs)
 
     def _place(
         self, path: Path, shape: Shape, reading: ReadOptions, digest: str | None, placed: dict[Path, str]
@@ -72,8 +72,8 @@ class Uploads:
                 return self._output(path)
             paths = _files_of(path, shape)
             # A mesh's buffers may lie above it.
-            top = Path(os.path.commonpath([path.parent, *(os.path.normpath(each.parent) for each in paths)]))
-            files = {Path(os.path.normpath(each)).relative_to(top).as_posix(): each for each in paths}
+            top = Path(os.path.commonpath([path.parent, *(os.path.normpath(file.parent) for file in paths)]))
+            files = {Path(os.path.normpath(file)).relative_to(top).as_posix(): file for file in paths}
             upload = self._send(path, {key: file_digest(file) for key, file in files.items()}, lambda: files)
             placed.update({file: f"{upload}/{key}" for key, file in files.items()})
             return f"{upload}/{path.relative_to(top).as_posix()}"

@@ -11,7 +11,7 @@ _STARTING = {"ContainerCreating", "PodInitializing"}
 
 def condition(resource: Resource, kind: str, status: str = "True") -> Resource | None:
     conditions = resource.get("status", {}).get("conditions", ())
-    return next((each for each in conditions if (each["type"], each["status"]) == (kind, status)), None)
+    return next((found for found in conditions if (found["type"], found["status"]) == (kind, status)), None)
 
 
 def why_waiting(pod: Resource) -> str:
@@ -39,7 +39,7 @@ def why_failed(pods: Iterable[Resource]) -> str:
     ]
     if not own_faults:
         return ""
-    pod = max(own_faults, key=lambda each: each["metadata"]["creationTimestamp"])
+    pod = max(own_faults, key=lambda fault: fault["metadata"]["creationTimestamp"])
     ended = _worker_state(pod).get("terminated", {})
     if ended.get("reason") == "OOMKilled":
         limit = _worker(pod)["resources"].get("limits", {}).get("memory", "its node's memory")
@@ -53,7 +53,7 @@ def why_failed(pods: Iterable[Resource]) -> str:
 
 
 def latest_message(events: Iterable[Resource]) -> str:
-    latest = max(events, key=lambda each: each.get("lastTimestamp") or "", default={})
+    latest = max(events, key=lambda event: event.get("lastTimestamp") or "", default={})
     return latest.get("message", "")
 
 
@@ -67,9 +67,9 @@ def _kind(pod: Resource) -> str:
 
 
 def _worker(pod: Resource) -> Resource:
-    return next(each for each in pod["spec"]["containers"] if each["name"] == WORKER_CONTAINER)
+    return next(container for container in pod["spec"]["containers"] if container["name"] == WORKER_CONTAINER)
 
 
 def _worker_state(pod: Resource) -> Resource:
     statuses = pod["status"].get("containerStatuses", ())
-    return next((each["state"] for each in statuses if each["name"] == WORKER_CONTAINER), {})
+    return next((container["state"] for container in statuses if container["name"] == WORKER_CONTAINER), {})

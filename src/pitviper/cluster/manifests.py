@@ -40,7 +40,7 @@ def job_manifest(release: str, launch: Launch, template: Resource) -> Resource:
     pod = copy.deepcopy(template["template"])
     labels = pod["metadata"]["labels"] | {STEP_LABEL: launch.step, OPERATION_LABEL: launch.operation}
     pod["metadata"] |= {"labels": labels}
-    (worker,) = (each for each in pod["spec"]["containers"] if each["name"] == WORKER_CONTAINER)
+    (worker,) = (container for container in pod["spec"]["containers"] if container["name"] == WORKER_CONTAINER)
     # Kubernetes would expand $(NAME) from the pod's variables, which hold keys.
     worker["args"] = [argument.replace("$", "$$") for argument in launch.arguments]
     # The template owns the Job, so `helm uninstall` ends it too.

@@ -32,9 +32,11 @@ class Steps(Protocol):
         """Where the output of this step belongs."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunFolder:
     root: Path
+    #: As the folder was claimed.
+    _overwrite: bool = False
 
     @property
     def store(self) -> FolderStore:
@@ -81,6 +83,7 @@ class RunFolder:
         """Lock the folder, and take back all that these settings, or new validation frames, make stale."""
         with exclusive(self.root, self.root / _STATE_FOLDER / "lock"):
             unchanged = self.check_settings(settings, overwrite)
+            self._overwrite = overwrite
             if not overwrite:
                 self._refuse_changed_files()
             self.store.delete(RESULTS_FILE)
@@ -94,10 +97,22 @@ class RunFolder:
     def publish(self, models: Mapping[str, Path], recommended: str | None) -> None:
         """Show these protocols' models, and no others."""
         for protocol in (*PROTOCOLS, None):
-            if model := models.get(protocol or recommended or ""):
-                _copy(model, self.model(protocol))
-            else:
-                _withdraw(self.model(protocol))
+            model, shown = models.get(protocol or recommended or ""), self.model(protocol)
+            earlier = stored_manifest(FolderStore(shown), CARD_FILE)
+            is_same = (
+                earlier and model and earlier["job"]["id"] == read_manifest(model, "model", CARD_FILE)["job"]["id"]
+            )
+            if not is_same:
+                if earlier is not None and not self._overwrite and earlier not in self._trained_cards():
+                    raise InputError(
+                        f"{shown}: is edited, or is not this run's model; move it elsewhere, or add --overwrite"
+                    )
+                _withdraw(shown)
+            if model:
+                _copy(model, shown)
+
+    def _trained_cards(self) -> Iterator[dict[str, Any] | None]:
+        return (stored_manifest(FolderStore(card.parent), CARD_FILE) for card in self.step(".").rglob(CARD_FILE))
 
     def _own_files(self) -> list[str]:
         return [entry.key for start in _OWN_FOLDERS for entry in self.store.entries(start)]
@@ -116,15 +131,9 @@ class RunFolder:
 
 
 def _copy(model: Path, destination: Path) -> None:
-    """Copy a model, its card last. Of the same job's copy, the card that the user may have edited is kept.
-
-    So are the files that are sound, since a server may be reading them.
-    """
+    """Copy a model, its card last. An edited card stays, and so do sound files, which a server may be reading."""
     manifest = read_manifest(model, "model", CARD_FILE)
     source, target = FolderStore(model), FolderStore(destination)
-    earlier = stored_manifest(target, CARD_FILE)
-    if not earlier or earlier["job"]["id"] != manifest["job"]["id"]:
-        _withdraw(destination)
     changed, missing = altered_files(target, manifest["files"], CARD_FILE)
     for key in (*changed, *missing):
         source.copy_to(key, target)

@@ -97,7 +97,7 @@ class Job(Generic[SpecT]):
             "step": self.spec.step,
             "version": self.spec.version,
             "spec": self.spec.model_dump(mode="json"),
-            "inputs": [{"role": each.role, "digest": each.digest} for each in self.inputs],
+            "inputs": [{"role": source.role, "digest": source.digest} for source in self.inputs],
         }
 
     @property
@@ -143,7 +143,7 @@ class Job(Generic[SpecT]):
         return [shard for shard in shards if self.receipt(shard) is None]
 
     def all_inputs(self, role: str) -> list[Input]:
-        return [each for each in self.inputs if each.role == role]
+        return [source for source in self.inputs if source.role == role]
 
     def input(self, role: str) -> Input:
         (only,) = self.all_inputs(role)
@@ -155,7 +155,7 @@ class Job(Generic[SpecT]):
             "step": self.spec.step,
             "spec": self.spec.model_dump(mode="json"),
             "output": str(self.output.absolute()),
-            "inputs": [each.model_dump(mode="json") for each in self.inputs],
+            "inputs": [source.model_dump(mode="json") for source in self.inputs],
             "shards": self.shards,
             "units": self.units,
             "remote": self.remote and self.remote.model_dump(),
@@ -166,7 +166,7 @@ class Job(Generic[SpecT]):
         return cls(
             spec=spec_type.parse(values["spec"], JOB_KEY),
             output=Path(values["output"]),
-            inputs=tuple(Input.parse(each, JOB_KEY) for each in values["inputs"]),
+            inputs=tuple(Input.parse(source, JOB_KEY) for source in values["inputs"]),
             shards=values["shards"],
             units=values["units"],
             remote=Remote.parse(values["remote"], JOB_KEY) if values.get("remote") else None,

@@ -6,6 +6,7 @@
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -199,7 +200,10 @@ def _work_keys(output: Store) -> list[str]:
 
 
 def _is_active(output: Store, operation: str) -> bool:
-    return any(store.exists(f"{STATE_FOLDER}/active/{operation}") for store in enclosing_stores(output))
+    # Credentials may reach no higher than the server's own store.
+    with suppress(InputError, PermissionError):
+        return any(store.exists(f"{STATE_FOLDER}/active/{operation}") for store in enclosing_stores(output))
+    return False
 
 
 def _folders_within(output: Store, inputs: Sequence[str]) -> list[Path]:

@@ -45,7 +45,7 @@ def _lines(spec: Spec, indent: str) -> Iterator[str]:
             yield from _lines(value, indent + "  ")
         elif value and isinstance(value, tuple) and isinstance(value[0], Spec):
             yield f"{indent}{name}:\n"
-            yield from (f"{indent}  - {json.dumps(each.model_dump())}\n" for each in value)
+            yield from (f"{indent}  - {json.dumps(member.model_dump())}\n" for member in value)
         else:
             # JSON values are YAML too.
             yield f"{indent}{name}: {json.dumps(value)}\n"

@@ -34,14 +34,14 @@ def render_job(
     blend_scene: Path | None = None,
 ) -> Job[RenderSpec]:
     """Several sets of backgrounds get equal shares of the frames."""
-    inputs = [backgrounds_input(each) for each in ([backgrounds] if isinstance(backgrounds, Path) else backgrounds)]
-    inputs += [Input.of_file("mesh", each) for each in meshes]
+    inputs = [backgrounds_input(folder) for folder in ([backgrounds] if isinstance(backgrounds, Path) else backgrounds)]
+    inputs += [Input.of_file("mesh", mesh) for mesh in meshes]
     if blend_scene is not None:
         if spec.recipe != "radiometric":
             raise InputError(f"{blend_scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
         inputs.append(Input.of_file("scene", blend_scene))
     inputs += [
-        Input.of_file("buffer", buffer) for each in (*meshes, blend_scene) if each for buffer in buffers_of(each)
+        Input.of_file("buffer", buffer) for file in (*meshes, blend_scene) if file for buffer in buffers_of(file)
     ]
     return Job(spec, output, tuple(inputs), shards=-(-spec.scenes // spec.scenes_per_shard), units=spec.count)
 
@@ -51,7 +51,7 @@ def buffers_of(path: Path) -> list[Path]:
     if path.suffix.lower() != ".gltf":
         return []
     try:
-        uris = [each.get("uri", "data:") for each in json.loads(path.read_bytes()).get("buffers", ())]
+        uris = [buffer.get("uri", "data:") for buffer in json.loads(path.read_bytes()).get("buffers", ())]
         return [path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: not a glTF file ({error}); export or copy it again") from error

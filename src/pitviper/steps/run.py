@@ -39,7 +39,7 @@ def experiment_of(job: Job[RunSpec]) -> ExperimentSpec:
     values = job.spec.experiment.model_dump(exclude_unset=True)
     for section in _with_weights(values):
         section[WEIGHTS] = job.all_inputs(WEIGHTS)[int(section[WEIGHTS].split()[1])].location
-    datasets = {each.role: each.location for each in job.inputs if each.role != WEIGHTS}
+    datasets = {source.role: source.location for source in job.inputs if source.role != WEIGHTS}
     return ExperimentSpec.parse(values | datasets, "experiment")
 
 
@@ -47,7 +47,7 @@ def _with_weights(value: Any) -> Iterator[dict[str, Any]]:
     if isinstance(value, dict):
         if isinstance(value.get(WEIGHTS), str):
             yield value
-        value = [each for key, each in value.items() if key != "reading"]
+        value = [member for key, member in value.items() if key != "reading"]
     if isinstance(value, list | tuple):
-        for each in value:
-            yield from _with_weights(each)
+        for member in value:
+            yield from _with_weights(member)

@@ -34,7 +34,7 @@ def fetch_inputs(root: Store, order: Order) -> dict[str, Path]:
 
 def job_of(order: Order, paths: dict[str, Path], output: Path, say: Callable[[str], None]) -> Job[Any]:
     if order.plan:
-        inputs = (each.model_copy(update={"location": str(paths[each.location])}) for each in order.plan.inputs)
+        inputs = (source.model_copy(update={"location": str(paths[source.location])}) for source in order.plan.inputs)
         return order.planned_job(output, tuple(inputs))
     places = {role: [paths[key] for key in keys] for role, keys in order.inputs.items()}
     return kind_of(order.spec).plan(order.spec, Sources(places, order.reading, Lines(say)), output)
