@@ -1,14 +1,15 @@
 """Which passes of the network one frame gets, and how their detections become one answer."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from pitviper.arrays import Frame
 from pitviper.boxes import centres_xy, iou, sizes_wh
 from pitviper.conditioning import Conditioned
+from pitviper.conditioning.enlargement import shrunk
 from pitviper.detections import Detections
 from pitviper.model import ModelCard
 
@@ -35,19 +36,23 @@ def search(network: Network, card: ModelCard, view: Conditioned) -> Detections:
     A fully convolutional network sees each pixel as it is, so it gets tiles and a near pass. The others resize
     every frame to their own input, and know large objects.
     """
-    if card.family != "pitnet":
-        return _to_file(network(view.frame), view)
-    found = _tiled(network, view.frame)
-    found = _to_file(_merged(found, _near(network, view.frame)), view)
-    if not view.is_sure_of_size:
-        found = _merged(found, _tiled(network, view.full_size).moved(view.region[:2]))
-    return found
-
-
-def _to_file(found: Detections, view: Conditioned) -> Detections:
+    if card.family == "pitnet":
+        network = partial(_tiled, network)
+        found = _merged(network(view.frame), _near(network, view.frame))
+    else:
+        found = network(view.frame)
+    if view.other_size_wh:
+        found = _merged(found, _at_size(network, view.frame, view.other_size_wh))
     if view.frame.shape[::-1] == view.size_wh:
         return found
     return Detections(view.to_file(found.boxes_xyxy), found.scores, found.labels)
+
+
+def _at_size(network: Network, frame: Frame, size_wh: tuple[int, int]) -> Detections:
+    """What a pass over the shrunk frame finds, in the pixels of `frame`."""
+    found = network(shrunk(frame, size_wh))
+    scale_xy = np.divide(frame.shape[::-1], size_wh)
+    return Detections(found.boxes_xyxy * np.tile(scale_xy, 2), found.scores, found.labels)
 
 
 def _tiled(network: Network, frame: Frame) -> Detections:
@@ -80,19 +85,8 @@ def _near(network: Network, frame: Frame) -> Detections:
     factor = min(max(height, width) / _NEAR_WIDTH_PX, min(height, width) / _LEAST_SIDE_PX)
     if factor < 1.2:
         return Detections()
-    small = _shrunk(frame, (round(width / factor), round(height / factor)))
-    found = network(small)
-    sides_px = sizes_wh(found.boxes_xyxy).max(axis=1)
-    found = found.where(sides_px >= max(_NEAR_TARGET_PX / factor, _LEAST_NEAR_BOX_PX))
-    scale_xy = np.divide(frame.shape, small.shape)[::-1]
-    return Detections(found.boxes_xyxy * np.tile(scale_xy, 2), found.scores, found.labels)
-
-
-def _shrunk(frame: Frame, size_wh: tuple[int, int]) -> Frame:
-    # OpenCV halves several times faster than it shrinks by any other factor.
-    while frame.shape[1] >= 2 * size_wh[0] and not (frame.shape[0] % 2 or frame.shape[1] % 2):
-        frame = cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(frame, size_wh, interpolation=cv2.INTER_AREA)
+    found = _at_size(network, frame, (round(width / factor), round(height / factor)))
+    return found.where(sizes_wh(found.boxes_xyxy).max(axis=1) >= max(_NEAR_TARGET_PX, _LEAST_NEAR_BOX_PX * factor))
 
 
 def _merged(first: Detections, second: Detections) -> Detections:

@@ -23,6 +23,8 @@ TAIL_SHARE = 0.002
 LEAST_SPAN_COUNTS = (_SCENE_LEVELS[1] - _SCENE_LEVELS[0]) / _GAIN
 #: What small things gain levels off here, so that a hot drone keeps its shape.
 _MOST_ADDED_LEVELS = 75.0
+#: Large areas above the ceiling get this level.
+_HOT_LEVEL = 205.0
 #: Image editors widen 8 bits to 16 by this factor.
 _WIDENED = 257
 _SOFT_LIMIT = np.rint(_MOST_ADDED_LEVELS * np.tanh(np.arange(256) / _MOST_ADDED_LEVELS)).astype(np.uint8)
@@ -55,13 +57,17 @@ def tone_map(pixels: Pixels, ceiling: int | None = None) -> Frame:
     # A scene with little range, such as bare sky, stays in the lower part, as it would with ground in view.
     floor = _SCENE_LEVELS[0] + (room - scene_gain * span) / 4
     scene = cv2.addWeighted(pixels, scene_gain, pixels, 0, floor - scene_gain * low, dtype=cv2.CV_8U)
-    small = cv2.convertScaleAbs(small_things(pixels), alpha=gain - scene_gain)
-    return cv2.add(scene, cv2.LUT(small, _SOFT_LIMIT))
+    small = cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _SMALL)
+    frame = cv2.add(scene, _added_levels(small, gain - scene_gain))
+    if ceiling is not None:
+        # A large area that would be white stays short of it, so that a drone before a hot roof still shows.
+        is_hot = cv2.compare(cv2.subtract(pixels, small), (low + (_HOT_LEVEL - floor) / scene_gain,), cv2.CMP_GT)
+        cv2.add(_added_levels(small, gain), (_HOT_LEVEL,), dst=frame, mask=is_hot)
+    return frame
 
 
-def small_things(pixels: Pixels) -> Pixels:
-    """By how much each pixel is warmer than the large areas around it."""
-    return cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, _SMALL)
+def _added_levels(small_counts: Pixels, gain: float) -> Frame:
+    return cv2.LUT(cv2.convertScaleAbs(small_counts, alpha=gain), _SOFT_LIMIT)
 
 
 def noise_level(rows: Pixels) -> float:

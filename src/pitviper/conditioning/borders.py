@@ -46,16 +46,18 @@ def telemetry_rows(pixels: Pixels) -> tuple[int, int]:
 
 
 def _leading_telemetry(pixels: Pixels) -> int:
-    rows = pixels[: _MOST_TELEMETRY_ROWS + 4].astype(np.int16 if pixels.itemsize == 1 else np.int32)
-    steps = np.abs(rows[1:] - rows[:-1]).mean(axis=1)
+    rows = pixels[: _MOST_TELEMETRY_ROWS + 4, :: max(1, pixels.shape[1] // 64)].astype(np.int32)
+    # The upper quartile, which dead pixels do not move, and a few blank words of telemetry do not either.
+    steps = np.sort(np.abs(rows[1:] - rows[:-1]), axis=1)[:, 3 * rows.shape[1] // 4]
     least_step = max(_TELEMETRY_CONTRAST * steps[_MOST_TELEMETRY_ROWS:].min(), 2 * _EDGE_STEP)
     for last in np.flatnonzero(steps[:_MOST_TELEMETRY_ROWS] > least_step)[::-1]:
         # A level horizon is such a step too, but its rows have the grain of the others. Data is blank, or jumps.
-        along = np.abs(np.diff(rows[: last + 1], axis=1))
-        is_data = (along.mean(axis=1) > least_step / 2) | ((along == 0).mean(axis=1) > 0.5)
-        # Dead pixels raise a row's mean step as well, but they are few.
+        along = np.abs(np.diff(pixels[: last + 1].astype(np.int32), axis=1))
+        is_data = ((along == 0) | (along > least_step / 2)).mean(axis=1) > 0.6
         differing = np.abs(rows[last] - rows[last + 1]) > least_step / 4
-        if is_data.all() and differing.mean() > 0.5:
+        # In 8 bits a saturated sky is blank too, and a drone may enter it.
+        is_blank_sky = pixels.dtype == np.uint8 and (along > least_step / 2).mean() < 0.02
+        if is_data.all() and differing.mean() > 0.6 and not is_blank_sky:
             return int(last) + 1
     return 0
 

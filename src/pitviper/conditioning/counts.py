@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Pixels
-from pitviper.tonemap import LEAST_SPAN_COUNTS, TAIL_SHARE, small_things
+from pitviper.tonemap import LEAST_SPAN_COUNTS, TAIL_SHARE
 
 #: In the wrong byte order, each count of noise is a step of 256. No picture is this much smoother that way by chance.
 _SWAPPED_ROUGHNESS = 4.0
@@ -14,9 +14,8 @@ _LEAST_LEVELS = 8
 _WIDENING_STEPS = (257, 256)
 #: A hot area is at most this share of the frame. A larger one is the scene.
 _HOT_SHARE = 0.08
-#: It is flattened once it would widen the scene's span this many times.
+#: It loses its say in the gain once it would widen the scene's span this many times.
 _HOT_SPAN_RATIO = 1.5
-_RIM = np.ones((7, 7), np.uint8)
 
 
 def sorted_sample(counts: Pixels) -> Pixels:
@@ -55,8 +54,9 @@ def count_step(ordered: Pixels) -> int:
     return step if is_on_grid.mean() > 0.9 else 1
 
 
-def scene_ceiling(ordered: Pixels) -> int | None:
-    """The top of the scene in a `sorted_sample`, where a small area far above it would set the gain. Else None."""
+def scene_ceiling(counts: Pixels) -> int | None:
+    """The top of the scene in uint16 [H, W], where a small area far above it would set the gain. Else None."""
+    ordered = sorted_sample(counts)
     tail = int(TAIL_SHARE * len(ordered))
     low, high = int(ordered[tail]), int(ordered[-1 - tail])
     hottest = ordered[-1 - int(_HOT_SHARE * len(ordered)) :]
@@ -64,11 +64,3 @@ def scene_ceiling(ordered: Pixels) -> int | None:
     if high <= reach:
         return None
     return int(hottest[np.searchsorted(hottest, reach, side="right") - 1])
-
-
-def flatten_hot_areas(counts: Pixels, ceiling: int) -> Pixels:
-    """Lower large areas to `ceiling`, and keep the small warm things in them, such as a drone before a hot roof."""
-    large = cv2.subtract(counts, small_things(counts))
-    # Widened, since the rim of a round area counts as small, and would be left as a ring of bright spots.
-    excess = cv2.subtract(cv2.dilate(large, _RIM), (ceiling,))
-    return cv2.max(cv2.min(counts, (ceiling,)), cv2.subtract(counts, excess))
