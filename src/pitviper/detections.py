@@ -1,11 +1,12 @@
 """What a detector found in one frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from pitviper.arrays import Array, Boxes, Floats
+from pitviper.arrays import Array, Boxes, Floats, Frame
 from pitviper.boxes import as_boxes
 
 
@@ -55,3 +56,7 @@ class Detections:
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(self.labels, self.scores.tolist(), self.boxes_xyxy.round(2).tolist(), strict=True)
         return [{"label": label, "score": round(score, 6), "box_xyxy": box} for label, score, box in rows]
+
+
+#: One pass of a model over uint8 [H, W]: all that it reports, however weak, with boxes in that frame's pixels.
+Network = Callable[[Frame], Detections]

@@ -90,8 +90,8 @@ class Detector:
             >>> found.of("drone").boxes_xyxy
         """
         view = frame if isinstance(frame, Conditioned) else condition(frame)
-        min_score = self.card.threshold if min_score is None else min_score
-        return search(partial(run_session, self._session, self.card.classes, min_score=min_score), self.card, view)
+        found = search(partial(run_session, self._session, self.card.classes, min_score=0), self.card, view)
+        return found.above(self.card.threshold if min_score is None else min_score)
 
     def detect_batch(self, frames: Sequence[Frame], min_score: float | None = None) -> list[Detections]:
         """The network's own answers for uint8 [H, W] frames of one size: one pass each, with no conditioning."""

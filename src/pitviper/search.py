@@ -1,44 +1,36 @@
 """Which passes of the network one frame gets, and how their detections become one answer."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from pitviper.arrays import Frame
-from pitviper.boxes import centres_xy, iou, sizes_wh
+from pitviper.boxes import centres_xy, iou
 from pitviper.conditioning import Conditioned
 from pitviper.conditioning.enlargement import shrunk
-from pitviper.detections import Detections
+from pitviper.detections import Detections, Network
 from pitviper.model import ModelCard
-
-#: One pass of a model over uint8 [H, W], with boxes in that frame's pixels.
-Network = Callable[[Frame], Detections]
+from pitviper.near import with_near_targets
+from pitviper.specs.families import FULLY_CONVOLUTIONAL_FAMILIES
 
 #: A network's memory grows with its frame, by about 40 bytes a pixel. Larger frames are searched in tiles.
 _LARGEST_TILE_PX = 1408
 #: Tiles overlap by twice this, which holds any target that the pass at full size finds.
 _TILE_MARGIN_PX = 96
-#: The near pass sees the frame at this width, where a drone of half the frame has a size that the network knows.
-_NEAR_WIDTH_PX = 128
-#: TensorRT engines take no smaller side.
-_LEAST_SIDE_PX = 32
-#: It answers only for boxes of this many of the sensor's pixels, and of its own. Smaller ones are the main pass's.
-_NEAR_TARGET_PX, _LEAST_NEAR_BOX_PX = 64, 10
 #: Boxes of two passes that overlap by more than this stand for one object.
 _SAME_OBJECT_IOU = 0.2
 
 
 def search(network: Network, card: ModelCard, view: Conditioned) -> Detections:
-    """The objects in a conditioned frame, best first, with boxes in the pixels of the user's frame.
+    """All that a model reports in a conditioned frame, best first, with boxes in the pixels of the user's frame.
 
     A fully convolutional network sees each pixel as it is, so it gets tiles and a near pass. The others resize
     every frame to their own input, and know large objects.
     """
-    if card.family == "pitnet":
+    if card.family in FULLY_CONVOLUTIONAL_FAMILIES:
         network = partial(_tiled, network)
-        found = _merged(network(view.frame), _near(network, view.frame))
+        found = with_near_targets(network(view.frame), network, view, card.threshold)
     else:
         found = network(view.frame)
     if view.other_size_wh:
@@ -77,16 +69,6 @@ def _spans(length_px: int) -> list[tuple[int, int]]:
     count = int(np.ceil(length_px / (_LARGEST_TILE_PX - 2 * _TILE_MARGIN_PX)))
     starts = [32 * round(index * length_px / count / 32) for index in range(count)]
     return list(pairwise([*starts, length_px]))
-
-
-def _near(network: Network, frame: Frame) -> Detections:
-    """Targets too large for the main pass, which sees at most their motors."""
-    height, width = frame.shape
-    factor = min(max(height, width) / _NEAR_WIDTH_PX, min(height, width) / _LEAST_SIDE_PX)
-    if factor < 1.2:
-        return Detections()
-    found = _at_size(network, frame, (round(width / factor), round(height / factor)))
-    return found.where(sizes_wh(found.boxes_xyxy).max(axis=1) >= max(_NEAR_TARGET_PX, _LEAST_NEAR_BOX_PX * factor))
 
 
 def _merged(first: Detections, second: Detections) -> Detections:

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from pitviper.data import DRONE, Dataset
 from pitviper.data.fingerprints import TrainedOn, fingerprint
+from pitviper.data.sensor import as_sensor_saw
 from pitviper.drift import pixel_profile
 from pitviper.jobs import Step, Task
 from pitviper.jobs.worker import Summary
@@ -41,8 +42,8 @@ def train_model(task: Task[TrainSpec]) -> Summary:
     data = tuple(_describe(role, dataset) for role, group in datasets.items() for dataset in group)
     parent = load_model(init) if init else None
     classes = _classes(parent.classes if parent else (), data)
-    frames, held_out = split_frames(datasets["train"])
-    replay, replay_held_out = split_frames(datasets["replay"])
+    frames, held_out = split_frames([as_sensor_saw(dataset) for dataset in datasets["train"]])
+    replay, replay_held_out = split_frames([as_sensor_saw(dataset) for dataset in datasets["replay"]])
 
     name = f"{spec.family_name} {spec.size}" if spec.size else spec.family_name
     task.say(f"training {name} on {', '.join(map(str, devices))}: {len(frames):,} frames, {spec.steps:,} steps")

@@ -99,11 +99,11 @@ def _leading_bar(pixels: Pixels) -> int:
         return 0
     flat_rows = int(np.argmax(_other_share(columns, shade, _tolerance(pixels)) > _TEXT_SHARE))
     # Enlarging a padded picture spreads the edge over several rows, so it is looked for across a few.
-    for row in range(max(flat_rows, 1), min(flat_rows + _RINGING_PX, len(pixels) - 3)):
-        before, after = columns[max(row - 2, 0)].astype(np.int32), columns[row + 1].astype(np.int32)
-        is_edge = (np.abs(after - before) > _EDGE_STEP) & (np.abs(before - shade) <= 2 * _tolerance(pixels))
-        begins = np.abs(columns[row].astype(np.int32) - shade) > np.abs(after - shade) / 2
-        if flat_rows and (is_edge & begins).mean() > _EDGE_SHARE:
+    for row in range(max(flat_rows, 1), min(flat_rows + _RINGING_PX, len(pixels) - 4)):
+        before, first, after, beyond = columns[[max(row - 2, 0), row, row + 1, row + 4]].astype(np.int32) - shade
+        is_step = np.abs(after - before) > np.maximum(_EDGE_STEP, 2 * np.abs(beyond - after))
+        begins_here = (np.abs(before) <= 2 * _tolerance(pixels)) & (np.abs(first) > np.abs(after) / 2)
+        if flat_rows and (is_step & begins_here).mean() > _EDGE_SHARE:
             return row
     return 0
 

@@ -16,12 +16,18 @@ _WIDENING_STEPS = (257, 256)
 _HOT_SHARE = 0.08
 #: It loses its say in the gain once it would widen the scene's span this many times.
 _HOT_SPAN_RATIO = 1.5
+#: It must also hold a square of this side, or lie this far above the coldest of the scene.
+_LARGE_PX, _FAR_ABOVE_COUNTS = 15, 2500
 
 
 def sorted_sample(counts: Pixels) -> Pixels:
     """About 3,000 of the frame's values, in rising order."""
-    stride = max(1, min(counts.shape) // 48)
+    stride = _stride(counts)
     return np.sort(counts[::stride, ::stride], axis=None)
+
+
+def _stride(counts: Pixels) -> int:
+    return max(1, min(counts.shape) // 48)
 
 
 def is_byte_swapped(counts: Pixels) -> bool:
@@ -62,5 +68,10 @@ def scene_ceiling(counts: Pixels) -> int | None:
     hottest = ordered[-1 - int(_HOT_SHARE * len(ordered)) :]
     reach = low + _HOT_SPAN_RATIO * max(int(hottest[0]) - low, LEAST_SPAN_COUNTS)
     if high <= reach:
+        return None
+    # What is small and not far above the scene may be the drone itself, whose shape a higher gain would burn out.
+    stride = _stride(counts)
+    large = cv2.erode(counts[::stride, ::stride], np.ones((_LARGE_PX // stride + 1,) * 2, np.uint8))
+    if high < low + _FAR_ABOVE_COUNTS and large.max() <= reach:
         return None
     return int(hottest[np.searchsorted(hottest, reach, side="right") - 1])

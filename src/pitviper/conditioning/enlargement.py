@@ -24,6 +24,7 @@ _LEAST_FACTOR = 1.3
 _MOST_STRETCH = 1.5
 
 _ROWS = 48
+_ROUND_OVERLAY = np.ones((3, 25), np.uint8)
 #: The band that is compared with its mirror image, in cycles a sensor pixel.
 _BAND = (0.3, 0.7)
 #: Detail below this many grey levels is mostly the codec's.
@@ -40,7 +41,7 @@ _JOINT_SIGNIFICANCE, _SINGLE_SIGNIFICANCE = 4.5, 5.0
 
 #: Few thermal sensors are wider, so a wider picture that is very soft may be enlarged though nothing proves it.
 _WIDEST_USUAL_SENSOR_PX, _USUAL_SMALL_SENSOR_PX = 800, 320
-_SOFTEST_LENS_PX = 2.4
+SOFTEST_LENS_PX = 2.4
 #: A point of this many grey levels, sharper than enlarging leaves any, shows that shrinking would lose something.
 _LEAST_POINT_LEVELS = 16
 
@@ -57,13 +58,28 @@ class Evidence(NamedTuple):
         return self.margin > -_AXIS_ALLOWANCE and self.significance > 1
 
 
-def sensor_size(frame: Frame) -> tuple[int, int] | None:
-    """The width and height from which uint8 [H, W] was enlarged, or None if nothing shows that it was."""
+class SensorSize(NamedTuple):
+    size_wh: tuple[int, int]
+    #: The evidence is so strong that any sharper detail must have been drawn in afterwards.
+    is_certain: bool
+
+
+def sensor_size(frame: Frame) -> SensorSize | None:
+    """The size from which uint8 [H, W] was enlarged, or None if nothing shows that it was."""
+    sizes_wh = _possible_sizes(frame.shape[1], frame.shape[0])
+    if not sizes_wh:
+        return None
+    # Repeated pixels are as sharp as a burned-in clock, so the first try leaves nothing out.
+    return _best_size(frame, sizes_wh, skips_overlays=False) or _best_size(frame, sizes_wh, skips_overlays=True)
+
+
+def _best_size(frame: Frame, sizes_wh: set[tuple[int, int]], skips_overlays: bool) -> SensorSize | None:
     height, width = frame.shape
-    sizes_wh = _possible_sizes(width, height)
-    across = _evidence(frame, {columns for columns, _ in sizes_wh})
+    across = _evidence(_busiest_slopes(frame, skips_overlays), {columns for columns, _ in sizes_wh})
     sizes_wh = {size_wh for size_wh in sizes_wh if across[size_wh[0]].is_possible}
-    down = _evidence(cv2.transpose(frame), {rows for _, rows in sizes_wh}) if sizes_wh else {}
+    if not sizes_wh:
+        return None
+    down = _evidence(_busiest_slopes(cv2.transpose(frame), skips_overlays), {rows for _, rows in sizes_wh})
     margins: dict[tuple[int, int], float] = {}
     for columns, rows in sorted(sizes_wh):
         x, y = across[columns], down[rows]
@@ -76,7 +92,8 @@ def sensor_size(frame: Frame) -> tuple[int, int] | None:
         return None
     # A picture at four times its size is also one at twice its size, enlarged again.
     best = max(margins, key=margins.__getitem__)
-    return min(size for size in margins if best[0] % size[0] == 0 and margins[size] >= margins[best] / 2)
+    size_wh = min(size for size in margins if best[0] % size[0] == 0 and margins[size] >= margins[best] / 2)
+    return SensorSize(size_wh, is_certain=across[size_wh[0]].significance > _SINGLE_SIGNIFICANCE)
 
 
 def _possible_sizes(width: int, height: int) -> set[tuple[int, int]]:
@@ -90,21 +107,24 @@ def _possible_sizes(width: int, height: int) -> set[tuple[int, int]]:
     }
 
 
-def _evidence(frame: Frame, sides_px: set[int]) -> dict[int, Evidence]:
-    """For each of these lengths, that the frame's rows were enlarged from it."""
-    if not sides_px:
-        return {}
-    spectra = np.fft.rfft(_busiest_slopes(frame))
+def _evidence(slopes: Array, sides_px: set[int]) -> dict[int, Evidence]:
+    """For each of these lengths, that the rows were enlarged from it."""
+    spectra = np.fft.rfft(slopes)
     amplitudes = cv2.blur(np.abs(spectra).mean(axis=0, keepdims=True), (15, 1))[0] + 1e-6
-    return {side_px: _mirror_evidence(spectra, amplitudes, frame.shape[1], side_px) for side_px in sides_px}
+    return {side_px: _mirror_evidence(spectra, amplitudes, slopes.shape[1], side_px) for side_px in sides_px}
 
 
-def _busiest_slopes(frame: Frame) -> Array:
+def _busiest_slopes(frame: Frame, skips_overlays: bool) -> Array:
     """float32 [rows, W]: the steps from each pixel to the next, in the rows that have the most detail."""
-    rows = frame[:: max(1, len(frame) // (4 * _ROWS))]
-    detail = cv2.reduce(cv2.absdiff(rows[:, 2:], rows[:, :-2]), 1, cv2.REDUCE_SUM2, dtype=cv2.CV_32F)[:, 0]
-    rows = rows[np.argsort(-detail)[:_ROWS]].astype(np.float32)
-    return np.diff(rows, axis=1, append=rows[:, -1:])
+    rows = np.ascontiguousarray(frame[:: max(1, len(frame) // (4 * _ROWS))])
+    slopes = cv2.filter2D(rows, cv2.CV_32F, np.array([[0, -1, 1]], np.float32), borderType=cv2.BORDER_REPLICATE)
+    if skips_overlays:
+        # Text and reticles have edges of one pixel, and would drown the picture's own.
+        bends = cv2.convertScaleAbs(cv2.Sobel(rows, cv2.CV_16S, 2, 0, ksize=1))
+        contrasts = cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, np.ones((1, 5), np.uint8))
+        is_drawn = bends > cv2.convertScaleAbs(contrasts, alpha=0.5, beta=_LEAST_POINT_LEVELS)
+        slopes[cv2.dilate(is_drawn.view(np.uint8), _ROUND_OVERLAY).view(bool)] = 0
+    return slopes[np.argsort(-cv2.reduce(slopes, 1, cv2.REDUCE_SUM2)[:, 0])[:_ROWS]]
 
 
 def _mirror_evidence(spectra: Array, amplitudes: Array, width: int, side_px: int) -> Evidence:
@@ -134,11 +154,11 @@ def likely_sensor_size(frame: Frame) -> tuple[int, int] | None:
     height, width = frame.shape
     if width <= _WIDEST_USUAL_SENSOR_PX:
         return None
-    slopes = _busiest_slopes(frame)
+    slopes = _busiest_slopes(frame, skips_overlays=True)
     # A slope's correlation with the next falls with the square of the width of the blur.
     energy, shared = float((slopes * slopes).sum()), float((slopes[:, 1:] * slopes[:, :-1]).sum())
     factor = min(np.sqrt(1.2 * energy / max(energy - shared, 1e-6)), width / _USUAL_SMALL_SENSOR_PX)
-    return (round(width / factor), max(round(height / factor), 1)) if factor > _SOFTEST_LENS_PX else None
+    return (round(width / factor), max(round(height / factor), 1)) if factor > SOFTEST_LENS_PX else None
 
 
 def has_sharp_points(frame: Frame, factor: float) -> bool:

@@ -1,6 +1,6 @@
 """The stage itself: which correction comes when, and what one camera's frames have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,11 +12,12 @@ from pitviper.conditioning import counts, enlargement
 from pitviper.conditioning.borders import Region, inside_bars, telemetry_rows
 from pitviper.conditioning.dead_pixels import has_zeros, mend_dead_pixels
 from pitviper.conditioning.interlacing import deinterlace
+from pitviper.conditioning.schedule import NearSchedule, Schedule
 from pitviper.errors import InputError
 from pitviper.tonemap import tone_map
 
-#: The slow checks look at one frame in this many, and once soon after the first, which a decoder may have left grey.
-_SURVEY_FRAMES, _SECOND_SURVEY_FRAME = 64, 8
+#: A narrower picture is taken as it is, unless it is certainly enlarged.
+_LEAST_DOUBTFUL_WIDTH_PX = 480
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,11 @@ class Conditioned:
     region: Region
     #: Short phrases: what was undone, and what Pitviper cannot be sure of.
     corrections: tuple[str, ...] = ()
-    problems: tuple[str, ...] = ()
     #: Where the picture may be enlarged but is not surely so, `frame` stays at full size, and this is searched too.
     other_size_wh: tuple[int, int] | None = None
+    #: When this camera's frames need the search for near targets.
+    near: NearSchedule = field(default_factory=NearSchedule)
+    problems: tuple[str, ...] = ()
 
     @cached_property
     def picture(self) -> Frame:
@@ -46,19 +49,8 @@ class Conditioned:
 
     def to_file(self, boxes_xyxy: Boxes) -> Boxes:
         """Boxes [N, 4] in the pixels of `frame`, as boxes in those of the user's frame."""
-        return boxes_xyxy * self._scale_xyxy + self._corner_xyxy
-
-    def to_sensor(self, boxes_xyxy: Boxes) -> Boxes:
-        """The reverse of `to_file`."""
-        return (boxes_xyxy - self._corner_xyxy) / self._scale_xyxy
-
-    @property
-    def _scale_xyxy(self) -> Boxes:
-        return np.tile(np.divide(self.region.size_wh, self.frame.shape[::-1]), 2)
-
-    @property
-    def _corner_xyxy(self) -> Boxes:
-        return np.tile(np.array(self.region[:2], float), 2)
+        scale_xy = np.divide(self.region.size_wh, self.frame.shape[::-1])
+        return boxes_xyxy * np.tile(scale_xy, 2) + np.tile(self.region[:2], 2)
 
 
 class _Enlargement(NamedTuple):
@@ -74,60 +66,25 @@ class _Enlargement(NamedTuple):
 
 
 class Conditioner:
-    """Conditions the frames of one camera or recording. Several threads may call it, with frames in any order."""
+    """Conditions the frames of one camera or recording. Several threads may call it, with frames in any order.
+
+    Example:
+        >>> conditioner = Conditioner()
+        >>> for pixels in frames:
+        ...     found = detector.detect(conditioner.condition(pixels))
+    """
 
     def __init__(self) -> None:
-        self._format: tuple[object, ...] = ()
-        self._frames = 0
-        self._has_dead_pixels = False
-        self._enlargement: _Enlargement | None = None
+        self._camera: _Camera | None = None
 
     def condition(self, pixels: Pixels) -> Conditioned:
         """The sensor's picture in a white-hot frame, uint8 or uint16 [H, W], which is left as it is."""
         if pixels.dtype not in (np.uint8, np.uint16) or pixels.ndim != 2 or not pixels.size:
             raise InputError(f"a frame must be grey, uint8 or uint16 [H, W], not {pixels.dtype} {list(pixels.shape)}")
-        if (pixels.shape, pixels.dtype) != self._format:
-            self._format, self._frames, self._enlargement = (pixels.shape, pixels.dtype), 0, None
-        is_survey = self._frames % _SURVEY_FRAMES == 0 or self._frames == _SECOND_SURVEY_FRAME
-        self._frames += 1
-
-        corrections: list[str] = []
-        size_wh = (pixels.shape[1], pixels.shape[0])
-        if pixels.dtype == np.uint16 and counts.is_byte_swapped(pixels):
-            pixels = pixels.byteswap()
-            corrections.append("swapped the byte order")
-        region = _picture_region(pixels, corrections)
-        pixels = np.ascontiguousarray(region.of(pixels))
-        if pixels.dtype == np.uint16:
-            pixels = _unshifted(pixels, corrections)
-        pixels = self._mend(pixels, is_survey, corrections)
-        full_size = pixels if pixels.dtype == np.uint8 else tone_map(pixels, counts.scene_ceiling(pixels))
-        if (progressive := deinterlace(full_size)) is not None:
-            full_size = progressive
-            corrections.append("removed the combing of interlaced video")
-        # Read once, and replaced whole, since another thread may be at the next frame.
-        known = self._enlargement
-        if is_survey or known is None or not known.fits(full_size):
-            known = self._enlargement = _survey_size(full_size, known)
-        if known.sensor_wh is None:
-            return Conditioned(full_size, full_size, size_wh, region, tuple(corrections))
-        sensor = "{}x{}".format(*known.sensor_wh)
-        if not known.is_sure:
-            doubt = f"the picture may be enlarged from about {sensor}, so both sizes are searched, which is slower"
-            return Conditioned(full_size, full_size, size_wh, region, (*corrections, doubt), (), known.sensor_wh)
-        corrections.append(f"shrank the enlarged picture to {sensor}")
-        frame = enlargement.shrunk(full_size, known.sensor_wh)
-        return Conditioned(frame, full_size, size_wh, region, tuple(corrections))
-
-    def _mend(self, pixels: Pixels, is_survey: bool, corrections: list[str]) -> Pixels:
-        if not (is_survey or self._has_dead_pixels or (pixels.dtype == np.uint16 and has_zeros(pixels))):
-            return pixels
-        mended = mend_dead_pixels(pixels)
-        self._has_dead_pixels = mended is not None
-        if mended is None:
-            return pixels
-        corrections.append("mended dead pixels")
-        return mended
+        camera = self._camera
+        if camera is None or camera.format != (pixels.shape, pixels.dtype):
+            camera = self._camera = _Camera((pixels.shape, pixels.dtype))
+        return camera.condition(pixels)
 
 
 def condition(pixels: Pixels) -> Conditioned:
@@ -135,20 +92,59 @@ def condition(pixels: Pixels) -> Conditioned:
     return Conditioner().condition(pixels)
 
 
-def _survey_size(picture: Frame, before: _Enlargement | None) -> _Enlargement:
-    picture_wh = (picture.shape[1], picture.shape[0])
-    proven_wh = enlargement.sensor_size(picture)
-    # Bare sky proves nothing, and the camera is still the one that it was.
-    sensor_wh = proven_wh or (before.sensor_wh if before and before.fits(picture) else None)
-    if sensor_wh is None:
-        return _Enlargement(picture_wh, enlargement.likely_sensor_size(picture), is_sure=False)
-    is_sharper = enlargement.has_sharp_points(picture, picture_wh[0] / sensor_wh[0])
-    if is_sharper and not proven_wh:
-        return _Enlargement(picture_wh, enlargement.likely_sensor_size(picture), is_sure=False)
-    return _Enlargement(picture_wh, sensor_wh, is_sure=bool(proven_wh) and not is_sharper)
+class _Camera:
+    """What frames of one size and depth have shown so far. A check that keeps finding nothing is made less often."""
+
+    def __init__(self, format: tuple[object, ...]) -> None:
+        self.format = format
+        self._packing = Schedule(period=8, memory=256)
+        self._dead_pixels = Schedule(period=64, memory=256)
+        # Combs show only while something moves.
+        self._combs = Schedule(period=4, memory=512)
+        self._size = Schedule(period=64, memory=0)
+        self._enlargement: _Enlargement | None = None
+        self._near = NearSchedule()
+
+    def condition(self, pixels: Pixels) -> Conditioned:
+        corrections: list[str] = []
+        size_wh = (pixels.shape[1], pixels.shape[0])
+        region = Region(0, 0, *size_wh)
+        if self._packing.is_due():
+            pixels, region = _unpacked(pixels, corrections)
+            if corrections or pixels.dtype != self.format[1]:
+                self._packing.found()
+
+        is_due = self._dead_pixels.is_due() or (pixels.dtype == np.uint16 and has_zeros(pixels))
+        if is_due and (mended := mend_dead_pixels(pixels)) is not None:
+            pixels = mended
+            self._dead_pixels.found()
+            corrections.append("mended dead pixels")
+
+        full_size = pixels if pixels.dtype == np.uint8 else tone_map(pixels, counts.scene_ceiling(pixels))
+        if self._combs.is_due() and (progressive := deinterlace(full_size)) is not None:
+            full_size = progressive
+            self._combs.found()
+            corrections.append("smoothed rows that are combed, as by interlacing")
+
+        # Read once, and replaced whole, since another thread may be at the next frame.
+        known = self._enlargement
+        if self._size.is_due() or known is None or not known.fits(full_size):
+            known = self._enlargement = _survey_size(full_size, known)
+        frame, other_size_wh = full_size, None
+        if known.sensor_wh and known.is_sure:
+            frame = enlargement.shrunk(full_size, known.sensor_wh)
+            corrections.append("shrank the enlarged picture to {}x{}".format(*known.sensor_wh))
+        elif known.sensor_wh:
+            other_size_wh = known.sensor_wh
+            corrections.append("cannot tell whether the picture is enlarged, so searched it at two sizes")
+        return Conditioned(frame, full_size, size_wh, region, tuple(corrections), other_size_wh, self._near)
 
 
-def _picture_region(pixels: Pixels, corrections: list[str]) -> Region:
+def _unpacked(pixels: Pixels, corrections: list[str]) -> tuple[Pixels, Region]:
+    """The sensor's own values, and where they lie in the frame."""
+    if pixels.dtype == np.uint16 and counts.is_byte_swapped(pixels):
+        pixels = pixels.byteswap()
+        corrections.append("swapped the byte order")
     header, footer = telemetry_rows(pixels)
     if header or footer:
         corrections.append("left out rows of telemetry or a dead border")
@@ -156,7 +152,10 @@ def _picture_region(pixels: Pixels, corrections: list[str]) -> Region:
     inside = inside_bars(rest)
     if inside.size_wh != rest.shape[::-1]:
         corrections.append("left out the bars round the picture")
-    return inside._replace(top=inside.top + header, bottom=inside.bottom + header)
+    picture = np.ascontiguousarray(inside.of(rest))
+    if picture.dtype == np.uint16:
+        picture = _unshifted(picture, corrections)
+    return picture, inside._replace(top=inside.top + header, bottom=inside.bottom + header)
 
 
 def _unshifted(raw: Pixels, corrections: list[str]) -> Pixels:
@@ -167,3 +166,19 @@ def _unshifted(raw: Pixels, corrections: list[str]) -> Pixels:
         corrections.append(f"divided the values by their step of {step}")
     # A picture that has been through gain control is no raw counts, and each of its steps would pass for a target.
     return cv2.convertScaleAbs(raw) if raw[0, 0] <= 256 and raw.max() <= 256 else raw
+
+
+def _survey_size(picture: Frame, before: _Enlargement | None) -> _Enlargement:
+    picture_wh = (picture.shape[1], picture.shape[0])
+    known_wh = before.sensor_wh if before and before.is_sure and before.fits(picture) else None
+    found = enlargement.sensor_size(picture)
+    if found and found.is_certain:
+        return _Enlargement(picture_wh, found.size_wh, is_sure=True)
+    # Bare sky proves little, and the camera is still the one that it was, unless it now shows sharper points.
+    if known_wh and not enlargement.has_sharp_points(picture, picture_wh[0] / known_wh[0]):
+        return _Enlargement(picture_wh, known_wh, is_sure=True)
+    if found is None or picture_wh[0] < _LEAST_DOUBTFUL_WIDTH_PX:
+        return _Enlargement(picture_wh, known_wh or enlargement.likely_sensor_size(picture), is_sure=False)
+    factor = picture_wh[0] / found.size_wh[0]
+    is_sure = factor > enlargement.SOFTEST_LENS_PX and not enlargement.has_sharp_points(picture, factor)
+    return _Enlargement(picture_wh, found.size_wh, is_sure)
