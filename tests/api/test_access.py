@@ -55,6 +55,14 @@ def test_only_loopback_goes_without_a_token():
             require_token(host, "")
 
 
+def test_a_token_that_cannot_be_sent_is_not_quoted(server):
+    assert Client(server.address, f"{TOKEN}\n").list() == []
+    for address, token in ((server.address, "Xyzzy\nmore"), (server.address, "Xyzzyé"), ("Xyzzy@127.0.0.1:1", None)):
+        with pytest.raises(InputError) as failure:
+            Client(address, token).list()
+        assert "Xyzzy" not in str(failure.value)
+
+
 def test_tls_needs_the_right_authority(root, scheduler, tmp_path):
     for name in ("own", "other"):
         files = ["-keyout", tmp_path / f"{name}.key", "-out", tmp_path / f"{name}.crt", "-subj", f"/CN={name}"]

@@ -34,8 +34,8 @@ def pitnet(tmp_path_factory):
     import torch
 
     from pitviper.specs.train import Network
-    from pitviper_trainer.pitnet.export import export_onnx
-    from pitviper_trainer.pitnet.network import PitNet
+    from pitviper_trainer.families.pitnet.export import export_onnx
+    from pitviper_trainer.families.pitnet.network import PitNet
 
     torch.manual_seed(0)
     network = PitNet(Network(), 2)

@@ -13,10 +13,15 @@ NO_TOKEN = f"the token is missing or wrong; set {TOKEN_VARIABLE}, or send the he
 
 
 def token_from_environment() -> str | None:
+    return checked_token(os.environ.get(TOKEN_VARIABLE), TOKEN_VARIABLE)
+
+
+def checked_token(token: str | None, source: str) -> str | None:
+    """gRPC and HTTP libraries refuse a header that they cannot send with an error that quotes it."""
     # A token that was saved with `echo` ends in a newline.
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    token = (token or "").strip()
     if not (token.isascii() and token.isprintable()):
-        raise InputError(f"{TOKEN_VARIABLE}: a header holds only printable ASCII; make one with `openssl rand -hex 24`")
+        raise InputError(f"{source}: a header holds only printable ASCII; make one with `openssl rand -hex 24`")
     return token or None
 
 

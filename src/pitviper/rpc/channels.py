@@ -7,7 +7,7 @@ from pathlib import Path
 import grpc
 
 from pitviper.errors import InputError
-from pitviper.rpc.access import is_loopback
+from pitviper.rpc.access import checked_token, is_loopback
 
 CA_VARIABLE = "PITVIPER_TLS_CA"
 
@@ -28,7 +28,8 @@ def open_channel(address: str, ca: str | Path | None = None) -> grpc.Channel:
     `grpc://HOST:PORT` is always plain, and `grpcs://HOST:PORT` always TLS. `ca` is a file of the certificates to trust.
     """
     if not (match := _ADDRESS.fullmatch(address.strip())):
-        raise InputError(f"--server: expected HOST:PORT, grpc://HOST:PORT or grpcs://HOST:PORT (got {address!r})")
+        # What is no address may be one with a token in it, so it is not quoted.
+        raise InputError("--server: expected HOST:PORT, grpc://HOST:PORT or grpcs://HOST:PORT, and nothing more")
     scheme, host, port = match.groups()
     ca = ca or os.environ.get(CA_VARIABLE)
     options = [*_OPTIONS, *([("grpc.enable_http_proxy", 0)] if is_loopback(host) else [])]
@@ -40,4 +41,5 @@ def open_channel(address: str, ca: str | Path | None = None) -> grpc.Channel:
 
 def credentials(token: str | None) -> tuple[tuple[str, str], ...]:
     """The metadata for each call."""
+    token = checked_token(token, "token")
     return (("authorization", f"Bearer {token}"),) if token else ()

@@ -236,7 +236,9 @@ class S3Store(Store):
         return self._prefix + self.checked(key)
 
     def _object(self, key: str) -> dict[str, str]:
-        return {"Bucket": self._bucket, "Key": self._name(key)}
+        if not (name := self._name(key)):
+            raise FileNotFoundError(errno.ENOENT, "No such file", self._location)
+        return {"Bucket": self._bucket, "Key": name}
 
     def _send_in_parts(self, key: str, file: BinaryIO, size: int) -> None:
         part_bytes = max(_PART_BYTES, math.ceil(size / _MAX_PARTS))
