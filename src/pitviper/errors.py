@@ -1,13 +1,21 @@
 """Errors that end in one line for the user, and the exit code of each."""
 
 import errno
+import re
 import sys
+
+#: The user and password of an address. `Path` drops one of its slashes, and messages show the form with these words.
+_USER_AND_PASSWORD = re.compile(r"(\w://?)(?!USER:PASSWORD@)[^\s/:]{0,256}:\S{0,256}@")
 
 
 class PitviperError(Exception):
     """A failure whose message says all that the user needs; no traceback is shown."""
 
     exit_code = 1
+
+    def __str__(self) -> str:
+        """A camera's address may be given wherever a path may, and any message may quote a path."""
+        return _USER_AND_PASSWORD.sub(r"\1...@", super().__str__())
 
 
 class InputError(PitviperError):

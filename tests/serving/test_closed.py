@@ -1,9 +1,12 @@
 """What callers without the token, and senders that stall, can take from the test's own servers."""
 
+import json
+import os
 import queue
 import select
 import socket
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
 import grpc
@@ -19,7 +22,7 @@ from pitviper.rpc.connections import Peer, _surplus
 from pitviper.store import FolderStore
 from pitviper.v1 import inference_pb2 as pb
 from tests.programs import wait_for
-from tests.serving.helpers import PATIENT, png, raw, serving, sky
+from tests.serving.helpers import PATIENT, flight, png, raw, serving, sky, write_video
 
 TOKEN = "the-servers-own-token"
 CHECK = "/grpc.health.v1.Health/Check"
@@ -30,10 +33,19 @@ FILE_LIMIT = 256
 
 
 @pytest.fixture(scope="module")
-def serve(model):
-    limits = {**PATIENT, "max_requests": 4}
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("scratch")
+
+
+@pytest.fixture(scope="module")
+def serve(model, scratch):
+    limits = {**PATIENT, "max_requests": 4, "max_frame_pixels": 200 * 200}
     with serving(
-        "--model", model, config={"limits": limits}, env={"PITVIPER_TOKEN": TOKEN}, files=FILE_LIMIT
+        "--model",
+        model,
+        config={"limits": limits},
+        env={"PITVIPER_TOKEN": TOKEN, "TMPDIR": str(scratch)},
+        files=FILE_LIMIT,
     ) as server:
         yield server
 
@@ -163,6 +175,29 @@ def test_senders_that_stall_keep_nobody_out(serve):
         assert serve.status()["ready"]
         assert serve.detect(png(sky())).status_code == 200
         assert serve.stub.Detect(pb.DetectRequest(frame=raw(sky())), metadata=serve.metadata).answer.model
+
+
+def test_an_upload_has_no_name_on_the_disk_and_its_sender_may_leave(serve, scratch, tmp_path):
+    def uploads():
+        descriptors = Path(f"/proc/{serve.process.pid}/fd").iterdir()
+        return [path for path in descriptors if os.path.realpath(path).startswith(str(scratch))]
+
+    def body():
+        yield video[:1000]
+        wait_for(uploads, "the upload to be opened")
+        assert [path for path in scratch.rglob("*") if path.is_file()] == []
+        yield video[1000:]
+
+    video = write_video(tmp_path / "a.mp4", flight(300), 30).read_bytes()
+    with serve.client.stream("POST", "/v1/detect-video", content=body()) as response:
+        assert json.loads(next(response.iter_lines()))["frame"] == 0
+    wait_for(lambda: not uploads(), "the upload to be closed")
+
+
+def test_a_video_of_too_many_pixels_is_refused_by_its_header(serve, tmp_path):
+    video = write_video(tmp_path / "a.mp4", flight(2, (320, 240)), 30).read_bytes()
+    response = serve.client.post("/v1/detect-video", content=video)
+    assert (response.status_code, "320x240" in response.text) == (413, True)
 
 
 def test_what_cannot_be_read_is_refused_and_not_logged(serve):

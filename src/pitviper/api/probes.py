@@ -35,7 +35,7 @@ class _Handler(WSGIRequestHandler):
 
     def setup(self) -> None:
         super().setup()
-        self.rfile = _Bounded(self.rfile)  # type: ignore[type-var]
+        self.rfile = _Bounded(self.rfile)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

@@ -5,7 +5,6 @@ past a bound the oldest without it make room. gRPC does not hand out its sockets
 handshake, so they are found among the process's open files.
 """
 
-import ipaddress
 import logging
 import os
 import resource
@@ -21,7 +20,6 @@ from urllib.parse import unquote
 FIRST_CALL_S = 10.0
 _MAX_UNTRUSTED = 256
 _SWEEP_S, _CROWDED_SWEEP_S = 0.25, 0.02
-_ARRIVALS_PER_SWEEP = 16
 _WARNING_INTERVAL_S = 60
 
 _log = logging.getLogger(__name__)
@@ -35,8 +33,8 @@ class Peer(NamedTuple):
 
     @classmethod
     def of_address(cls, address: tuple[Any, ...]) -> "Peer":
-        host = ipaddress.ip_address(address[0].partition("%")[0])
-        return cls(str(getattr(host, "ipv4_mapped", None) or host), address[1])
+        """A socket for both IPv4 and IPv6 writes an IPv4 address with a prefix, and gRPC does not."""
+        return cls(address[0].partition("%")[0].removeprefix("::ffff:"), address[1])
 
     @classmethod
     def of_call(cls, peer: str) -> "Peer":
@@ -51,7 +49,7 @@ def file_limit() -> int:
 
 
 def max_grpc_connections() -> int:
-    """With what ConnectionGuard leaves open on an HTTP port, this keeps a third of the files free."""
+    """With what ConnectionGuard leaves open on an HTTP port, this keeps over a quarter of the files free."""
     return min(file_limit() * 3 // 8, 4096)
 
 
@@ -112,13 +110,14 @@ class ConnectionGuard:
     def note_arrival(self) -> None:
         """A server without a cap of its own calls this as it accepts, so that no burst outruns the sweeps."""
         self._arrivals += 1
-        if self._arrivals % _ARRIVALS_PER_SWEEP == 0:
+        if self._arrivals % (self._max_untrusted // 4) == 0:
             self._sweep()
 
     def _sweep_until_stopped(self) -> None:
-        is_crowded = False
-        while not self._stopped.wait(_CROWDED_SWEEP_S if is_crowded else _SWEEP_S):
-            is_crowded = self._sweep()
+        crowded_until_s = 0.0
+        while not self._stopped.wait(_CROWDED_SWEEP_S if time.monotonic() < crowded_until_s else _SWEEP_S):
+            if self._sweep():
+                crowded_until_s = time.monotonic() + 1
 
     def _sweep(self) -> bool:
         """Returns whether there were too many."""

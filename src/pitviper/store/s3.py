@@ -133,9 +133,7 @@ class S3Store(Store):
 
     def __init__(self, location: str, settings: S3Settings, patience_s: float = 20.0) -> None:
         if not (match := _LOCATION.fullmatch(location.rstrip("/"))):
-            # What has an @ may be an address with keys in it.
-            shown = re.sub(r"(?<=://).*@", "...@", location)
-            raise InputError(f"{shown}: expected s3://BUCKET/FOLDER, with the bucket's name in lower case")
+            raise InputError(f"{location}: expected s3://BUCKET/FOLDER, with the bucket's name in lower case")
         self._location, self._bucket = match[0], match[1]
         self._prefix = f"{self.checked(match[2])}/" if match[2] else ""
         self._settings, self._patience_s = settings, patience_s

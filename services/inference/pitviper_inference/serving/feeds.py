@@ -5,15 +5,15 @@ import json
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from aiohttp import web
 
-from pitviper.errors import InputError, LimitError, PitviperError
+from pitviper.errors import LimitError, PitviperError
 from pitviper_inference.serving.answers import Failure
-from pitviper_inference.serving.capture import Captured, recorded_frames
-from pitviper_inference.serving.frames import reading_for, sent
+from pitviper_inference.serving.capture import Captured, uploaded_frames
+from pitviper_inference.serving.frames import check_size, reading_for, sent
 from pitviper_inference.serving.guard import refusal
 from pitviper_inference.serving.queries import EventQuery, VideoQuery, body_chunks
 from pitviper_inference.serving.service import Service
@@ -70,15 +70,15 @@ class Feeds:
         service.host.current()
         with (
             service.stream(query.source, "upload", query.min_score) as stream,
-            tempfile.TemporaryDirectory(prefix="pitviper-upload-") as folder,
+            # It has no name, so not even a killed service leaves it behind.
+            tempfile.TemporaryFile() as file,
         ):
-            # FFmpeg goes by the content, so any video's suffix will do.
-            with (path := Path(folder, "video.mp4")).open("wb") as file:
-                async for chunk in body_chunks(request, service.spec.limits.max_video_bytes):
-                    await asyncio.to_thread(file.write, chunk)
-            frames = recorded_frames(path, reading)
-            first = await _next_frame(frames, path)
-            feeding = asyncio.create_task(_feed_video(stream, first, frames, path))
+            async for chunk in body_chunks(request, service.spec.limits.max_video_bytes):
+                await asyncio.to_thread(file.write, chunk)
+            file.seek(0)
+            frames = uploaded_frames(file, reading, partial(check_size, limits=service.spec.limits))
+            first = await asyncio.to_thread(next, frames, None)
+            feeding = asyncio.create_task(_feed_video(stream, first, frames))
             try:
                 async with self._feed(request, _LINES) as response:
                     await _answer_video(stream, response, query.picture)
@@ -111,23 +111,16 @@ async def _answer_video(stream: Stream, response: web.StreamResponse, with_pictu
         await _write_line(response, {"error": str(error)})
 
 
-async def _feed_video(stream: Stream, frame: Captured | None, rest: Iterator[Captured], path: Path) -> None:
+async def _feed_video(stream: Stream, frame: Captured | None, rest: Iterator[Captured]) -> None:
     number = 0
     try:
         while frame:
             await stream.intake.put(sent(frame.load, stream.name, number, frame.time_s))
-            frame, number = await _next_frame(rest, path), number + 1
+            frame, number = await asyncio.to_thread(next, rest, None), number + 1
     except PitviperError as error:
         stream.intake.end(error)
     finally:
         stream.intake.end()
-
-
-async def _next_frame(frames: Iterator[Captured], path: Path) -> Captured | None:
-    try:
-        return await asyncio.to_thread(next, frames, None)
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), "video")) from None
 
 
 async def _beat(response: web.StreamResponse) -> None:
