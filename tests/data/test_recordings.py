@@ -120,6 +120,7 @@ SOUND = {
     "uneven.flv": lambda: encoded("flv", ticks=UNEVEN),
     "uneven.ts": lambda: encoded("mpegts", ticks=UNEVEN),
     "skipped.avi": lambda: encoded("avi", "mjpeg", ticks=UNEVEN),
+    "skipped-live.avi": lambda: encoded("avi", "mjpeg", ticks=UNEVEN, live=True),
     "audio.mkv": lambda: encoded("matroska", audio_s=6),
     "audio.mp4": lambda: encoded("mp4", audio_s=6),
     "audio.avi": lambda: encoded("avi", "mpeg4", audio_s=6),
@@ -151,6 +152,12 @@ def test_trimmed_joined_and_late_started_recordings_are_not_reported(tmp_path):
     assert (len(frames), failure) == (120, "")
     frames, failure = searched(path := put(tmp_path / "late.ts", stream[len(stream) // 188 // 8 * 188 :]))
     assert (len(frames), len(read(path)), failure) == (45, 45, "")
+
+
+def test_a_transport_stream_that_lost_packets_is_reported(tmp_path):
+    stream = encoded("mpegts", "libx265")
+    gap = len(stream) // 188 * 4 // 10 * 188
+    assert "damaged" in searched(put(tmp_path / "a.ts", stream[:gap] + stream[gap + 5 * 188 :]))[1]
 
 
 def test_flat_frames_that_compress_to_zeros_are_no_damage(tmp_path):

@@ -85,7 +85,7 @@ def _conditioned(
     for origin in chain([first], recording):
         view = (conditioner if is_one_camera else Conditioner()).condition(origin.pixels)
         health.see(view.frame, _time_s(origin, spec) if is_one_camera else None)
-        for sentence in (*view.problems, *view.corrections):
+        for sentence in view.corrections:
             findings.remark(origin.sequence if origin.is_footage else origin.source, sentence)
         name = first.source if origin is first else origin.sequence or f"{first.source} to {origin.source}"
         yield origin, view

@@ -211,7 +211,11 @@ def _asf(file: IO[bytes], size: int) -> str | None:
         return None
     if (end := first + packets * packet_bytes) > size:
         return CUT_OFF
-    return DAMAGED if _walk(file, first, end, lambda head: packet_bytes if any(head[:8]) else None)[1] else None
+    # Nearly all writers begin each packet with the same three bytes, which say that it has no error correction.
+    if not (mark := start[first : first + 3]).startswith(b"\x82"):
+        return None
+    _, is_lost = _walk(file, first, end, lambda head: packet_bytes if head.startswith(mark) else None)
+    return DAMAGED if is_lost else None
 
 
 def _mxf(file: IO[bytes], size: int) -> str | None:

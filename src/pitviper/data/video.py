@@ -1,9 +1,7 @@
 """Video through PyAV, and stacks of frames in .npy files; one frame in memory at a time."""
 
-import re
-import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -14,7 +12,7 @@ from pitviper.arrays import Array, Boxes, Pixels
 from pitviper.data import npy
 from pitviper.data.colour import to_grey
 from pitviper.data.counts import Scale
-from pitviper.data.damage import CUT_OFF, DAMAGED, container_fault
+from pitviper.data.decoding import BARE_STREAMS, Decoding
 from pitviper.data.images import check_frame_size
 from pitviper.data.tree import Tree, suffix_of
 from pitviper.errors import InputError
@@ -24,16 +22,9 @@ if TYPE_CHECKING:
     import av
     from av.container import InputContainer
 
-#: Streams without a container, whose frames have no times.
-_BARE_STREAMS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "mpjpeg")
 # FFmpeg goes by content, and would follow a playlist named .mp4 to other files and hosts.
-_CONTAINERS = ",".join(("mov", "avi", "matroska", "mpeg", "mpegts", "asf", "dhav", "flv", "mxf", *_BARE_STREAMS))
-#: In these codecs only a start code follows a run of zeros. Failed disks and downloads leave such runs anywhere.
-_START_CODE_CODECS = ("h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4")
-_ZEROS = bytes(64)
-_JPEG_SCAN = re.compile(rb"\xff\xda(?:[^\xff]++|\xff[\0\xd0-\xd7])*+")
-#: Cameras send a key frame every few seconds.
-_LONGEST_GROUP = 1000
+_CONTAINERS = ",".join(("mov", "avi", "matroska", "mpeg", "mpegts", "asf", "dhav", "flv", "mxf", *BARE_STREAMS))
+_SEVERAL_STREAMS = "only the first of its video streams was searched; save the others as files of their own"
 #: Decoding this many frames costs about as much as a seek.
 _SEEK_FRAMES = 100
 
@@ -65,7 +56,7 @@ def index_video(tree: Tree, name: str) -> VideoIndex:
     if suffix_of(name) == npy.NPY_SUFFIX:
         return _index_stack(tree, name)
     with _opened(tree, name) as container:
-        reading = _Reading(container)
+        reading = Decoding(container)
         packets = [(packet.pts, reading.has_begun) for packet in reading.packets() if _is_shown(packet)]
         reading.check_whole(tree, name)
         # Where a recording begins between two key frames, these decoders give nothing until the next.
@@ -74,7 +65,7 @@ def index_video(tree: Tree, name: str) -> VideoIndex:
         known = sorted({time for time in times if time is not None})
         exact = len(known) == len(times) and container.format.name.startswith(("mov", "matroska"))
     with _opened(tree, name) as container:
-        first = next(_Reading(container).frames(), None)
+        first = next(Decoding(container).frames(), None)
     if first is None:
         raise _no_frames(tree.where(name))
     size_wh = (first.height, first.width) if _quarter_turns(first) % 2 else (first.width, first.height)
@@ -93,16 +84,19 @@ def read_video(
         return
     where = tree.where(name)
     with _opened(tree, name) as container:
-        stream, reading = container.streams.video[0], _Reading(container)
+        stream, reading = container.streams.video[0], Decoding(container)
         check_size(stream.width, stream.height)
-        is_bare = container.format.name in _BARE_STREAMS
+        is_bare = container.format.name in BARE_STREAMS
         rate = _stated_rate(container) if is_bare else stream.average_rate or stream.guessed_rate
+        has_others = any(
+            not other.disposition & other.disposition.attached_pic for other in container.streams.video[1:]
+        )
         start_s = None
         for frame in reading.frames():
             check_size(frame.width, frame.height)
             start_s = frame.time if start_s is None else start_s
             time_s = None if is_bare or frame.time is None else frame.time - start_s
-            remarks: list[str] = []
+            remarks = [_SEVERAL_STREAMS] if has_others else []
             pixels = frame_pixels(frame, options, where, remarks=remarks)
             yield VideoFrame(pixels, float(rate) if rate else None, time_s, tuple(remarks))
         reading.check_whole(tree, name)
@@ -122,119 +116,6 @@ def _is_shown(packet: "av.Packet[Any]") -> bool:
 
 def _no_frames(where: str) -> InputError:
     return InputError(f"{where}: holds no frames that can be decoded; replace or remove it")
-
-
-class _Reading:
-    """One pass over a video, which goes on past damage and remembers it."""
-
-    def __init__(self, container: "InputContainer") -> None:
-        self._container, self._stream = container, container.streams.video[0]
-        self.codec = self._stream.codec_context.codec.canonical_name
-        self._packets = self.decoded = 0
-        #: Whether a key frame has come. A recorder may start before one, and that is no damage.
-        self.has_begun = False
-        #: How many frames came before the first sign of damage.
-        self.damaged_at: int | None = None
-        #: Of H.265 whose packets have no stated lengths: those from the last key frame on.
-        self._last_group: list[bytes] = []
-
-    def packets(self) -> "Iterator[av.Packet[Any]]":
-        import av
-
-        try:
-            for packet in self._container.demux(self._stream):
-                self.has_begun |= packet.is_keyframe
-                if packet.size and self._is_broken(packet):
-                    self._note_damage(self._packets)
-                self._packets += bool(packet.size)
-                if packet.size and self.codec == "hevc" and self._container.format.name in ("hevc", "mpegts"):
-                    self._keep(packet)
-                yield packet
-        except (av.InvalidDataError, av.EOFError):
-            self._note_damage(self._packets)
-            # An empty packet brings out the frames that the decoder still holds.
-            last = av.Packet()
-            last.stream, last.time_base = self._stream, self._stream.time_base
-            yield last
-
-    def frames(self) -> "Iterator[av.VideoFrame]":
-        import av
-
-        for packet in self.packets():
-            try:
-                frames = packet.decode()
-            except av.FFmpegError as error:
-                if isinstance(error, MemoryError):
-                    raise
-                self._note_damage(self.decoded)
-                continue
-            for frame in frames:
-                if frame.is_corrupt:
-                    self._note_damage(self.decoded)
-                self.decoded += 1
-                yield frame
-
-    def check_whole(self, tree: Tree, name: str) -> None:
-        demuxer = self._container.format.name
-        with tree.open(name) as file:
-            fault = container_fault(file, demuxer)
-        # These list every frame that they hold. Their headers' counts include frames that the recorder skipped.
-        if demuxer.startswith(("mov", "avi")) and self._packets < len(self._stream.index_entries):
-            fault = fault or (DAMAGED if demuxer == "avi" else CUT_OFF)
-        if not fault and _ends_within_frame(self._last_group, self._stream.codec_context.extradata):
-            fault = CUT_OFF
-        frames = f"{self.decoded or self._packets:,} frames"
-        if fault == CUT_OFF:
-            raise InputError(f"{tree.where(name)}: cut off after {frames}; copy it again")
-        if self.damaged_at is not None and not fault and self.damaged_at >= self._packets - 3:
-            raise InputError(f"{tree.where(name)}: cut off or damaged at the end of its {frames}; copy it again")
-        if fault or self.damaged_at is not None:
-            place = "" if self.damaged_at is None else f" from about frame {self.damaged_at:,}"
-            raise InputError(f"{tree.where(name)}: damaged{place}, with {frames} left in all; copy it again")
-
-    def _keep(self, packet: "av.Packet[Any]") -> None:
-        if packet.is_keyframe:
-            self._last_group = [bytes(packet)]
-        elif 0 < len(self._last_group) < _LONGEST_GROUP:
-            self._last_group.append(bytes(packet))
-        else:
-            self._last_group = []
-
-    def _is_broken(self, packet: "av.Packet[Any]") -> bool:
-        demuxer = self._container.format.name
-        # Transport streams are marked so wherever two were joined.
-        if packet.is_corrupt and demuxer != "mpegts":
-            return True
-        if self.codec == "mjpeg":
-            # A flat picture can be all zeros, but takes only two bits for each 8x8 block of its three channels.
-            zeros = _ZEROS + bytes(self._stream.width * self._stream.height * 3 // 256)
-            has_gap = zeros in (data := bytes(packet)) and any(zeros in scan for scan in _JPEG_SCAN.findall(data))
-            return has_gap or (demuxer in _BARE_STREAMS and b"\xff\xd9" not in data)
-        if self.codec not in _START_CODE_CODECS:
-            return False
-        data = bytes(packet).rstrip(b"\0")
-        return _ZEROS in data and any(run[1] != b"\1" for run in re.finditer(rb"\0{64,}+(.)", data, re.DOTALL))
-
-    def _note_damage(self, frames: int) -> None:
-        if self.has_begun and self.damaged_at is None:
-            self.damaged_at = frames
-
-
-def _ends_within_frame(hevc_packets: list[bytes], extradata: bytes | None) -> bool:
-    """The H.265 decoder makes up what a frame lacks, without a word. A whole frame is the same whatever follows it."""
-    import av
-
-    def checksums(ending: bytes) -> list[int]:
-        decoder = av.CodecContext.create("hevc", "r")
-        decoder.extradata, decoder.thread_count = extradata, 1
-        sums = []
-        for data in (*hevc_packets[:-1], hevc_packets[-1].rstrip(b"\0") + ending, None):
-            with suppress(av.InvalidDataError):
-                frames = decoder.decode(av.Packet(data) if data else None)
-                sums += [zlib.crc32(frame.to_ndarray(format="gray").tobytes()) for frame in frames]
-        return sums
-
-    return bool(hevc_packets) and checksums(b"") != checksums(b"\xa5" * 256)
 
 
 def _index_stack(tree: Tree, name: str) -> VideoIndex:
@@ -304,7 +185,7 @@ class VideoCursor:
             with _opened(self._tree, self.name) as container:
                 if times and start > 0:
                     container.seek(times[start], stream=container.streams.video[0])
-                reading = _Reading(container)
+                reading = Decoding(container)
                 frames = reading.frames()
                 if times and number:
                     first = next((frame for frame in frames if (frame.pts or 0) >= times[number]), None)
