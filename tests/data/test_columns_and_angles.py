@@ -146,6 +146,7 @@ def test_tables_with_other_columns(table, text):
         ("3,12,24,24,16", "frame x y w h"),
         ("3,1,5,12,24,24,16,drone", "frame skip id x y w h class"),
         ("3,5,12,24,36,40\n4,5,80,50,90,60", "frame id x y x2 y2"),
+        ("3,5,12,24,36,40\n4,5,12,10,36,26", "frame id x y x2 y2"),
         ("bild,a,b,c,d\n3,12,24,24,16", "frame x y w h"),
     ],
 )

@@ -8,9 +8,13 @@ import yaml
 from pitviper.data.classes import require_drones
 from pitviper.data.copying import store_subset
 from pitviper.data.exporting import export_dataset
+from pitviper.data.fingerprints import TrainedOn, fingerprint
 from pitviper.data.review import model_labelled
 from pitviper.errors import InputError
+from pitviper.runtime import Detector
 from pitviper.specs.data import ExportSpec
+from pitviper.specs.evaluate import EvaluateSpec
+from pitviper.steps.evaluate import evaluate
 from tests.data.helpers import (
     boxes_of,
     coco_document,
@@ -23,6 +27,7 @@ from tests.data.helpers import (
     write_video,
     write_yolo,
 )
+from tests.serving.helpers import make_model
 
 RESULT = "2,1,10.00,20.00,8.00,6.00,0.8125,-1,-1,-1\n"
 LABELS = "2,1,10,20,8,6,1,-1,-1,-1\n"
@@ -63,6 +68,15 @@ def test_scores_mark_other_detectors_output_too(tmp_path):
     require_drones(read(put(write_coco(tmp_path / "coco", shots()) / "annotations.json", document)))
     document["annotations"][0]["score"] = 0.4
     assert_needs_review(put(tmp_path / "coco/annotations.json", document))
+
+
+def test_evaluate_refuses_frames_that_the_model_was_trained_on(tmp_path):
+    trained = read(write_coco(tmp_path / "train", shots()))
+    detector = Detector(make_model(tmp_path / "model", trained_on=fingerprint([trained], TrainedOn())))
+    part = read(write_yolo(tmp_path / "val", shots()[:1]))
+    with pytest.raises(InputError, match=r"leak .* 1 of the frames .* --allow-leak"):
+        evaluate(EvaluateSpec(), part, detector, lambda count: None, allow_leak=False)
+    assert "leak" in evaluate(EvaluateSpec(), part, detector, lambda count: None, allow_leak=True)["notes"][0]
 
 
 def test_a_result_beside_one_video_changes_nothing_about_its_folder(footage):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.io
 
+from pitviper.data.layouts import matlab
 from tests.data.helpers import boxes_of, noted, put, read, refusal, scene, write_video
 
 BOXES = [[("drone", 10.5, 20, 8, 6)], [], [("drone", 14, 22, 8, 6)], []]
@@ -156,6 +157,15 @@ def test_other_matlab_files(tmp_path):
     assert "unpacks to over the limit" in refusal(tmp_path)
     put(path, "text")
     assert "not a MATLAB file of version 7" in refusal(tmp_path)
+
+
+def test_matlab_rotated_rectangles(tmp_path, monkeypatch):
+    """Only MATLAB writes its objects, so the table of labels stands in for the file."""
+    rows = np.array([(0, np.array([[25.0, 33, 6, 10, 90]]))] * 4, dtype=[("Time", object), ("Drone", object)])
+    monkeypatch.setattr(matlab, "_label_data", lambda data, where: rows)
+    video(tmp_path / "a.mp4")
+    put(tmp_path / "a_LABELS.mat", b"")
+    assert boxes_of(read(tmp_path)) == [[("drone", 19, 29, 10, 6)]] * 4
 
 
 def two_recordings(folder, first, second, suffix=".csv"):

@@ -125,20 +125,24 @@ def _task_frames(reader: Reader, name: str, root: Element) -> list[Entry]:
     where, home = reader.tree.where(name), label_home(name)
     first = whole_number(_setting(root, "start_frame") or 0, where, "start_frame")
     step = max(1, whole_number(_setting(root, "frame_filter").removeprefix("step=") or 1, where, "frame_filter"))
-    images = [file for file in reader.tree.images if file.startswith(posixpath.join(home, "images", ""))]
+    within = [file for file in reader.tree.images if file.startswith(posixpath.join(home, ""))]
+    images = [file for file in within if file.startswith(posixpath.join(home, "images", ""))]
+    images = images or [file for file in within if cvat_frame(file) is not None]
     if not images and (video := _video(reader, name, root)):
         entries = _video_frames(reader, name, root, video)
         last = whole_number(_setting(root, "stop_frame") or len(entries), where, "stop_frame")
         for frame, entry in enumerate(entries):
             entry.labelled = frame in range(first, last + 1, step)
         return entries
-    if not (images := images or [file for file in reader.tree.images if posixpath.dirname(file) == home]):
+    if not (images := images or [file for file in within if posixpath.dirname(file) == home]):
         raise InputError(f"{where}: has no video or images beside it; add the video, or export it with Save images")
     is_video = all(cvat_frame(file) is not None for file in images)
     size = whole_number(_setting(root, "size") or len(images), where, "size")
     # Other images go by CVAT's order, that of their names, so a missing one would shift the labels.
     if not is_video and size != len(images):
         raise InputError(f"{where}: labels {size:,} frames, but there are {len(images):,} images; export it again")
+    if is_video and len({cvat_frame(file) for file in images}) < len(images):
+        raise InputError(f"{where}: has the frames of several videos beside it; give each export a folder of its own")
     entries = [reader.image(file, _stated_size(root, where), where) for file in sorted(images)]
     for position, entry in enumerate(entries):
         entry.frame = cvat_frame(entry.file) if is_video else first + position * step

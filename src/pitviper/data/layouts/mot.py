@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import median_low
 
+import numpy as np
+
 from pitviper.data.dataset import DRONE
 from pitviper.data.layouts.base import Entry, Reader
 from pitviper.data.layouts.class_lists import ClassList, ClassLists
@@ -45,7 +47,8 @@ def label(reader: Reader, name: str, entries: list[Entry], tables: Tables) -> li
         reader.notes.count(_IGNORED, row.where, row.confidence == 0)
     rows = [row for row in table.rows if row.confidence != 0]
     reader.notes.count("MOT files with no box, whose frames are kept as without a target", name, not rows)
-    if rows and not table.states_columns:
+    # `detect` writes MOT's columns, and a near drone at the frame's edge must not cast doubt on that.
+    if rows and not table.states_columns and not table.is_result:
         _refuse_far_corners(rows, entries[0].size_wh)
     by_number = _by_number(reader, name, {row.frame for row in rows}, entries, tables)
     categories = tables.categories[class_list.where if class_list else None]
@@ -111,14 +114,15 @@ def _by_number(reader: Reader, name: str, used: set[int], entries: list[Entry], 
 
 
 def _refuse_far_corners(rows: Sequence[Row], size_wh: tuple[int, int]) -> None:
-    """`x1, y1, x2, y2` would pass for `x, y, w, h`, with boxes that run far out of the frame."""
-    width, height = size_wh
-    boxes = [row.box_xywh for row in rows]
-    if all(x < w <= width + 1 and y < h <= height + 1 for x, y, w, h in boxes) and any(
-        x + w > width + 1 or y + h > height + 1 for x, y, w, h in boxes
-    ):
+    """`x1, y1, x2, y2` would pass for `x, y, w, h`, with boxes that leave the frame, or grow as fast as they move."""
+    boxes = np.array([row.box_xywh for row in rows])
+    corners, sizes, frame_wh = boxes[:, :2], boxes[:, 2:], np.add(size_wh, 1)
+    if not ((corners < sizes) & (sizes <= frame_wh)).all():
+        return
+    grows_as_it_moves = (2 * np.ptp(sizes - corners, axis=0) < np.ptp(corners, axis=0)).any()
+    if grows_as_it_moves or (corners + sizes > frame_wh).any():
         raise InputError(
-            f"{rows[0].where}: its boxes fit the frame as two corners, x,y,x2,y2, but not as MOT's x,y,w,h; "
+            f"{rows[0].where}: its boxes look like two corners, x,y,x2,y2, and not like MOT's x,y,w,h; "
             + HOW_TO_STATE_COLUMNS
         )
 

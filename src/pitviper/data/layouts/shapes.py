@@ -34,10 +34,14 @@ def ellipse_xywh(centre_x: float, centre_y: float, radius_x: float, radius_y: fl
 
 
 def columns_xywh(values: Mapping[str, float]) -> BoxXywh:
-    """The box of a row whose values go by the names in `specs.data.Column`."""
+    """The box of a row whose values go by the names in `specs.data.Column`, before it is turned."""
     x, w = _start_and_length(values, "x", "w")
     y, h = _start_and_length(values, "y", "h")
-    return rotated_xywh((x, y, w, h), values.get("degrees", math.degrees(values.get("radians", 0))))
+    return x, y, w, h
+
+
+def columns_angle_deg(values: Mapping[str, float]) -> float:
+    return values.get("degrees", math.degrees(values.get("radians", 0)))
 
 
 def _start_and_length(values: Mapping[str, float], axis: str, side: str) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from pitviper.data.layouts.base import Reader, fields, number, whole_number
-from pitviper.data.layouts.shapes import BoxXywh, columns_xywh
+from pitviper.data.layouts.shapes import BoxXywh, columns_angle_deg, columns_xywh, rotated_xywh
 from pitviper.data.review import EMPTY_RESULT_SUFFIX, is_score
 from pitviper.errors import InputError
 from pitviper.specs.data import missing_box_column
@@ -187,11 +187,12 @@ def _row(words: list[str], columns: dict[str, int], where: str, is_stated: bool)
         )
     try:
         track_id = whole_number(cells.get("id", -1), where, "the id")
+        box = {key: number(cells[key], where, key) for key in _BOX_COLUMNS if key in cells}
         return Row(
             where,
             whole_number(cells["frame"], where, "the frame"),
             track_id if track_id >= 0 else None,
-            columns_xywh({key: number(cells[key], where, key) for key in _BOX_COLUMNS if key in cells}),
+            rotated_xywh(columns_xywh(box), columns_angle_deg(box)),
             _category(cells.get("class", "-1"), where),
             number(cells.get("confidence", 1), where, "the confidence"),
         )

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from pitviper.data.layouts.base import LARGEST_FRACTION, number, whole_number
 from pitviper.data.layouts.class_lists import ClassList
-from pitviper.data.layouts.shapes import BoxXywh, columns_xywh, outline_xywh
+from pitviper.data.layouts.shapes import BoxXywh, columns_angle_deg, columns_xywh, outline_xywh, rotated_xywh
 from pitviper.data.review import is_score
 from pitviper.errors import InputError
 
 _BOX = ("cx", "cy", "w", "h")
 _PLAIN = ("class", *_BOX)
-_ALONG_X, _ALONG_Y = ("x", "cx", "x2", "w"), ("y", "cy", "y2", "h")
+_FRACTIONS = (*_BOX, "x", "y", "x2", "y2")
 #: So many triangles do not all begin on the frame's edge.
 _ROWS_THAT_SHOW_AN_ID = 3
 
@@ -65,19 +65,15 @@ def target_of(row: Row, columns: list[str], size_wh: tuple[int, int]) -> Target:
     class_id = whole_number(cells.get("class", 0), row.where, "the class")
     values = {column: row.value(index) for index, column in enumerate(columns) if column not in ("class", "id", "skip")}
     outline = [row.value(index) for index, column in enumerate(columns) if column == "point"]
-    fractions = outline or [values[column] for column in (*_ALONG_X, *_ALONG_Y) if column in values]
+    fractions = outline or [values[column] for column in _FRACTIONS if column in values]
     if abs(largest := max(fractions, key=abs)) > LARGEST_FRACTION:
         raise InputError(
             f"{row.where}: {largest:g} is not a fraction of the frame; divide pixels by its width or height or, "
             "if it is no coordinate, state the columns, as in --columns class,id,x,y,w,h"
         )
     width, height = size_wh
-    if outline:
-        x, y, w, h = outline_xywh(outline)
-        box_xywh = x * width, y * height, w * width, h * height
-    else:
-        scales = dict.fromkeys(_ALONG_X, width) | dict.fromkeys(_ALONG_Y, height)
-        box_xywh = columns_xywh({column: value * scales.get(column, 1) for column, value in values.items()})
+    x, y, w, h = outline_xywh(outline) if outline else columns_xywh(values)
+    box_xywh = rotated_xywh((x * width, y * height, w * width, h * height), columns_angle_deg(values))
     has_other_columns = not {"id", "confidence"}.isdisjoint(columns)
     return Target(class_id, box_xywh, bool(outline), is_score(values.get("confidence")), has_other_columns)
 
