@@ -64,6 +64,12 @@ def test_a_lamp_in_every_frame_costs_no_frame_and_hides_no_drone(tmp_path):
     assert np.array_equal(first[:, :100], frames[4][:, :100])
 
 
+def test_bars_round_the_picture_are_not_stored(tmp_path):
+    frames = [sky(number, *([flight(0)] if number == 0 else [])) for number in range(4)]
+    _, kept = backgrounds(footage(tmp_path, [np.pad(frame, ((0, 0), (32, 32))) for frame in frames]))
+    assert np.array_equal(list(kept.values()), frames[1:])
+
+
 def test_frames_that_the_user_calls_empty_stay_as_they_are(tmp_path):
     frames = [sky(number, LAMP_XY) for number in range(4)]
     manifest, kept = backgrounds(footage(tmp_path, frames), unlabelled="empty")

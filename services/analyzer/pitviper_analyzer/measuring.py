@@ -12,6 +12,7 @@ import numpy as np
 from pitviper import pixel_stats
 from pitviper.arrays import Array, Floats, Frame
 from pitviper.data import DRONE, Dataset
+from pitviper.data.sensor import as_sensor_saw
 from pitviper.jobs import Task
 from pitviper.jobs.progress import Advance
 from pitviper.jobs.worker import Summary
@@ -69,7 +70,7 @@ def places(dataset: Dataset, level: str) -> list[Place]:
 def measure_shard(task: Task[AnalyzeSpec]) -> Summary:
     # First of all, so that a wrong name is refused before any shard has left something to resume.
     with Embedder.of_task(task) if task.spec.features else nullcontext() as embedder:
-        datasets = [each.dataset() for each in task.job.all_inputs("dataset")]
+        datasets = [as_sensor_saw(source.dataset()) for source in task.job.all_inputs("dataset")]
         frames = [shard_slice(range(len(each)), task) for each in datasets]
         samples = [_embedding_samples(each, task) if embedder else {} for each in datasets]
         costs = [len(chosen) * _cost(side_px) for each in samples for side_px, chosen in each.values()]
@@ -95,7 +96,8 @@ def gather(task: Task[AnalyzeSpec]) -> list[Measured]:
             with np.load(task.scratch.path(_part_key(number, shard))) as part:
                 for key in part:
                     parts[key].append(part[key])
-        gathered.append(Measured(name, source.dataset(), {key: np.concatenate(each) for key, each in parts.items()}))
+        arrays = {key: np.concatenate(pieces) for key, pieces in parts.items()}
+        gathered.append(Measured(name, as_sensor_saw(source.dataset()), arrays))
     return gathered
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from pitviper.arrays import Array, Boxes, Frame
 from pitviper.boxes import around, as_boxes, centres_xy, sizes_wh
 from pitviper.data import Dataset, Sample
+from pitviper.data.sensor import as_sensor_saw
 from pitviper.data.stored import dataset_fields, shard_name, shard_writer
 from pitviper.errors import InputError
 from pitviper.jobs import Task
@@ -45,7 +46,7 @@ class Suspects(NamedTuple):
 
 def screen_shard(task: Task[SiteBackgroundsSpec]) -> Summary:
     """For each of this shard's frames: its index, its suspect boxes, and whether each reaches the threshold."""
-    frames = task.job.input("frames").dataset()
+    frames = as_sensor_saw(task.job.input("frames").dataset())
     detector = next((Detector(model.path, threads=1) for model in task.job.all_inputs("detector")), None)
     rows = []
     for index in np.array_split(site_candidates(task.spec, frames), task.job.shards)[task.shard].tolist():
@@ -60,7 +61,7 @@ def screen_shard(task: Task[SiteBackgroundsSpec]) -> Summary:
 
 
 def finish_site(task: Task[SiteBackgroundsSpec], summaries: list[Summary]) -> Summary:
-    frames = task.job.input("frames").dataset()
+    frames = as_sensor_saw(task.job.input("frames").dataset())
     suspects = {
         index: Suspects(as_boxes(boxes), np.array(is_clear, bool))
         for summary in summaries

@@ -11,6 +11,7 @@ from pitviper.arrays import Array, Floats
 from pitviper.backgrounds import SKY_CODE
 from pitviper.data.stored import StoredDataset
 from pitviper.specs.base import Range
+from pitviper.tonemap import tone_map
 from pitviper_render import draws
 from pitviper_render.physics import band_radiance, radiance_by_centikelvin
 
@@ -63,7 +64,7 @@ class Backdrop:
         if self.source == "procedural":
             return radiance_by_centikelvin().take(self._dataset.pixels(self._index))
         black, white = GREY_RADIANCE
-        return black + self._dataset.frame(self._index).astype(np.float32) * ((white - black) / 255)
+        return black + tone_map(self._dataset.pixels(self._index)).astype(np.float32) * ((white - black) / 255)
 
     @cached_property
     def sky_radiance(self) -> Floats:

@@ -21,6 +21,7 @@ class AnalyzeSpec(JobSpec):
 
     step: ClassVar[str] = "analyze"
     service: ClassVar[str] = "analyzer"
+    version: ClassVar[int] = 2
     kind: ClassVar[str] = "analysis"
     manifest: ClassVar[str] = "analysis.json"
 

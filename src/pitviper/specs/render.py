@@ -102,7 +102,7 @@ class RenderSpec(JobSpec):
 class CalibrateSpec(JobSpec):
     step: ClassVar[str] = "calibrate"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
     kind: ClassVar[str] = "calibration"
 
     seed: Seed = 0

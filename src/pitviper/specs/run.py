@@ -13,6 +13,8 @@ class RunSpec(JobSpec):
 
     step: ClassVar[str] = "run"
     service: ClassVar[str] = "local"
+    #: Rises with the version of any step that a run has.
+    version: ClassVar[int] = 2
     kind: ClassVar[str] = "run"
     manifest: ClassVar[str] = "run.json"
 

@@ -9,6 +9,7 @@ import numpy as np
 from pitviper.arrays import Array, Boxes, Frame
 from pitviper.boxes import centres_xy, clip_to_frame, sizes_wh
 from pitviper.data import DRONE, Dataset
+from pitviper.data.sensor import as_sensor_saw
 from pitviper.data.stored import StoredDataset, encode_png
 from pitviper.errors import InputError
 from pitviper.jobs import Step, Task
@@ -27,7 +28,7 @@ _CELL_PX = 256
 
 
 def calibrate(task: Task[CalibrateSpec]) -> dict[str, Any]:
-    dataset = task.job.input("dataset").dataset()
+    dataset = as_sensor_saw(task.job.input("dataset").dataset())
     backgrounds = StoredDataset(task.job.input("backgrounds").path)
     indices = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
     indices = [indices[place] for place in _evenly(len(indices), task.spec.max_frames)]
