@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import cv2
@@ -173,6 +174,20 @@ def test_prelabels_are_read_back_as_a_models_until_they_are_reviewed(tmp_path, b
     with pytest.raises(InputError, match="--reviewed"):
         require_reviewed(open_dataset(tmp_path))
     assert len(open_dataset(tmp_path, ReadOptions(reviewed=True)).samples[0].labels) == boxes
+
+
+def test_frames_that_go_meanwhile_are_passed_over(tmp_path):
+    (tmp_path / "frames").mkdir()
+    for number, frame in enumerate([*scenes(5), *scenes(1, sky=200, noise=30)]):
+        cv2.imwrite(str(tmp_path / "frames" / f"{number}.png"), frame)
+
+    def finish_after_an_eviction(task, summaries):
+        (tmp_path / "frames" / "0.png").unlink()
+        return SELECT.finish(task, summaries)
+
+    job = select_job(SelectSpec(count=2, method="descriptor"), open_dataset(tmp_path / "frames"), tmp_path / "out")
+    selection = submit(job, InProcessLauncher(replace(SELECT, finish=finish_after_an_eviction)))["selection"]
+    assert (selection["looked_at"], selection["frames"][-1]["name"]) == (5, "5.png")
 
 
 def test_asking_for_more_than_there_is_gives_all(cli, video, tmp_path):

@@ -27,17 +27,22 @@ def describe_shard(task: Task[SelectSpec]) -> Summary:
     # A damaged model is better refused now than after the slow part.
     _detector(task)
     dataset = task.job.input("dataset").dataset()
-    features = _features(task, dataset, shard_slice(pool_of(task.spec, dataset), task))
+    indices = shard_slice(pool_of(task.spec, dataset), task)
+    features = _features(task, dataset, indices)
     with task.scratch.writer(f"{task.shard}.npy") as file:
         np.save(file, features)
-    return {}
+    return {"names": [dataset.samples[index].name for index in indices]}
 
 
 def finish(task: Task[SelectSpec], summaries: list[Summary]) -> Summary:
     spec = task.spec
     dataset = task.job.input("dataset").dataset()
-    pool = pool_of(spec, dataset)
     features = np.concatenate([np.load(task.scratch.path(f"{shard}.npy")) for shard in range(task.job.shards)])
+    # A live alarm store gains and loses frames between one opening and the next, so rows go by name.
+    index_of = {sample.name: index for index, sample in enumerate(dataset.samples)}
+    described = [name for summary in summaries for name in summary["names"]]
+    rows = {index_of[name]: row for row, name in enumerate(described) if name in index_of}
+    pool, features = list(rows), features[list(rows.values())]
     if spec.method == "descriptor":
         features = balance(features)
     chosen = [pool[row] for row in representatives(features, spec.count, spec.seed)]
