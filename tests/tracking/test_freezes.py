@@ -55,6 +55,12 @@ def test_two_drones_that_pass_each_other_in_a_freeze_keep_their_ids(kind):
     assert dict(zip(last.track_ids, last.detections.boxes_xyxy[:, 1] + 3, strict=True)) == {1: 60, 2: 130}
 
 
+@pytest.mark.parametrize("kind", ["exact", "gap"])
+def test_a_faint_cloud_does_not_swallow_a_drone_that_comes_out_beside_it(kind):
+    results = through_freeze(kind, 30, lambda number: [(10 + 3 * number, 100)] + [(160, 118, 0.22)] * (number < 20))
+    assert ids(results)[-17:] == [[1]] * 17
+
+
 @pytest.mark.parametrize("kind", ["missed", "flat"])
 def test_a_track_does_not_outlast_a_picture_that_never_comes_back(kind):
     results = through_freeze(kind, 200, lambda number: [(10 + 2 * number, 100)] if number < 20 else [])

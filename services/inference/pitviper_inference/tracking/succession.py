@@ -11,7 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from pitviper.arrays import Array
 from pitviper_inference.tracking.freezes import LONGEST_FREEZE_S
+from pitviper_inference.tracking.sightings import Sightings
 from pitviper_inference.tracking.track import Track
 
 _SHORTEST_FREEZE_S = 0.1
@@ -19,6 +21,20 @@ _SHORTEST_FREEZE_S = 0.1
 _LATEST_RETURN_S = 0.7
 _MOST_SIZE_RATIO = 2.5
 _IMPOSSIBLE_PX = 1e9
+_REACH_SPANS = 2.0
+
+
+def out_of_reach(tracks: Sequence[Track], seen: Sightings, threshold: float) -> Array:
+    """bool [T, N]: the strong sightings that lie away from a faint track that has stood still.
+
+    After a freeze a drone may come out next to a cloud. Taken into that track, it would be hidden by its low score.
+    """
+    barred = np.zeros((len(tracks), len(seen.scores)), bool)
+    is_strong, centres_xy = seen.scores >= threshold, seen.centres_xy
+    for row, track in enumerate(tracks if is_strong.any() else ()):
+        if not track.track_id and track.seen_s - track.rest_s >= _SHORTEST_FREEZE_S and track.verdict()[1] < threshold:
+            barred[row] = is_strong & (np.hypot(*(centres_xy - track.rest_xy).T) > _REACH_SPANS * track.span_px)
+    return barred
 
 
 def successions(lost: Sequence[Track], new: Sequence[Track], max_speed_px_s: float) -> list[tuple[Track, Track]]:

@@ -25,7 +25,7 @@ from pitviper_inference.tracking.camera import background_shift, shrunk
 from pitviper_inference.tracking.freezes import FreezeWatch
 from pitviper_inference.tracking.results import Tracked, TrackEvent
 from pitviper_inference.tracking.sightings import Sightings, sightings_of
-from pitviper_inference.tracking.succession import successions
+from pitviper_inference.tracking.succession import out_of_reach, successions
 from pitviper_inference.tracking.track import Point, Track
 from pitviper_inference.tracking.zones import in_zones
 
@@ -123,12 +123,12 @@ class Tracker:
         self._panned_xy: Point = (0, 0)
 
     def _advance(self) -> None:
-        """Step to this frame. Time in which the camera showed nothing new does not count against a track."""
+        """Step to this frame. Time in which the camera showed nothing new does not age a reported track."""
         step_s, self._taken_s = self._clock_s - self._taken_s, self._clock_s
         is_gap = step_s > _GAP_STEPS * self._step_s and not self._clock.is_sparse
         if is_gap or self._freezes.frozen_s:
             for track in self._tracks:
-                track.blind_s += step_s
+                track.blind_s += step_s if track.track_id else 0
         # Beyond this, motion tells nothing more, and a gate that grew on would be too thin to take any detection.
         self._step_s = min(max(step_s, _SHORTEST_STEP_S), LONG_STEP_S)
 
@@ -167,6 +167,7 @@ class Tracker:
         )
         doubts = np.logaddexp(0, _EVEN_EVIDENCE - np.array([track.evidence for track in tracks]))
         gains = (evidence - _MISS_EVIDENCE - doubts[:, None]).clip(0)
+        gains[out_of_reach(tracks, seen, self.threshold)] = 0
         rows, columns = linear_sum_assignment(gains, maximize=True)
         worthwhile = gains[rows, columns] > 0
         rows, columns = rows[worthwhile], columns[worthwhile]
@@ -186,7 +187,8 @@ class Tracker:
 
     def _observe(self, track: Track, seen: Sightings, index: int | None) -> None:
         # One poor frame that is held for seconds must not outweigh all that was seen of a target.
-        if not (self._freezes.frozen_s and track.track_id):
+        is_poor = index is None or seen.scores[index] < self.threshold
+        if not (is_poor and self._freezes.frozen_s and track.track_id):
             fading = math.exp(-self._step_s / self.spec.memory_s)
             track.remember({} if index is None else seen.class_scores[index], fading)
         if index is None:
