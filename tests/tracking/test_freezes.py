@@ -61,6 +61,13 @@ def test_a_faint_cloud_does_not_swallow_a_drone_that_comes_out_beside_it(kind):
     assert ids(results)[-17:] == [[1]] * 17
 
 
+@pytest.mark.parametrize("kind", ["exact", "gap"])
+def test_a_drones_track_does_not_stay_behind_on_a_faint_cloud(kind):
+    results = through_freeze(kind, 30, lambda number: [(10 + 3 * number, 100)] + [(80, 110, 0.22)] * (number > 20))
+    assert events(results) == [(2, "started", 1, "drone")]
+    assert results[-1].detections.boxes_xyxy[:, 1].tolist() == [97]
+
+
 @pytest.mark.parametrize("kind", ["missed", "flat"])
 def test_a_track_does_not_outlast_a_picture_that_never_comes_back(kind):
     results = through_freeze(kind, 200, lambda number: [(10 + 2 * number, 100)] if number < 20 else [])

@@ -25,15 +25,21 @@ _REACH_SPANS = 2.0
 
 
 def out_of_reach(tracks: Sequence[Track], seen: Sightings, threshold: float) -> Array:
-    """bool [T, N]: the strong sightings that lie away from a faint track that has stood still.
+    """bool [T, N]: the sightings that lie away from a track that has stood still, and score quite unlike it.
 
-    After a freeze a drone may come out next to a cloud. Taken into that track, it would be hidden by its low score.
+    After a freeze a drone may come out beside a cloud. The cloud's track would hide it under its low score, and the
+    drone's track would stay behind on the cloud.
     """
     barred = np.zeros((len(tracks), len(seen.scores)), bool)
     is_strong, centres_xy = seen.scores >= threshold, seen.centres_xy
-    for row, track in enumerate(tracks if is_strong.any() else ()):
-        if not track.track_id and track.seen_s - track.rest_s >= _SHORTEST_FREEZE_S and track.verdict()[1] < threshold:
-            barred[row] = is_strong & (np.hypot(*(centres_xy - track.rest_xy).T) > _REACH_SPANS * track.span_px)
+    for row, track in enumerate(tracks):
+        if track.frozen_s < _SHORTEST_FREEZE_S:
+            continue
+        score = track.verdict()[1]
+        is_fainter, is_stronger = seen.scores < min(threshold, score / 2), is_strong & (score < threshold)
+        is_unlike = is_fainter if track.track_id else is_stronger
+        if is_unlike.any():
+            barred[row] = is_unlike & (np.hypot(*(centres_xy - track.rest_xy).T) > _REACH_SPANS * track.span_px)
     return barred
 
 
@@ -48,10 +54,9 @@ def successions(lost: Sequence[Track], new: Sequence[Track], max_speed_px_s: flo
 
 def _miss_px(old: Track, new: Track, max_speed_px_s: float) -> float:
     """How far `new` lies from where the target would be, had it flown straight on through the freeze."""
-    frozen_s = old.seen_s - old.rest_s + old.blind_s
     flown_s = min(new.seen_s - old.rest_s, LONGEST_FREEZE_S)
     is_possible = (
-        frozen_s >= _SHORTEST_FREEZE_S
+        old.frozen_s >= _SHORTEST_FREEZE_S
         and 0 < new.first_s - old.seen_s <= old.blind_s + _LATEST_RETURN_S
         and new.verdict()[0] == old.label
         and 1 / _MOST_SIZE_RATIO <= new.span_px / old.span_px <= _MOST_SIZE_RATIO

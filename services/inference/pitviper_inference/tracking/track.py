@@ -60,6 +60,11 @@ class Track:
     _seen: float = 0.0
     _missed: float = 0.0
 
+    @property
+    def frozen_s(self) -> float:
+        """For how long the target may have flown on unseen."""
+        return self.seen_s - self.rest_s + self.blind_s
+
     def see(self, box_xyxy: Floats, time_s: float, panned_xy: Point) -> None:
         """Note a detection. `panned_xy` is how far the background has moved so far."""
         x0, y0, x1, y1 = box_xyxy.tolist()

@@ -189,7 +189,7 @@ class Tracker:
         # One poor frame that is held for seconds must not outweigh all that was seen of a target.
         is_poor = index is None or seen.scores[index] < self.threshold
         if not (is_poor and self._freezes.frozen_s and track.track_id):
-            fading = math.exp(-self._step_s / self.spec.memory_s)
+            fading = 0 if self._clock.is_sparse else math.exp(-self._step_s / self.spec.memory_s)
             track.remember({} if index is None else seen.class_scores[index], fading)
         if index is None:
             track.misses_in_a_row += 1
