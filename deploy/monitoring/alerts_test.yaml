@@ -80,6 +80,8 @@ tests:
       - {series: 'pitviper_serve_alarm_frames_total{namespace="ill", outcome="failed"}', values: 0x10 1x20}
       - {series: 'pitviper_serve_alarm_frames_total{namespace="well", outcome="failed"}', values: 4x30}
       - {series: 'pitviper_serve_alarm_frames_total{namespace="well", outcome="evicted"}', values: 0+1x30}
+      - {series: 'pitviper_serve_alarm_store_down{namespace="waiting"}', values: 0x15 1x15}
+      - {series: 'pitviper_serve_alarm_store_down{namespace="well"}', values: 1x10 0x20}
     promql_expr_test:
       - expr: *firing
         eval_time: 20m
@@ -87,6 +89,7 @@ tests:
           - {labels: '{alertname="PitviperModelOutdated", namespace="ill"}', value: 1}
           - {labels: '{alertname="PitviperInputDrift", namespace="ill"}', value: 1}
           - {labels: '{alertname="PitviperAlarmFramesLost", namespace="ill"}', value: 1}
+          - {labels: '{alertname="PitviperAlarmFramesLost", namespace="waiting"}', value: 1}
 
   - name: the API
     interval: 1m

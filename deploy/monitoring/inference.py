@@ -132,7 +132,7 @@ def dashboard() -> Dashboard:
             ),
             graph(
                 "Faults in the picture",
-                "1 while the pictures are flat, frozen, noisy, inverted, blurred, sparse or doubtful.",
+                "1 while the pictures are flat, frozen, noisy, inverted, blurred or sparse.",
                 "none",
                 {"{{stream}} {{fault}}": f"max by (stream, fault) ({now('input_fault')})"},
                 width=12,

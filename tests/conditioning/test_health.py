@@ -108,10 +108,10 @@ def test_poor_timestamps_are_told_where_tracks_need_them(step_s, told):
     [
         ([40 * n for n in range(9)], 0.04, 0.04, "milliseconds"),
         ([4e7 * n for n in range(9)], 0.002, 0.04, "nanoseconds"),
-        ([40 * n for n in range(9)], 40, 40, None),
-        ([n // 10 for n in range(25)], 0.01, 0.1, None),
-        ([7] * 9, 0.2, 0.2, None),
-        ([0, 40, 80, 120, 120.04, 120.08], 0.04, 0.04, None),
+        ([40 * n for n in range(9)], 40, 40, "seconds"),
+        ([n // 10 for n in range(25)], 0.01, 0.1, "seconds"),
+        ([7] * 9, 0.2, 0.2, "seconds"),
+        ([0, 40, 80, 120, 120.04, 120.08, 120.12], 0.04, 0.04, "seconds"),
     ],
     ids=["milliseconds", "replayed", "snapshots", "whole seconds", "stuck", "mended"],
 )

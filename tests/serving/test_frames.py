@@ -268,6 +268,14 @@ def test_blindness_is_told_in_answers_status_metrics_and_log_while_it_lasts(serv
     assert ["no longer" in line for line in told] == [False, True]
 
 
+def test_a_single_frame_says_that_it_looks_black_hot(server):
+    frame = sky((30, 20))
+    assert [problem["kind"] for problem in server.detect(png(~frame)).json()["problems"]] == ["inverted"]
+    assert "problems" not in server.detect(png(~frame), black_hot=True).json()
+    (problem,) = server.stub.Detect(pb.DetectRequest(frame=raw(frame, black_hot=True))).answer.problems
+    assert problem.kind == "inverted"
+
+
 def test_an_upload_says_that_it_looks_black_hot(server, tmp_path):
     video = write_video(tmp_path / "a.mp4", [~frame for frame in flight(5)], 30)
     lines = server.client.post("/v1/detect-video", content=video.read_bytes()).text.splitlines()

@@ -13,7 +13,7 @@ _RECENT_STEPS = 4
 #: No thermal camera is faster.
 _SHORTEST_STEP_S = 2e-4
 _STUCK_STEPS = 5
-_TICKS_A_SECOND = {"milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+_TICKS_A_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 #: From 65 down to 7 frames a second.
 _VIDEO_STEPS_S = (0.015, 0.15)
 
@@ -24,13 +24,13 @@ class FrameClock:
     def __init__(self) -> None:
         #: The sum of the steps so far. It never goes back.
         self.elapsed_s = 0.0
-        #: The timestamps' unit, once it is known to be another than seconds.
-        self.unit: str | None = None
+        #: Of the timestamps. It changes when two steps in a row fit another.
+        self.unit = "seconds"
         self._stamp = math.nan
         self._arrived_s: float | None = None
         self._usual_step_s = DEFAULT_STEP_S
         self._steps_s: deque[float] = deque(maxlen=_RECENT_STEPS)
-        self._units: deque[str | None] = deque(maxlen=2)
+        self._likely_unit: str | None = None
         self._unusable_in_a_row = 0
         self._has_begun = False
 
@@ -52,7 +52,7 @@ class FrameClock:
             self._has_begun = True
             return DEFAULT_STEP_S
         self._learn_unit(ticks, waited_s)
-        step_s = ticks / _TICKS_A_SECOND[self.unit] if self.unit else ticks
+        step_s = ticks / _TICKS_A_SECOND[self.unit]
         if _SHORTEST_STEP_S <= step_s < math.inf:
             # A coarse clock, such as one of whole seconds, makes up at once for the frames in which it stood still.
             step_s /= self._unusable_in_a_row + 1
@@ -73,9 +73,7 @@ class FrameClock:
             return
         shortest_s, longest_s = _VIDEO_STEPS_S
         fitting = [unit for unit, rate in _TICKS_A_SECOND.items() if shortest_s <= ticks / rate <= longest_s]
-        self._units.append(fitting[0] if fitting and waited_s < LONG_STEP_S else None)
-        if len(self._units) == 2 and self._units[0] == self._units[1] and self._units[1] not in (None, self.unit):
-            self.unit = self._units[1]
+        before, self._likely_unit = self._likely_unit, fitting[0] if fitting and waited_s < LONG_STEP_S else None
+        if self._likely_unit and self._likely_unit == before and self._likely_unit != self.unit:
+            self.unit = self._likely_unit
             self._steps_s.clear()
-        elif ticks < LONG_STEP_S:
-            self.unit = None

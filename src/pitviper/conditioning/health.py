@@ -32,9 +32,7 @@ _SPARSE = (
 )
 _STUCK = "the timestamps stand still or go back, so the time between frames is estimated; check the source's clock"
 
-#: The kind of whatever the conditioning of a frame is not sure of.
-DOUBTFUL = "doubtful"
-KINDS = (*_PICTURE_MESSAGES, "sparse", DOUBTFUL)
+KINDS = (*_PICTURE_MESSAGES, "sparse")
 
 
 class Problem(NamedTuple):
@@ -83,7 +81,7 @@ class Health:
         """What is wrong with the timestamps now, and made up for."""
         if self._is_tracked and self.clock.is_stuck:
             return (_STUCK,)
-        if self._is_tracked and self.clock.unit:
+        if self._is_tracked and self.clock.unit != "seconds":
             return (f"the timestamps are in {self.clock.unit}, and are read as such; give them in seconds",)
         return ()
 

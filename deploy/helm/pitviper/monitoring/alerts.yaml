@@ -66,9 +66,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The picture of {{ $labels.stream }} is {{ $labels.fault }}."
-          description: Look at it on the live page. Check the camera's lens, focus, shutter, polarity and palette.
+          description: Look at it on the live page. Check the camera's lens, focus, shutter, polarity, palette and frame rate.
       - alert: PitviperAlarmFramesLost
-        expr: sum by (namespace) (increase(pitviper_serve_alarm_frames_total{outcome="failed"}[15m])) > 0
+        expr: >-
+          sum by (namespace) (increase(pitviper_serve_alarm_frames_total{outcome="failed"}[15m])) > 0
+          or max by (namespace) (pitviper_serve_alarm_store_down) == 1
         labels: {severity: warning}
         annotations:
           summary: Alarm frames could not be saved.

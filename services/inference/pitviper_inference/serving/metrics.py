@@ -49,6 +49,7 @@ class Metrics:
             "input_drift", "0 at the training frames' median, 1 at their 5th or 95th percentile.", "stream", "statistic"
         )
         self.input_fault = self._gauge("input_fault", "1 while the pictures show this fault.", "stream", "fault")
+        self.alarm_store_down = self._gauge("alarm_store_down", "1 while alarm frames cannot be saved.")
         self.alarm_bytes = self._gauge("alarm_bytes", "Size of the alarm frames that are kept.")
 
     def _counter(self, name: str, meaning: str, **labels: tuple[str, ...]) -> Counter:
