@@ -93,6 +93,22 @@ def test_only_fine_tuning_with_nothing_else_to_replay_takes_the_built_in_frames(
     assert not replays(ExperimentSpec().resolved(None).pretrain)
 
 
+def test_only_a_few_frames_with_the_built_in_replay_are_fine_tuned_gently():
+    def schedule(frames, replaying=False, **settings):
+        spec = TrainSpec(**settings).resolved(frames, fine_tuning=True, replaying=replaying)
+        return spec.learning_rate, spec.replay_share
+
+    assert schedule(100) == (0.001, 0.75)
+    assert schedule(100, replay_share=0.25) == (0.001, 0.25)
+    assert schedule(5000) == schedule(100, replaying=True) == (0.003, 0.5)
+
+
+def test_fine_tuning_on_a_larger_camera_raises_the_parents_size(tmp_path):
+    yolo = shipped_with(tmp_path / "yolo", family="yolo11", network={"size": "s", "input_px": 640})
+    frames = store_dataset(tmp_path / "frames", scenes(1, size_wh=(1280, 1024)))
+    assert train_job(TrainSpec(), [frames], tmp_path / "model", yolo).spec.input_px == 1280
+
+
 def test_replayed_boxes_take_the_users_margins_and_the_parents_classes(tmp_path):
     loose, margins_xyxy = BuiltinDataset(CLEAR_DRONES), np.array([-4, -2, 4, 2])
     loose.samples = [replace(sample, boxes_xyxy=sample.boxes_xyxy + margins_xyxy) for sample in loose.samples]

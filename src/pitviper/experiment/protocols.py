@@ -69,7 +69,7 @@ def protocol_job(protocol: Protocol, spec: ExperimentSpec, material: Material, f
         return train_job(spec.real_only, datasets, output)
     if (parent := parent_of(protocol, spec)) is None:
         return train_job(spec.pretrain, datasets, output, SHIPPED_MODEL if spec.starts_from_shipped else None)
-    replay = material.of(parent) if spec.finetune.replay_share else []
+    replay = material.of(parent) if spec.finetune.replayed_share else []
     return train_job(spec.finetune, datasets, output, folder.step(f"train-{parent}"), replay)
 
 

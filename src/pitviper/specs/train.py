@@ -14,6 +14,8 @@ DEVICE_VARIABLE = "PITVIPER_DEVICE"
 CROPS_PER_FRAME = 16
 #: A batch holds as many pixels as `batch_size` crops of this side.
 BASE_CROP_PX = 64
+#: The share of a batch that is replayed, unless a schedule has another.
+REPLAY_SHARE = 0.5
 #: The largest `input_px`, and what each is a multiple of.
 MAX_INPUT_PX, INPUT_STEP_PX = 4096, 32
 
@@ -26,12 +28,17 @@ class Schedule(NamedTuple):
     max_steps: int
     learning_rate: float
     class_balance: float
+    replay_share: float = REPLAY_SHARE
 
 
 #: From random weights. A few real frames get `min_steps`; pre-training on thousands of frames gets `max_steps`.
 FROM_SCRATCH = Schedule(4, min_steps=3000, max_steps=10_000, learning_rate=0.01, class_balance=0)
 #: By now the network finds objects, and what is left to learn is telling them apart.
 FINE_TUNING = Schedule(4, min_steps=1500, max_steps=10_000, learning_rate=0.003, class_balance=1)
+#: With the built-in replay, a few frames of one site have only a camera and a box style to teach.
+GENTLE_FINE_TUNING = FINE_TUNING._replace(learning_rate=0.001, class_balance=0, replay_share=0.75)
+#: More frames than this outnumber the built-in ones, and have more to teach.
+FEW_FRAMES = 500
 
 CLASS_WEIGHT = 0.5
 
@@ -70,7 +77,7 @@ class Sampling(Spec):
     mining_effort: float = Field(0.5, ge=0, le=10)
     """Pixels searched for false alarms, for each pixel trained on. Searching a pixel costs a third as much."""
     class_balance: Share | None = None
-    """0 draws every object alike, and 1 every class. The default is 1 for fine-tuning, and otherwise 0."""
+    """0 draws every object alike, and 1 every class. The default is 0, or 1 for fine-tuning that is not gentle."""
     pool_mb: int = Field(1500, ge=1)
     """Decoded frames held in memory. A larger dataset passes through this pool during the run."""
 
@@ -127,8 +134,8 @@ class TrainSpec(JobSpec):
     weight_decay: float | None = Field(None, ge=0, le=1)
     averaged_share: Share = 0.1
     """A pitnet is a moving average of the weights, over about this share of the steps."""
-    replay_share: float = Field(0.5, ge=0, le=0.95)
-    """The share of each batch that comes from the replayed datasets, if there are any."""
+    replay_share: float | None = Field(None, ge=0, le=0.95)
+    """The share of each batch that is replayed, if anything is: 0.5, or 0.75 in a pitnet's gentle fine-tuning."""
     builtin_replay: bool = True
     """Fine-tuning that is given nothing to replay takes the rendered frames that come with Pitviper."""
     init_share: float = Field(0, ge=0, lt=1)
@@ -182,6 +189,11 @@ class TrainSpec(JobSpec):
         """`weight_decay`, or the family's default."""
         return FAMILIES[self.family_name].weight_decay if self.weight_decay is None else self.weight_decay
 
+    @property
+    def replayed_share(self) -> float:
+        """`replay_share`, or the usual one."""
+        return REPLAY_SHARE if self.replay_share is None else self.replay_share
+
     def required_modules(self) -> tuple[str, ...]:
         return ("torch", "onnx", "onnxscript", "safetensors", "tensorboard", *FAMILIES[self.family_name].modules)
 
@@ -198,18 +210,22 @@ class TrainSpec(JobSpec):
 
     def epoch_steps(self, frames: int, *, replaying: bool) -> int:
         """The steps in which a family that trains on whole frames sees each of its own once."""
-        return math.ceil(round(frames / (self.batch * (1 - self.replay_share if replaying else 1)), 6))
+        return math.ceil(round(frames / (self.batch * (1 - self.replayed_share if replaying else 1)), 6))
 
     def resolved(self, frames: int, *, fine_tuning: bool, replaying: bool) -> Self:
         """A copy that leaves nothing to a default, for training on this many frames."""
         changes: dict[str, Any] = {"epochs": None, "batch_size": self.batch, "weight_decay": self.decay}
-        builtin_replay = self.builtin_replay and fine_tuning and not replaying and self.replay_share > 0
-        changes |= {"family": self.family_name, "builtin_replay": builtin_replay}
+        builtin_replay = self.builtin_replay and fine_tuning and not replaying and self.replayed_share > 0
+        changes |= {"family": self.family_name, "builtin_replay": builtin_replay, "replay_share": self.replayed_share}
         replaying = replaying or builtin_replay
         family = FAMILIES[self.family_name]
         if (defaults := family.defaults) is None:
             schedule = FINE_TUNING if fine_tuning else FROM_SCRATCH
-            own_crops = self.batch * (1 - self.replay_share if replaying else 1)
+            if builtin_replay and frames <= FEW_FRAMES:
+                schedule = GENTLE_FINE_TUNING
+            if self.replay_share is None:
+                changes["replay_share"] = schedule.replay_share
+            own_crops = self.batch * (1 - changes["replay_share"] if replaying else 1)
             steps = math.ceil((self.epochs or schedule.epochs) * frames * CROPS_PER_FRAME / own_crops)
             if self.epochs is None:
                 steps = min(max(steps, schedule.min_steps), schedule.max_steps)

@@ -47,8 +47,8 @@ def train_job(
         spec = spec.changed("options", {"weights": None})
     frames = sum(len(dataset) for dataset in datasets)
     spec = spec.resolved(frames, fine_tuning=init is not None, replaying=bool(replay))
-    if chooses_input_px and spec.input_px is not None:
-        spec = spec.with_flags(input_px=max(spec.input_px, _least_input_px(spec, datasets)))
+    if chooses_input_px:
+        spec = _keeping_small_targets(spec, datasets)
     assert spec.steps is not None
     return Job(spec, output, tuple(inputs), units=spec.steps)
 
@@ -72,10 +72,14 @@ def _continuing(spec: TrainSpec, init: Path) -> TrainSpec:
     return spec.changed(str(init), start)
 
 
-def _least_input_px(spec: TrainSpec, datasets: Sequence[Dataset]) -> int:
-    """The size at which small targets keep their pixels, and larger ones do not become small."""
+def _keeping_small_targets(spec: TrainSpec, datasets: Sequence[Dataset]) -> TrainSpec:
+    """The resolved spec, with an `input_px` at which small targets keep their pixels and none becomes small."""
     defaults = FAMILIES[spec.family_name].defaults
-    assert defaults is not None
+    if defaults is None or spec.size is None or spec.input_px is None:
+        return spec
+    if spec.input_px < defaults.input_px[spec.size]:
+        # Only a parent's own --input-px leads here, and that choice stands.
+        return spec
     needed_px = [
         defaults.full_size_px(sample.size_wh) * SMALL_TARGET_PX / max(side_px, SMALL_TARGET_PX)
         for dataset in datasets
@@ -83,7 +87,7 @@ def _least_input_px(spec: TrainSpec, datasets: Sequence[Dataset]) -> int:
         for side_px in sizes_wh(sample.boxes_xyxy).max(axis=1)
     ]
     steps = math.ceil(np.percentile(needed_px, 90, method="higher") / INPUT_STEP_PX)
-    return min(steps * INPUT_STEP_PX, MAX_INPUT_PX)
+    return spec.with_flags(input_px=min(max(spec.input_px, steps * INPUT_STEP_PX), MAX_INPUT_PX))
 
 
 def _check_labels(datasets: Sequence[Dataset]) -> None:

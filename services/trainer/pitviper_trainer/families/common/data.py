@@ -98,7 +98,7 @@ class TrainingSet:
 
     @property
     def replay_share(self) -> float:
-        return self.spec.replay_share if len(self.examples) > self.own else 0
+        return self.spec.replayed_share if len(self.examples) > self.own else 0
 
     def drawn(self, draw: int) -> int:
         """The example of a draw. Own and replayed frames alternate, and each kind goes through shuffled epochs."""

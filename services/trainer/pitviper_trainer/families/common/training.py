@@ -93,7 +93,7 @@ def _training_set(context: TrainContext, config: NetworkConfig) -> TrainingSet:
     spec = context.spec
     assert spec.steps is not None
     draws = spec.steps * spec.batch
-    replayed = math.floor(draws * spec.replay_share) if context.replay else 0
+    replayed = math.floor(draws * spec.replayed_share) if context.replay else 0
     if draws - replayed < len(context.frames):
         context.say(f"so short a run draws only {draws - replayed:,} of the {len(context.frames):,} frames")
     examples = write_pngs(

@@ -83,7 +83,7 @@ class Sampler:
         side = int(rng.choice(self._sides, p=self._side_chances))
         crops = []
         for _ in range(max(1, round(self._spec.batch * (BASE_CROP_PX / side) ** 2))):
-            cache = self._replay if self._replay and rng.random() < self._spec.replay_share else self._own
+            cache = self._replay if self._replay and rng.random() < self._spec.replayed_share else self._own
             number, centre_xy, object_px = self._anchor(cache, side, rng)
             crops.append(cut_crop(cache.loaded[number], centre_xy, object_px, side, self._spec.augmentation, rng))
         return collate(crops, device)

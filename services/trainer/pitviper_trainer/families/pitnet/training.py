@@ -92,7 +92,7 @@ def _frame_caches(context: TrainContext, steps: int) -> list[FrameCache]:
     """The cache of the run's own frames, then that of the replayed ones if there are any."""
     spec = context.spec
     # Decoding a frame costs as much as training on a few crops, so a short run replays only some.
-    wanted = math.ceil(steps * spec.batch * spec.replay_share / CROPS_PER_FRAME)
+    wanted = math.ceil(steps * spec.batch * spec.replayed_share / CROPS_PER_FRAME)
     groups = [context.frames, *([spread(context.replay, max(1, wanted))] if context.replay else [])]
     max_bytes = spec.sampling.pool_mb * 1e6 / len(groups)
     return [
