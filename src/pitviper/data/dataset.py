@@ -12,6 +12,7 @@ from typing import Any
 
 from pitviper.arrays import Boxes, Frame, Pixels
 from pitviper.boxes import as_boxes
+from pitviper.conditioning import condition
 from pitviper.specs.data import ReadOptions
 from pitviper.tonemap import tone_map
 
@@ -88,8 +89,10 @@ class Dataset(ABC):
         return []
 
     def frame(self, index: int) -> Frame:
-        """The frame as detectors and metrics see it."""
-        return tone_map(self.pixels(index))
+        """uint8 [H, W] at the frame's own size, with dead pixels, combing and the like undone."""
+        pixels = self.pixels(index)
+        # A rendered frame has only the flaws that it is meant to teach.
+        return tone_map(pixels) if self.samples[index].meta.get("synthetic") else condition(pixels).picture
 
     @cached_property
     def digest(self) -> str:

@@ -38,7 +38,9 @@ def export_dataset(
 
     def work(task: Task[ExportSpec]) -> Summary:
         for index in range(len(samples))[task.shard * _FRAMES_PER_SHARD :][:_FRAMES_PER_SHARD]:
-            pixels = dataset.frame(index) if spec.tone_map else dataset.pixels(index)
+            pixels = dataset.pixels(index)
+            if spec.tone_map and pixels.itemsize > 1:
+                pixels = dataset.frame(index)
             task.write_bytes(f"images/{stems[index]}.png", encode_png(pixels))
             # An empty label file would say that the frame has no target.
             if spec.format == "yolo" and dataset.labelled:

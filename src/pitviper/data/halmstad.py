@@ -63,7 +63,9 @@ def clip_sites(split: str) -> dict[str, str]:
     return sites
 
 
-def pull_halmstad(output: Path, progress: Progress | None = None, mirror: str | None = None) -> dict[str, Any]:
+def pull_halmstad(
+    output: Path, progress: Progress | None = None, mirror: str | None = None, overwrite: bool = False
+) -> dict[str, Any]:
     """Make `clips/`, `train/` and `val/` in `output`, doing only what is missing. Returns each split's counts."""
     progress, store = progress or Silent(), FolderStore(output)
     visible = [path for path in output.iterdir() if not path.name.startswith(".")] if output.exists() else []
@@ -81,7 +83,8 @@ def pull_halmstad(output: Path, progress: Progress | None = None, mirror: str | 
         for note in clips.notes:
             progress.say(f"{clips.location}: {note}")
         for split in _SITES:
-            manifest = export_dataset(SampledClips(clips, split), ExportSpec(), output / split, progress, about=about)
+            sampled = SampledClips(clips, split)
+            manifest = export_dataset(sampled, ExportSpec(), output / split, progress, overwrite, about)
             counts[split] = {key: manifest[key] for key in ("images", "empty_images", "boxes")}
             if (manifest["images"], manifest["boxes"]) != _EXPECTED[split]:
                 frames, boxes = _EXPECTED[split]

@@ -51,7 +51,7 @@ def evaluate(
         refuse_noted_leak(notes)
     detections = []
     for index in range(len(dataset)):
-        detections.append(detector.detect(dataset.frame(index), WEAKEST_SCORE).of(DRONE))
+        detections.append(detector.detect(dataset.pixels(index), WEAKEST_SCORE).of(DRONE))
         advance(1)
     return score_detections(spec, dataset, detections, detector.card.threshold, notes)
 
