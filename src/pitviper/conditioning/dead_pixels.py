@@ -20,6 +20,8 @@ _ALONE_SPREADS = 10
 _LINE_SHARE = 0.7
 #: A few sharp points do no harm, and may be targets. A sky never holds this share of them.
 _LEAST_SPECKLE_SHARE = 3e-4
+#: A distant drone fills a small part of its one pixel, and never raises it this far above all else.
+_HOTTEST_POINT_COUNTS = 1000
 #: More points than this are the texture of a huge picture, and would take gigabytes to judge.
 _MOST_DEFECTS = 500_000
 #: Raw counts are dead at 0 if the scene itself stays above this.
@@ -68,7 +70,7 @@ def _are_defects(padded: Pixels, medians: Pixels, rows: Array, columns: Array) -
     # A few are mended only where they lie outside all that the scene holds, which 8 bits leave no room for.
     coldest, hottest = cv2.minMaxLoc(medians)[:2]
     room = max((hottest - coldest) / 4, _LEAST_STEP) if medians.dtype == np.uint16 else 255
-    return (is_cold & (values < coldest - room)) | (is_warm & is_alone & (values > hottest + room))
+    return (is_cold & (values < coldest - room)) | (is_warm & is_alone & (values > hottest + max(room, _HOTTEST_POINT_COUNTS)))
 
 
 def _are_on_dead_lines(rows: Array, columns: Array, shape: tuple[int, ...]) -> Array:
