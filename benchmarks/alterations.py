@@ -91,11 +91,12 @@ def byte_swapped(counts, rng):
     return whole(counts.byteswap())
 
 
-def interlaced(frame, rng, shift_px):
-    """The odd rows show the scene a field later, when it has moved sideways."""
+def interlaced(frame, rng, shift_xy, codec=None):
+    """The odd rows show the scene a field later, when it has moved."""
+    matrix = np.array([[1.0, 0, shift_xy[0]], [0, 1, shift_xy[1]]])
     woven = frame.copy()
-    woven[1::2, shift_px:] = frame[1::2, :-shift_px]
-    return whole(woven)
+    woven[1::2] = cv2.warpAffine(frame, matrix, frame.shape[::-1], borderMode=cv2.BORDER_REPLICATE)[1::2]
+    return whole(codec(woven) if codec else woven)
 
 
 def _at(factor, *arguments, **options):
@@ -124,8 +125,9 @@ OF_GREY_LEVELS = {
     "0.3% of pixels black or white": partial(dead_pixels, share=0.003, values=[0, 255]),
     "8 bits times 256": partial(scaled, factor=256),
     "8 bits times 64": partial(scaled, factor=64),
-    "interlaced, 4 px a field": partial(interlaced, shift_px=4),
-    "interlaced, 12 px a field": partial(interlaced, shift_px=12),
+    "interlaced, 4 px a field": partial(interlaced, shift_xy=(4, 0)),
+    "interlaced, 12 px a field": partial(interlaced, shift_xy=(-12, 0)),
+    "interlaced, 5.5 px across and 2 down, JPEG": partial(interlaced, shift_xy=(5.5, 2), codec=jpeg),
 }
 
 #: Of raw counts.

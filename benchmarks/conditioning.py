@@ -7,14 +7,17 @@ threshold, has its centre in the label's box. Raw counts are simulated from the 
 """
 
 import argparse
+import json
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks import alterations
-from benchmarks.common import HALMSTAD, REAL_DATA, verdict
+from benchmarks.common import HALMSTAD, REAL_DATA, pitviper, verdict
 from pitviper.boxes import centres_xy
 from pitviper.conditioning import Conditioner
 from pitviper.data import DRONE, open_dataset
@@ -72,6 +75,26 @@ def near_rows(detector, frames, labels):
             yield f"a near drone, {share:.0%} of {size_wh[0]} px ({others} other boxes)", found / len(chosen)
 
 
+def rendered_near_drones(detector):
+    """Of drones that are wholly in a rendered 640x512 frame and 100 to 320 px wide: the share found, and without the
+    near pass."""
+    targets = {"drones": [0, 1], "birds": 0, "airplanes": 0, "helicopters": 0, "size_px": [100, 320]}
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Path(folder, "near.yaml")
+        settings.write_text(json.dumps({"profile": {"targets": targets | {"typical_size_px": 200}}}))
+        pitviper("render", "--settings", settings, "--count", 100, "--seed", 7, "--out", Path(folder, "frames"))
+        rendered = open_dataset(Path(folder, "frames"))
+        frames, labels = [], []
+        for index, sample in enumerate(rendered.samples):
+            boxes = sample.boxes_of(DRONE)
+            if len(boxes) == 1 and boxes.min() > 0 and (boxes[0, 2:] < sample.size_wh).all():
+                frames.append(rendered.pixels(index))
+                labels.append(boxes)
+    found = altered_hits(detector, frames, labels, lambda frame, _: alterations.whole(frame))[0]
+    bare = bare_hits(detector, frames, labels)[0]
+    return f"a near drone, rendered ({found} of {len(frames)}; the bare network: {bare})", found / len(frames)
+
+
 def added_ms(frames):
     """The stage's mean CPU time for a frame of a stream, beyond the tone map's."""
     conditioner, costs_s = Conditioner(), []
@@ -107,6 +130,7 @@ def main():
                 met.append(verdict(f"{name} ({others} others)", found / clean[0], at_least=0.9))
     if options.only in "a near drone":
         met += [verdict(name, share, at_least=0.9) for name, share in near_rows(detector, grey, labels)]
+        met.append(verdict(*rendered_near_drones(detector), at_least=0.9))
     if options.only in "added ms":
         land = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(REAL_DATA.glob("land/images/*"))[::4]]
         sky = [np.tile(frame, (2, 2)) for frame in grey[::4]]

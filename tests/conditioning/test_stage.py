@@ -116,12 +116,12 @@ def test_a_stream_notices_faults_that_begin_later_and_then_mends_every_frame():
     for _ in range(10):
         conditioner.condition(clean)
     mended = [bool(conditioner.condition(clean.byteswap()).corrections) for _ in range(20)]
-    assert all(mended[8:])
+    assert all(mended[16:])
     dead, _ = alterations.dead_pixels(clean, np.random.default_rng(0), 0.003, [0])
     assert "mended dead pixels" in conditioner.condition(dead).corrections
 
 
-@pytest.mark.parametrize("drone_px", [16, 28, 50])
+@pytest.mark.parametrize("drone_px", [16, 26, 36])
 def test_a_near_drone_is_found_once_and_in_every_frame_of_a_stream(detector, drone_px):
     conditioner = Conditioner()
     for _ in range(3):

@@ -7,10 +7,12 @@ from pitviper.arrays import Array, Frame
 from pitviper.tonemap import noise_level
 
 #: A comb's teeth are this many grey levels deep, and this many times the noise and the unevenness of its gaps.
-_LEAST_DEPTH, _NOISE_MULTIPLE, _GAP_MULTIPLE = 10, 5, 3
+_LEAST_DEPTH, _NOISE_MULTIPLE, _GAP_MULTIPLE = 8, 3, 1.2
+#: A comb is plain if this many teeth are this many times as deep as their gaps are uneven.
+_LEAST_PLAIN_TEETH, _PLAIN_GAP_MULTIPLE = 2, 3
 _TOOTH = np.ones((1, 2), np.uint8)
 #: A target moves at most this far between two fields, across and down.
-_FIELD_REACH_PX = (40, 3)
+_FIELD_REACH_PX = (32, 3)
 #: Combs are mended in blocks of this size, and in these blocks around, where the other field shows the same target.
 _BLOCK_PX = 8
 _AROUND_BLOCKS = np.ones((3, 7), np.uint8)
@@ -26,55 +28,67 @@ def deinterlace(frame: Frame) -> Frame | None:
     height, width = frame.shape
     if min(height, width) < _BLOCK_PX:
         return None
-    rows, columns = _in_both_fields(*_teeth(frame), frame.shape)
-    if not len(rows):
+    rows, columns, is_plain = _teeth(frame)
+    is_paired = _have_partners(rows, columns, frame.shape)
+    if not is_paired.any():
         return None
+    block_rows, block_columns = rows[is_paired] // _BLOCK_PX, columns[is_paired] // _BLOCK_PX
     blocks = np.zeros((height // _BLOCK_PX + 1, width // _BLOCK_PX + 1), np.uint8)
-    blocks[rows // _BLOCK_PX, columns // _BLOCK_PX] = 1
-    blocks = cv2.dilate(blocks, _AROUND_BLOCKS)
+    blocks[block_rows, block_columns] = 1
+    count, areas, bounds, _ = cv2.connectedComponentsWithStats(cv2.dilate(blocks, _AROUND_BLOCKS))
+    plain_teeth = np.bincount(areas[block_rows, block_columns][is_plain[is_paired]], minlength=count)
     mended = frame.copy()
-    for left, top, columns_wide, rows_high, _ in cv2.connectedComponentsWithStats(blocks)[2][1:] * _BLOCK_PX:
-        _mend_area(frame, mended, slice(top, top + rows_high + 1), slice(left, min(left + columns_wide, width)))
-    return mended
+    for area in range(1, count):
+        left, top, area_width, area_height = bounds[area, :4] * _BLOCK_PX
+        strip = mended[top : top + area_height + 1]
+        _mend_area(strip, slice(left, min(left + area_width, width)), plain_teeth[area] >= _LEAST_PLAIN_TEETH)
+    return None if np.array_equal(mended, frame) else mended
 
 
-def _mend_area(frame: Frame, mended: Frame, rows: slice, columns: slice) -> None:
-    """Move the odd rows back to where the even ones have things, or else fill them in from the even ones."""
-    above, below = frame[rows][:-2:2, columns], frame[rows][2::2, columns]
-    filled = cv2.addWeighted(above, 0.5, below, 0.5, 0)
+def _mend_area(strip: Frame, columns: slice, is_surely_combed: bool) -> None:
+    """Move the odd rows back to where the even ones have things, in place.
+
+    Where no shift does that, they are filled in from the even ones. That loses detail, so it needs plain evidence.
+    """
+    filled = cv2.addWeighted(strip[:-2:2, columns], 0.5, strip[2::2, columns], 0.5, 0)
     reach = _FIELD_REACH_PX[0]
-    odd = cv2.copyMakeBorder(frame[rows][1:-1:2], 0, 0, reach, reach, cv2.BORDER_REPLICATE)
+    odd = cv2.copyMakeBorder(strip[1:-1:2], 0, 0, reach, reach, cv2.BORDER_REPLICATE)
     odd = odd[:, columns.start : columns.stop + 2 * reach]
     errors = cv2.matchTemplate(odd, filled, cv2.TM_SQDIFF)[0]
     best = int(errors.argmin())
-    is_shift = errors[best] < _SHIFT_GAIN * errors[reach]
-    mended[rows][1:-1:2, columns] = odd[:, best : best + filled.shape[1]] if is_shift else filled
+    if errors[best] < _SHIFT_GAIN * errors[reach]:
+        strip[1:-1:2, columns] = odd[:, best : best + filled.shape[1]]
+    elif is_surely_combed:
+        strip[1:-1:2, columns] = filled
 
 
-def _teeth(frame: Frame) -> tuple[Array, Array]:
-    """The rows and columns at which one field shows something warm, and the other shows plain background.
+def _teeth(frame: Frame) -> tuple[Array, Array, Array]:
+    """The rows and columns at which one field shows something warm and the other does not, and where that is plain.
 
     A lens would have spread it over the rows beside it.
     """
     far_above, above, below, far_below = frame[:-6], frame[2:-4], frame[4:-2], frame[6:]
     depths = cv2.erode(cv2.subtract(frame[3:-3], cv2.max(above, below)), _TOOTH)
     rows, columns = np.divmod(np.flatnonzero(depths > _LEAST_DEPTH), frame.shape[1])
-    if not len(rows):
-        return rows, columns
-    gaps = np.array([field[rows, columns] for field in (far_above, above, below, far_below)], np.int16)
+    gaps = [other_row[rows, columns] for other_row in (far_above, above, below, far_below)]
+    gaps += [other_row[rows, np.maximum(columns - 1, 0)] for other_row in (far_above, above, below, far_below)]
+    depths, unevenness = depths[rows, columns], np.ptp(gaps, axis=0).astype(int)
     least_depth = _NOISE_MULTIPLE * noise_level(frame[:: max(1, len(frame) // 16)])
-    is_tooth = depths[rows, columns] > np.maximum(_GAP_MULTIPLE * np.ptp(gaps, axis=0), least_depth)
-    return rows[is_tooth] + 3, columns[is_tooth]
+    is_tooth = depths > np.maximum(_GAP_MULTIPLE * unevenness, least_depth)
+    is_plain = depths > np.maximum(_PLAIN_GAP_MULTIPLE * unevenness, 2 * least_depth)
+    return rows[is_tooth] + 3, columns[is_tooth], is_plain[is_tooth]
 
 
-def _in_both_fields(rows: Array, columns: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """The teeth that have one of the other field nearby. One alone may be a wire."""
-    is_odd = rows % 2 == 1
+def _have_partners(rows: Array, columns: Array, shape: tuple[int, ...]) -> Array:
+    """For each tooth: whether the other field has one nearby. One alone may be a wire."""
+    is_odd, is_paired = rows % 2 == 1, np.zeros(len(rows), bool)
     if is_odd.all() or not is_odd.any():
-        return rows[:0], columns[:0]
-    even_teeth = np.zeros(shape, np.uint8)
-    even_teeth[rows[~is_odd], columns[~is_odd]] = 1
-    reach_x, reach_y = _FIELD_REACH_PX
-    near_even = cv2.dilate(even_teeth, np.ones((2 * reach_y + 1, 2 * reach_x + 1), np.uint8))
-    is_paired = is_odd & (near_even[rows, columns] > 0)
-    return rows[is_paired], columns[is_paired]
+        return is_paired
+    # On a coarse grid, which is quicker, and exact enough for a reach.
+    cell_rows, cell_columns = rows // 2, columns // _BLOCK_PX
+    reach = np.ones((_FIELD_REACH_PX[1], 2 * _FIELD_REACH_PX[0] // _BLOCK_PX + 1), np.uint8)
+    for in_field in (is_odd, ~is_odd):
+        others = np.zeros((shape[0] // 2 + 1, shape[1] // _BLOCK_PX + 1), np.uint8)
+        others[cell_rows[~in_field], cell_columns[~in_field]] = 1
+        is_paired |= in_field & (cv2.dilate(others, reach)[cell_rows, cell_columns] > 0)
+    return is_paired

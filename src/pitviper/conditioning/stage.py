@@ -97,11 +97,11 @@ class _Camera:
 
     def __init__(self, format: tuple[object, ...]) -> None:
         self.format = format
-        self._packing = Schedule(period=8, memory=256)
+        self._packing = Schedule(period=16, memory=256)
         self._dead_pixels = Schedule(period=64, memory=256)
         # Combs show only while something moves.
-        self._combs = Schedule(period=4, memory=512)
-        self._size = Schedule(period=64, memory=0)
+        self._combs = Schedule(period=8, memory=512)
+        self._size = Schedule(period=96, memory=0)
         self._enlargement: _Enlargement | None = None
         self._near = NearSchedule()
 
