@@ -70,7 +70,9 @@ def _are_defects(padded: Pixels, medians: Pixels, rows: Array, columns: Array) -
     # A few are mended only where they lie outside all that the scene holds, which 8 bits leave no room for.
     coldest, hottest = cv2.minMaxLoc(medians)[:2]
     room = max((hottest - coldest) / 4, _LEAST_STEP) if medians.dtype == np.uint16 else 255
-    return (is_cold & (values < coldest - room)) | (is_warm & is_alone & (values > hottest + max(room, _HOTTEST_POINT_COUNTS)))
+    return (is_cold & (values < coldest - room)) | (
+        is_warm & is_alone & (values > hottest + max(room, _HOTTEST_POINT_COUNTS))
+    )
 
 
 def _are_on_dead_lines(rows: Array, columns: Array, shape: tuple[int, ...]) -> Array:

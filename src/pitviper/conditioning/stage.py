@@ -37,7 +37,6 @@ class Conditioned:
     other_size_wh: tuple[int, int] | None = None
     #: When this camera's frames need the search for near targets.
     near: NearSchedule = field(default_factory=NearSchedule)
-    problems: tuple[str, ...] = ()
 
     @cached_property
     def picture(self) -> Frame:
