@@ -36,13 +36,14 @@ def train_model(task: Task[TrainSpec]) -> Summary:
         devices = devices[:1]
     datasets = {role: [source.dataset() for source in job.all_inputs(role)] for role in ("train", "replay")}
     init = job.input("init").path if job.all_inputs("init") else None
+    own = [as_sensor_saw(dataset) for dataset in datasets["train"]]
     if init is not None and spec.builtin_replay:
         task.say("replaying built-in rendered frames, so that the model keeps what it knows of other sites")
-        datasets["replay"] = [builtin_replay(init, datasets["train"], torch.get_num_threads())]
+        datasets["replay"] = [builtin_replay(init, own, torch.get_num_threads())]
     data = tuple(_describe(role, dataset) for role, group in datasets.items() for dataset in group)
     parent = load_model(init) if init else None
     classes = _classes(parent.classes if parent else (), data)
-    frames, held_out = split_frames([as_sensor_saw(dataset) for dataset in datasets["train"]])
+    frames, held_out = split_frames(own)
     replay, replay_held_out = split_frames([as_sensor_saw(dataset) for dataset in datasets["replay"]])
 
     name = f"{spec.family_name} {spec.size}" if spec.size else spec.family_name

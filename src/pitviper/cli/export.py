@@ -76,7 +76,7 @@ def _report(manifest: dict[str, Any], out: str, as_json: bool) -> None:
     if check["source"]:
         for title, key in (("mAP@50", "map50"), ("mAP@50:95", "map50_95")):
             rows.append([f"{title}, model and export", f"{check['source'][key]:.3f}, {check['export'][key]:.3f}"])
-    own_frames = any(each["role"] == "data" for each in manifest["job"]["inputs"])
+    own_frames = any(source["role"] == "data" for source in manifest["job"]["inputs"])
     checked = f"Checked on {check['frames']:,} {'of your' if own_frames else 'drawn'} frames"
     show(
         {**manifest, "format": manifest["exported_as"], "out": out},

@@ -16,19 +16,19 @@ COLOUR = dict[str, str](zip(PROTOCOLS, COLOURS, strict=False))
 
 def precision_recall(figures: Mapping[str, Figures], title: str) -> Figure:
     figure, axes = _chart(title, "Recall at IoU 0.5", "Precision")
-    for protocol, each in figures.items():
-        if each["curves"]:
-            axes.plot(RECALLS, each["curves"]["precision"], color=COLOUR[protocol], label=protocol)
+    for protocol, scored in figures.items():
+        if scored["curves"]:
+            axes.plot(RECALLS, scored["curves"]["precision"], color=COLOUR[protocol], label=protocol)
     axes.set(xlim=(0, 1), ylim=(0, 1.02))
     return with_legend(figure, 3)
 
 
 def detection_rate(figures: Mapping[str, Figures], title: str) -> Figure:
     figure, axes = _chart(title, "False alarms a frame", "Share of drones found")
-    for protocol, each in figures.items():
-        shown = each["at_threshold"]
-        if each["curves"]:
-            axes.plot(FALSE_ALARM_RATES, each["curves"]["detection_rate"], color=COLOUR[protocol], label=protocol)
+    for protocol, scored in figures.items():
+        shown = scored["at_threshold"]
+        if scored["curves"]:
+            axes.plot(FALSE_ALARM_RATES, scored["curves"]["detection_rate"], color=COLOUR[protocol], label=protocol)
             # A logarithmic axis has no place for zero, so a threshold with no false alarm sits on its edge.
             rate = min(max(shown["false_alarms_per_frame"] or 0, FALSE_ALARM_RATES[0]), FALSE_ALARM_RATES[-1])
             axes.plot(rate, shown["detection_rate"] or 0, "o", color=COLOUR[protocol], clip_on=False)

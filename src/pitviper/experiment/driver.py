@@ -49,10 +49,12 @@ def run_experiment(
 
     with folder.claimed(settings, overwrite):
         spec, material = gather_material(given, data, folder, launcher, remarks)
-        protocols = [each for each in spec.trained_protocols if material.of(each)]
+        protocols = [protocol for protocol in spec.trained_protocols if material.of(protocol)]
         for first in (True, False):
-            stage = (each for each in protocols if (each in PRETRAININGS) == first)
-            side_by_side({each: protocol_job(each, spec, material, folder) for each in stage}, launcher, progress)
+            stage = (protocol for protocol in protocols if (protocol in PRETRAININGS) == first)
+            side_by_side(
+                {protocol: protocol_job(protocol, spec, material, folder) for protocol in stage}, launcher, progress
+            )
         models: dict[str, Path] = {protocol: folder.step(f"train-{protocol}") for protocol in protocols}
         folder.publish(models, recommended(models))
 

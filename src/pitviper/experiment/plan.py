@@ -26,13 +26,13 @@ def plan_of(given: ExperimentSpec) -> list[dict[str, Any]]:
             job = {"step": step, "folder": folder.step(name).as_posix()}
             if step in ("train", "evaluate"):
                 job |= {"detector": detector, "protocol": name.partition("-")[2]}
-            jobs.setdefault(folder.step(name), {**job, "needs": [folder.step(each).as_posix() for each in needs]})
+            jobs.setdefault(folder.step(name), {**job, "needs": [folder.step(needed).as_posix() for needed in needs]})
     return list(jobs.values())
 
 
 def _jobs(spec: ExperimentSpec, in_study: bool) -> Iterator[_Planned]:
     has_budget = bool(spec.real and spec.budget)
-    protocols = [each for each in spec.trained_protocols if has_budget or each in PRETRAININGS]
+    protocols = [protocol for protocol in spec.trained_protocols if has_budget or protocol in PRETRAININGS]
     if has_budget:
         yield "choose-drones", "select", []
     if "finetune-birds" in protocols:

@@ -35,12 +35,12 @@ class Material:
             "finetune-birds": [self.budget.drones, self.budget.others],
         }
         wanted = parts.get(protocol, [self.budget.drones])
-        found = [each for each in wanted if each is not None]
+        found = [dataset for dataset in wanted if dataset is not None]
         return found if len(found) == len(wanted) else []
 
     def real_frames(self, protocol: Protocol) -> int:
         """Of the user's camera."""
-        return 0 if protocol in PRETRAININGS else sum(len(each) for each in self.of(protocol))
+        return 0 if protocol in PRETRAININGS else sum(len(dataset) for dataset in self.of(protocol))
 
 
 def gather_material(

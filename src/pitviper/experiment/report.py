@@ -25,7 +25,7 @@ CROP_PX = 192
 
 def report_page(run: Findings, results: dict[str, Any], folder: RunFolder) -> bytes:
     protocols = results["protocols"]
-    by_frames = {title: {name: each[key] for name, each in protocols.items()} for key, title in FRAME_SETS.items()}
+    by_frames = {title: {name: scored[key] for name, scored in protocols.items()} for key, title in FRAME_SETS.items()}
     if protocols["synthetic"]["drone_frames"]["frames"] == len(run.val):
         by_frames = {"All frames, each with a drone": by_frames[FRAME_SETS["all_frames"]]}
     best = run.evaluations[results["recommended"]]
@@ -40,13 +40,13 @@ def report_page(run: Findings, results: dict[str, Any], folder: RunFolder) -> by
         by_frames=by_frames,
         frame_sets=FRAME_SETS,
         in_words=in_words,
-        precision_recall=[figure_uri(charts.precision_recall(each, title)) for title, each in by_frames.items()],
-        detection_rate=[figure_uri(charts.detection_rate(each, title)) for title, each in by_frames.items()],
+        precision_recall=[figure_uri(charts.precision_recall(figures, title)) for title, figures in by_frames.items()],
+        detection_rate=[figure_uri(charts.detection_rate(figures, title)) for title, figures in by_frames.items()],
         loss=figure_uri(charts.training_loss(run.cards)),
         by_size=sizes_in_words(best["scores"]["all_frames"]),
         by_cause=causes_in_words(best["scores"]["all_frames"]),
-        misses=[_mistake(run.val, each, detected=False) for each in best["misses"]],
-        false_alarms=[_mistake(run.val, each, detected=True) for each in best["false_alarms"]],
+        misses=[_mistake(run.val, mistake, detected=False) for mistake in best["misses"]],
+        false_alarms=[_mistake(run.val, mistake, detected=True) for mistake in best["false_alarms"]],
         synthetic_samples=_samples(run.material.synthetic),
         real_samples=_samples(drones) if drones else [],
         calibration=calibration,

@@ -33,7 +33,7 @@ class Findings:
 def results_of(run: Findings) -> dict[str, Any]:
     comparisons = compare(run.evaluations)
     budget, synthetic = run.material.budget, run.material.synthetic
-    drones, others = ([] if each is None else each.samples for each in (budget.drones, budget.others))
+    drones, others = ([] if dataset is None else dataset.samples for dataset in (budget.drones, budget.others))
     calibration_frames = len(drones) * run.spec.calibrated + run.spec.render.profile.calibration_frames
     return {
         "format": "pitviper",
@@ -60,7 +60,10 @@ def results_of(run: Findings) -> dict[str, Any]:
             "calibrated": calibration_frames > 0,
         },
         "val": {"source": run.val_source, "frames": len(run.val), "digest": run.val.digest},
-        "budget": {"drone_frames": [each.name for each in drones], "other_frames": [each.name for each in others]},
+        "budget": {
+            "drone_frames": [sample.name for sample in drones],
+            "other_frames": [sample.name for sample in others],
+        },
         "gaps": [gap["sentence"] for gap in run.analysis["gaps"]] if run.analysis else [],
         "spec": run.spec.record(),
     }

@@ -59,14 +59,14 @@ def compare(evaluations: Mapping[str, Evaluation]) -> list[Comparison]:
 
 def verdict(evaluations: Mapping[str, Evaluation], comparisons: Sequence[Comparison], real_val: bool) -> list[str]:
     """A headline, then the sentences behind it."""
-    scored = {protocol: f"{_map50(each, 'drone_frames'):.2f}" for protocol, each in evaluations.items()}
+    scored = {protocol: f"{_map50(evaluation, 'drone_frames'):.2f}" for protocol, evaluation in evaluations.items()}
     if not real_val:
         return [
             "This run is synthetic only, and its scores are on synthetic frames.",
             f"The model reaches an mAP@50 of {scored['synthetic']} on rendered drones that it has not seen, which "
             "says little about a real camera. Add --real with your own labelled frames to find out.",
         ]
-    against_real = [each for each in comparisons if each["second"] == "real-only"]
+    against_real = [comparison for comparison in comparisons if comparison["second"] == "real-only"]
     if not against_real:
         return [
             "This run cannot say whether synthetic data helped, as it has no real-only model to compare with.",

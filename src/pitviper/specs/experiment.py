@@ -133,7 +133,7 @@ class ExperimentSpec(Spec):
     def trained_protocols(self) -> tuple[Protocol, ...]:
         """Each once, in the order of reports."""
         implied = self.birds is not None and "protocols" not in self.model_fields_set
-        return tuple(each for each in PROTOCOLS if each in self.protocols or (implied and each == "synthetic-birds"))
+        return tuple(name for name in PROTOCOLS if name in self.protocols or (implied and name == "synthetic-birds"))
 
     @property
     def starts_from_shipped(self) -> bool:
@@ -212,5 +212,5 @@ def _paths_in(values: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
     """Each mapping and key that holds a path."""
     trainings = [values.get(name) or {} for name in ("pretrain", "finetune", "real_only")]
     starts = [*trainings, *(values.get("study") or {}).get("detectors", ())]
-    places = [*((values, key) for key in PATH_KEYS), *((each, "weights") for each in starts)]
+    places = [*((values, key) for key in PATH_KEYS), *((start, "weights") for start in starts)]
     return [(section, key) for section, key in places if section.get(key)]

@@ -9,6 +9,7 @@ import numpy as np
 from pitviper.boxes import sizes_wh
 from pitviper.data import DRONE, Dataset
 from pitviper.data.review import require_reviewed
+from pitviper.data.sensor import as_sensor_saw
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
 from pitviper.model import load_trained_model, unprintable_class
@@ -83,10 +84,10 @@ def _keeping_small_targets(spec: TrainSpec, datasets: Sequence[Dataset]) -> Trai
     needed_px = [
         defaults.full_size_px(sample.size_wh) * SMALL_TARGET_PX / max(side_px, SMALL_TARGET_PX)
         for dataset in datasets
-        for sample in dataset.samples
+        for sample in as_sensor_saw(dataset).samples
         for side_px in sizes_wh(sample.boxes_xyxy).max(axis=1)
     ]
-    steps = math.ceil(np.percentile(needed_px, 90, method="higher") / INPUT_STEP_PX)
+    steps = math.ceil(np.percentile(needed_px or [0], 90, method="higher") / INPUT_STEP_PX)
     return spec.with_flags(input_px=min(max(spec.input_px, steps * INPUT_STEP_PX), MAX_INPUT_PX))
 
 

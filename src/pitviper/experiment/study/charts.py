@@ -45,7 +45,7 @@ def score_against_cost(rows: Sequence[Row], costs: Mapping[str, Row]) -> Figure:
             marker = _MARKERS[list(costs).index(row["detector"]) % len(_MARKERS)]
             score = row["drone_frames"]["map50_95"]["mean"]
             axes.plot(costs[row["detector"]][key], score, marker, color=COLOUR[row["protocol"]])
-        values = [each[key] for each in costs.values()]
+        values = [cost[key] for cost in costs.values()]
         gridded(axes).set(xlabel=title, xscale="log", xlim=(min(values) / 4, max(values) * 4))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 30 * min(values) else (1,)))
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if key == "parameters" else "{x:g}")
@@ -69,13 +69,13 @@ def learning_curves(rows: Sequence[Row], frames: str, title: str) -> Figure:
         axes.fill_between(budgets, means - errors, means + errors, color=COLOUR[protocol], alpha=0.15, linewidth=0)
     budgets = sorted({row["budget"] for row in rows})
     # A logarithmic axis that has a place for a budget of 0.
-    axes.set_xscale("symlog", linthresh=min(each for each in budgets if each), linscale=0.5)
-    axes.set_xticks(budgets, [f"{each:,}" for each in budgets])
+    axes.set_xscale("symlog", linthresh=min(budget for budget in budgets if budget), linscale=0.5)
+    axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
     axes.minorticks_off()
     axes.set_ylim(0, 1)
     return with_legend(figure, 3)
 
 
 def _with_errors(means: Sequence[Row]) -> tuple[Any, Any]:
-    halves = [each["over_seeds"]["high"] - each["mean"] if each["over_seeds"] else np.nan for each in means]
-    return np.array([each["mean"] for each in means]), np.array(halves).clip(0)
+    halves = [mean["over_seeds"]["high"] - mean["mean"] if mean["over_seeds"] else np.nan for mean in means]
+    return np.array([mean["mean"] for mean in means]), np.array(halves).clip(0)

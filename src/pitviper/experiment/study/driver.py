@@ -53,7 +53,7 @@ class _Ready:
 
     @property
     def protocols(self) -> list[Protocol]:
-        return [each for each in self.spec.trained_protocols if self.material.of(each)]
+        return [protocol for protocol in self.spec.trained_protocols if self.material.of(protocol)]
 
 
 def run_study(
@@ -76,26 +76,36 @@ def run_study(
     with folder.claimed(settings, overwrite):
         ready = _prepare(cells, data, launcher, remarks, failures)
         _train(ready, launcher, failures)
-        trained = [(each, one) for each in ready for one in each.protocols if _is_trained(each.cell, one, failures)]
+        trained = [
+            (prepared, protocol)
+            for prepared in ready
+            for protocol in prepared.protocols
+            if _is_trained(prepared.cell, protocol, failures)
+        ]
         if not trained:
             raise next(iter(failures.by_title.values()))
         first = trained[0][0]
-        models = {str(one): each.cell.step(f"train-{one}") for each, one in trained if each is first}
+        models = {
+            str(protocol): prepared.cell.step(f"train-{protocol}")
+            for prepared, protocol in trained
+            if prepared is first
+        }
         folder.publish(models, recommended(models))
 
         val, val_source = validation_frames(data, Synthesis(first.spec, first.cell, launcher, progress))
         runs = _score(trained, val, threads, failures)
         gaps: dict[tuple[int, int], Gaps] = {}
-        for each in {(each.spec.seed, each.spec.budget): each for each in ready}.values():
-            with failures.of(f"analysis (seed {each.spec.seed}, budget {each.spec.budget})"):
-                found = training_gaps(each.spec, study, each.material, val, each.cell, launcher, progress)
-                gaps[each.spec.seed, each.spec.budget] = found
+        for prepared in {(prepared.spec.seed, prepared.spec.budget): prepared for prepared in ready}.values():
+            with failures.of(f"analysis (seed {prepared.spec.seed}, budget {prepared.spec.budget})"):
+                found = training_gaps(prepared.spec, study, prepared.material, val, prepared.cell, launcher, progress)
+                gaps[prepared.spec.seed, prepared.spec.budget] = found
+        first_of_detector = {prepared.cell.detector.name: (prepared, protocol) for prepared, protocol in trained[::-1]}
         costs = {}
         # Last and one by one, so that no other job of the study disturbs the timing.
-        for name, (each, protocol) in {each.cell.detector.name: (each, one) for each, one in trained[::-1]}.items():
+        for name, (prepared, protocol) in first_of_detector.items():
             with failures.of(f"costs of {name}"):
-                model = each.cell.step(f"train-{protocol}")
-                costs[name] = detector_costs(study.costs, model, each.cell.step("costs"), launcher, progress)
+                model = prepared.cell.step(f"train-{protocol}")
+                costs[name] = detector_costs(study.costs, model, prepared.cell.step("costs"), launcher, progress)
 
         errors = {title: str(error) for title, error in failures.by_title.items()}
         notes = list(dict.fromkeys(remarks.lines))
@@ -141,13 +151,13 @@ def _prepare(
 def _train(ready: list[_Ready], launcher: SharedLauncher, failures: _Failures) -> None:
     for first in (True, False):
         jobs = {}
-        for each in ready:
-            for protocol in (one for one in each.protocols if (one in PRETRAININGS) == first):
-                title, parent = each.cell.title(protocol), parent_of(protocol, each.spec)
+        for prepared in ready:
+            for protocol in (name for name in prepared.protocols if (name in PRETRAININGS) == first):
+                title, parent = prepared.cell.title(protocol), parent_of(protocol, prepared.spec)
                 with failures.of(title):
-                    if parent and not _is_trained(each.cell, parent, failures):
-                        raise PitviperError(f"it starts from {each.cell.title(parent)}, which failed")
-                    jobs[title] = protocol_job(protocol, each.spec, each.material, each.cell)
+                    if parent and not _is_trained(prepared.cell, parent, failures):
+                        raise PitviperError(f"it starts from {prepared.cell.title(parent)}, which failed")
+                    jobs[title] = protocol_job(protocol, prepared.spec, prepared.material, prepared.cell)
         side_by_side(jobs, launcher, failures.progress, failures.add)
 
 
@@ -157,8 +167,8 @@ def _is_trained(cell: Cell, protocol: Protocol, failures: _Failures) -> bool:
 
 def _score(trained: list[tuple[_Ready, Protocol]], val: Dataset, threads: int | None, failures: _Failures) -> list[Run]:
     runs = []
-    for each, protocol in trained:
-        cell, spec = each.cell, each.spec
+    for prepared, protocol in trained:
+        cell, spec = prepared.cell, prepared.spec
         with failures.of(f"scoring {cell.title(protocol)}"):
             model, output = cell.step(f"train-{protocol}"), cell.step(f"score-{protocol}")
             runs.append(
@@ -168,8 +178,8 @@ def _score(trained: list[tuple[_Ready, Protocol]], val: Dataset, threads: int | 
                     budget=spec.budget,
                     seed=spec.seed,
                     model=model.relative_to(cell.root).as_posix(),
-                    training_frames=sum(len(dataset) for dataset in each.material.of(protocol)),
-                    real_frames=each.material.real_frames(protocol),
+                    training_frames=sum(len(dataset) for dataset in prepared.material.of(protocol)),
+                    real_frames=prepared.material.real_frames(protocol),
                     evaluation=stored_evaluation(spec.evaluate, val, model, output, failures.progress, threads),
                 )
             )

@@ -58,7 +58,9 @@ def training_gaps(
     progress: Progress,
 ) -> Gaps:
     """How far the frames of each protocol's last stage lie from `val`."""
-    names = {each: _SET_NAMES.get(each, each) for each in spec.trained_protocols if material.of(each)}
+    names = {
+        protocol: _SET_NAMES.get(protocol, protocol) for protocol in spec.trained_protocols if material.of(protocol)
+    }
     samples = {}
     for name, protocol in {name: protocol for protocol, name in names.items()}.items():
         joined = _Joined(material.of(protocol))

@@ -25,8 +25,8 @@ def study_page(results: dict[str, Any]) -> bytes:
         results=results,
         frame_sets=FRAME_SETS,
         budgets=budgets,
-        bars=[figure_uri(each) for each in bars],
-        curves=[figure_uri(each) for each in curves],
+        bars=[figure_uri(figure) for figure in bars],
+        curves=[figure_uri(figure) for figure in curves],
         costs=figure_uri(charts.score_against_cost(largest, results["costs"])) if results["costs"] else None,
         metric_title=_metric_title,
     )

@@ -91,7 +91,7 @@ def comparisons_of(groups: _Groups) -> Iterator[dict[str, Any]]:
     """Differences in mAP@50, paired by seed and by resample."""
     for detector, budget in dict.fromkeys(key[:2] for key in groups):
         for (first, second), question in QUESTIONS.items():
-            ones, others = (groups.get((detector, budget, each), {}) for each in (first, second))
+            ones, others = (groups.get((detector, budget, protocol), {}) for protocol in (first, second))
             pairs = [(ones[seed], others[seed]) for seed in ones if seed in others]
             for frames in FRAME_SETS if pairs else ():
                 difference = mean_of(
@@ -112,8 +112,8 @@ def correlations_of(groups: _Groups, gaps: Mapping[tuple[int, int], Gaps]) -> It
         runs = [run for run in by_seed.values() if (run.seed, budget) in gaps]
         measured = [gaps[run.seed, budget][protocol] for run in runs]
         for metric in measured[0] if measured else ():
-            if all(metric in each for each in measured):
-                gap = float(np.mean([each[metric] for each in measured]))
+            if all(metric in measures for measures in measured):
+                gap = float(np.mean([measures[metric] for measures in measured]))
                 score = float(np.mean([run.value("drone_frames", "map50_95") for run in runs]))
                 # Budgets that share a model give one point.
                 points[detector, metric][runs[0].model] = gap, score
@@ -153,12 +153,16 @@ def _verdict(study: StudyFindings, comparisons: Sequence[Mapping[str, Any]]) -> 
     failed = f", and {len(study.failures):,} of its jobs failed" if study.failures else ""
     sentences = [f"The study scored {models:,} model{'s' * (models != 1)}{failed}."]
     for (first, second), question in QUESTIONS.items():
-        found = [each for each in comparisons if (each["question"], each["frames"]) == (question, "drone_frames")]
+        found = [
+            comparison
+            for comparison in comparisons
+            if (comparison["question"], comparison["frames"]) == (question, "drone_frames")
+        ]
         if len(found) == 1:
             mean = found[0]["difference"]["mean"]
             sentences.append(f"{question} {_ANSWERS[found[0]['outcome']]} ({mean:+z.2f} mAP@50 on drone frames).")
         elif found:
-            counts = Counter(each["outcome"] for each in found)
+            counts = Counter(comparison["outcome"] for comparison in found)
             tally = ", ".join(f"{outcome} in {count}" for outcome, count in counts.most_common())
             sentences.append(f"{question} On drone frames, {first} against {second}: {tally} of {len(found)} cases.")
     return sentences

@@ -38,7 +38,7 @@ def mean_of(by_seed: Sequence[float], resamples_by_seed: Sequence[Sequence[float
     resamples = np.mean(resamples_by_seed, axis=0).tolist() if len(resamples_by_seed) else []
     return {
         "mean": float(np.mean(by_seed)),
-        "by_seed": [float(each) for each in by_seed],
+        "by_seed": [float(value) for value in by_seed],
         "over_seeds": _student_interval(by_seed),
         "over_sequences": interval(resamples),
     }
@@ -46,9 +46,9 @@ def mean_of(by_seed: Sequence[float], resamples_by_seed: Sequence[Sequence[float
 
 def outcome_of(difference: Mean) -> Outcome:
     """A difference counts only if it holds both over seeds and over recordings."""
-    intervals = [each for each in (difference["over_seeds"], difference["over_sequences"]) if each]
-    better = all(each["low"] >= LEAST_BOUND for each in intervals)
-    if not (better or all(each["high"] <= -LEAST_BOUND for each in intervals)):
+    intervals = [interval for interval in (difference["over_seeds"], difference["over_sequences"]) if interval]
+    better = all(interval["low"] >= LEAST_BOUND for interval in intervals)
+    if not (better or all(interval["high"] <= -LEAST_BOUND for interval in intervals)):
         return "within noise"
     if difference["over_sequences"] is None:
         return "too few sequences"
@@ -61,7 +61,7 @@ def correlation_of(gaps: Sequence[float], scores: Sequence[float]) -> Correlatio
     """Spearman's, with the share of shuffles that come as far from 0. None where either side does not vary."""
     from scipy.stats import rankdata
 
-    first, second = (rankdata(each) - (len(each) + 1) / 2 for each in (gaps, scores))
+    first, second = (rankdata(values) - (len(values) + 1) / 2 for values in (gaps, scores))
     if not (scale := math.sqrt((first @ first) * (second @ second))):
         return None
     shuffles = rng_for(0, "correlation").permuted(np.tile(second, (_PERMUTATIONS, 1)), axis=1)
