@@ -66,6 +66,11 @@ def test_frames_along_the_last_axis(tmp_path, arrange):
     np.testing.assert_array_equal(searched(path)[0], LEVELS)
 
 
+def test_square_frames_are_not_taken_for_the_last_axis(tmp_path):
+    stack = np.tile(LEVELS[:1, :, :60], (45, 1, 1))
+    np.testing.assert_array_equal(searched(saved(tmp_path / "a.npy", stack))[0], stack)
+
+
 def test_temperatures_may_have_dead_pixels_and_the_sun_in_a_tiff_too(tmp_path):
     celsius = (CENTIKELVIN[0] / 100 - 273.15).astype(np.float32)
     celsius[0, :2] = np.nan, 900
@@ -104,6 +109,7 @@ def test_a_picture_stacked_over_raw_data_is_read_as_the_picture(tmp_path):
     widened = cv2.cvtColor(yuyv, cv2.COLOR_YUV2RGB_YUYV)
     forms = {
         put(tmp_path / "raw.png", counts): picture,
+        put(tmp_path / "telemetry.png", np.insert(counts, [192] * 4, 0, axis=0)): picture,
         saved(tmp_path / "yuyv.npy", yuyv): picture,
         put(tmp_path / "rgb.jpg", widened): widened[:192, :, 0],
         write_video(tmp_path / "a.mp4", [widened]): widened[:192, :, 0],

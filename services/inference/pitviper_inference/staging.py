@@ -41,7 +41,7 @@ def staged(
     with ExitStack() as stack:
         folders = {place: stack.enter_context(_work_folder(place.path.resolve())) for place in places}
         yield {place: FolderStore(folder / "new") for place, folder in folders.items()}
-        moves = []
+        moves: list[_Move] = []
         for place, folder in folders.items():
             moves += _moves(_Move(folder / "new", place.path.resolve().parent, folder / "old"))
         _check_targets([move.target for move in moves], sources, read_paths)

@@ -18,8 +18,8 @@ _PALETTE_DISTANCE = 22
 #: Colour this strong was painted on. The fringes that an analogue link leaves around a bright target are weaker.
 _MARKED_LEVELS = 80
 _CELL_BITS = 6
-#: Height over width of two 4:3 or two 5:4 frames, one above the other.
-_STACKED_SHAPES = (1.5, 1.6)
+#: Height over width of the sensors whose output is stacked, and the rows of telemetry that some add.
+_SENSOR_HEIGHTS, _MOST_EXTRA_ROWS = (0.75, 0.8), 12
 
 _COLOUR_MAPS = {
     "hot": cv2.COLORMAP_HOT,
@@ -49,7 +49,7 @@ def to_grey(
         if remarks is not None:
             remarks.append("the upper half was read; the lower is raw data, as an InfiRay P2 Pro stacks them")
         # The frame keeps its size, so that labels and zones keep their places.
-        return np.pad(to_grey(picture, options, where, targets_xyxy), [(0, len(picture)), (0, 0)])
+        return np.pad(to_grey(picture, options, where, targets_xyxy), [(0, len(pixels) - len(picture)), (0, 0)])
     if pixels.ndim == 3:
         rgb, pixels = pixels, _from_rgb(pixels, options.palette, where)
         if options.palette == "grey" and targets_xyxy is not None:
@@ -60,9 +60,10 @@ def to_grey(
 def _picture_over_raw_data(pixels: Array) -> Array | None:
     """The upper half, if the frame is a picture stacked on 16-bit temperatures, which the camera sends as YUYV."""
     height, width = pixels.shape[:2]
-    if height % 2 or height / width not in _STACKED_SHAPES:
+    fitting = [width * share for share in _SENSOR_HEIGHTS if 0 <= height - 2 * width * share <= _MOST_EXTRA_ROWS]
+    if not fitting or (rows := round(fitting[-1])) < _MOST_EXTRA_ROWS:
         return None
-    upper, lower = pixels[: height // 2], pixels[height // 2 :]
+    upper, lower = pixels[:rows], pixels[-rows:]
     if pixels.ndim == 2:
         # Unconverted, each pixel of the picture has a neutral colour as its high byte.
         is_stacked = pixels.dtype == np.uint16 and (upper >> 8 == 128).all() and (lower >> 8 < 128).mean() > 0.9

@@ -56,7 +56,7 @@ class Decoding:
             self._note_damage(self._packets)
             # An empty packet brings out the frames that the decoder still holds.
             last = av.Packet()
-            last.stream, last.time_base = self._stream, self._stream.time_base
+            last.stream = self._stream
             yield last
 
     def frames(self) -> "Iterator[av.VideoFrame]":

@@ -64,29 +64,30 @@ def read_layout(file: IO[bytes], where: str) -> NpyLayout:
         raise InputError(f"{where}: not a whole NumPy array; copy it again, or remove it") from None
     if dtype.hasobject:
         raise InputError(f"{where}: holds pickled objects, which could run code; save the frames as a plain array")
-    sides = [axis for axis, side in enumerate(shape) if side >= _LEAST_SIDE_PX]
-    if dtype.kind not in "uif" or len(sides) < 2:
+    sides = [side for side in shape if side >= _LEAST_SIDE_PX]
+    if dtype.kind not in "uif" or len(sides) < 2 or min(shape) < 1:
         raise NoFramesError(f"{where}: holds no frames, but {dtype.name} values of shape {shape}; give footage")
     layout = NpyLayout(shape, dtype, is_fortran, file.tell(), _frame_axis(shape))
-    others = sorted(layout.frame_shape)[:-2]
-    if layout.frames < 1 or min(shape) < 1 or max(others, default=1) > _MOST_CHANNELS or sum(n > 1 for n in others) > 1:
+    *channels, shorter_side, _ = sorted(layout.frame_shape)
+    if shorter_side < _LEAST_SIDE_PX or math.prod(channels) > _MOST_CHANNELS or sum(axis > 1 for axis in channels) > 1:
         raise InputError(f"{where}: an array of shape {shape}; save it as (frames, height, width)")
     return layout
 
 
 def _frame_axis(shape: tuple[int, ...]) -> int | None:
-    if len(shape) == 2 or (len(shape) == 3 and shape[2] <= _MOST_CHANNELS) or (shape[0] == 1 and len(shape) == 3):
+    if len(shape) != 3:
+        return None if len(shape) == 2 else 0
+    first, middle, last = shape
+    if first == 1 or last <= _MOST_CHANNELS:
         return None
-    if len(shape) == 3 and shape[0] >= _LEAST_SIDE_PX:
-        # MATLAB and its users put the frames last.
-        is_sensor = [_misfit(*sides) < 0.03 for sides in (shape[:2], shape[1:])]
-        if shape[2] < _LEAST_SIDE_PX or (is_sensor == [True, False] and _misfit(shape[2], shape[1]) >= 0.03):
-            return 2
-    return 0
+    # MATLAB and its users put the frames last. That is believed only where they can hardly come first.
+    may_come_first = middle == last or _is_sensor_shape(middle, last) or _is_sensor_shape(last, middle)
+    comes_last = last < _LEAST_SIDE_PX or (_is_sensor_shape(first, middle) and not may_come_first)
+    return 2 if comes_last else 0
 
 
-def _misfit(height: int, width: int) -> float:
-    return min(abs(width / height - ratio) for ratio in _SENSOR_SHAPES)
+def _is_sensor_shape(height: int, width: int) -> bool:
+    return any(abs(width / height - ratio) < 0.03 for ratio in _SENSOR_SHAPES)
 
 
 def stored_frames(file: IO[bytes], layout: NpyLayout, where: str, start: int = 0) -> Iterator[Array]:

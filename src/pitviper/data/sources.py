@@ -122,8 +122,12 @@ def _tree(path: Path, findings: Findings) -> Tree:
     """The source's files, of which those that are no image or video are told of here."""
     if not path.is_dir() and path.suffix.lower() != ".zip":
         tree = Tree(path.parent, [path.name])
+        if not path.is_file():
+            raise InputError(f"{path}: a pipe or a device; save its footage as a file, or give it to `pitviper serve`")
         if not (tree.images or tree.videos):
-            raise InputError(f"{path}: {why_unread(tree, path.name).cause}")
+            unread = why_unread(tree, path.name)
+            fix = "" if unread.is_footage else "; give an image, a video, a zip archive or a folder"
+            raise InputError(f"{path}: {unread.cause}{fix}")
         return tree
     tree, has_footage = tree_of(path), False
     for unread in unread_files(tree):
