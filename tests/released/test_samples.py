@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from pitviper import Client
+from pitviper.data import open_dataset
 from pitviper.runtime import Detector
 from pitviper.specs.backgrounds import BackgroundsSpec
 from tests.api.helpers import TOKEN, api_process
@@ -94,20 +95,33 @@ def test_an_output_is_reused_until_its_step_has_a_new_version_and_is_never_repla
     assert contents(out) == before
 
 
-@pytest.mark.parametrize("name", ["run", "study"])
-def test_a_run_is_taken_up_again_and_gives_its_results(samples, name):
-    then, model = read_json(f"{name}/results.json"), contents(f"{name}/model")
-    steps = [read_json(path)["job"] for path in Path(name).glob("steps/**/*.json") if "job" in read_json(path)]
-    current = {(spec.step, spec.version) for spec in pinning.job_specs().values()}
-    renewed = {job["step"] for job in steps if (job["step"], job["version"]) not in current}
+def test_a_runs_results_still_name_its_models_and_its_frames(samples):
+    results = read_json("run/results.json")
+    assert list(results["protocols"]) == ["synthetic", "finetune"]
+    for protocol in results["protocols"].values():
+        assert reading.card(Path("run", protocol["model"]))["threshold"] == protocol["threshold"]
+    assert open_dataset(Path("run/steps/synthetic")).digest == results["synthetic"]["digest"]
+    assert open_dataset(Path("stills")).digest == results["val"]["digest"]
 
-    now = pitviper("run", f"{name}.yaml", "--out", name, "--workers", 1).result
+
+@pytest.mark.parametrize("name", ["run", "study"])
+def test_a_run_of_earlier_steps_is_left_whole(samples, name):
+    before = contents(name)
+    refusal = pitviper("run", f"{name}.yaml", "--out", name, code=2).err
+    assert "algorithm version" in refusal
+    assert "--overwrite" in refusal
+    assert contents(name) == before
+
+
+def test_a_run_is_renewed_when_the_user_asks(samples):
+    """Without a budget, which leaves one model to train."""
+    then = read_json("run/results.json")
+    Path("run/notes.txt").write_text("mine")
+    now = pitviper("run", "run.yaml", "--budget", 0, "--out", "run", "--overwrite", "--workers", 1).result
     assert then.keys() <= now.keys()
-    assert Path(name, "report.html").is_file()
-    if renewed <= {"evaluate", "export"}:
-        assert contents(f"{name}/model") == model
-    if not renewed:
-        assert differences(then, now, 1e-4) == []
+    assert then["protocols"]["synthetic"].keys() <= now["protocols"]["synthetic"].keys()
+    assert (now["recommended"], len(reading.card("run/model")["lineage"])) == ("synthetic", 1)
+    assert Path("run/notes.txt").read_text() == "mine"
 
 
 def test_a_registry_lists_its_models_rolls_back_and_takes_a_new_one(recorded):
