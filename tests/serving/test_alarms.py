@@ -70,6 +70,9 @@ class Keeper(AlarmKeeper):
     def count(self, outcome):
         return self.metrics.registry.get_sample_value("pitviper_serve_alarm_frames_total", {"outcome": outcome}) or 0
 
+    def is_down(self):
+        return self.metrics.registry.get_sample_value("pitviper_serve_alarm_store_down")
+
     def see(self, track, frames):
         """Frames of one track, which is also their site."""
         for number in range(frames):
@@ -130,8 +133,9 @@ def test_a_full_disk_stops_no_restart_and_its_frames_wait(tmp_path):
         with no_room():
             keeper = Keeper(tmp_path / name)
             keeper.see("b", 2)
-            wait_for(lambda keeper=keeper: keeper._failure, "a write to fail")
+            wait_for(keeper.is_down, "a write to fail")
         keeper.close()
+        assert not keeper.is_down()
         assert sites(tmp_path / name) == expected
 
 

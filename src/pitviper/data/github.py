@@ -26,8 +26,8 @@ def fetch_files(
 
     A `mirror` answers the paths of both GitHub's API and its raw files.
     """
-    if mirror and not mirror.startswith(("http://", "https://")):
-        raise InputError("--mirror: must begin with http:// or https://")
+    if mirror and not _is_address(mirror):
+        raise InputError("--mirror: must begin with http:// or https:// and a host; in a password write / as %2F")
     api, files = (mirror.rstrip("/"),) * 2 if mirror else (_API, _FILES)
     store, hashes_key = FolderStore(folder), f".{commit}.json"
     store.discard_partial_files()
@@ -55,6 +55,13 @@ def fetch_files(
 def blob_hash(data: bytes) -> str:
     """What `git hash-object` prints."""
     return hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return httpx.URL(text).scheme in ("http", "https")
+    except httpx.InvalidURL:
+        return False
 
 
 def _hashes(listing: bytes, paths: Sequence[str], url: str) -> dict[str, str]:

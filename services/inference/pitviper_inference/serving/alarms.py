@@ -95,6 +95,7 @@ class AlarmKeeper:
             while True:
                 is_last_try = self._closing.is_set()
                 self._try_writing()
+                self._metrics.alarm_store_down.set(self._failure is not None)
                 self._tried.set()
                 if is_last_try:
                     return
