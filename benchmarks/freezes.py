@@ -140,6 +140,7 @@ def main() -> bool:
             met &= verdict(
                 "  drones tracked, over the clean clips'", len(outcome.found) / len(clean.found), at_least=0.9
             )
+            met &= verdict("  tracks a flight", tracks / max(len(outcome.track_ids), 1), at_most=1.15)
     return met
 
 
