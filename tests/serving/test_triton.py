@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import cv2
 import grpc
@@ -50,9 +51,9 @@ def pitnet(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def minio(tmp_path_factory):
-    with MinioServer(tmp_path_factory.mktemp("minio")) as minio, pytest.MonkeyPatch.context() as patch:
+    with MinioServer(tmp_path_factory.mktemp("minio")) as minio, pytest.MonkeyPatch.context() as environment:
         for name, value in minio.environment.items():
-            patch.setenv(name, value)
+            environment.setenv(name, value)
         Registry(LOCATION).create()
         yield minio
 
@@ -106,7 +107,9 @@ def test_triton_the_process_and_detect_give_the_same_boxes(server, triton, pitne
         cv2.imwrite(str(tmp_path / name), pixels)
     lines = map(json.loads, cli("detect", tmp_path, "--model", pitnet, "--json").stdout.splitlines())
     expected = {line["source"]: line["detections"] for line in lines}
-    name = promote(server, pitnet)
+    # Random weights find no drone, so `promote` would rightly refuse them. Only the agreement matters here.
+    with patch("pitviper.registry.require_sight"):
+        name = promote(server, pitnet)
 
     def ask(service, picture):
         answer = service.stub.Detect(pb.DetectRequest(frame=raw(pictures[picture]))).answer
