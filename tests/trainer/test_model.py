@@ -60,9 +60,9 @@ def test_min_score_overrides_the_threshold(model):
     assert (np.diff(weak.scores) <= 0).all()
 
 
-@pytest.mark.parametrize("frame", [np.zeros((8, 8), np.uint16), np.zeros((8, 8, 3), np.uint8), np.zeros((0, 8), "u1")])
+@pytest.mark.parametrize("frame", [np.zeros((8, 8), "f4"), np.zeros((8, 8, 3), np.uint8), np.zeros((0, 8), "u1")])
 def test_other_arrays_are_refused(model, frame):
-    with pytest.raises(InputError, match=r"uint8 \[H, W\]"):
+    with pytest.raises(InputError, match=r"uint8 or uint16 \[H, W\]"):
         Detector(model, threads=1).detect(frame)
 
 
