@@ -108,7 +108,8 @@ def _detect_at_any_size(detector: Detector, frame: Frame) -> Detections:
     min_score = min(_WEAKEST_SCORE, detector.card.threshold)
     if not sizes_wh or (width, height) in sizes_wh:
         return detector.detect(frame, min_score)
-    found = detector.detect(cv2.resize(frame, sizes_wh[0]), min_score)
+    # `detect` would undo the enlargement.
+    (found,) = detector.detect_batch([cv2.resize(frame, sizes_wh[0])], min_score)
     scale_xy = np.divide((width, height), sizes_wh[0])
     return Detections(found.boxes_xyxy * np.tile(scale_xy, 2), found.scores, found.labels)
 
