@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.common import HALMSTAD, outside_budget, result_of
-from pitviper.jobs.launchers import usable_cores
+from pitviper.cpu import usable_cores
 
 #: Recipe, calibrated, with hard negatives.
 ROWS = (

@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.common import HALMSTAD, pitviper, verdict
 from pitviper import pixel_stats
 from pitviper.data import DRONE, Dataset, Sample, open_dataset
-from pitviper.data.copying import store_subset
 from pitviper.specs.data import ReadOptions
+from pitviper.steps.import_data import store_subset
 from tests.analyzer import reference
 
 

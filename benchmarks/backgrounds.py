@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import pitviper, verdict
-from pitviper.backgrounds import SKY_CODE
 from pitviper.data.stored import StoredDataset
+from pitviper.imaging.range_codes import SKY_CODE
 
 COUNT = 200
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pitviper import Client
-from pitviper.api.admission import MAX_WORKERS
+from pitviper.remote.server.admission import MAX_WORKERS
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import JobSpec
 from pitviper.specs.render import FRAMES_PER_BACKGROUND, FRAMES_PER_SHARD, RenderSpec

@@ -49,7 +49,7 @@ def outside_budget(run: Path, out: Path, *, drones_only: bool = False) -> Path:
     """A stored copy of the frames of Halmstad `train` that a main job did not use."""
     # Imported only now, since the peak memory of a command counts that of the process that starts it.
     from pitviper.data import DRONE, open_dataset
-    from pitviper.data.copying import store_subset
+    from pitviper.steps.import_data import store_subset
 
     used = {sample.name for folder in run.glob("steps/budget-*") for sample in open_dataset(folder).samples}
     train = open_dataset(HALMSTAD / "train")

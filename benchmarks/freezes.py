@@ -27,7 +27,7 @@ from pitviper.data.sources import read_source
 from pitviper.model import SHIPPED_MODEL
 from pitviper.runtime import Detector
 from pitviper.scoring.matching import match_by_centre
-from pitviper_inference.tracking import Tracker
+from pitviper.tracking import Tracker
 
 RATE_HZ = 30
 FREEZES = (range(40, 46), range(80, 110), range(150, 240))

@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks.common import HALMSTAD, verdict
 from pitviper.arrays import Frame
 from pitviper.data import Dataset, open_dataset
-from pitviper.data.leaks import Fingerprints, Leak, LeakFinder, refuse_leaks
-from pitviper.data.likeness import THUMBNAIL_LENGTH, nearest
+from pitviper.data.checks.leaks import Fingerprints, Leak, LeakFinder, refuse_leaks
+from pitviper.data.checks.similarity import THUMBNAIL_LENGTH, nearest
 
 LARGE = 20_000
 

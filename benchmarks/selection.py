@@ -15,11 +15,11 @@ from pathlib import Path
 
 from benchmarks.common import HALMSTAD, result_of
 from pitviper.data import DRONE, Dataset, open_dataset
-from pitviper.data.copying import store_subset
 from pitviper.jobs import LocalLauncher
 from pitviper.rng import rng_for
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.steps.embedding import with_embedder
+from pitviper.steps.import_data import store_subset
 from pitviper.steps.select import choose_frames
 from pitviper.store import json_bytes
 from pitviper_analyzer.embedder import Embedder, hub_folder

@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.common import verdict
 from benchmarks.serving_common import drone_frames, parser, run_stream, ticks
-from pitviper.jobs.launchers import usable_cores
+from pitviper.cpu import usable_cores
 from pitviper.v1 import inference_pb2 as pb
 from tests.serving.helpers import raw, serving
 

@@ -25,7 +25,7 @@ from pitviper.model import load_model
 from pitviper.runtime import Detector
 from pitviper.scoring.matching import match_by_centre
 from pitviper.specs.tracking import TrackSpec
-from pitviper_inference.tracking import Tracker
+from pitviper.tracking import Tracker
 
 DETECTION_RATE = 0.7
 FRAME_RATE_HZ = 30

@@ -24,7 +24,7 @@ def protoc(*options: str) -> None:
 
 
 def specs() -> None:
-    from protos.mirror import specs_proto
+    from protos.spec_to_proto import specs_proto
 
     SPECS_FILE.write_text(specs_proto(SPECS_FILE.read_text() if SPECS_FILE.exists() else ""))
 

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pitviper.client import Client as Client
+    from pitviper.remote.client import Client as Client
 
 __version__ = "0.2.0"
 
@@ -17,6 +17,6 @@ def __getattr__(name: str) -> Any:
     """`pitviper.Client`, without gRPC being imported for everybody."""
     if name != "Client":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pitviper.client import Client
+    from pitviper.remote.client import Client
 
     return Client

@@ -58,7 +58,7 @@ class MissingExtraError(PitviperError):
         super().__init__(f"this step needs {module}, which is not installed; {fix}")
 
 
-def explain(error: BaseException) -> PitviperError | None:
+def as_user_error(error: BaseException) -> PitviperError | None:
     """The user's version of an error, or None for a bug, which keeps its traceback."""
     if isinstance(error, PitviperError):
         return error

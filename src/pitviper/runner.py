@@ -12,20 +12,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pitviper.errors import InputError
-from pitviper.jobs import InProcessLauncher, Job, Launcher, LocalLauncher, Progress, Silent, Step, Task, submit
+from pitviper.jobs import InProcessLauncher, Job, Launcher, LocalLauncher, ShardContext, Step, submit
 from pitviper.jobs.outputs import Claim, check_output, job_at
-from pitviper.jobs.worker import Summary
-from pitviper.manifest import digest_of
+from pitviper.jobs.shard import Summary
+from pitviper.progress import Progress, Silent
 from pitviper.specs.base import JobSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.run import RunSpec
 from pitviper.steps.kinds import Place, Sources, kind_of
 from pitviper.store import cache_folder, is_remote, location_of, open_store
 from pitviper.store.fetching import local_copy
+from pitviper.store.manifest import digest_of
 
 if TYPE_CHECKING:
-    from pitviper.api.status import Status
-    from pitviper.client import Client
+    from pitviper.remote.client import Client
+    from pitviper.remote.protocol.status import Status
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class JobRunner:
 
     @cached_property
     def client(self) -> "Client":
-        from pitviper.client import Client
+        from pitviper.remote.client import Client
 
         return Client(self.server, progress=self.progress)
 
@@ -114,7 +115,7 @@ class JobRunner:
         origins = (location_of(place) for given in places.values() for place in given if is_remote(place))
         return replace(job, origins=tuple(origins))
 
-    def _drive(self, task: Task[RunSpec]) -> Summary:
+    def _drive(self, task: ShardContext[RunSpec]) -> Summary:
         """The steps stay in the cache, under the output's name, so that a repeated command finds them."""
         from pitviper.experiment.job import run_as_job
 

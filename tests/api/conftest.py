@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from pitviper import Client
-from pitviper.api.server import ApiServer
+from pitviper.remote.server.server import ApiServer
 from pitviper.store import FolderStore
 from tests.api.helpers import TOKEN, HandScheduler
 from tests.minio_server import MinioServer

@@ -9,7 +9,7 @@ import cv2
 import httpx
 import numpy as np
 
-from pitviper.jobs.scheduling import Observation
+from pitviper.remote.schedulers.base import Observation
 from pitviper.specs.backgrounds import BackgroundsSpec
 
 TOKEN = "a-token-for-tests"

@@ -9,11 +9,12 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pitviper import Client
-from pitviper.api.messages import JOB_SERVICES
-from pitviper.api.order import Order, Plan
-from pitviper.api.server import MAX_REQUEST_BYTES, ApiServer
 from pitviper.errors import ConflictError, ForbiddenError, InputError, LimitError, UnavailableError
 from pitviper.jobs import Input, Job
+from pitviper.remote.protocol.messages import JOB_SERVICES
+from pitviper.remote.protocol.request import Order, Plan
+from pitviper.remote.server.server import MAX_REQUEST_BYTES, ApiServer
+from pitviper.remote.worker.planning import fetch_inputs
 from pitviper.rpc.access import require_token
 from pitviper.rpc.channels import credentials, open_channel
 from pitviper.rpc.serving import Tls
@@ -23,7 +24,6 @@ from pitviper.specs.render import RenderSpec
 from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.v1 import files_pb2, files_pb2_grpc, jobs_pb2, render_pb2, render_pb2_grpc
-from pitviper.worker.planning import fetch_inputs
 from tests.api.helpers import TOKEN, metrics_of, skies
 from tests.programs import program
 

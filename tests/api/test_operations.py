@@ -13,19 +13,19 @@ import pytest
 from google.longrunning import operations_pb2, operations_pb2_grpc
 
 from pitviper import Client
-from pitviper.api.local import LocalScheduler
-from pitviper.api.operations import Operations
-from pitviper.api.order import Order
-from pitviper.api.server import ApiServer
 from pitviper.cli import jobs as command
 from pitviper.errors import ConflictError, InputError, LimitError, NotFoundError, PitviperError, UnavailableError
 from pitviper.jobs.job import Remote
-from pitviper.jobs.scheduling import Observation
-from pitviper.jobs.worker import Step, run_shard
+from pitviper.jobs.shard import Step, run_shard
+from pitviper.remote.protocol.request import Order
+from pitviper.remote.schedulers.base import Observation
+from pitviper.remote.schedulers.local import LocalScheduler
+from pitviper.remote.server.operations import Operations
+from pitviper.remote.server.server import ApiServer
+from pitviper.remote.worker.log import WorkerLog
 from pitviper.rpc.channels import credentials, open_channel
 from pitviper.specs.run import RunSpec
 from pitviper.steps.backgrounds import backgrounds_job
-from pitviper.worker.journal import Journal
 from tests.api.helpers import TOKEN, metrics_of, skies
 from tests.core.helpers import contents
 
@@ -148,7 +148,7 @@ def test_a_job_says_why_it_waits_and_why_it_failed(server, scheduler, client):
 
     ledger = server.operations.ledger
     for index in range(2):
-        journal = Journal(ledger, ledger.record(job.id), index)
+        journal = WorkerLog(ledger, ledger.record(job.id), index)
         journal.begin(10, 100)
         journal.flush()
         journal.advance(5)
@@ -201,8 +201,8 @@ def test_cancelling_an_experiment_cancels_its_steps_only(scheduler, client):
 
 
 def test_pages_filters_deadlines_and_the_limit_on_jobs(server, client, monkeypatch):
-    monkeypatch.setattr("pitviper.api.job_calls.MAX_PAGE", 2)
-    monkeypatch.setattr("pitviper.api.operations.MAX_ACTIVE_JOBS", 5)
+    monkeypatch.setattr("pitviper.remote.server.job_servicer.MAX_PAGE", 2)
+    monkeypatch.setattr("pitviper.remote.server.operations.MAX_ACTIVE_JOBS", 5)
     ids = [client.submit(skies(seed=seed)).id for seed in range(5)]
     with pytest.raises(LimitError, match="limit of 5"):
         client.submit(skies(seed=5))

@@ -7,7 +7,7 @@ import pytest
 
 from pitviper.errors import ConflictError, InputError
 from pitviper.jobs import InProcessLauncher, Input, Step, submit
-from pitviper.jobs.worker import run_shard
+from pitviper.jobs.shard import run_shard
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.store.lease import lease

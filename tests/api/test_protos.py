@@ -7,15 +7,15 @@ import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 import pitviper.v1
-from pitviper.api.messages import METHODS, order_of, request_of
-from pitviper.api.order import Order
 from pitviper.errors import InputError
+from pitviper.remote.protocol.messages import METHODS, order_of, request_of
+from pitviper.remote.protocol.request import Order
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.render import RenderSpec
 from pitviper.specs.run import RunSpec
 from pitviper.steps.kinds import KINDS
-from protos import generate, mirror
+from protos import generate, spec_to_proto
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
@@ -27,7 +27,7 @@ def through_the_wire(spec):
 
 def test_the_messages_mirror_the_specs():
     text = generate.SPECS_FILE.read_text()
-    assert mirror.specs_proto(text) == text, "a spec has changed; run `make protos`"
+    assert spec_to_proto.specs_proto(text) == text, "a spec has changed; run `make protos`"
 
 
 def test_the_python_code_is_that_of_the_protos(tmp_path):
@@ -50,7 +50,7 @@ def test_buf_finds_no_fault():
 
 def test_numbers_outlive_their_fields():
     earlier = "message Range {\n  optional double high = 1;\n  optional int64 low = 2;\n  reserved 3;\n}\n"
-    body = re.search(r"^message Range \{(.*?)\}", mirror.specs_proto(earlier), re.MULTILINE | re.DOTALL)[1]
+    body = re.search(r"^message Range \{(.*?)\}", spec_to_proto.specs_proto(earlier), re.MULTILINE | re.DOTALL)[1]
     assert re.findall(r"(\w+)(?: =)? (\d+);", body) == [
         ("low", "4"),
         ("high", "1"),

@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 import pytest
 
-from pitviper.api.order import Order
 from pitviper.cli.running import Runner
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.model import ONNX_FILE, SHIPPED_MODEL
+from pitviper.remote.protocol.request import Order
+from pitviper.remote.worker.planning import fetch_inputs, job_of
 from pitviper.specs.backgrounds import PhotoBackgroundsSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.render import RenderSpec
@@ -20,7 +21,6 @@ from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.render import render_job
 from pitviper.steps.run import experiment_of
-from pitviper.worker.planning import fetch_inputs, job_of
 from tests.api.helpers import yolo_folder
 
 

@@ -56,7 +56,7 @@ def files_in(folder):
 
 
 def cached_model(name):
-    program = f"from pitviper.hub import cached_model; print(cached_model({name!r}, lambda line: None))"
+    program = f"from pitviper.model.hub import cached_model; print(cached_model({name!r}, lambda line: None))"
     return Path(
         subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.strip()
     )

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from pitviper.errors import InputError
-from pitviper.photos import Originals, decode_photo
+from pitviper.imaging.photos import Originals, decode_photo
 from pitviper_bggen.thermalise import sky_share, thermal_look
 from tests.bggen.helpers import jpeg, landscape
 

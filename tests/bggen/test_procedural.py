@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pitviper.backgrounds import SKY_CODE, range_code
+from pitviper.imaging.range_codes import SKY_CODE, range_code
 from pitviper_bggen.procedural import make_background
 from pitviper_bggen.procedural.canvas import Canvas, Sprite, Surface
 from pitviper_bggen.procedural.noise import plane_noise

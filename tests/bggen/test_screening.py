@@ -3,7 +3,7 @@ import matplotlib
 import numpy as np
 import pytest
 
-from pitviper.photos import decode_photo
+from pitviper.imaging.photos import decode_photo
 from pitviper_bggen.flux import false_colour
 from pitviper_bggen.flux.false_colour import palette_rgb, read_false_colour
 from pitviper_bggen.screening import CLOSE_UP, FLYING, PEOPLE, Seen, fault_in_scene, fault_in_words

@@ -3,7 +3,7 @@
 import time
 from contextlib import contextmanager
 
-from pitviper.jobs.scheduling import Launch
+from pitviper.remote.schedulers.base import Launch
 from pitviper.store.s3 import S3Settings, S3Store
 from tests.cluster.chart import CHART
 from tests.cluster.container import values_of

@@ -12,11 +12,12 @@ import httpx
 import pytest
 
 from pitviper import Client, __version__
-from pitviper.cluster import scheduler_from_environment
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import LocalLauncher, submit
-from pitviper.jobs.scheduling import Launch
 from pitviper.model import SHIPPED_MODEL, load_model
+from pitviper.registry.version import version_of
+from pitviper.remote.schedulers.base import Launch
+from pitviper.remote.schedulers.kubernetes import scheduler_from_environment
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.backgrounds import BackgroundsSpec, FluxBackgroundsSpec
 from pitviper.specs.export import ExportSpec
@@ -25,7 +26,6 @@ from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.render import render_job
-from pitviper.versions import version_of
 from tests.cluster.chart import CPU, EVERYTHING, ROOT, template
 from tests.cluster.control_plane import make_certificate
 from tests.cluster.release import installed, launch_of

@@ -3,10 +3,10 @@
 import pytest
 from kubernetes import client
 
-from pitviper.cluster import KubernetesScheduler, scheduler_from_environment
-from pitviper.cluster.diagnosis import why_failed, why_waiting
-from pitviper.cluster.manifests import job_name, worker_kind
 from pitviper.errors import InputError, UnavailableError
+from pitviper.remote.schedulers.kubernetes import KubernetesScheduler, scheduler_from_environment
+from pitviper.remote.schedulers.kubernetes.diagnosis import why_failed, why_waiting
+from pitviper.remote.schedulers.kubernetes.manifests import job_name, worker_kind
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.specs.backgrounds import BackgroundsSpec, FluxBackgroundsSpec, PhotosSpec
 from pitviper.specs.evaluate import EvaluateSpec

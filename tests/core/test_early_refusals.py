@@ -4,11 +4,11 @@ import pytest
 
 from pitviper.cli import render as commands
 from pitviper.data import open_dataset
-from pitviper.data.copying import store_subset
 from pitviper.errors import InputError
 from pitviper.runner import JobRunner
 from pitviper.specs.analyze import SelectSpec
 from pitviper.steps.calibrate import profile_header
+from pitviper.steps.import_data import store_subset
 from tests.api.helpers import yolo_folder
 from tests.core.helpers import contents
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pitviper.errors import InputError, explain
+from pitviper.errors import InputError, as_user_error
 
 
 @pytest.mark.parametrize(
@@ -10,7 +10,7 @@ from pitviper.errors import InputError, explain
 )
 def test_no_message_shows_a_password_in_an_address(address):
     for place in (address, Path(address), Path(address).absolute()):
-        for error in (InputError(f"{place}: wrong"), explain(FileNotFoundError(2, "No such file", str(place)))):
+        for error in (InputError(f"{place}: wrong"), as_user_error(FileNotFoundError(2, "No such file", str(place)))):
             assert "Xy" not in str(error)
             assert "...@camera" in str(error)
 

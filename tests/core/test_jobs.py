@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from pitviper.errors import InputError, MissingExtraError
-from pitviper.jobs import InProcessLauncher, Input, Silent, submit
+from pitviper.jobs import InProcessLauncher, Input, submit
 from pitviper.jobs.submit import submit_together
-from pitviper.manifest import is_output, read_manifest
+from pitviper.progress import Silent
+from pitviper.store.manifest import is_output, read_manifest
 from tests.core.helpers import contents
 from tests.core.toy.pitviper_toy import STEP, ToySpec, toy_job
 

@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pitviper import cpu
 from pitviper.errors import InputError, PitviperError
-from pitviper.jobs import InProcessLauncher, LocalLauncher, launchers, submit
-from pitviper.manifest import read_manifest
+from pitviper.jobs import InProcessLauncher, LocalLauncher, submit
+from pitviper.store.manifest import read_manifest
 from tests.core.helpers import contents, has_ended
 from tests.core.toy.pitviper_toy import STEP, ToySpec, toy_job
 from tests.programs import wait_for
@@ -148,6 +149,6 @@ def test_a_service_s_own_interpreter_must_exist_and_match(tmp_path, control, mon
 @pytest.mark.parametrize(("quota", "cores"), [("max 100000", 64), ("150000 100000", 2), ("9900000 100000", 64)])
 def test_a_container_s_quota_limits_the_workers(tmp_path, monkeypatch, quota, cores):
     (tmp_path / "cpu.max").write_text(quota)
-    monkeypatch.setattr(launchers, "CPU_QUOTA_FILE", tmp_path / "cpu.max")
+    monkeypatch.setattr(cpu, "CPU_QUOTA_FILE", tmp_path / "cpu.max")
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64))
     assert LocalLauncher().workers == cores

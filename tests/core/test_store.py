@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from pitviper.errors import InputError, explain
-from pitviper.manifest import digest_of, read_manifest
+from pitviper.errors import InputError, as_user_error
 from pitviper.store import FolderStore
+from pitviper.store.manifest import digest_of, read_manifest
 from tests.core.helpers import contents
 
 WHOLE = {"format": "pitviper", "format_version": 1, "kind": "dataset", "files": {"a.tar": {"bytes": 3}}}
@@ -23,7 +23,7 @@ def test_a_file_is_whole_or_unchanged(tmp_path):
 
     with pytest.raises(OSError, match="No space") as raised:
         fail_midway()
-    assert str(explain(raised.value)).startswith(f"{tmp_path / 'deep/a'}: No space")
+    assert str(as_user_error(raised.value)).startswith(f"{tmp_path / 'deep/a'}: No space")
     assert contents(tmp_path) == {"deep/a": b"old"}
 
 
@@ -77,4 +77,4 @@ def test_only_a_whole_output_is_read(tmp_path, text, message):
     ],
 )
 def test_exit_codes(error, code):
-    assert getattr(explain(error), "exit_code", None) == code
+    assert getattr(as_user_error(error), "exit_code", None) == code

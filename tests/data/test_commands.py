@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from pycocotools.coco import COCO
 
-from pitviper.data import copying, exporting
+from pitviper.data.checks.stats import dataset_stats
 from pitviper.data.classes import require_drones, usual_name
-from pitviper.data.copying import store_splits, store_subset
-from pitviper.data.exporting import export_dataset
-from pitviper.data.stats import dataset_stats
 from pitviper.errors import InputError
-from pitviper.jobs import Silent
-from pitviper.specs.data import ExportSpec
+from pitviper.progress import Silent
+from pitviper.specs.data import DatasetExportSpec
+from pitviper.steps import export_data, import_data
+from pitviper.steps.export_data import export_dataset
+from pitviper.steps.import_data import store_splits, store_subset
 from tests.core.helpers import contents
 from tests.data.helpers import (
     HEIGHT,
@@ -95,8 +95,8 @@ def test_reading_options_on_a_stored_dataset(tmp_path, source):
 
 @pytest.mark.parametrize("command", ["import", "export"])
 def test_interrupted_copy_is_unfinished_and_resumes(tmp_path, source, monkeypatch, command):
-    monkeypatch.setattr(copying, "FRAMES_PER_SHARD", 2)
-    monkeypatch.setattr(exporting, "_FRAMES_PER_SHARD", 2)
+    monkeypatch.setattr(import_data, "FRAMES_PER_SHARD", 2)
+    monkeypatch.setattr(export_data, "_FRAMES_PER_SHARD", 2)
     dataset, out, asked = read(source), source / "copy", []
     pixels = dataset.pixels
 
@@ -107,7 +107,9 @@ def test_interrupted_copy_is_unfinished_and_resumes(tmp_path, source, monkeypatc
         return pixels(index)
 
     def copy():
-        store_subset(dataset, range(4), out) if command == "import" else export_dataset(dataset, ExportSpec(), out)
+        store_subset(dataset, range(4), out) if command == "import" else export_dataset(
+            dataset, DatasetExportSpec(), out
+        )
 
     monkeypatch.setattr(dataset, "pixels", failing_once)
     with pytest.raises(KeyboardInterrupt):
@@ -141,7 +143,7 @@ def test_every_box_is_kept_or_counted_and_survives_a_round_trip(frames, layout):
         kept = np.concatenate([each.boxes_xyxy for each in dataset.samples])
         assert len(kept) + noted(dataset, "dropped") == sum(map(len, frames))
         assert ((kept[:, :2] >= 0) & (kept[:, 2:] > kept[:, :2]) & (kept[:, 2:] <= (WIDTH, HEIGHT))).all()
-        export_dataset(dataset, ExportSpec(format=layout), Path(folder, "b"))
+        export_dataset(dataset, DatasetExportSpec(format=layout), Path(folder, "b"))
         again = read(Path(folder, "b"))
         assert [each.labels for each in again.samples] == [each.labels for each in dataset.samples]
         np.testing.assert_allclose(np.concatenate([each.boxes_xyxy for each in again.samples]), kept, atol=1e-5)
@@ -153,7 +155,7 @@ def test_export_makes_names_safe_and_distinct(tmp_path, source, layout):
     dataset = read(source)
     for sample, name in zip(dataset.samples, ["../../x.png", "a/b.png", "A_B.jpg", "classes.png"], strict=True):
         object.__setattr__(sample, "name", name)
-    export_dataset(dataset, ExportSpec(format=layout), tmp_path / "out")
+    export_dataset(dataset, DatasetExportSpec(format=layout), tmp_path / "out")
     assert len(list((tmp_path / "out/images").iterdir())) == 4
     assert sorted(boxes_of(read(tmp_path / "out"))) == sorted(shot.boxes for shot in shots())
 
@@ -229,7 +231,7 @@ def test_split_command(cli, tmp_path):
 
 @pytest.mark.parametrize(("layout", "labels"), [("coco", "annotations.json"), ("yolo", "labels/*.txt")])
 def test_an_export_keeps_corrected_labels_and_its_own_input(tmp_path, source, layout, labels):
-    spec, out = ExportSpec(format=layout), tmp_path / "to-review"
+    spec, out = DatasetExportSpec(format=layout), tmp_path / "to-review"
     export_dataset(read(source), spec, out)
     corrected = max(out.glob(labels), key=lambda path: path.stat().st_size)
     corrected.write_text(corrected.read_text().replace("1", "2", 1))
@@ -237,7 +239,7 @@ def test_an_export_keeps_corrected_labels_and_its_own_input(tmp_path, source, la
     with pytest.raises(InputError, match=corrected.name):
         export_dataset(read(source), spec, out)
     with pytest.raises(InputError, match="its own input"):
-        export_dataset(read(out / "images"), ExportSpec(format="yolo"), out, overwrite=True)
+        export_dataset(read(out / "images"), DatasetExportSpec(format="yolo"), out, overwrite=True)
     assert contents(out) == before
 
 

@@ -5,16 +5,16 @@ import shutil
 import pytest
 import yaml
 
+from pitviper.data.checks.fingerprints import TrainedOn, fingerprint
 from pitviper.data.classes import require_drones
-from pitviper.data.copying import store_subset
-from pitviper.data.exporting import export_dataset
-from pitviper.data.fingerprints import TrainedOn, fingerprint
 from pitviper.data.review import model_labelled
 from pitviper.errors import InputError
 from pitviper.runtime import Detector
-from pitviper.specs.data import ExportSpec
+from pitviper.specs.data import DatasetExportSpec
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.steps.evaluate import evaluate
+from pitviper.steps.export_data import export_dataset
+from pitviper.steps.import_data import store_subset
 from tests.data.helpers import (
     boxes_of,
     coco_document,
@@ -53,7 +53,7 @@ def test_the_mark_follows_every_copy_until_one_is_made_as_reviewed(footage, tmp_
     store_subset(read(footage), [1, 2], tmp_path / "stored")
     assert_needs_review(tmp_path / "stored")
     for layout in ("coco", "yolo"):
-        export_dataset(read(tmp_path / "stored"), ExportSpec(format=layout), tmp_path / layout)
+        export_dataset(read(tmp_path / "stored"), DatasetExportSpec(format=layout), tmp_path / layout)
         assert_needs_review(tmp_path / layout)
         assert len(model_labelled(read(tmp_path / layout).samples)) == 2
         store_subset(read(tmp_path / layout, reviewed=True), [0, 1], tmp_path / f"{layout}-reviewed")
@@ -110,13 +110,13 @@ def test_a_video_without_a_table_is_read_only_as_the_user_says(footage):
 
 @pytest.mark.parametrize("layout", ["coco", "yolo"])
 def test_exported_footage_does_not_come_back_as_negatives(footage, tmp_path, layout):
-    export_dataset(read(footage), ExportSpec(format=layout), tmp_path / "out")
+    export_dataset(read(footage), DatasetExportSpec(format=layout), tmp_path / "out")
     assert not read(tmp_path / "out").labelled
     assert read(tmp_path / "out", unlabelled="empty").labelled
 
 
 def test_a_yolo_export_does_not_validate_on_its_training_images(tmp_path):
-    export_dataset(read(write_coco(tmp_path / "set", shots())), ExportSpec(format="yolo"), tmp_path / "out")
+    export_dataset(read(write_coco(tmp_path / "set", shots())), DatasetExportSpec(format="yolo"), tmp_path / "out")
     assert yaml.safe_load((tmp_path / "out/data.yaml").read_text()) == {
         "train": "images",
         "nc": 2,

@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from pitviper.data.leaks import refuse_leaks
+from pitviper.data.checks.leaks import refuse_leaks
+from pitviper.data.checks.splitting import spaced_frames, split_by_sequence, split_by_site
 from pitviper.data.names import sequence_and_frame, untagged
-from pitviper.data.splitting import spaced_frames, split_by_sequence, split_by_site
 from pitviper.errors import InputError
 from pitviper.specs.data import SamplingSpec
 from tests.data.helpers import Shot, boxes_of, read, scene, write_coco

@@ -4,7 +4,7 @@ import globox
 import numpy as np
 import pytest
 
-from pitviper.data.stats import dataset_stats
+from pitviper.data.checks.stats import dataset_stats
 from pitviper.detections import Detections
 from pitviper.scoring.figures import score
 from tests.data.helpers import put, read

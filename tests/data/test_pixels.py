@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageOps
 
-from pitviper.data.images import decode_image
+from pitviper.data.media.images import decode_image
 from pitviper.data.sources import read_source
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pitviper.data import github, halmstad
-from pitviper.data.halmstad import COMMIT, REPOSITORY, clip_sites, pull_halmstad
 from pitviper.errors import InputError, PitviperError
-from pitviper.jobs import Silent
+from pitviper.progress import Silent
+from pitviper.steps import github, halmstad
+from pitviper.steps.halmstad import COMMIT, REPOSITORY, clip_sites, pull_halmstad
 from tests.data.helpers import put, read
 
 LISTING = f"/repos/{REPOSITORY}/git/trees/{COMMIT}?recursive=1"

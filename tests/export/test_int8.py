@@ -8,10 +8,10 @@ import pytest
 from pitviper.errors import InputError
 from pitviper.model import ONNX_FILE, SHIPPED_MODEL, read_model_file
 from pitviper.registry import Registry
+from pitviper.registry.version import version_of
 from pitviper.runtime import as_batch, open_session
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
-from pitviper.versions import version_of
 from pitviper_trainer.export import int8
 from pitviper_trainer.export.drawn import drawn_frame
 from tests.api.helpers import TOKEN, api_process

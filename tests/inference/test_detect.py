@@ -13,15 +13,15 @@ import pytest
 from pitviper.data import open_dataset
 from pitviper.data.findings import Findings
 from pitviper.errors import InputError
+from pitviper.imaging.drawing import DETECTION_BGR
 from pitviper.model import SHIPPED_MODEL
-from pitviper.pictures import DETECTION_BGR
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import TrackSpec
-from pitviper_inference.annotating import annotate
-from pitviper_inference.detecting import detect_sources
-from pitviper_inference.outputs import detect_outputs
+from pitviper_inference.detect.annotating import annotate
+from pitviper_inference.detect.detecting import detect_sources
+from pitviper_inference.detect.outputs import detect_outputs
 from tests.core.helpers import contents
 from tests.run.helpers import clip, write_coco
 

@@ -10,8 +10,8 @@ from pitviper.experiment.driver import run_experiment
 from pitviper.experiment.folder import RunFolder
 from pitviper.experiment.inputs import Remarks, open_real_data
 from pitviper.experiment.verdict import compare, verdict
-from pitviper.jobs import Silent
 from pitviper.model import SHIPPED_MODEL, load_model
+from pitviper.progress import Silent
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.profile import BoxStyle
 from pitviper.specs.train import Network

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from pitviper.data import open_dataset
-from pitviper.data.copying import store_subset
 from pitviper.errors import InputError
 from pitviper.scoring.coco_results import read_results
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import ResultsOptions
+from pitviper.steps.import_data import store_subset
 
 NAMES = ("pier_b.png", "pier_a.png", "pier_c.png")
 IDS = (30, 7, 12)

@@ -15,7 +15,7 @@ from pitviper.experiment.plan import plan_of
 from pitviper.experiment.study.cells import cells_of
 from pitviper.experiment.study.results import Run, comparisons_of, correlations_of
 from pitviper.experiment.study.statistics import correlation_of, mean_of
-from pitviper.jobs import Silent
+from pitviper.progress import Silent
 from pitviper.specs.experiment import PROTOCOLS, ExperimentSpec
 from tests.run.helpers import clip, write_coco
 

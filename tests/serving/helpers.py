@@ -20,13 +20,13 @@ import onnx
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from pitviper.drift import pixel_profile
 from pitviper.jobs import InProcessLauncher, Job, Step, submit
 from pitviper.model import ONNX_FILE, ModelCard, ModelInput
+from pitviper.model.drift import pixel_profile
 from pitviper.specs.train import TrainSpec
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1.inference_pb2_grpc import InferenceServiceStub
-from pitviper_inference.video import VideoWriter
+from pitviper_inference.detect.video import VideoWriter
 from tests.programs import wait_for
 
 #: Puts a box of side 2 * REACH on the brightest pixel, scored by its grey level. The other 99 rows are padding.

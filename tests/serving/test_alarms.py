@@ -9,13 +9,13 @@ import pytest
 
 from pitviper.data import Sample, open_dataset
 from pitviper.errors import InputError
+from pitviper.registry.version import version_of
 from pitviper.specs.serve import AlarmSpec
 from pitviper.store.fetching import local_copy
-from pitviper.versions import version_of
-from pitviper_inference.serving import alarms
-from pitviper_inference.serving.alarm_store import AlarmFrame, eviction_order
-from pitviper_inference.serving.alarms import AlarmKeeper
-from pitviper_inference.serving.metrics import Metrics
+from pitviper_inference.serving.alarms import recorder
+from pitviper_inference.serving.alarms.recorder import AlarmKeeper
+from pitviper_inference.serving.alarms.store import AlarmFrame, eviction_order
+from pitviper_inference.serving.monitoring.metrics import Metrics
 from tests.minio_server import MinioServer
 from tests.programs import wait_for
 from tests.serving.helpers import PATIENT, flight, png, serving, sky
@@ -89,7 +89,7 @@ def sites(location):
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(alarms, "_RETRY_S", 0.05)
+    monkeypatch.setattr(recorder, "_RETRY_S", 0.05)
 
 
 @contextmanager
@@ -151,7 +151,7 @@ def test_a_job_cannot_replace_a_live_store(cli, tmp_path):
 
 
 def test_a_bucket_has_one_writer_and_frames_wait_within_a_bound_while_it_is_down(tmp_path, monkeypatch):
-    monkeypatch.setattr(alarms, "_MAX_WAITING_FRAMES", 5)
+    monkeypatch.setattr(recorder, "_MAX_WAITING_FRAMES", 5)
     with MinioServer(tmp_path / "minio") as minio:
         for name, value in {**minio.environment, "PITVIPER_CACHE": str(tmp_path / "cache")}.items():
             monkeypatch.setenv(name, value)

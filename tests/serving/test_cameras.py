@@ -14,8 +14,8 @@ from pitviper.errors import InputError, UnavailableError
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.serve import CameraSpec, ServeSpec
 from pitviper.v1 import inference_pb2 as pb
-from pitviper_inference.serving import capture
-from pitviper_inference.serving.cameras import check_cameras
+from pitviper_inference.serving.sources import capture
+from pitviper_inference.serving.sources.cameras import check_cameras
 from tests.programs import wait_for
 from tests.serving.helpers import flight, serving, write_video
 from tests.serving.rtsp import PASSWORD, RtspServer

@@ -14,8 +14,8 @@ import httpx
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from pitviper.api.local import LocalScheduler
-from pitviper.api.server import ApiServer
+from pitviper.remote.schedulers.local import LocalScheduler
+from pitviper.remote.server.server import ApiServer
 from pitviper.rpc import connections
 from pitviper.rpc.channels import credentials, open_channel
 from pitviper.rpc.connections import Peer, _surplus

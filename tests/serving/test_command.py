@@ -11,10 +11,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pitviper.errors import InputError
 from pitviper.model import SHIPPED_MODEL
+from pitviper.registry.version import version_of
 from pitviper.specs.serve import ServeSpec
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1.inference_pb2_grpc import InferenceServiceStub
-from pitviper.versions import version_of
 from pitviper_inference.serving.server import serve
 from tests.programs import wait_for
 from tests.serving.helpers import PATIENT, flight, make_model, png, raw, serving, sky

@@ -5,7 +5,7 @@ import cv2
 import pytest
 
 from pitviper.data import open_dataset
-from pitviper.drift import Spread, drift, frame_statistics, pixel_profile, typical
+from pitviper.model.drift import Spread, drift, frame_statistics, pixel_profile, typical
 from tests.serving.helpers import png, serving, sky
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from pitviper.registry.version import version_of
 from pitviper.v1 import inference_pb2 as pb
-from pitviper.versions import version_of
 from tests.programs import program, wait_for
 from tests.serving.helpers import flight, png, raw, serving, sky, write_video
 

@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 from pitviper.errors import UnavailableError
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.serve import CameraSpec
-from pitviper_inference.serving.capture import live_frames
-from pitviper_inference.serving.mjpeg import JpegSplitter
+from pitviper_inference.serving.sources.capture import live_frames
+from pitviper_inference.serving.sources.mjpeg import JpegSplitter
 from tests.programs import wait_for
 from tests.serving.helpers import flight, serving
 

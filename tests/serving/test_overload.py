@@ -16,18 +16,19 @@ import uvloop
 
 from pitviper.errors import UnavailableError
 from pitviper.specs.serve import ServeSpec
+from pitviper.tracking import TrackEvent
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1.inference_pb2_grpc import InferenceServiceStub
-from pitviper_inference.serving import acknowledging, http_server
-from pitviper_inference.serving.backends import InProcess
-from pitviper_inference.serving.events import EventLog
+from pitviper_inference.serving.alarms.events import EventLog
 from pitviper_inference.serving.failures import FellBehindError
-from pitviper_inference.serving.grpc_server import GrpcServer
-from pitviper_inference.serving.hosting import ModelHost
-from pitviper_inference.serving.http_server import start_http
-from pitviper_inference.serving.metrics import Metrics
+from pitviper_inference.serving.grpc import acknowledging
+from pitviper_inference.serving.grpc.server import GrpcServer
+from pitviper_inference.serving.http import server
+from pitviper_inference.serving.http.server import start_http
+from pitviper_inference.serving.models.backends import InProcess
+from pitviper_inference.serving.models.hosting import ModelHost
+from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.service import Service
-from pitviper_inference.tracking import TrackEvent
 from tests.serving.helpers import PATIENT, flight, png, raw, sky
 
 
@@ -151,7 +152,7 @@ async def test_each_frame_is_acknowledged_before_it_is_answered(model):
     if sys.platform != "linux":
         pytest.skip("TCP_QUICKACK is Linux's")
     told = []
-    with patch.object(acknowledging, "acknowledge", acknowledge), patch.object(http_server, "acknowledge", acknowledge):
+    with patch.object(acknowledging, "acknowledge", acknowledge), patch.object(server, "acknowledge", acknowledge):
         async with blocked(model) as it:
             stream = it.stub.DetectStream(pb.DetectStreamRequest(frame=raw(frame)) for frame in flight(2))
             answers = asyncio.gather(it.stub.Detect(pb.DetectRequest(frame=raw(sky()))), stream.read(), it.post())

@@ -9,12 +9,12 @@ import pytest
 
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job, Step
-from pitviper.jobs.worker import run_shard
+from pitviper.jobs.shard import run_shard
 from pitviper.model import SHIPPED_MODEL
 from pitviper.registry import Registry
+from pitviper.registry.version import TensorRtPlan, version_of
 from pitviper.specs.export import ExportSpec
 from pitviper.store import atomic_file
-from pitviper.versions import Engine, version_of
 from tests.programs import free_port, wait_for
 from tests.serving.helpers import BRIGHTEST, PATIENT, brightest, make_model, png, serving, sky, under_load
 
@@ -100,10 +100,10 @@ def test_an_engine_goes_to_triton_only_with_the_model_that_it_was_built_from(mod
     job = Job(ExportSpec(format="tensorrt"), tmp_path / "engine", (Input.of_model("model", model),))
     run_shard(Step(ExportSpec, work), job, 0, lambda units: None, print)
     with pytest.raises(InputError, match="another model"):
-        Engine.read(job.output, make_model(tmp_path / "other", brightest(3)))
+        TensorRtPlan.read(job.output, make_model(tmp_path / "other", brightest(3)))
 
     registry = Registry(tmp_path / "registry")
-    (version,) = registry.promote(model, Engine.read(job.output, model))
+    (version,) = registry.promote(model, TensorRtPlan.read(job.output, model))
     assert version.name.startswith(f"{version_of(model).name}-trt")
     config = (tmp_path / "registry/triton" / version.name / "config.pbtxt").read_text()
     assert config.startswith('backend: "tensorrt"\nmax_batch_size: 4\n')

@@ -17,10 +17,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from pitviper.data import open_dataset
 from pitviper.model import SHIPPED_MODEL, FrameSize
 from pitviper.registry import Registry
+from pitviper.registry.version import TensorRtPlan, version_of
 from pitviper.runtime import Detector
 from pitviper.store import FolderStore
 from pitviper.v1 import inference_pb2 as pb
-from pitviper.versions import Engine, version_of
 from tests.minio_server import MinioServer
 from tests.programs import wait_for
 from tests.serving.helpers import PATIENT, brightest, flight, make_model, png, raw, serving, sky, under_load
@@ -155,7 +155,7 @@ def test_models_change_without_a_dropped_request_and_one_that_triton_refuses_doe
         second = registry.promote(make_model(tmp_path / "new", brightest(3)))[0].name
         load.wait_for(second)
         # Only the card that serves can tell that an engine is broken.
-        registry.promote(model, Engine(b"no engine", FrameSize(width=160, height=120), 1))
+        registry.promote(model, TensorRtPlan(b"no engine", FrameSize(width=160, height=120), 1))
         wait_for(lambda: server.metric("model_outdated"), "the refusal")
         load.wait_for(second)
         registry.roll_back(tmp_path / "scratch", first)

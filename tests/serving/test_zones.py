@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pitviper.errors import InputError
 from pitviper.specs.serve import ServeSpec
 from pitviper.specs.tracking import Zones
-from pitviper_inference.serving.zones import ZoneBook, check_zone_keys
+from pitviper_inference.serving.pipeline.zones import ZoneStore, check_zone_keys
 
 ROAD = [[0, 0.8, 1, 1]]
 
@@ -27,19 +27,19 @@ def test_any_name_that_is_taken_comes_back_after_a_restart(tmp_path_factory, nam
     except InputError:
         assert name == "\ud800"
         return
-    ZoneBook(spec).replace("north", zones)
-    assert ZoneBook(spec).own("north") == zones
+    ZoneStore(spec).replace("north", zones)
+    assert ZoneStore(spec).own("north") == zones
 
 
 @pytest.mark.parametrize("cameras", [{}, {"cam1": "a.mp4"}])
 def test_a_clients_source_may_have_zones_beside_the_cameras(cameras):
     spec = ServeSpec(cameras=cameras, zones={"cam1": [], "cam2": ROAD, "*": ROAD})
     check_zone_keys(spec)
-    assert len(ZoneBook(spec).applying_to("cam2")) == 2
+    assert len(ZoneStore(spec).applying_to("cam2")) == 2
 
 
 def test_a_source_in_another_case_is_refused_or_logged_once(caplog):
-    book = ZoneBook(ServeSpec(cameras={"north": "a.mp4"}, zones={"Mast": ROAD}))
+    book = ZoneStore(ServeSpec(cameras={"north": "a.mp4"}, zones={"Mast": ROAD}))
     with pytest.raises(InputError, match="did you mean north"):
         book.replace("North", ())
     with caplog.at_level(logging.WARNING):

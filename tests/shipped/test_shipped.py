@@ -13,7 +13,6 @@ import pytest
 from pitviper.cli import flags
 from pitviper.errors import InputError
 from pitviper.jobs import InProcessLauncher, Job, Step, submit
-from pitviper.manifest import output_digest, read_manifest
 from pitviper.model import (
     CARD_FILE,
     ONNX_FILE,
@@ -24,8 +23,9 @@ from pitviper.model import (
     read_model_file,
 )
 from pitviper.registry import Registry
+from pitviper.registry.version import version_of
 from pitviper.specs.train import TrainSpec
-from pitviper.versions import version_of
+from pitviper.store.manifest import output_digest, read_manifest
 from tests.api.helpers import TOKEN, api_process, yolo_folder
 from tests.cluster.chart import ROOT
 from tests.export.helpers import make_model

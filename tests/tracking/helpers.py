@@ -5,7 +5,7 @@ import numpy as np
 
 from pitviper.boxes import around
 from pitviper.detections import Detections
-from pitviper_inference.tracking import Tracker
+from pitviper.tracking import Tracker
 
 SKY = np.full((256, 320), 60, np.uint8)
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pitviper_inference.tracking import Tracker
+from pitviper.tracking import Tracker
 from tests.tracking.helpers import SKY, events, follow, ids, panning, seen
 
 (LAND,) = panning([0])

@@ -11,8 +11,8 @@ from pitviper.boxes import as_boxes
 from pitviper.detections import Detections
 from pitviper.errors import InputError
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
-from pitviper_inference.tracking import Tracker, outside_zones
-from pitviper_inference.tracking.camera import background_shift, shrunk
+from pitviper.tracking import Tracker, outside_zones
+from pitviper.tracking.camera import background_shift, shrunk
 from tests.tracking.helpers import SKY, events, follow, ids, panning, seen
 
 

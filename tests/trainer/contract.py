@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from pitviper.manifest import file_digest, read_manifest
 from pitviper.model import ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, WEIGHTS_FILE, load_model
 from pitviper.runtime import open_session
+from pitviper.store.manifest import file_digest, read_manifest
 from tests.programs import program
 from tests.trainer.helpers import curve, scene, scenes, store_dataset
 from tests.trainer.inside import CLASSES, probe, settings

@@ -19,7 +19,7 @@ from pitviper.boxes import as_boxes
 from pitviper.data import Sample, open_dataset
 from pitviper.errors import PitviperError
 from pitviper.jobs import InProcessLauncher, submit
-from pitviper.jobs.progress import Silent
+from pitviper.progress import Silent
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job

@@ -15,11 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitviper.errors import InputError, PitviperError
-from pitviper.manifest import file_digest
 from pitviper.model import WEIGHTS_FILE, LossPoint
 from pitviper.specs.train import DEVICE_VARIABLE, TrainSpec
 from pitviper.steps.train import train_job
 from pitviper.store import FolderStore
+from pitviper.store.manifest import file_digest
 from pitviper_trainer.checkpoint import weights_bytes
 from pitviper_trainer.curves import Curves
 from pitviper_trainer.device import choose_devices

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import pytest
 
-from pitviper.data.fingerprints import TrainedOn, fingerprint, frames_trained_on
+from pitviper.data.checks.fingerprints import TrainedOn, fingerprint, frames_trained_on
 from pitviper.errors import InputError
 from pitviper.model import SHIPPED_MODEL, load_model
-from pitviper.promotion import Validation
 from pitviper.registry import Registry
+from pitviper.registry.promotion import Validation
 from tests.serving.helpers import BRIGHTEST, brightest, make_model
 from tests.trainer.helpers import scenes, store_dataset
 

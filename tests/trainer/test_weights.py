@@ -17,9 +17,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitviper import hub
 from pitviper.errors import InputError
-from pitviper.hub import MIRROR_VARIABLE, Download, downloaded
+from pitviper.model import hub
+from pitviper.model.hub import MIRROR_VARIABLE, Download, downloaded
 from pitviper_trainer.families.common.init_weights import initial_network
 from pitviper_trainer.families.common.safe_unpickle import read_tensors
 from tests.trainer.toy import CONFIG, TOY, toy_context, toy_network

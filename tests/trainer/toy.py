@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import torch
 
-from pitviper.hub import Download
+from pitviper.model.hub import Download
 from pitviper.specs.train import TrainSpec
 from pitviper_trainer.families.common.adapter import FamilyAdapter, Head
 from pitviper_trainer.families.common.data import NetworkConfig, batches

@@ -2,8 +2,8 @@
 
 from pitviper import pixel_stats
 from pitviper.data.stored import encode_png
-from pitviper.jobs import Step, Task
-from pitviper.jobs.worker import Summary
+from pitviper.jobs import ShardContext, Step
+from pitviper.jobs.shard import Summary
 from pitviper.report.analysis import analysis_section
 from pitviper.report.page import render_page
 from pitviper.specs.analyze import AnalyzeSpec
@@ -17,7 +17,7 @@ from pitviper_analyzer.pixel_summary import Entry, description, pixel_entries
 from pitviper_analyzer.views import CROP_PADDING
 
 
-def finish(task: Task[AnalyzeSpec], summaries: list[Summary]) -> Summary:
+def finish(task: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary:
     spec = task.spec
     everyone = gather(task)
     reference = everyone[0]
@@ -62,7 +62,7 @@ def finish(task: Task[AnalyzeSpec], summaries: list[Summary]) -> Summary:
     return analysis
 
 
-def _write_examples(task: Task[AnalyzeSpec], measured: Measured, gap: Entry, stem: str) -> list[Entry]:
+def _write_examples(task: ShardContext[AnalyzeSpec], measured: Measured, gap: Entry, stem: str) -> list[Entry]:
     examples = []
     for number, (place, value) in enumerate(at_quantiles(measured, gap["level"], gap["metric"], (0.25, 0.5, 0.75))):
         key = f"pictures/{stem}-{number}.png"

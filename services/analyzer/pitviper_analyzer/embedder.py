@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from pitviper.arrays import Floats, Frame
 from pitviper.errors import InputError
-from pitviper.jobs import Task
-from pitviper.jobs.progress import Advance
+from pitviper.jobs import ShardContext
+from pitviper.progress import Advance
 from pitviper.steps.embedding import EMBEDDER_FILES, embedder_digest
 from pitviper.store import FolderStore
 from pitviper_analyzer.cache import EmbeddingCache, cache_folder
@@ -36,7 +36,7 @@ class Embedder(ExitStack):
         self.callback(self._cache.evict)
 
     @classmethod
-    def of_task(cls, task: Task[Any]) -> "Embedder":
+    def of_task(cls, task: ShardContext[Any]) -> "Embedder":
         folders = task.job.all_inputs("embedder")
         return cls(folders[0].path if folders else hub_folder(task.spec.embedder, task.say))
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pitviper import pictures
 from pitviper.arrays import Array
 from pitviper.data import Dataset
+from pitviper.imaging import drawing
 from pitviper_analyzer.measuring import Measured, Place, places
 
 _FRAME_PX = 256
@@ -30,9 +30,9 @@ def example_picture(dataset: Dataset, place: Place) -> Array:
     """A small copy of the frame, or the box enlarged in its surroundings."""
     frame = dataset.frame(place.frame)
     if place.box_xyxy is None:
-        return cv2.cvtColor(pictures.to_picture(frame, _FRAME_PX / max(frame.shape)), cv2.COLOR_BGR2GRAY)
-    window, corner = pictures.window_around(frame, place.box_xyxy)
+        return cv2.cvtColor(drawing.to_picture(frame, _FRAME_PX / max(frame.shape)), cv2.COLOR_BGR2GRAY)
+    window, corner = drawing.window_around(frame, place.box_xyxy)
     zoom = _CROP_PX / len(window)
-    picture = pictures.to_picture(window, zoom)
-    pictures.draw_boxes(picture, (place.box_xyxy - corner)[None] * zoom, pictures.LABEL_BGR)
+    picture = drawing.to_picture(window, zoom)
+    drawing.draw_boxes(picture, (place.box_xyxy - corner)[None] * zoom, drawing.LABEL_BGR)
     return picture

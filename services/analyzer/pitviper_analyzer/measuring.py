@@ -13,9 +13,9 @@ from pitviper import pixel_stats
 from pitviper.arrays import Array, Floats, Frame
 from pitviper.data import DRONE, Dataset
 from pitviper.data.sensor import as_sensor_saw
-from pitviper.jobs import Task
-from pitviper.jobs.progress import Advance
-from pitviper.jobs.worker import Summary
+from pitviper.jobs import ShardContext
+from pitviper.jobs.shard import Summary
+from pitviper.progress import Advance
 from pitviper.rng import rng_for
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.steps.analyze import UNITS_PER_SHARD
@@ -67,7 +67,7 @@ def places(dataset: Dataset, level: str) -> list[Place]:
     return [Place(index, box) for index, sample in enumerate(dataset.samples) for box in sample.boxes_of(DRONE)]
 
 
-def measure_shard(task: Task[AnalyzeSpec]) -> Summary:
+def measure_shard(task: ShardContext[AnalyzeSpec]) -> Summary:
     # First of all, so that a wrong name is refused before any shard has left something to resume.
     with Embedder.of_task(task) if task.spec.features else nullcontext() as embedder:
         datasets = [as_sensor_saw(source.dataset()) for source in task.job.all_inputs("dataset")]
@@ -87,7 +87,7 @@ def measure_shard(task: Task[AnalyzeSpec]) -> Summary:
     return {"embedder_digest": embedder.digest if embedder else None}
 
 
-def gather(task: Task[AnalyzeSpec]) -> list[Measured]:
+def gather(task: ShardContext[AnalyzeSpec]) -> list[Measured]:
     """Every dataset's measurements from all shards, the reference first."""
     gathered = []
     for number, (name, source) in enumerate(zip(task.spec.names, task.job.all_inputs("dataset"), strict=True)):
@@ -118,7 +118,7 @@ def pixel_values(dataset: Dataset, indices: Sequence[int], advance: Advance) -> 
     return tables | {f"{level}_histogram": each for level, each in histograms.items()}
 
 
-def _embedding_samples(dataset: Dataset, task: Task[AnalyzeSpec]) -> dict[str, tuple[int, list[Place]]]:
+def _embedding_samples(dataset: Dataset, task: ShardContext[AnalyzeSpec]) -> dict[str, tuple[int, list[Place]]]:
     """For each set of features, the side of its views and this shard's places."""
     spec = task.spec
 
@@ -143,7 +143,7 @@ def _views(dataset: Dataset, chosen: list[Place], side_px: int) -> Iterator[Fram
         yield square_view(read(index), side_px) if box is None else crop_view(read(index), box, side_px)
 
 
-def shard_slice(indices: Sequence[int], task: Task[Any]) -> Sequence[int]:
+def shard_slice(indices: Sequence[int], task: ShardContext[Any]) -> Sequence[int]:
     """This shard's part: one unbroken run, since video is fastest to read in order."""
     start, stop = (len(indices) * shard // task.job.shards for shard in (task.shard, task.shard + 1))
     return indices[start:stop]

@@ -8,12 +8,12 @@ import numpy as np
 
 from pitviper.arrays import Floats
 from pitviper.data import Dataset
-from pitviper.data.exporting import frame_stem
 from pitviper.data.stored import dataset_fields, encode_png, shard_name, shard_writer
-from pitviper.jobs import Step, Task
-from pitviper.jobs.worker import Summary
+from pitviper.jobs import ShardContext, Step
+from pitviper.jobs.shard import Summary
 from pitviper.runtime import Detector
 from pitviper.specs.analyze import SelectSpec
+from pitviper.steps.export_data import frame_stem
 from pitviper.steps.select import pool_of
 from pitviper_analyzer.clustering import representatives
 from pitviper_analyzer.descriptor import balance, describe
@@ -23,7 +23,7 @@ from pitviper_analyzer.prelabels import Prelabelled, prelabel_files
 from pitviper_analyzer.views import square_view
 
 
-def describe_shard(task: Task[SelectSpec]) -> Summary:
+def describe_shard(task: ShardContext[SelectSpec]) -> Summary:
     # A damaged model is better refused now than after the slow part.
     _detector(task)
     dataset = task.job.input("dataset").dataset()
@@ -34,7 +34,7 @@ def describe_shard(task: Task[SelectSpec]) -> Summary:
     return {"names": [dataset.samples[index].name for index in indices]}
 
 
-def finish(task: Task[SelectSpec], summaries: list[Summary]) -> Summary:
+def finish(task: ShardContext[SelectSpec], summaries: list[Summary]) -> Summary:
     spec = task.spec
     dataset = task.job.input("dataset").dataset()
     features = np.concatenate([np.load(task.scratch.path(f"{shard}.npy")) for shard in range(task.job.shards)])
@@ -85,7 +85,7 @@ def file_names(frame_names: Sequence[str]) -> list[str]:
     return files
 
 
-def _features(task: Task[SelectSpec], dataset: Dataset, indices: Sequence[int]) -> Floats:
+def _features(task: ShardContext[SelectSpec], dataset: Dataset, indices: Sequence[int]) -> Floats:
     if (side_px := task.spec.frame_px) is not None:
         with Embedder.of_task(task) as embedder:
             return embedder.embed(
@@ -98,12 +98,12 @@ def _features(task: Task[SelectSpec], dataset: Dataset, indices: Sequence[int]) 
     return np.stack(rows)
 
 
-def _detector(task: Task[SelectSpec]) -> Detector | None:
+def _detector(task: ShardContext[SelectSpec]) -> Detector | None:
     # One thread gives the same boxes on any number of cores, and there are only the chosen frames to do.
     return next((Detector(each.path, threads=1) for each in task.job.all_inputs("model")), None)
 
 
-def _write_prelabels(task: Task[SelectSpec], detector: Detector, frames: Sequence[Prelabelled]) -> Summary:
+def _write_prelabels(task: ShardContext[SelectSpec], detector: Detector, frames: Sequence[Prelabelled]) -> Summary:
     card = detector.card
     model_name = f"{card.family}-{task.job.input('model').digest[:12]}"
     for name, content in prelabel_files(frames, card.classes, model_name).items():

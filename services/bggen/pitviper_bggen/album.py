@@ -4,15 +4,15 @@ from typing import Any
 
 from pitviper.arrays import Array
 from pitviper.errors import InputError
-from pitviper.jobs import Task
-from pitviper.photos import CREDITS_FILE, decode_photo
+from pitviper.imaging.photos import CREDITS_FILE, decode_photo
+from pitviper.jobs import ShardContext
 from pitviper.rng import rng_for
 from pitviper.store import FolderStore
 from pitviper_bggen.shards import LeftOut
 
 
 class Album:
-    def __init__(self, task: Task[Any]) -> None:
+    def __init__(self, task: ShardContext[Any]) -> None:
         self._folder = FolderStore(task.job.input("photo folder").path)
         names, duplicates = (
             sorted(each.path.relative_to(self._folder.root).as_posix() for each in task.job.all_inputs(role))

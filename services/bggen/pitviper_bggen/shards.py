@@ -8,8 +8,8 @@ from typing import Any
 from pitviper.arrays import Pixels
 from pitviper.data import Sample
 from pitviper.data.stored import dataset_fields, shard_name, shard_writer
-from pitviper.jobs import Task
-from pitviper.jobs.worker import Summary
+from pitviper.jobs import ShardContext
+from pitviper.jobs.shard import Summary
 from pitviper.steps.backgrounds import BACKGROUNDS_PER_SHARD
 
 
@@ -37,11 +37,11 @@ class LeftOut(defaultdict[str, list[str]]):
         }
 
 
-def indices_of(task: Task[Any]) -> range:
+def indices_of(task: ShardContext[Any]) -> range:
     return range(task.spec.count)[task.shard * BACKGROUNDS_PER_SHARD :][:BACKGROUNDS_PER_SHARD]
 
 
-def write_shard(task: Task[Any], backgrounds: Iterable[Background], left_out: LeftOut | None = None) -> Summary:
+def write_shard(task: ShardContext[Any], backgrounds: Iterable[Background], left_out: LeftOut | None = None) -> Summary:
     """`backgrounds` may end early, and may add to `left_out` as it goes."""
     with task.writer(shard_name(task.shard)) as file, shard_writer(file) as shard:
         for index, made in zip(indices_of(task), backgrounds, strict=False):
@@ -51,7 +51,7 @@ def write_shard(task: Task[Any], backgrounds: Iterable[Background], left_out: Le
     return {**shard.summary, "left_out": left_out or {}}
 
 
-def finish_backgrounds(task: Task[Any], summaries: list[Summary]) -> Summary:
+def finish_backgrounds(task: ShardContext[Any], summaries: list[Summary]) -> Summary:
     left_out = LeftOut()
     for summary in summaries:
         for reason, names in summary["left_out"].items():

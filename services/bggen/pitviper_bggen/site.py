@@ -17,8 +17,8 @@ from pitviper.data import Dataset, Sample
 from pitviper.data.sensor import as_sensor_saw
 from pitviper.data.stored import dataset_fields, shard_name, shard_writer
 from pitviper.errors import InputError
-from pitviper.jobs import Task
-from pitviper.jobs.worker import Summary
+from pitviper.jobs import ShardContext
+from pitviper.jobs.shard import Summary
 from pitviper.runtime import Detector
 from pitviper.specs.backgrounds import SiteBackgroundsSpec
 from pitviper.steps.backgrounds import BACKGROUNDS_PER_SHARD, needs_screening, site_candidates, spread
@@ -44,7 +44,7 @@ class Suspects(NamedTuple):
     is_clear: Array
 
 
-def screen_shard(task: Task[SiteBackgroundsSpec]) -> Summary:
+def screen_shard(task: ShardContext[SiteBackgroundsSpec]) -> Summary:
     """For each of this shard's frames: its index, its suspect boxes, and whether each reaches the threshold."""
     frames = as_sensor_saw(task.job.input("frames").dataset())
     detector = next((Detector(model.path, threads=1) for model in task.job.all_inputs("detector")), None)
@@ -60,7 +60,7 @@ def screen_shard(task: Task[SiteBackgroundsSpec]) -> Summary:
     return {"frames": rows}
 
 
-def finish_site(task: Task[SiteBackgroundsSpec], summaries: list[Summary]) -> Summary:
+def finish_site(task: ShardContext[SiteBackgroundsSpec], summaries: list[Summary]) -> Summary:
     frames = as_sensor_saw(task.job.input("frames").dataset())
     suspects = {
         index: Suspects(as_boxes(boxes), np.array(is_clear, bool))
@@ -145,7 +145,7 @@ def _spots_by_frame(frames: Dataset, suspects: Mapping[int, Suspects]) -> dict[i
 
 
 def _store(
-    task: Task[SiteBackgroundsSpec], frames: Dataset, chosen: Sequence[int], spots: Mapping[int, Boxes]
+    task: ShardContext[SiteBackgroundsSpec], frames: Dataset, chosen: Sequence[int], spots: Mapping[int, Boxes]
 ) -> list[Summary]:
     summaries = []
     for part, first in enumerate(range(0, len(chosen), BACKGROUNDS_PER_SHARD)):

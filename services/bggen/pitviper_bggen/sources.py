@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from pitviper.arrays import Array, Floats
-from pitviper.jobs import Task
-from pitviper.jobs.worker import Summary
+from pitviper.jobs import ShardContext
+from pitviper.jobs.shard import Summary
 from pitviper.rng import rng_for
 from pitviper.specs.backgrounds import BackgroundsSpec, PhotoBackgroundsSpec
 from pitviper_bggen.album import Album
@@ -19,12 +19,12 @@ from pitviper_bggen.thermalise import sky_share, thermal_look
 _PHOTO_PX = 1536
 
 
-def procedural_shard(task: Task[BackgroundsSpec]) -> Summary:
+def procedural_shard(task: ShardContext[BackgroundsSpec]) -> Summary:
     spec = task.spec
     return write_shard(task, (make_background(spec.seed, index, spec.width, spec.height) for index in indices_of(task)))
 
 
-def photo_shard(task: Task[PhotoBackgroundsSpec]) -> Summary:
+def photo_shard(task: ShardContext[PhotoBackgroundsSpec]) -> Summary:
     album, spec = Album(task), task.spec
 
     @lru_cache(maxsize=1)

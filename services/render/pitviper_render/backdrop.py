@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats
-from pitviper.backgrounds import SKY_CODE
 from pitviper.data.stored import StoredDataset
+from pitviper.imaging.range_codes import SKY_CODE
 from pitviper.specs.base import Range
 from pitviper.tonemap import tone_map
 from pitviper_render import draws

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from pitviper.data.stored import StoredDataset, dataset_fields, shard_name, shard_writer
-from pitviper.jobs import Step, Task
+from pitviper.jobs import ShardContext, Step
 from pitviper.specs.base import Range
 from pitviper.specs.render import RenderSpec
 from pitviper_render.blender.assets import load_airframe
@@ -14,7 +14,7 @@ from pitviper_render.production import Studio
 from pitviper_render.staging import Fleet
 
 
-def render_shard(task: Task[RenderSpec]) -> dict[str, Any]:
+def render_shard(task: ShardContext[RenderSpec]) -> dict[str, Any]:
     spec, assets = task.spec, task.spec.assets
     backgrounds = [StoredDataset(each.path) for each in task.job.all_inputs("backgrounds")]
     airframes = [
@@ -35,7 +35,7 @@ def render_shard(task: Task[RenderSpec]) -> dict[str, Any]:
     return {**shard.summary, "unseen_targets": unseen}
 
 
-def describe_dataset(task: Task[RenderSpec], summaries: list[dict[str, Any]]) -> dict[str, Any]:
+def describe_dataset(task: ShardContext[RenderSpec], summaries: list[dict[str, Any]]) -> dict[str, Any]:
     return {**dataset_fields(summaries), "unseen_targets": sum(each["unseen_targets"] for each in summaries)}
 
 

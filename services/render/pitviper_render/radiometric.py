@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Pixels
-from pitviper.backgrounds import RANGE_M_BY_CODE, SKY_CODE
+from pitviper.imaging.range_codes import RANGE_M_BY_CODE, SKY_CODE
 from pitviper.rng import rng_for
 from pitviper.specs.profile import Profile
 from pitviper.tonemap import tone_map

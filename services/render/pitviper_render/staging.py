@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pitviper.arrays import Floats
-from pitviper.backgrounds import SKY_CODE
 from pitviper.errors import InputError
+from pitviper.imaging.range_codes import SKY_CODE
 from pitviper.rng import rng_for
 from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile, TargetProfile

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pitviper.jobs.progress import Advance
 from pitviper.model import LossPoint, ModelInput
+from pitviper.progress import Advance
 from pitviper.specs.train import TrainSpec
 from pitviper.store import Store
 from pitviper_trainer.frames import FrameRef

@@ -4,15 +4,15 @@ from collections import Counter
 from importlib import import_module
 
 from pitviper.data import DRONE, Dataset
-from pitviper.data.fingerprints import TrainedOn, fingerprint
+from pitviper.data.checks.fingerprints import TrainedOn, fingerprint
 from pitviper.data.sensor import as_sensor_saw
-from pitviper.drift import pixel_profile
-from pitviper.jobs import Step, Task
-from pitviper.jobs.worker import Summary
-from pitviper.manifest import WORK_FOLDER
+from pitviper.jobs import ShardContext, Step
+from pitviper.jobs.shard import Summary
 from pitviper.model import ONNX_FILE, WEIGHTS_FILE, ModelCard, Stage, TrainingData, load_model
+from pitviper.model.drift import pixel_profile
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
+from pitviper.store.manifest import WORK_FOLDER
 from pitviper_trainer.curves import CURVES_FOLDER, Curves
 from pitviper_trainer.family import TrainContext, TrainFunction
 from pitviper_trainer.frames import MAX_HELD_OUT, split_frames, spread
@@ -22,7 +22,7 @@ from pitviper_trainer.threshold import default_threshold
 _LARGE_MODEL_PARAMETERS = 2_000_000
 
 
-def train_model(task: Task[TrainSpec]) -> Summary:
+def train_model(task: ShardContext[TrainSpec]) -> Summary:
     # The same worker exports, where PyTorch may be absent.
     import torch
 

@@ -24,7 +24,7 @@ from pitviper.cli import (
     train,
 )
 from pitviper.cli.output import printable
-from pitviper.errors import explain
+from pitviper.errors import as_user_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for module in (run, backgrounds, render, analyze, train, evaluate, export, detect, serve, data, models, api, jobs):
@@ -62,7 +62,7 @@ def main() -> NoReturn:
     try:
         app(prog_name="pitviper")
     except Exception as error:
-        if (known := explain(error)) is None:
+        if (known := as_user_error(error)) is None:
             raise
         print(f"error: {printable(str(known))}", file=sys.stderr)
         sys.exit(known.exit_code)

@@ -50,7 +50,7 @@ def api(
     as_json: Json = False,
 ) -> None:
     """Serve the background, render, analyzer and trainer services over gRPC."""
-    from pitviper.api.server import ApiServer
+    from pitviper.remote.server.server import ApiServer
     from pitviper.rpc.serving import Tls
 
     token, tls = token_from_environment(), Tls.given(tls_cert, tls_key)
@@ -74,13 +74,13 @@ def api(
 
 def _scheduler(launcher: str, workers: int | None) -> Any:
     if launcher == "local":
-        from pitviper.api.local import LocalScheduler
+        from pitviper.remote.schedulers.local import LocalScheduler
 
         return LocalScheduler(workers)
     if launcher != "kubernetes":
         raise InputError(f"--launcher: expected local or kubernetes (got {launcher!r})")
     if find_spec("kubernetes") is None:
         raise MissingExtraError("kubernetes", "cluster")
-    from pitviper.cluster import scheduler_from_environment
+    from pitviper.remote.schedulers.kubernetes import scheduler_from_environment
 
     return scheduler_from_environment()

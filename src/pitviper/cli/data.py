@@ -11,15 +11,15 @@ from pitviper.cli.flags import Json, Out, Overwrite, Seed
 from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import open_and_report, reads_data
 from pitviper.data import Dataset
+from pitviper.data.checks.preview import write_preview
+from pitviper.data.checks.splitting import spaced_frames, split_by_sequence, split_by_site
+from pitviper.data.checks.stats import SUSPECT_MEANINGS, dataset_stats
 from pitviper.data.classes import box_counts
-from pitviper.data.copying import store_splits, store_subset
-from pitviper.data.exporting import export_dataset
 from pitviper.data.notes import listed
-from pitviper.data.preview import write_preview
-from pitviper.data.splitting import spaced_frames, split_by_sequence, split_by_site
-from pitviper.data.stats import SUSPECT_MEANINGS, dataset_stats
 from pitviper.errors import InputError
-from pitviper.specs.data import ExportSpec, PreviewSpec, ReadOptions, SamplingSpec, SplitSpec
+from pitviper.specs.data import DatasetExportSpec, PreviewSpec, ReadOptions, SamplingSpec, SplitSpec
+from pitviper.steps.export_data import export_dataset
+from pitviper.steps.import_data import store_splits, store_subset
 from pitviper.store import FolderStore
 from pitviper.store.overlap import lies_in
 
@@ -97,7 +97,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write images and labels for other tools."""
-    spec = ExportSpec.from_flags(format=layout and layout.lower(), tone_map=tone_map)
+    spec = DatasetExportSpec.from_flags(format=layout and layout.lower(), tone_map=tone_map)
     manifest = export_dataset(open_and_report(location, reading), spec, out, TerminalProgress(), overwrite)
     result = {"out": str(out), **{key: manifest[key] for key in ("images", "empty_images", "boxes")}}
     show(result, as_json, _in_words(result))
@@ -134,7 +134,7 @@ def pull(
     as_json: Json = False,
 ) -> None:
     """Download a public dataset, check it, and build OUT/train and OUT/val."""
-    from pitviper.data.halmstad import COMMIT, CREDIT, pull_halmstad
+    from pitviper.steps.halmstad import COMMIT, CREDIT, pull_halmstad
 
     if name.lower() != "halmstad":
         raise InputError(f"{name}: not a dataset that Pitviper can download; it knows halmstad")

@@ -21,7 +21,7 @@ from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
 
 if TYPE_CHECKING:
-    from pitviper_inference.detecting import FrameResult
+    from pitviper_inference.detect.detecting import FrameResult
 
 app = typer.Typer()
 
@@ -70,8 +70,8 @@ def detect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each frame.")] = False,
 ) -> None:
     """Find drones in images and videos. Whatever cannot be read is named at the end, with exit code 2."""
-    from pitviper_inference.detecting import detect_sources
-    from pitviper_inference.outputs import detect_outputs
+    from pitviper_inference.detect.detecting import detect_sources
+    from pitviper_inference.detect.outputs import detect_outputs
 
     spec = DetectSpec.from_flags(
         min_score=min_score,

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pitviper.api.status import STATES, Status
 from pitviper.cli.flags import Json, Out, Overwrite
 from pitviper.cli.output import TerminalProgress, printable, show, table
 from pitviper.cli.reading import reads_data
 from pitviper.errors import ConflictError, InputError, NotFoundError
-from pitviper.manifest import is_output
 from pitviper.model import resolve_model
+from pitviper.remote.protocol.status import STATES, Status
 from pitviper.rpc.access import DEFAULT_SERVER, SERVER_VARIABLE
 from pitviper.specs.data import ReadOptions
+from pitviper.store.manifest import is_output
 
 if TYPE_CHECKING:
-    from pitviper.client import Client
+    from pitviper.remote.client import Client
 
 app = typer.Typer(name="jobs", help="List, watch and cancel a server's jobs; move their files.", no_args_is_help=True)
 
@@ -121,7 +121,7 @@ def upload(
 
 
 def _client(server: str) -> "Client":
-    from pitviper.client import Client
+    from pitviper.remote.client import Client
 
     return Client(server, progress=TerminalProgress())
 

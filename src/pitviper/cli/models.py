@@ -10,14 +10,14 @@ from pitviper.cli import flags
 from pitviper.cli.output import TerminalProgress, show
 from pitviper.cli.reading import open_and_report, reads_data
 from pitviper.errors import InputError
-from pitviper.hub import model_files, pull_model
 from pitviper.model import SHIPPED, SHIPPED_MODEL, model_folder
-from pitviper.promotion import MAX_LOSS, Validation
+from pitviper.model.hub import model_files, pull_model
 from pitviper.registry import Registry
+from pitviper.registry.promotion import MAX_LOSS, Validation
+from pitviper.registry.version import TensorRtPlan, Version
 from pitviper.specs.backgrounds import FLORENCE, FLUX
 from pitviper.specs.data import ReadOptions
 from pitviper.store.fetching import local_copy
-from pitviper.versions import Engine, Version
 
 app = typer.Typer(name="models", help="Fetch pretrained models, and choose the one to serve.", no_args_is_help=True)
 
@@ -72,7 +72,7 @@ def promote(
 ) -> None:
     """Check a model, and have every service that follows the registry take it up."""
     models, folder = _open(registry), model_folder(model)
-    plan = Engine.read(local_copy(engine), folder) if engine else None
+    plan = TensorRtPlan.read(local_copy(engine), folder) if engine else None
     validation = Validation(open_and_report(local_copy(data), reading), max_loss) if data else None
     _show_versions(models, models.promote(folder, plan, validation, TerminalProgress()), as_json)
 

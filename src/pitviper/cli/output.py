@@ -13,7 +13,7 @@ from rich import progress as bars
 from rich.console import Console, RenderableType
 from rich.table import Table
 
-from pitviper.jobs.progress import Advance
+from pitviper.progress import Advance
 
 # Markup and emoji codes are off, since file and class names pass through here.
 stdout = Console(markup=False, emoji=False, highlight=False)

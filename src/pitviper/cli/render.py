@@ -15,7 +15,6 @@ from pitviper.data import open_dataset
 from pitviper.data.classes import require_drones
 from pitviper.errors import InputError
 from pitviper.jobs import submit
-from pitviper.manifest import digest_of, is_output
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import read_yaml
 from pitviper.specs.data import ReadOptions
@@ -26,6 +25,7 @@ from pitviper.steps.calibrate import BACKGROUNDS_NEEDED, PICTURE_FILE, PROFILE_F
 from pitviper.steps.render import backgrounds_for, render_job
 from pitviper.store import FolderStore, atomic_file, cache_folder, is_remote
 from pitviper.store.fetching import local_copy
+from pitviper.store.manifest import digest_of, is_output
 from pitviper.store.overlap import lies_in
 
 app = typer.Typer()

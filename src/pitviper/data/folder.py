@@ -12,17 +12,17 @@ from pitviper.boxes import as_boxes
 from pitviper.data import limits
 from pitviper.data.classes import rename_classes
 from pitviper.data.dataset import Dataset, Sample
-from pitviper.data.images import decode_image
 from pitviper.data.layouts.base import LARGEST_FRACTION, Entry, Part, Reader
+from pitviper.data.media.images import decode_image
+from pitviper.data.media.video import VideoCursor
 from pitviper.data.names import SEQUENCE_INFERRED, sequence_and_frame, short_name, untagged
 from pitviper.data.notes import Notes
 from pitviper.data.omissions import count_unread, settle_unlabelled
 from pitviper.data.stored import sample_to_json
 from pitviper.data.tree import natural_key, without_suffix
-from pitviper.data.video import VideoCursor
 from pitviper.errors import InputError
-from pitviper.manifest import digest_of
 from pitviper.specs.data import ReadOptions
+from pitviper.store.manifest import digest_of
 
 #: Layouts that store fractions of the frame overshoot its edge by rounding. So little is neither a clipping nor a box.
 _ROUNDING_PX = 0.02

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pitviper.data.layouts.base import Entry, Part, Reader
 from pitviper.data.names import same_split, split_of
 from pitviper.data.unread import unread_files
-from pitviper.specs.data import ExportSpec
+from pitviper.specs.data import DatasetExportSpec
 
 _NOT_THE_LABELS = "not labels in a known layout for these frames, or a second set of them"
 
@@ -53,7 +53,7 @@ def count_unread(reader: Reader, parts: Sequence[Part]) -> None:
             if name not in reader.known and is_chosen(name):
                 reader.notes.name(f"{kind} left out, as the labels are of other files", name)
     for unread in unread_files(reader.tree):
-        is_known = unread.name in reader.known or unread.name == ExportSpec.manifest
+        is_known = unread.name in reader.known or unread.name == DatasetExportSpec.manifest
         if not is_known and (split_of(unread.name) is None or is_chosen(unread.name)):
             cause = _NOT_THE_LABELS if unread.may_be_labels else unread.cause
             reader.notes.name(f"files not read ({cause})", unread.name)

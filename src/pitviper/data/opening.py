@@ -16,9 +16,9 @@ from pitviper.data.stored import StoredDataset
 from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded, suffix_of
 from pitviper.data.unread import unread_files
 from pitviper.errors import InputError
-from pitviper.manifest import is_output
 from pitviper.specs.data import ReadOptions
 from pitviper.store.fetching import local_copy
+from pitviper.store.manifest import is_output
 
 _NO_SPLIT = "unsplit"
 

@@ -12,8 +12,8 @@ from typing import IO, Any
 
 from pitviper.data.notes import Notes
 from pitviper.errors import InputError
-from pitviper.manifest import file_digest, is_alarm_store
 from pitviper.store import FolderStore
+from pitviper.store.manifest import file_digest, is_alarm_store
 
 #: A dataset that can be hashed in a moment is checked on opening, so that those who read only its labels gain too.
 #: In a larger one each shard is checked before its first pixels are read, as a worker may need only a few.

@@ -12,15 +12,15 @@ from pitviper.arrays import Pixels
 from pitviper.data import limits
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.findings import Findings
-from pitviper.data.images import decode_image
+from pitviper.data.media.images import decode_image
+from pitviper.data.media.video import read_video
 from pitviper.data.names import SEQUENCE_INFERRED
 from pitviper.data.opening import open_dataset, tree_of
 from pitviper.data.tree import IMAGE_SUFFIXES, Tree
 from pitviper.data.unread import unread_files, why_unread
-from pitviper.data.video import read_video
-from pitviper.errors import InputError, explain
-from pitviper.manifest import is_output
+from pitviper.errors import InputError, as_user_error
 from pitviper.specs.data import ReadOptions
+from pitviper.store.manifest import is_output
 
 _LABEL_FILES = (".json", ".yaml", ".yml")
 #: A larger number in a file's name is a date or a time, and counts no frames.
@@ -115,7 +115,7 @@ def _failing_alone(where: str, findings: Findings) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        findings.fail(where, explain(error) or InputError(f"{where}: cannot be read ({error}); copy it again"))
+        findings.fail(where, as_user_error(error) or InputError(f"{where}: cannot be read ({error}); copy it again"))
 
 
 def _tree(path: Path, findings: Findings) -> Tree:

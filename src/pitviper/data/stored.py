@@ -19,12 +19,12 @@ from pitviper.boxes import as_boxes
 from pitviper.data import limits
 from pitviper.data.classes import rename_classes
 from pitviper.data.dataset import Dataset, Sample
-from pitviper.data.images import check_frame_size
+from pitviper.data.media.images import check_frame_size
 from pitviper.data.notes import Notes
 from pitviper.data.shards import Shard, open_shards
 from pitviper.errors import InputError
-from pitviper.manifest import digest_of, output_digest, read_manifest
-from pitviper.specs.data import CopySpec, ReadOptions
+from pitviper.specs.data import ImportSpec, ReadOptions
+from pitviper.store.manifest import digest_of, output_digest, read_manifest
 
 #: In the manifest of a copy that was made for a server: the digest of the user's own dataset, as it was read.
 #: The copy takes that identity, and the options for reading do not apply to it again.
@@ -138,7 +138,7 @@ class StoredDataset(Dataset):
         self.samples = rename_classes(samples, self.options.class_map, notes)
         self._renamed = any(new is not old for new, old in zip(self.samples, samples, strict=True))
         # One set of options serves all of a command's datasets, of which only some may be the camera's own files.
-        settled = self.manifest.get("white_hot", self.manifest["job"]["step"] != CopySpec.step)
+        settled = self.manifest.get("white_hot", self.manifest["job"]["step"] != ImportSpec.step)
         self._inverted = self.options.black_hot and not settled
         self.white_hot = settled or self._inverted
         self.notes = notes.lines()

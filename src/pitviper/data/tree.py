@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import IO
 
 from pitviper.data import limits
-from pitviper.data.npy import NPY_SUFFIX, NoFramesError, read_layout
+from pitviper.data.media.npy import NPY_SUFFIX, NoFramesError, read_layout
 from pitviper.errors import InputError
-from pitviper.manifest import WORK_FOLDER, is_output
-from pitviper.specs.data import ExportSpec
+from pitviper.specs.data import DatasetExportSpec
+from pitviper.store.manifest import WORK_FOLDER, is_output
 
 #: A .npy file may also be a stack of frames, or hold none: `Tree.images` and `Tree.videos` tell.
 IMAGE_SUFFIXES = frozenset({
@@ -220,7 +220,7 @@ def _is_clutter(name: str) -> bool:
 def _is_own_output(folder: Path) -> bool:
     """What Pitviper writes inside a dataset's folder does not become part of it, unless it is a finished split."""
     is_split = folder.name in ("train", "val", "test") and not (folder / WORK_FOLDER).exists()
-    return not is_split and is_output(folder, ExportSpec.manifest)
+    return not is_split and is_output(folder, DatasetExportSpec.manifest)
 
 
 def _walk(root: Path) -> tuple[list[str], list[str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pitviper.data.npy import NPY_SUFFIX
+from pitviper.data.media.npy import NPY_SUFFIX
 from pitviper.data.tree import Tree, suffix_of
 from pitviper.errors import InputError
 

@@ -12,8 +12,9 @@ from pitviper.experiment.results import Findings, results_of
 from pitviper.experiment.study.driver import run_study
 from pitviper.experiment.synthesis import Synthesis, validation_frames
 from pitviper.experiment.training import side_by_side
-from pitviper.jobs import LocalLauncher, Progress, SharedLauncher, Silent, submit
+from pitviper.jobs import LocalLauncher, SharedLauncher, submit
 from pitviper.model import load_model
+from pitviper.progress import Progress, Silent
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.steps.analyze import analyze_job
 from pitviper.steps.evaluate import stored_evaluation

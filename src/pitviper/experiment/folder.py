@@ -9,11 +9,11 @@ from typing import Any, Protocol
 from pitviper.data.notes import listed
 from pitviper.errors import InputError
 from pitviper.jobs.outputs import write_manifest
-from pitviper.manifest import altered_files, is_empty, read_manifest, stored_manifest
 from pitviper.model import CARD_FILE
 from pitviper.specs.experiment import PROTOCOLS
 from pitviper.store import FolderStore
 from pitviper.store.lease import exclusive
+from pitviper.store.manifest import altered_files, is_empty, read_manifest, stored_manifest
 from pitviper.store.overlap import lies_in
 
 RESULTS_FILE = "results.json"

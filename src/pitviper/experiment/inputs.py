@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pitviper.data import DRONE, Dataset, Sample, open_dataset
+from pitviper.data.checks.leaks import refuse_leaks
+from pitviper.data.checks.splitting import split_by_sequence
 from pitviper.data.classes import require_drones
-from pitviper.data.copying import store_subset
-from pitviper.data.leaks import refuse_leaks
 from pitviper.data.review import require_reviewed
-from pitviper.data.splitting import split_by_sequence
 from pitviper.errors import InputError
 from pitviper.experiment.folder import Steps
-from pitviper.jobs import Launcher, Progress
-from pitviper.jobs.progress import Advance
+from pitviper.jobs import Launcher
+from pitviper.progress import Advance, Progress
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
+from pitviper.steps.import_data import store_subset
 from pitviper.steps.select import choose_frames
 
 

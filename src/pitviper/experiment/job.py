@@ -7,14 +7,15 @@ from pathlib import Path
 from pitviper.errors import PitviperError
 from pitviper.experiment.driver import run_experiment
 from pitviper.experiment.folder import REPORT_FILE, RESULTS_FILE
-from pitviper.jobs import Progress, SharedLauncher, Task
+from pitviper.jobs import ShardContext, SharedLauncher
+from pitviper.progress import Progress
 from pitviper.specs.run import RunSpec
 from pitviper.steps.run import experiment_of
 from pitviper.store import FolderStore
 
 
 def run_as_job(
-    task: Task[RunSpec], folder: Path, launcher: SharedLauncher, progress: Progress, origins: Mapping[str, str]
+    task: ShardContext[RunSpec], folder: Path, launcher: SharedLauncher, progress: Progress, origins: Mapping[str, str]
 ) -> None:
     """Run it in a `folder` that is not the user's. `origins` has the location that each input's path stands for."""
     results = run_experiment(experiment_of(task.job), folder, progress, overwrite=True, launcher=launcher)

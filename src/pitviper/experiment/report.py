@@ -7,11 +7,11 @@ import numpy as np
 
 from pitviper.boxes import as_boxes
 from pitviper.data import DRONE, Dataset
-from pitviper.data.splitting import evenly_spaced
+from pitviper.data.checks.splitting import evenly_spaced
 from pitviper.experiment import charts
 from pitviper.experiment.folder import RunFolder
 from pitviper.experiment.results import Findings
-from pitviper.pictures import DETECTION_BGR, draw_boxes, labelled_picture, window_around
+from pitviper.imaging.drawing import DETECTION_BGR, draw_boxes, labelled_picture, window_around
 from pitviper.report.analysis import analysis_section
 from pitviper.report.page import figure_uri, picture_uri, render_page
 from pitviper.scoring import Mistake

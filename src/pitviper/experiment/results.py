@@ -8,10 +8,10 @@ from pitviper.data import Dataset
 from pitviper.experiment.protocols import PRETRAININGS, Material, recommended
 from pitviper.experiment.synthesis import ValSource
 from pitviper.experiment.verdict import compare, verdict
-from pitviper.manifest import FORMAT_VERSION
 from pitviper.model import ModelCard
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.steps.evaluate import Evaluation
+from pitviper.store.manifest import FORMAT_VERSION
 
 
 @dataclass(frozen=True)

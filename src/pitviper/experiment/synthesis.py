@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Literal
 
 from pitviper.data import Dataset, open_dataset
-from pitviper.data.copying import store_subset
 from pitviper.experiment.folder import Steps
 from pitviper.experiment.inputs import RealData
-from pitviper.jobs import Launcher, Progress, submit
+from pitviper.jobs import Launcher, submit
+from pitviper.progress import Progress
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.calibrate import PROFILE_FILE, calibrate_job
+from pitviper.steps.import_data import store_subset
 from pitviper.steps.render import backgrounds_for, render_job
 
 ValSource = Literal["given", "split", "synthetic"]

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
-from pitviper.errors import PitviperError, explain
-from pitviper.jobs import Job, LocalLauncher, Progress, SharedLauncher, submit
+from pitviper.errors import PitviperError, as_user_error
+from pitviper.jobs import Job, LocalLauncher, SharedLauncher, submit
+from pitviper.progress import Progress
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
 
@@ -47,7 +48,7 @@ def _in_lanes(
             for future in as_completed(futures):
                 if (error := future.exception()) is None:
                     continue
-                if failed is None or (known := explain(error)) is None:
+                if failed is None or (known := as_user_error(error)) is None:
                     raise error
                 failed(futures[future], known)
         finally:

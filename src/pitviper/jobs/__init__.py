@@ -2,9 +2,8 @@
 
 from pitviper.jobs.job import Input, Job
 from pitviper.jobs.launchers import InProcessLauncher, Launcher, LocalLauncher, SharedLauncher
-from pitviper.jobs.progress import Progress, Silent
+from pitviper.jobs.shard import ShardContext, Step, worker_main
 from pitviper.jobs.submit import submit
-from pitviper.jobs.worker import Step, Task, worker_main
 
 __all__ = [
     "InProcessLauncher",
@@ -12,11 +11,9 @@ __all__ = [
     "Job",
     "Launcher",
     "LocalLauncher",
-    "Progress",
+    "ShardContext",
     "SharedLauncher",
-    "Silent",
     "Step",
-    "Task",
     "submit",
     "worker_main",
 ]

@@ -9,7 +9,10 @@ from typing import Any, Generic, Self, TypeVar
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.jobs.outputs import JOB_KEY, Claim, require_owner
-from pitviper.manifest import (
+from pitviper.specs.base import JobSpec, Spec
+from pitviper.specs.data import ReadOptions
+from pitviper.store import WORKER_PATIENCE_S, FolderStore, is_remote, location_of, open_store
+from pitviper.store.manifest import (
     WORK_FOLDER,
     card_digest,
     damaged_files,
@@ -18,10 +21,7 @@ from pitviper.manifest import (
     output_digest,
     read_manifest,
 )
-from pitviper.specs.base import JobSpec, Spec
-from pitviper.specs.data import ReadOptions
-from pitviper.store import WORKER_PATIENCE_S, FolderStore, is_remote, location_of, open_store
-from pitviper.store.mirror import MirroredStore
+from pitviper.store.write_through import MirroredStore
 
 SpecT = TypeVar("SpecT", bound=JobSpec)
 

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import math
 import os
 import shutil
 import sys
@@ -12,21 +11,20 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 from subprocess import PIPE, STDOUT
 from typing import Any, Protocol
 
+from pitviper.cpu import usable_cores
 from pitviper.errors import InputError, MissingExtraError, PitviperError
 from pitviper.jobs.job import Job
 from pitviper.jobs.outputs import JOB_KEY
 from pitviper.jobs.processes import Batch, Process, how_it_ended
-from pitviper.jobs.progress import Advance
-from pitviper.jobs.worker import EVENT_PREFIX, Step, run_shard
+from pitviper.jobs.shard import EVENT_PREFIX, Step, run_shard
+from pitviper.progress import Advance
 from pitviper.specs.base import JobSpec
 
 Say = Callable[[str], None]
 
-CPU_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
 _CANCELLED = "the job was cancelled; repeat the command to resume"
 
 
@@ -115,17 +113,8 @@ class LocalLauncher:
                     self._batches.remove(batch)
 
 
-def usable_cores() -> int:
-    """A container sees all of its host's cores, and a worker for each would exhaust its memory, so quotas count."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    if not CPU_QUOTA_FILE.is_file():
-        return cores
-    quota_us, period_us = CPU_QUOTA_FILE.read_text().split()
-    return cores if quota_us == "max" else min(cores, math.ceil(int(quota_us) / int(period_us)))
-
-
 def worker_module(spec: JobSpec) -> str:
-    return "pitviper.worker.core" if spec.service == "local" else f"pitviper_{spec.service}"
+    return "pitviper.remote.worker.core" if spec.service == "local" else f"pitviper_{spec.service}"
 
 
 def interpreter(spec: JobSpec) -> str:

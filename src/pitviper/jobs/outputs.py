@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from pitviper.errors import ConflictError, InputError, PitviperError
-from pitviper.manifest import EDITABLE_FIELDS, altered_files, holds_files, is_output, stored_manifest
 from pitviper.model import refuse_shipped
 from pitviper.specs.base import JobSpec
 from pitviper.store import WORK_FOLDER, Files, FolderStore, Store, is_remote, json_bytes
 from pitviper.store.lease import LEASE_KEY, refuse_leased
+from pitviper.store.manifest import EDITABLE_FIELDS, altered_files, holds_files, is_output, stored_manifest
 from pitviper.store.overlap import enclosing_stores, lies_in
 
 Manifest = dict[str, Any]

@@ -21,7 +21,7 @@ from pitviper.jobs.outputs import (
     release_unused,
     write_manifest,
 )
-from pitviper.jobs.progress import Progress, Silent
+from pitviper.progress import Progress, Silent
 from pitviper.store import WORK_FOLDER, FolderStore, Store, open_store
 from pitviper.store.lease import lease
 

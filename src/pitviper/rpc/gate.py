@@ -17,7 +17,7 @@ import grpc
 from google.protobuf.message import DecodeError
 from grpc_health.v1 import health, health_pb2
 
-from pitviper.errors import InputError, LimitError, explain
+from pitviper.errors import InputError, LimitError, as_user_error
 from pitviper.rpc.access import NO_TOKEN, token_matches
 from pitviper.rpc.connections import ConnectionGuard, Peer
 from pitviper.rpc.statuses import status_of
@@ -63,7 +63,7 @@ def _probe_handler(behaviour: Callable[..., Any]) -> Any:
 def _told(method: str, error: Exception) -> tuple[grpc.StatusCode, str]:
     if isinstance(error, DecodeError):
         error = InputError(_NO_MESSAGE)
-    if explain(error) is None:
+    if as_user_error(error) is None:
         _log.error("%s failed", method, exc_info=error)
     return status_of(error)
 

@@ -12,7 +12,7 @@ from pitviper.errors import (
     NotFoundError,
     PitviperError,
     UnavailableError,
-    explain,
+    as_user_error,
 )
 
 
@@ -58,7 +58,7 @@ def codes_of(error: PitviperError) -> Codes:
 
 def status_of(error: BaseException) -> tuple[grpc.StatusCode, str]:
     """The code and the one line for a caller. Of a bug, the caller learns nothing but that it is one."""
-    if (known := explain(error)) is None:
+    if (known := as_user_error(error)) is None:
         return grpc.StatusCode.INTERNAL, "the server failed; its log has the cause"
     code = codes_of(known).grpc
     text, half = str(known).encode(errors="replace").decode(), _MAX_DETAILS // 2

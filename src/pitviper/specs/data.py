@@ -65,7 +65,7 @@ class ReadOptions(Spec):
         return self.with_flags(unlabelled="keep") if self.unlabelled == "skip" else self
 
 
-class CopySpec(JobSpec):
+class ImportSpec(JobSpec):
     """Storing chosen frames of a dataset. The frames themselves are the job's input."""
 
     step: ClassVar[str] = "import"
@@ -98,7 +98,7 @@ class PreviewSpec(Spec):
     """Frames on the sheet."""
 
 
-class ExportSpec(JobSpec):
+class DatasetExportSpec(JobSpec):
     """Writing a dataset for other tools."""
 
     step: ClassVar[str] = "export"

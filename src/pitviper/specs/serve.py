@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, ValidationError, model_validator
 
 from pitviper.errors import InputError
-from pitviper.model import SHIPPED, SHIPPED_MODEL
+from pitviper.shipped_model import SHIPPED, SHIPPED_MODEL
 from pitviper.specs.base import Share, Spec, describe_invalid, read_yaml
 from pitviper.specs.data import Palette, ReadOptions
 from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone

@@ -9,11 +9,11 @@ from pitviper.data.notes import listed
 from pitviper.data.review import model_labelled
 from pitviper.data.tree import Tree
 from pitviper.errors import InputError
-from pitviper.hub import model_digest
-from pitviper.jobs import Input, Job, Progress, Silent
-from pitviper.manifest import digest_of, file_digest, is_output, read_manifest
+from pitviper.imaging.photos import CREDITS_FILE, Originals
+from pitviper.jobs import Input, Job
 from pitviper.model import SHIPPED_MODEL
-from pitviper.photos import CREDITS_FILE, Originals
+from pitviper.model.hub import model_digest
+from pitviper.progress import Progress, Silent
 from pitviper.specs.backgrounds import (
     MAX_PHOTOS,
     BackgroundsSpec,
@@ -22,6 +22,7 @@ from pitviper.specs.backgrounds import (
     PhotosSpec,
     SiteBackgroundsSpec,
 )
+from pitviper.store.manifest import digest_of, file_digest, is_output, read_manifest
 
 CountedT = TypeVar("CountedT", BackgroundsSpec, FluxBackgroundsSpec, PhotoBackgroundsSpec)
 ItemT = TypeVar("ItemT")

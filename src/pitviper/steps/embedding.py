@@ -8,9 +8,9 @@ from typing import TypeVar
 from pitviper.errors import InputError
 from pitviper.jobs import Input
 from pitviper.jobs.launchers import interpreter
-from pitviper.manifest import digest_of, file_digest
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.specs.base import JobSpec
+from pitviper.store.manifest import digest_of, file_digest
 
 EMBEDDER_FILES = ("config.json", "model.safetensors")
 

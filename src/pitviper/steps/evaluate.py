@@ -9,10 +9,10 @@ from pitviper.data import DRONE, Dataset
 from pitviper.data.classes import require_drones
 from pitviper.detections import Detections
 from pitviper.errors import InputError
-from pitviper.jobs import InProcessLauncher, Input, Job, Progress, Step, Task, submit
-from pitviper.jobs.progress import Advance
-from pitviper.jobs.worker import Summary
+from pitviper.jobs import InProcessLauncher, Input, Job, ShardContext, Step, submit
+from pitviper.jobs.shard import Summary
 from pitviper.model import training_leak
+from pitviper.progress import Advance, Progress
 from pitviper.runtime import Detector
 from pitviper.specs.evaluate import EvaluateSpec
 
@@ -89,7 +89,7 @@ def stored_evaluation(
 ) -> Evaluation:
     """The evaluation in `output`, made anew unless it is of this very model and dataset."""
 
-    def work(task: Task[EvaluateSpec]) -> Summary:
+    def work(task: ShardContext[EvaluateSpec]) -> Summary:
         return {"evaluation": evaluate(spec, dataset, Detector(model, threads), task.advance)}
 
     job = evaluate_job(spec, dataset, model, output)

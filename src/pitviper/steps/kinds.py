@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.errors import InputError
-from pitviper.jobs import Job, Progress
+from pitviper.jobs import Job
 from pitviper.model import resolve_model
+from pitviper.progress import Progress
 from pitviper.specs import backgrounds as background_specs
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.specs.base import JobSpec

@@ -13,7 +13,8 @@ import numpy as np
 
 from pitviper.data import Dataset
 from pitviper.errors import InputError
-from pitviper.jobs import Input, Job, Launcher, Progress, submit
+from pitviper.jobs import Input, Job, Launcher, submit
+from pitviper.progress import Progress
 from pitviper.specs.analyze import SelectSpec
 from pitviper.steps.embedding import shard_count, with_embedder
 

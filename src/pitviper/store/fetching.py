@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from pitviper.errors import InputError
-from pitviper.manifest import WORK_FOLDER, digest_of, stored_manifest
 from pitviper.store import Entry, Files, FolderStore, cache_folder, is_remote, location_of, open_store
+from pitviper.store.manifest import WORK_FOLDER, digest_of, stored_manifest
 
 MAX_FILES = 200_000
 #: A copy that no command has asked for in this time is removed.

@@ -25,8 +25,8 @@ from botocore.parsers import ResponseParserError
 from urllib3.exceptions import HTTPError
 
 from pitviper.errors import InputError, PitviperError, UnavailableError
-from pitviper.patience import patiently, resumed
 from pitviper.store.base import CHUNK_BYTES, Entry, Store
+from pitviper.store.retry import resumed, with_retry
 
 T = TypeVar("T")
 
@@ -264,7 +264,7 @@ class S3Store(Store):
         return b"".join(pieces)
 
     def _call(self, key: str, request: Callable[[], T]) -> T:
-        return patiently(lambda: self._once(key, request), self._patience_s)
+        return with_retry(lambda: self._once(key, request), self._patience_s)
 
     def _once(self, key: str, request: Callable[[], T]) -> T:
         try:

@@ -1,4 +1,4 @@
-{{- define "pitviper.promotion" -}}
+{{- define "pitviper.registry.promotion" -}}
 {{- $inference := .Values.inference -}}
 {{- $builder := mergeOverwrite (deepCopy .Values.workerDefaults) .Values.workers.tensorrt -}}
 {{- $engine := and .Values.triton.enabled $builder.enabled -}}
@@ -58,7 +58,7 @@ template:
 
 {{- if and .Values.inference.enabled .Values.inference.model }}
 {{- /* A Job cannot change, so its name follows from all of it: it runs again exactly when something in it is new. */}}
-{{- $spec := include "pitviper.promotion" . }}
+{{- $spec := include "pitviper.registry.promotion" . }}
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -13,12 +13,12 @@ import numpy as np
 from pitviper.arrays import Array
 from pitviper.data.stored import encode_png
 from pitviper.errors import PitviperError
-from pitviper.hub import cached_model
-from pitviper.jobs import Task
-from pitviper.jobs.worker import Summary
-from pitviper.manifest import digest_of
+from pitviper.jobs import ShardContext
+from pitviper.jobs.shard import Summary
+from pitviper.model.hub import cached_model
 from pitviper.rng import rng_for
 from pitviper.specs.backgrounds import FluxBackgroundsSpec
+from pitviper.store.manifest import digest_of
 from pitviper_bggen.album import Album
 from pitviper_bggen.flux.false_colour import read_false_colour
 from pitviper_bggen.screening import fault_in_scene
@@ -29,7 +29,7 @@ _CAPTION_PX = 1024
 _REJECTED_FOLDER, _REJECTED_WIDTH_PX = "rejected", 768
 
 
-def flux_shard(task: Task[FluxBackgroundsSpec]) -> Summary:
+def flux_shard(task: ShardContext[FluxBackgroundsSpec]) -> Summary:
     from pitviper_bggen.flux import networks
 
     captioner, generator = _folder(task, "captioner"), _folder(task, "generator")
@@ -48,7 +48,7 @@ def flux_shard(task: Task[FluxBackgroundsSpec]) -> Summary:
     return summary
 
 
-def finish_flux(task: Task[FluxBackgroundsSpec], summaries: list[Summary]) -> Summary:
+def finish_flux(task: ShardContext[FluxBackgroundsSpec], summaries: list[Summary]) -> Summary:
     fields = finish_backgrounds(task, summaries)
     if not fields["images"]:
         counts = ", ".join(f"{reason}: {each['count']}" for reason, each in fields["left_out"].items())
@@ -59,12 +59,12 @@ def finish_flux(task: Task[FluxBackgroundsSpec], summaries: list[Summary]) -> Su
     return fields
 
 
-def _folder(task: Task[FluxBackgroundsSpec], role: str) -> Path:
+def _folder(task: ShardContext[FluxBackgroundsSpec], role: str) -> Path:
     folders = task.job.all_inputs(role)
     return folders[0].path if folders else cached_model(getattr(task.spec, role), task.say)
 
 
-def _captions(task: Task[FluxBackgroundsSpec], album: Album, captioner: Callable[[], Any]) -> dict[str, str]:
+def _captions(task: ShardContext[FluxBackgroundsSpec], album: Album, captioner: Callable[[], Any]) -> dict[str, str]:
     """A usable photo for each of the shard's backgrounds, as far as there are any, with its caption."""
     start = indices_of(task).start * len(album.names) // task.spec.count
     captions: dict[str, str] = {}
@@ -84,7 +84,7 @@ def _captions(task: Task[FluxBackgroundsSpec], album: Album, captioner: Callable
 
 
 def _pictures(
-    task: Task[FluxBackgroundsSpec], album: Album, captions: dict[str, str], paint: Callable[[str, int], Array]
+    task: ShardContext[FluxBackgroundsSpec], album: Album, captions: dict[str, str], paint: Callable[[str, int], Array]
 ) -> Iterator[Background]:
     """Accepted pictures, for as long as they are taken and attempts are left."""
     spec, indices = task.spec, indices_of(task)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from pitviper.arrays import Array, Floats
-from pitviper.backgrounds import SKY_CODE, range_code
+from pitviper.imaging.range_codes import SKY_CODE, range_code
 from pitviper_bggen.procedural.noise import flat_noise, smoothstep
 from pitviper_bggen.procedural.view import View
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Floats, Pixels
-from pitviper.backgrounds import COUNTS_PER_K
+from pitviper.imaging.range_codes import COUNTS_PER_K
 from pitviper.rng import rng_for
 from pitviper_bggen.procedural import buildings, structures, terrain, trees
 from pitviper_bggen.procedural.canvas import Canvas
@@ -85,7 +85,7 @@ _CROWDING_FROM_ABOVE = 2.2
 
 
 def make_background(seed: int, index: int, width: int, height: int) -> Background:
-    """Apparent temperatures, with the layers `range` and `sky`; `pitviper.backgrounds` has their codes."""
+    """Apparent temperatures, with the layers `range` and `sky`; `pitviper.imaging.range_codes` has their codes."""
     view = sample_view(rng_for(seed, "background view", index), width, height)
     sky_k, clouds = make_sky(rng_for(seed, "background sky", index), view)
     canvas = Canvas(rng_for(seed, "background land", index), view, sky_k)

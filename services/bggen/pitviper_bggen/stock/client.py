@@ -14,8 +14,8 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from pitviper.errors import InputError, PitviperError
-from pitviper.manifest import digest_of
 from pitviper.store import FolderStore
+from pitviper.store.manifest import digest_of
 from pitviper_bggen.stock.providers import Api, Page
 
 _CACHE_S = 24 * 3600

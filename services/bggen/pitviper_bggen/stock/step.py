@@ -8,9 +8,9 @@ import httpx
 
 from pitviper import __version__
 from pitviper.errors import InputError
-from pitviper.jobs import Task
-from pitviper.jobs.worker import Summary
-from pitviper.photos import CREDITS_FILE, Originals
+from pitviper.imaging.photos import CREDITS_FILE, Originals
+from pitviper.jobs import ShardContext
+from pitviper.jobs.shard import Summary
 from pitviper.rng import rng_for
 from pitviper.specs.backgrounds import PhotosSpec
 from pitviper.store import cache_folder, json_bytes
@@ -28,7 +28,7 @@ def queries(spec: PhotosSpec) -> list[str]:
     return [combined[index] for index in rng_for(spec.seed, "photo queries").permutation(len(combined))]
 
 
-def fetch_photos(task: Task[PhotosSpec]) -> Summary:
+def fetch_photos(task: ShardContext[PhotosSpec]) -> Summary:
     spec, scratch = task.spec, task.scratch
     apis = [APIS[provider]() for provider in dict.fromkeys(spec.providers)]
     originals, left_out = Originals(spec.count), LeftOut()

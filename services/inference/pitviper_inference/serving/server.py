@@ -16,16 +16,16 @@ from pitviper.rpc.access import host_and_port, require_tls, require_token
 from pitviper.rpc.serving import Tls
 from pitviper.specs.serve import ServeSpec
 from pitviper.store import is_remote
-from pitviper_inference.serving.alarms import AlarmKeeper
-from pitviper_inference.serving.backends import Backend, InProcess
-from pitviper_inference.serving.cameras import check_cameras, run_camera
-from pitviper_inference.serving.grpc_server import GrpcServer
-from pitviper_inference.serving.hosting import ModelHost
-from pitviper_inference.serving.http_server import start_http, stop_http
-from pitviper_inference.serving.memory import keep_memory_low
-from pitviper_inference.serving.metrics import Metrics
+from pitviper_inference.serving.alarms.recorder import AlarmKeeper
+from pitviper_inference.serving.grpc.server import GrpcServer
+from pitviper_inference.serving.http.server import start_http, stop_http
+from pitviper_inference.serving.models.backends import Backend, InProcess
+from pitviper_inference.serving.models.hosting import ModelHost
+from pitviper_inference.serving.monitoring.memory import keep_memory_low
+from pitviper_inference.serving.monitoring.metrics import Metrics
+from pitviper_inference.serving.pipeline.zones import check_zone_keys
 from pitviper_inference.serving.service import Service
-from pitviper_inference.serving.zones import check_zone_keys
+from pitviper_inference.serving.sources.cameras import check_cameras, run_camera
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def _start_host(spec: ServeSpec, metrics: Metrics) -> ModelHost:
 
 
 def _triton(address: str) -> Backend:
-    from pitviper_inference.serving.triton import Triton
+    from pitviper_inference.serving.models.triton import Triton
 
     return Triton(address)
 

@@ -8,20 +8,20 @@ from typing import Any
 
 from prometheus_client import generate_latest
 
-from pitviper.drift import drift
 from pitviper.errors import InputError, LimitError, UnavailableError
+from pitviper.model.drift import drift
 from pitviper.specs.serve import REQUESTS, ServeSpec, is_stream_name
-from pitviper_inference.serving.alarms import AlarmKeeper
-from pitviper_inference.serving.answers import Answer, Reporter
-from pitviper_inference.serving.engine import Engine
-from pitviper_inference.serving.events import EventLog
+from pitviper_inference.serving.alarms.events import EventLog
+from pitviper_inference.serving.alarms.recorder import AlarmKeeper
 from pitviper_inference.serving.failures import NameTakenError
-from pitviper_inference.serving.frames import Incoming
-from pitviper_inference.serving.hosting import ModelHost
-from pitviper_inference.serving.metrics import InputWatch, Metrics
-from pitviper_inference.serving.sight import problems_of_still
-from pitviper_inference.serving.streams import Kind, Shared, Stream
-from pitviper_inference.serving.zones import ZoneBook
+from pitviper_inference.serving.models.hosting import ModelHost
+from pitviper_inference.serving.monitoring.metrics import InputWatch, Metrics
+from pitviper_inference.serving.pipeline.answers import FrameResponse, Reporter
+from pitviper_inference.serving.pipeline.executor import InferenceExecutor
+from pitviper_inference.serving.pipeline.frames import FrameRequest
+from pitviper_inference.serving.pipeline.sight import problems_of_still
+from pitviper_inference.serving.pipeline.streams import Kind, Shared, Stream
+from pitviper_inference.serving.pipeline.zones import ZoneStore
 
 #: Each holds a temporary file.
 _MAX_UPLOADS = 2
@@ -31,8 +31,8 @@ _SHUTTING_DOWN = "the service is shutting down"
 class Service:
     def __init__(self, spec: ServeSpec, host: ModelHost, metrics: Metrics, alarms: AlarmKeeper | None) -> None:
         self.spec, self.host, self.metrics = spec, host, metrics
-        self.zones, self.events = ZoneBook(spec), EventLog()
-        self.engine = Engine(host, spec.limits, metrics)
+        self.zones, self.events = ZoneStore(spec), EventLog()
+        self.engine = InferenceExecutor(host, spec.limits, metrics)
         self._reporter = Reporter(spec.min_score, self.zones, metrics)
         self._shared = Shared(spec, self.engine, self._reporter, metrics, self.events, alarms)
         #: Live streams and cameras, by name.
@@ -46,7 +46,7 @@ class Service:
         """Why the service is not ready, if it is not."""
         return _SHUTTING_DOWN if self.is_stopping else self.host.problem
 
-    async def detect(self, incoming: Incoming, min_score: float | None) -> Answer:
+    async def detect(self, incoming: FrameRequest, min_score: float | None) -> FrameResponse:
         """Answer a single request, within `engine.admission()`."""
         _check_score(min_score)
         seen = await self.engine.see_request(incoming)

@@ -12,8 +12,8 @@ from pitviper.data import DRONE, Dataset
 from pitviper.data.sensor import as_sensor_saw
 from pitviper.data.stored import StoredDataset, encode_png
 from pitviper.errors import InputError
-from pitviper.jobs import Step, Task
-from pitviper.pictures import LABEL_BGR, contact_sheet, draw_boxes, to_picture, window_around
+from pitviper.imaging.drawing import LABEL_BGR, contact_sheet, draw_boxes, to_picture, window_around
+from pitviper.jobs import ShardContext, Step
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
 from pitviper.steps.calibrate import PICTURE_FILE, PROFILE_FILE, profile_yaml
@@ -27,7 +27,7 @@ _EXAMPLES = 4
 _CELL_PX = 256
 
 
-def calibrate(task: Task[CalibrateSpec]) -> dict[str, Any]:
+def calibrate(task: ShardContext[CalibrateSpec]) -> dict[str, Any]:
     dataset = as_sensor_saw(task.job.input("dataset").dataset())
     backgrounds = StoredDataset(task.job.input("backgrounds").path)
     indices = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]

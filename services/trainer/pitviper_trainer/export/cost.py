@@ -9,8 +9,8 @@ import onnx
 from onnx import TensorProto, helper
 
 from pitviper.arrays import Array
-from pitviper.jobs.progress import Advance
 from pitviper.model import ONNX_INPUT
+from pitviper.progress import Advance
 from pitviper.runtime import open_session
 from pitviper_trainer.export.built import Run
 

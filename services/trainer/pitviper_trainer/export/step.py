@@ -8,19 +8,19 @@ from itertools import cycle, groupby, islice
 import onnx
 
 from pitviper.arrays import Frame
+from pitviper.cpu import usable_cores
 from pitviper.data import Sample
 from pitviper.data.review import model_labelled
 from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
-from pitviper.jobs import Step, Task
-from pitviper.jobs.launchers import usable_cores
-from pitviper.jobs.worker import Summary
-from pitviper.manifest import FORMAT_VERSION
+from pitviper.jobs import ShardContext, Step
+from pitviper.jobs.shard import Summary
 from pitviper.model import CARD_FILE, ONNX_FILE, ModelCard, load_model, read_model_file
+from pitviper.registry.triton_repository import CARD_NAME, PLAN_FILE, repository_files
 from pitviper.runtime import Detector, as_batch, decode
 from pitviper.specs.export import ExportSpec
 from pitviper.store import json_bytes
-from pitviper.triton import CARD_NAME, PLAN_FILE, repository_files
+from pitviper.store.manifest import FORMAT_VERSION
 from pitviper_trainer.export.built import Built, Run, first_line
 from pitviper_trainer.export.check import Check, compare, objection
 from pitviper_trainer.export.cost import count_gflops, time_runs
@@ -32,7 +32,7 @@ _BUILDERS = {"onnx": "onnx_file", "openvino": "openvino_ir", "tensorrt": "tensor
 _BATCH_SIZES = (3, 1, 8)
 
 
-def export_model(task: Task[ExportSpec]) -> Summary:
+def export_model(task: ShardContext[ExportSpec]) -> Summary:
     spec, folder = task.spec, task.job.input("model").path
     threads = int(os.environ.get("OMP_NUM_THREADS") or usable_cores())
     source = Detector(folder, threads)
@@ -84,14 +84,14 @@ def _in_precision(network: bytes, spec: ExportSpec) -> bytes:
     return to_half(onnx.load_from_string(network)).SerializeToString() if spec.precision == "fp16" else network
 
 
-def _make_a_model_folder(task: Task[ExportSpec], card: ModelCard) -> None:
+def _make_a_model_folder(task: ShardContext[ExportSpec], card: ModelCard) -> None:
     """With a model.json, the export is a MODEL to every command that only runs one."""
     header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": "model", "precision": task.spec.precision}
     origin = {"job": {"id": task.job.id, **task.job.record}, "files": {ONNX_FILE: task.files[ONNX_FILE]}}
     task.write_bytes(CARD_FILE, json_bytes(header | card.model_dump(mode="json") | origin))
 
 
-def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run) -> Check:
+def _checked(task: ShardContext[ExportSpec], source: Detector, card: ModelCard, run: Run) -> Check:
     """The model sees one frame at a time, and the export batches of them."""
     spec, data = task.spec, task.job.all_inputs("data")
     frames, labelled = _frames(task, card)
@@ -128,7 +128,7 @@ def _checked(task: Task[ExportSpec], source: Detector, card: ModelCard, run: Run
     return check
 
 
-def _frames(task: Task[ExportSpec], card: ModelCard) -> tuple[Iterator[Frame], Sequence[Sample]]:
+def _frames(task: ShardContext[ExportSpec], card: ModelCard) -> tuple[Iterator[Frame], Sequence[Sample]]:
     """The frames of the check, and their labels if these are ground truth."""
     spec, count = task.spec, task.spec.check_frames
     assert count is not None

@@ -8,8 +8,8 @@ from cuda.bindings import runtime as cuda
 from pitviper.arrays import Array
 from pitviper.errors import InputError, PitviperError
 from pitviper.model import ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS
+from pitviper.registry.triton_repository import PLAN_FILE
 from pitviper.specs.export import ExportSpec
-from pitviper.triton import PLAN_FILE
 from pitviper_trainer.export.built import Built
 
 _SMALLEST_SIDE_PX = 32

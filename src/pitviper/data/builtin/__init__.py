@@ -10,8 +10,8 @@ import numpy as np
 from pitviper.arrays import Pixels
 from pitviper.data.dataset import Dataset
 from pitviper.data.stored import sample_from_json
-from pitviper.manifest import file_digest
 from pitviper.specs.data import ReadOptions
+from pitviper.store.manifest import file_digest
 
 #: One plain drone in each frame, from a dot to a near one. A detector that misses nearly all of them is blind.
 CLEAR_DRONES = Path(__file__).with_name("clear-drones.zip")

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pitviper.data import limits
-from pitviper.data.images import Header, read_header
+from pitviper.data.media.images import Header, read_header
+from pitviper.data.media.video import VideoIndex, index_video
 from pitviper.data.names import same_split, split_of
 from pitviper.data.notes import Notes, listed
 from pitviper.data.review import LABELLED_BY, MODEL
 from pitviper.data.tree import IMAGE_SUFFIXES, Tree, folded, suffix_of, without_suffix
-from pitviper.data.video import VideoIndex, index_video
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pitviper.data import Dataset
-from pitviper.errors import InputError, PitviperError, explain
+from pitviper.errors import InputError, PitviperError, as_user_error
 from pitviper.experiment.folder import REPORT_FILE, RESULTS_FILE, RunFolder
 from pitviper.experiment.inputs import RealData, Remarks, refuse_shared_frames
 from pitviper.experiment.preflight import check_steps, deciding_settings
@@ -17,7 +17,8 @@ from pitviper.experiment.study.report import study_page
 from pitviper.experiment.study.results import Run, StudyFindings, study_results
 from pitviper.experiment.synthesis import Synthesis, validation_frames
 from pitviper.experiment.training import side_by_side
-from pitviper.jobs import Progress, SharedLauncher
+from pitviper.jobs import SharedLauncher
+from pitviper.progress import Progress
 from pitviper.specs.experiment import ExperimentSpec, Protocol
 from pitviper.specs.study import StudySpec
 from pitviper.steps.evaluate import stored_evaluation
@@ -38,7 +39,7 @@ class _Failures:
         try:
             yield
         except Exception as error:
-            if (known := explain(error)) is None:
+            if (known := as_user_error(error)) is None:
                 raise
             self.add(title, known)
 

@@ -7,18 +7,19 @@ from typing import Any
 
 from pitviper.arrays import Pixels
 from pitviper.data import Dataset
-from pitviper.data.copying import store_subset
 from pitviper.experiment.folder import Steps
 from pitviper.experiment.protocols import Material
-from pitviper.jobs import Launcher, Progress, submit
-from pitviper.manifest import digest_of
+from pitviper.jobs import Launcher, submit
 from pitviper.model import load_model
+from pitviper.progress import Progress
 from pitviper.rng import rng_for
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.export import ExportSpec
 from pitviper.specs.study import StudySpec
 from pitviper.steps.analyze import analyze_job
 from pitviper.steps.export import export_job
+from pitviper.steps.import_data import store_subset
+from pitviper.store.manifest import digest_of
 
 #: By protocol, then by level and metric, such as `crop kdd`: the size of Cohen's d, or the metric's own value.
 Gaps = dict[str, dict[str, float]]

@@ -13,9 +13,9 @@ from pitviper.experiment.study.measuring import Gaps
 from pitviper.experiment.study.statistics import LEAST_POINTS, correlation_of, mean_of, outcome_of
 from pitviper.experiment.synthesis import ValSource
 from pitviper.experiment.verdict import FRAME_SETS, QUESTIONS, FrameSet
-from pitviper.manifest import FORMAT_VERSION
 from pitviper.specs.experiment import PROTOCOLS, ExperimentSpec, Protocol
 from pitviper.steps.evaluate import Evaluation
+from pitviper.store.manifest import FORMAT_VERSION
 
 #: The columns of the paper's Table 8.
 METRICS = ("recall", "precision", "map50", "map50_95")

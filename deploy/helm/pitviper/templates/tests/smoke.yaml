@@ -14,7 +14,7 @@ spec:
   containers:
     - name: test
       {{- include "pitviper.image" (list . "api") | nindent 6 }}
-      command: [python, -m, pitviper.cluster.smoke]
+      command: [python, -m, pitviper.cli.smoke]
       args:
         - s3://{{ .Values.s3.bucket }}/helm-test
         {{- if .Values.inference.enabled }}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from torch import nn
 
-from pitviper.hub import Download
+from pitviper.model.hub import Download
 from pitviper_trainer.families.common.data import NetworkConfig, Rank, TrainingSet
 from pitviper_trainer.families.common.loop_state import LoopState, Tensors
 

@@ -14,7 +14,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from pitviper.arrays import Array, Boxes
-from pitviper.jobs.launchers import usable_cores
+from pitviper.cpu import usable_cores
 from pitviper.rng import rng_for
 from pitviper.specs.base import Spec
 from pitviper.specs.train import TrainSpec

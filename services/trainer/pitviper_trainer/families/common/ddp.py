@@ -17,7 +17,7 @@ import torch.distributed as dist
 from torch import nn
 from torch.multiprocessing.spawn import ProcessException, ProcessExitedException, start_processes
 
-from pitviper.errors import PitviperError, explain
+from pitviper.errors import PitviperError, as_user_error
 from pitviper.model import LossPoint
 from pitviper.specs.families import FAMILIES
 from pitviper.store import FolderStore
@@ -113,7 +113,7 @@ def _fit_one(
                 local.write_bytes(_LAST, weights_bytes(weights))
             dist.destroy_process_group()
     except Exception as error:
-        if (known := explain(error)) is not None:
+        if (known := as_user_error(error)) is not None:
             events.put(("error", PitviperError(str(known))))
         raise
 

@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from pitviper.errors import InputError
-from pitviper.hub import downloaded
 from pitviper.model import WEIGHTS_FILE, read_model_file
+from pitviper.model.hub import downloaded
 from pitviper_trainer.families.common.adapter import FamilyAdapter, Head
 from pitviper_trainer.families.common.data import NetworkConfig
 from pitviper_trainer.families.common.loop_state import Tensors

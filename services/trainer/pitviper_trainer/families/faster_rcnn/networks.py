@@ -10,8 +10,8 @@ from detectron2.modeling.roi_heads.fast_rcnn import fast_rcnn_inference_single_i
 from detectron2.structures import ImageList
 from torch import Tensor, nn
 
-from pitviper.hub import Download
 from pitviper.model import TOP_K
+from pitviper.model.hub import Download
 from pitviper_trainer.families.common.adapter import Head
 from pitviper_trainer.families.common.data import NetworkConfig
 from pitviper_trainer.families.common.graph import Outputs, frame_wh, padded_top, resized, scaled_wh

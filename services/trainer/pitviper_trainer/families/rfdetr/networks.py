@@ -11,8 +11,8 @@ from rfdetr.models import build_model_from_config
 from rfdetr.models.weights import interpolate_position_embeddings
 from torch import Tensor, nn
 
-from pitviper.hub import Download
 from pitviper.model import TOP_K
+from pitviper.model.hub import Download
 from pitviper_trainer.families.common.adapter import Head
 from pitviper_trainer.families.common.data import NetworkConfig
 from pitviper_trainer.families.common.graph import Outputs, best_pairs, frame_wh, padded_top

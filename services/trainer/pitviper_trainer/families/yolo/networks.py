@@ -6,7 +6,7 @@ from torch import nn
 from ultralytics.nn.tasks import DetectionModel, yaml_model_load
 from ultralytics.utils import ROOT
 
-from pitviper.hub import Download
+from pitviper.model.hub import Download
 from pitviper_trainer.families.common.adapter import Head
 from pitviper_trainer.families.common.data import NetworkConfig
 from pitviper_trainer.families.yolo.yolov13 import Yolov13

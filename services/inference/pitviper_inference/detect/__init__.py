@@ -1,0 +1,1 @@
+"""The `detect` command: frames of files in, and lines, drawings and MOT files out."""

@@ -1,0 +1,1 @@
+"""What the service keeps of its tracks: events, and alarm frames."""

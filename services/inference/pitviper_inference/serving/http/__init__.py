@@ -1,0 +1,1 @@
+"""The service's HTTP port, and its page."""

@@ -1,0 +1,1 @@
+"""A frame's way through the service, from its arrival to its answer."""

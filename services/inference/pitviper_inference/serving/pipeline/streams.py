@@ -1,0 +1,186 @@
+"""One source's answers in order, and the targets that are followed through them."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pitviper.data import DRONE
+from pitviper.detections import Detections
+from pitviper.errors import InputError, PitviperError
+from pitviper.specs.serve import ServeSpec
+from pitviper.tracking import Tracker, TrackEvent
+from pitviper_inference.serving.alarms.events import Event, EventLog, Signal
+from pitviper_inference.serving.alarms.recorder import AlarmKeeper
+from pitviper_inference.serving.failures import status_of
+from pitviper_inference.serving.monitoring.metrics import InputWatch, Metrics
+from pitviper_inference.serving.pipeline.answers import Failure, FrameResponse, Reporter
+from pitviper_inference.serving.pipeline.executor import InferenceExecutor, InferenceResult
+from pitviper_inference.serving.pipeline.frame_queue import Discontinuity, FrameQueue, InFlight
+from pitviper_inference.serving.pipeline.sight import Sight
+
+Kind = Literal["stream", "camera", "upload"]
+
+_RECENT_ANSWERS = 60
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all streams of a service use."""
+
+    spec: ServeSpec
+    engine: InferenceExecutor
+    reporter: Reporter
+    metrics: Metrics
+    events: EventLog
+    alarms: AlarmKeeper | None
+
+
+class Stream:
+    """Its source feeds `intake`, and one consumer goes through `outcomes`."""
+
+    def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, tracked: bool = True) -> None:
+        self.name, self.kind = name, kind
+        self._shared, self._min_score = shared, min_score
+        self.intake = FrameQueue(shared.engine, shared.metrics, shared.spec.limits.stale_s)
+        self._tracker = Tracker(1.0, shared.spec.tracking) if tracked else None
+        self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_ANSWERS)
+        self._alarm_s = -float("inf")
+        self.answered = Signal()
+        self.latest: FrameResponse | None = None
+        self.is_closed = False
+        #: Its frames arrive, and can be read.
+        self.is_up = False
+        #: Why the last frame failed, or why none come.
+        self.problem: str | None = None
+        self.frames = self.open_tracks = 0
+        self.input = InputWatch()
+        #: Whether its frames are read as black-hot, where that is the same for all.
+        self.black_hot: bool | None = None
+        self._sight = Sight(f"{kind} {name}", is_live=kind != "upload", is_tracked=tracked)
+
+    def outcomes(self) -> AsyncIterator[tuple[FrameResponse | Failure, int]]:
+        """What became of each frame that was not skipped, and how many were skipped just before it."""
+        return self._recording_outcomes() if self.kind == "upload" else self._outcomes()
+
+    async def _recording_outcomes(self) -> AsyncIterator[tuple[FrameResponse | Failure, int]]:
+        """Each waits for the next, so that the last can carry the ends of the tracks."""
+        waiting, failure = None, None
+        try:
+            async for following in self._outcomes():
+                if waiting:
+                    yield waiting
+                waiting = following
+        except PitviperError as error:
+            failure = error
+        if waiting:
+            last, skipped = waiting
+            if isinstance(last, FrameResponse) and self._tracker:
+                last = replace(last, changes=last.changes + self._tracker.finish())
+            yield last, skipped
+        if failure:
+            raise failure
+
+    async def _outcomes(self) -> AsyncIterator[tuple[FrameResponse | Failure, int]]:
+        while item := await self._next():
+            if isinstance(item, Discontinuity):
+                self.problem, self.is_up = item.problem, self.is_up and not item.problem
+                self.end_tracks()
+                continue
+            try:
+                outcome: FrameResponse | Failure = self._answer(await self.intake.result(item))
+                self.problem, self.is_up = None, True
+            except PitviperError as error:
+                self._shared.metrics.dropped.labels(status_of(error).reason).inc()
+                outcome, self.problem = Failure(item.incoming, error), str(error)
+                self.is_up = not isinstance(error, InputError)
+                if self._recent and time.monotonic() - self._recent[-1][0] > self._shared.spec.limits.stall_s:
+                    self.end_tracks()
+            yield outcome, item.skipped
+
+    def end_tracks(self) -> None:
+        if self._tracker and self.latest:
+            self._publish(self._tracker.finish(), self.latest.seen)
+
+    def close(self) -> None:
+        self.end_tracks()
+        self.is_closed = True
+        self.answered.send()
+
+    def to_json(self) -> dict[str, Any]:
+        # Counted up to now and not to the last answer, so that the rate of a stream that has stopped falls.
+        span_s = time.monotonic() - self._recent[0][0] if len(self._recent) > 1 else 0
+        latencies_s = sorted(latency_s for _, latency_s in self._recent)
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "problem": self.problem or ". ".join(problem.message for problem in self._sight.problems) or None,
+            "problems": [problem._asdict() for problem in self._sight.problems],
+            "corrections": self._sight.corrections,
+            "is_up": self.is_up,
+            "size_wh": self.latest and self.latest.seen.size_wh,
+            "frames": self.frames,
+            "skipped_frames": self.intake.skipped,
+            "frames_per_s": round((len(self._recent) - 1) / span_s, 1) if span_s else 0,
+            "latency_ms": round(1000 * latencies_s[len(latencies_s) // 2], 1) if latencies_s else None,
+            "tracks": self.open_tracks,
+        }
+
+    async def _next(self) -> InFlight | Discontinuity | None:
+        while True:
+            try:
+                async with asyncio.timeout(self._shared.spec.limits.stall_s):
+                    return await self.intake.next()
+            except TimeoutError:
+                if self.kind != "upload" and not self.intake.depth:
+                    return Discontinuity(self.problem or "no frames are coming")
+
+    def _answer(self, seen: InferenceResult) -> FrameResponse:
+        reporter = self._shared.reporter
+        # An upload arrives as fast as it is decoded, whenever its frames were taken.
+        arrived_s = None if self.kind == "upload" else seen.incoming.arrived_s
+        self._sight.health.black_hot = self.black_hot
+        self._sight.see(seen, arrived_s)
+        problems = self._sight.problems
+        if self._tracker is None or self.is_closed:
+            answer = reporter.untracked(seen, self.kind, self._min_score, problems)
+        else:
+            started_s = time.monotonic()
+            self._tracker.threshold = reporter.threshold(seen, self._min_score)
+            self._tracker.zones = reporter.zones.applying_to(seen.incoming.source)
+            tracked = self._tracker.update(seen.found, seen.incoming.time_s, seen.frame, arrived_s)
+            events = self._publish(tracked.events, seen)
+            self._shared.metrics.stage["track"].observe(time.monotonic() - started_s)
+            latency_s = reporter.count(seen, self.kind, tracked.detections)
+            answer = FrameResponse(
+                seen, tracked.detections, latency_s, tracked.track_ids, tracked.trails, tracked.events, events, problems
+            )
+            self._keep_alarm(answer, reporter.unmasked(seen, self._tracker.threshold))
+        self.latest = answer
+        self.frames += 1
+        self._recent.append((time.monotonic(), answer.latency_s))
+        self.input.see(seen.view.frame, problems)
+        self.answered.send()
+        return answer
+
+    def _publish(self, changes: tuple[TrackEvent, ...], seen: InferenceResult) -> tuple[Event, ...]:
+        # A recording that someone tries out must not raise a real alarm.
+        if self.kind == "upload":
+            return ()
+        incoming, events = seen.incoming, []
+        for change in changes:
+            self.open_tracks += 1 if change.kind == "started" else -1
+            self._shared.metrics.tracks_started.labels(change.label).inc(change.kind == "started")
+            timestamp_s = incoming.timestamp_s - incoming.time_s + change.time_s
+            events.append(self._shared.events.add(self.name, seen.model.version.name, timestamp_s, change))
+        return tuple(events)
+
+    def _keep_alarm(self, answer: FrameResponse, found: Detections) -> None:
+        alarms, time_s = self._shared.alarms, self._sight.health.clock.elapsed_s
+        if alarms and self.kind != "upload" and DRONE in answer.detections.labels:
+            is_new = any(each.track.kind == "started" and each.track.label == DRONE for each in answer.events)
+            if is_new or time_s - self._alarm_s >= self._shared.spec.alarms.interval_s:
+                self._alarm_s = time_s
+                alarms.keep(answer, found)

@@ -1,0 +1,1 @@
+"""Cameras and files that the service reads itself."""

@@ -1,0 +1,1 @@
+"""Decoding images, videos and arrays into white-hot grey frames."""

@@ -1,0 +1,136 @@
+"""The worker's side of a job: write one shard, then its receipt, and at the end the manifest."""
+
+import argparse
+import itertools
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO, Generic, NoReturn
+
+from pitviper.errors import MissingExtraError, PitviperError, as_user_error
+from pitviper.jobs.job import Job, SpecT
+from pitviper.jobs.outputs import claim_file, write_manifest
+from pitviper.progress import Advance
+from pitviper.store import FolderStore
+from pitviper.store.manifest import FORMAT_VERSION, file_digest
+
+#: Marks the lines of a worker's output that are meant for its launcher; libraries print there too.
+EVENT_PREFIX = "pitviper-event "
+
+Summary = dict[str, Any]
+
+
+@dataclass
+class ShardContext(Generic[SpecT]):
+    """One shard of a job, as the code that does the work sees it."""
+
+    job: Job[SpecT]
+    shard: int
+    advance: Advance
+    say: Callable[[str], None]
+    files: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def spec(self) -> SpecT:
+        return self.job.spec
+
+    @property
+    def scratch(self) -> FolderStore:
+        """For checkpoints and partial results. All shards share it, and it goes when the job is done."""
+        return self.job.work.under(f"scratch-{self.job.id}")
+
+    @contextmanager
+    def writer(self, key: str) -> Iterator[BinaryIO]:
+        """Write one of the output's files."""
+        with self.job.store.writer(key) as file:
+            yield file
+            # Fails in a worker whose launcher has died, before it can touch what a newer command writes.
+            self.advance(0)
+            claim_file(self.job.store, key)
+        path = self.job.store.path(key)
+        self.files[key] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
+
+    def write_bytes(self, key: str, data: bytes) -> None:
+        with self.writer(key) as file:
+            file.write(data)
+
+
+def only_summary(task: ShardContext[Any], summaries: list[Summary]) -> Summary:
+    (summary,) = summaries
+    return summary
+
+
+@dataclass(frozen=True)
+class Step(Generic[SpecT]):
+    """The code behind a spec."""
+
+    spec_type: type[SpecT]
+    #: Writes one shard, and returns what `finish` needs to know of it, as JSON values.
+    work: Callable[[ShardContext[SpecT]], Summary]
+    #: Gives the manifest's own fields from all shards' summaries, and may write more files.
+    #: Two workers can run it at once, so it must give the same result each time.
+    finish: Callable[[ShardContext[SpecT], list[Summary]], Summary] = only_summary
+
+
+def run_shard(step: Step[SpecT], job: Job[SpecT], shard: int, advance: Advance, say: Callable[[str], None]) -> None:
+    if job.receipt(shard) is None:
+        task = ShardContext(job, shard, advance, say)
+        summary = step.work(task)
+        job.write_receipt(shard, task.files, summary)
+        job.store.release(task.files)
+    # The last shards finish last, so this order stops early and a job's checks stay linear in its shards.
+    receipts = list(itertools.takewhile(bool, map(job.receipt, reversed(range(job.shards)))))
+    if len(receipts) < job.shards:
+        return
+    task, summaries = ShardContext(job, shard, advance, say), []
+    for receipt in filter(None, reversed(receipts)):
+        task.files |= receipt["files"]
+        summaries.append(receipt["summary"])
+    header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": job.spec.kind}
+    fields = step.finish(task, summaries) | {"job": {"id": job.id, **job.record}, "files": task.files}
+    write_manifest(job.store, job.spec.manifest, header | fields)
+
+
+def worker_main(*steps: Step[Any]) -> NoReturn:
+    """The body of `python -m pitviper_SERVICE JOB --shard N`."""
+    parser = argparse.ArgumentParser(description="Run one shard of a Pitviper job.")
+    parser.add_argument("job", type=Path, help="the job's job.json")
+    parser.add_argument("--shard", type=int, default=0)
+    parser.add_argument("--while-stdin-open", action="store_true", help="end when whoever holds stdin does")
+    arguments = parser.parse_args()
+    if arguments.while_stdin_open:
+        threading.Thread(target=_end_with_stdin, daemon=True).start()
+    values = json.loads(arguments.job.read_bytes())
+    (step,) = (step for step in steps if step.spec_type.step == values["step"])
+    extra = step.spec_type.service
+    try:
+        job = Job.from_json(values, step.spec_type)
+        extra = job.spec.extra()
+        if job.id != values["id"]:
+            raise PitviperError(f"{sys.executable}: has another version of Pitviper; install the same one there")
+        run_shard(step, job, arguments.shard, lambda units: _emit(advance=units), lambda line: _emit(say=line))
+    except ModuleNotFoundError as error:
+        _emit(error=str(MissingExtraError(str(error.name), extra)))
+        sys.exit(1)
+    except Exception as error:
+        if (known := as_user_error(error)) is None:
+            raise
+        _emit(error=str(known))
+        sys.exit(known.exit_code)
+    sys.exit(0)
+
+
+def _end_with_stdin() -> None:
+    """A worker that outlived a killed command would hold its cores, and write beside the command that resumes."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _emit(**event: Any) -> None:
+    # The leading newline ends whatever line a library has left open; one write keeps other threads out of this one.
+    print(f"\n{EVENT_PREFIX}{json.dumps(event)}\n", end="", flush=True)

@@ -1,0 +1,1 @@
+"""What a client, a server and a worker say to each other."""

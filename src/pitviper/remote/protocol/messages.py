@@ -1,0 +1,123 @@
+"""Orders, statuses and log lines as the API's messages, and back."""
+
+from typing import Any
+
+from google.longrunning import operations_pb2
+from google.protobuf import message_factory
+from google.protobuf.timestamp_pb2 import Timestamp
+from google.rpc import code_pb2
+
+from pitviper.remote.protocol.proto_codec import fill, refuse_unknown_fields, values_of
+from pitviper.remote.protocol.request import Order, Plan
+from pitviper.remote.protocol.status import STATES, LogLine, Status
+from pitviper.specs.data import ReadOptions
+from pitviper.steps.kinds import KINDS
+from pitviper.v1 import analyzer_pb2, background_pb2, experiment_pb2, jobs_pb2, render_pb2, trainer_pb2
+
+JOB_SERVICES = [
+    service
+    for module in (background_pb2, render_pb2, analyzer_pb2, trainer_pb2, experiment_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+]
+_KIND_BY_SPEC = {kind.spec_type.__name__: kind for kind in KINDS.values()}
+_PREFIX = "operations/"
+
+
+def _kind_of(request_type: Any) -> Any:
+    return _KIND_BY_SPEC[request_type.fields_by_name["spec"].message_type.name]
+
+
+#: The call that starts each step.
+METHODS = {_kind_of(method.input_type).spec_type.step: method for service in JOB_SERVICES for method in service.methods}
+
+
+def request_of(order: Order) -> Any:
+    request: Any = message_factory.GetMessageClass(METHODS[order.spec.step].input_type)()
+    for name, spec in (("spec", order.spec), ("reading", order.reading), ("plan", order.plan)):
+        if spec is not None and name in request.DESCRIPTOR.fields_by_name:
+            fill(getattr(request, name), spec.model_dump(mode="json", exclude_unset=True))
+    roles = KINDS[order.spec.step].roles
+    inputs = {role: places if roles[role].many else places[0] for role, places in order.inputs.items()}
+    request.MergeFrom(type(request)(output=order.output, overwrite=order.overwrite, **inputs))
+    return request
+
+
+def order_of(request: Any) -> Order:
+    refuse_unknown_fields(request)
+    kind, values = _kind_of(request.DESCRIPTOR), values_of(request)
+    given = {role: values[role] for role in kind.roles if role in values}
+    return Order(
+        spec=kind.spec_type.parse(values.get("spec", {}), "spec"),
+        inputs={role: places if isinstance(places, list) else [places] for role, places in given.items()},
+        reading=ReadOptions.parse(values.get("reading", {}), "reading"),
+        output=request.output,
+        overwrite=request.overwrite,
+        plan=Plan.parse(values["plan"], "plan") if "plan" in values else None,
+    )
+
+
+def id_of(name: str) -> str:
+    return name.removeprefix(_PREFIX)
+
+
+def operation_of(status: Status) -> Any:
+    copied = ("step", "output", "units_done", "units_total", "reason", "workers", "attempt", "parent")
+    metadata = jobs_pb2.JobMetadata(
+        **{name: getattr(status, name) for name in copied},
+        state=f"JOB_STATE_{status.state.upper()}",
+        create_time=_timestamp(status.created_s),
+        end_time=None if status.ended_s is None else _timestamp(status.ended_s),
+    )
+    operation = operations_pb2.Operation(name=_PREFIX + status.id, done=status.done)
+    operation.metadata.Pack(metadata)
+    if status.state == "succeeded":
+        operation.response.Pack(
+            jobs_pb2.JobResult(output=status.output, manifest=status.manifest, job_id=status.job_id)
+        )
+    elif status.done:
+        failed = code_pb2.INVALID_ARGUMENT if status.bad_input else code_pb2.INTERNAL
+        operation.error.code = code_pb2.CANCELLED if status.state == "cancelled" else failed
+        operation.error.message = status.error
+    return operation
+
+
+def status_of(operation: Any) -> Status:
+    metadata, result = jobs_pb2.JobMetadata(), jobs_pb2.JobResult()
+    operation.metadata.Unpack(metadata)
+    operation.response.Unpack(result)
+    return Status(
+        id=id_of(operation.name),
+        step=metadata.step,
+        state=STATES[metadata.state - 1],
+        output=metadata.output,
+        created_s=_seconds(metadata.create_time),
+        ended_s=_seconds(metadata.end_time) if metadata.HasField("end_time") else None,
+        units_done=metadata.units_done,
+        units_total=metadata.units_total,
+        workers=metadata.workers,
+        attempt=metadata.attempt,
+        parent=metadata.parent,
+        reason=metadata.reason,
+        error=operation.error.message,
+        bad_input=operation.error.code == code_pb2.INVALID_ARGUMENT,
+        manifest=result.manifest,
+        job_id=result.job_id,
+    )
+
+
+def line_message(line: LogLine) -> jobs_pb2.LogLine:
+    return jobs_pb2.LogLine(time=_timestamp(line.time_s), attempt=line.attempt, worker=line.worker, text=line.text)
+
+
+def line_of(message: jobs_pb2.LogLine) -> LogLine:
+    return LogLine(_seconds(message.time), message.attempt, message.worker, message.text)
+
+
+def _timestamp(seconds: float) -> Timestamp:
+    stamp = Timestamp()
+    stamp.FromMicroseconds(round(seconds * 1e6))
+    return stamp
+
+
+def _seconds(stamp: Timestamp) -> float:
+    return stamp.ToMicroseconds() / 1e6

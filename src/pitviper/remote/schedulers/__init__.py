@@ -1,0 +1,1 @@
+"""How a server gets its workers run: as local processes, or on Kubernetes."""

@@ -1,0 +1,5 @@
+"""Running a model of any family on frames."""
+
+from pitviper.runtime.detector import Detector, as_batch, decode, open_session, run_session
+
+__all__ = ["Detector", "as_batch", "decode", "open_session", "run_session"]

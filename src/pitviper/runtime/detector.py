@@ -1,0 +1,103 @@
+"""Running a model of any family in ONNX Runtime."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pitviper.arrays import Array, Frame, Pixels
+from pitviper.conditioning import Conditioned, condition
+from pitviper.cpu import usable_cores
+from pitviper.detections import Detections
+from pitviper.errors import InputError, PitviperError
+from pitviper.model import CARD_FILE, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, load_model, read_model_file
+from pitviper.runtime.search import search
+
+
+def open_session(onnx: bytes, threads: int | None = None) -> Any:
+    """An ONNX Runtime session on the CPU. Loading from bytes keeps a stranger's model from naming other files."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # Left alone, the runtime counts the host's cores and not the container's.
+    options.intra_op_num_threads = threads or usable_cores()
+    # Idle threads would spin between frames, on the cores that decode the next one.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+
+def as_batch(frames: Sequence[Frame]) -> Array:
+    """Frames of one size as the common input, uint8 [N, 1, H, W]."""
+    for frame in frames:
+        if frame.dtype != np.uint8 or frame.ndim != 2 or not frame.size:
+            raise InputError(
+                f"a frame must be uint8 [H, W], not {frame.dtype} {list(frame.shape)}; tone-map it to grey"
+            )
+    return np.stack(frames)[:, None]
+
+
+def decode(outputs: Sequence[Array], classes: tuple[str, ...], min_score: float) -> list[Detections]:
+    """Each frame's detections, from the three outputs of any back end."""
+    results = []
+    for boxes, scores, numbers in zip(*(np.asarray(output, np.float64) for output in outputs), strict=True):
+        keep = (scores > 0) & (scores >= min_score)
+        # A score that is no number fails every comparison, and would pass for an empty sky.
+        if not (np.isfinite(scores).all() and np.isfinite(boxes[keep]).all()):
+            raise PitviperError("the model's answer holds values that are not numbers; train or export it again")
+        if numbers[keep].max(initial=0) >= len(classes) or numbers[keep].min(initial=0) < 0:
+            raise InputError(f"{CARD_FILE} names fewer classes than {ONNX_FILE} reports; copy the model again")
+        results.append(Detections(boxes[keep], scores[keep], tuple(classes[int(number)] for number in numbers[keep])))
+    return results
+
+
+def run_session(session: Any, classes: tuple[str, ...], frame: Frame, min_score: float) -> Detections:
+    """One frame through a session that has the common signature."""
+    return decode(session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch([frame])}), classes, min_score)[0]
+
+
+class Detector:
+    """A model folder, ready for frames. Several threads may call one detector."""
+
+    def __init__(self, folder: Path, threads: int | None = None) -> None:
+        self.card = load_model(folder)
+        onnx = read_model_file(folder, ONNX_FILE)
+        try:
+            self._session = open_session(onnx, threads)
+        except Exception as error:
+            # The runtime's own errors share no base class but Exception.
+            if not type(error).__module__.startswith("onnxruntime"):
+                raise
+            cause = str(error).splitlines()[0]
+            raise InputError(f"{folder / ONNX_FILE}: cannot be loaded ({cause}); upgrade onnxruntime") from None
+
+    def detect(self, frame: Pixels | Conditioned, min_score: float | None = None) -> Detections:
+        """The objects in one frame, best first.
+
+        Args:
+            frame: White-hot grey of any size, uint8 or uint16 [H, W], as the camera gave it. For video, pass what
+                one `pitviper.conditioning.Conditioner` makes of each frame.
+            min_score: From 0 to 1. It defaults to the model's threshold.
+
+        Returns:
+            Boxes as float [N, 4] of x0, y0, x1, y1 in the frame's own pixels, each with a score and a class name.
+
+        Example:
+            >>> found = Detector(Path("runs/halmstad/model")).detect(cv2.imread("sky.png", cv2.IMREAD_ANYDEPTH))
+            >>> found.of("drone").boxes_xyxy
+        """
+        view = frame if isinstance(frame, Conditioned) else condition(frame)
+        found = search(partial(run_session, self._session, self.card.classes, min_score=0), self.card, view)
+        return found.above(self.card.threshold if min_score is None else min_score)
+
+    def detect_batch(self, frames: Sequence[Frame], min_score: float | None = None) -> list[Detections]:
+        """The network's own answers for uint8 [H, W] frames of one size: one pass each, with no conditioning."""
+        min_score = self.card.threshold if min_score is None else min_score
+        results, step = [], self.card.input.max_batch
+        for start in range(0, len(frames), step):
+            outputs = self._session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch(frames[start : start + step])})
+            results += decode(outputs, self.card.classes, min_score)
+        return results

@@ -1,0 +1,83 @@
+"""Which passes of the network one frame gets, and how their detections become one answer."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from pitviper.arrays import Frame
+from pitviper.boxes import centres_xy, iou
+from pitviper.conditioning import Conditioned
+from pitviper.conditioning.enlargement import shrunk
+from pitviper.detections import Detections, Network
+from pitviper.model import ModelCard
+from pitviper.runtime.near import with_near_targets
+from pitviper.specs.families import FULLY_CONVOLUTIONAL_FAMILIES
+
+#: A network's memory grows with its frame, by about 40 bytes a pixel. Larger frames are searched in tiles.
+_LARGEST_TILE_PX = 1408
+#: Tiles overlap by twice this, which holds any target that the pass at full size finds.
+_TILE_MARGIN_PX = 96
+#: Boxes of two passes that overlap by more than this stand for one object.
+_SAME_OBJECT_IOU = 0.2
+
+
+def search(network: Network, card: ModelCard, view: Conditioned) -> Detections:
+    """All that a model reports in a conditioned frame, best first, with boxes in the pixels of the user's frame.
+
+    A fully convolutional network sees each pixel as it is, so it gets tiles and a near pass. The others resize
+    every frame to their own input, and know large objects.
+    """
+    if card.family in FULLY_CONVOLUTIONAL_FAMILIES:
+        network = partial(_tiled, network)
+        found = with_near_targets(network(view.frame), network, view, card.threshold)
+    else:
+        found = network(view.frame)
+    if view.other_size_wh:
+        found = _merged(found, _at_size(network, view.frame, view.other_size_wh))
+    if view.frame.shape[::-1] == view.size_wh:
+        return found
+    return Detections(view.to_file(found.boxes_xyxy), found.scores, found.labels)
+
+
+def _at_size(network: Network, frame: Frame, size_wh: tuple[int, int]) -> Detections:
+    """What a pass over the shrunk frame finds, in the pixels of `frame`."""
+    found = network(shrunk(frame, size_wh))
+    scale_xy = np.divide(frame.shape[::-1], size_wh)
+    return Detections(found.boxes_xyxy * np.tile(scale_xy, 2), found.scores, found.labels)
+
+
+def _tiled(network: Network, frame: Frame) -> Detections:
+    if frame.size <= _LARGEST_TILE_PX**2:
+        return network(frame)
+    parts = []
+    for top, bottom in _spans(frame.shape[0]):
+        for left, right in _spans(frame.shape[1]):
+            x, y = max(left - _TILE_MARGIN_PX, 0), max(top - _TILE_MARGIN_PX, 0)
+            found = network(frame[y : bottom + _TILE_MARGIN_PX, x : right + _TILE_MARGIN_PX]).moved((x, y))
+            # A little beyond its own part, since two tiles may each put a centre just across their common edge.
+            centres = centres_xy(found.boxes_xyxy)
+            parts.append(found.where(((centres >= (left - 8, top - 8)) & (centres < (right + 8, bottom + 8))).all(1)))
+    found = parts[0]
+    for part in parts[1:]:
+        found = _merged(found, part)
+    return found
+
+
+def _spans(length_px: int) -> list[tuple[int, int]]:
+    """Equal parts of one side. Each begins on the network's coarsest grid, so that it sees what a whole pass would."""
+    count = int(np.ceil(length_px / (_LARGEST_TILE_PX - 2 * _TILE_MARGIN_PX)))
+    starts = [32 * round(index * length_px / count / 32) for index in range(count)]
+    return list(pairwise([*starts, length_px]))
+
+
+def _merged(first: Detections, second: Detections) -> Detections:
+    """Both, best first. Where both have one object in one class, the surer box stays."""
+    if not len(second):
+        return first
+    is_same = iou(first.boxes_xyxy, second.boxes_xyxy) > _SAME_OBJECT_IOU
+    is_same &= np.array(first.labels, str)[:, None] == np.array(second.labels, str)
+    first_wins = first.scores[:, None] >= second.scores
+    return Detections.joined(
+        first.where(~(is_same & ~first_wins).any(axis=1)), second.where(~(is_same & first_wins).any(axis=0))
+    )

@@ -1,0 +1,286 @@
+"""The tracker: which detection continues which track, and which tracks are worth reporting.
+
+A track is reported when two questions are settled. Is it one object? Its detections must line up better than the
+scene's false alarms would by chance, by a sequential likelihood-ratio test. Is it a target? Its mean score must reach
+the threshold, so a bird that passes for a drone in some frames does not, and a drone that fades for a moment does.
+Motion earns nothing: birds and aircraft fly too, and a drone may hover.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from pitviper.arrays import Array, Boxes, Floats, Frame
+from pitviper.boxes import as_boxes
+from pitviper.conditioning.clock import DEFAULT_STEP_S, LONG_STEP_S, FrameClock
+from pitviper.detections import Detections
+from pitviper.specs.tracking import TrackSpec, Zone
+from pitviper.tracking import motion
+from pitviper.tracking.camera import background_shift, shrunk
+from pitviper.tracking.freezes import FreezeWatch
+from pitviper.tracking.measurements import Measurements, measurements_of
+from pitviper.tracking.results import Tracked, TrackEvent
+from pitviper.tracking.succession import out_of_reach, successions
+from pitviper.tracking.track import Point, Track
+from pitviper.tracking.zones import in_zones
+
+_DETECTED_SHARE = 0.7
+_MISS_EVIDENCE = math.log(1 - _DETECTED_SHARE)
+#: Chance passes this once in e^12, or 160,000, new tracks.
+_REAL_EVIDENCE = 12.0
+#: Any two detections line up. Whoever asks for fewer than this wants speed, and gets no such test.
+_LINE = 3
+#: The evidence at which a track is as likely to be an object as not. A surer track has the better claim.
+_EVEN_EVIDENCE = 2.0
+#: A track may miss this many frames in a row before it is real, and afterwards however slow the camera is.
+_FREE_MISSES = 2
+#: A track also ends after this many times `max_gap_s` without any frame, or with its score under the threshold.
+_LONG_GAPS = 5
+#: A step of over this many times the one before is a gap, in which the camera showed nothing.
+_GAP_STEPS = 3
+#: Frames that arrive in a burst were not taken so.
+_SHORTEST_STEP_S = 1e-3
+#: New objects a frame are counted by score, over about this many frames. Even a clean scene is taken to have a few.
+_SCORE_BINS, _CLUTTER_FRAMES, _LEAST_CLUTTER = 20, 100, 0.02
+#: How much a box's size varies between frames, as a logarithm, and the most evidence that a change can cost.
+_SIZE_SCATTER, _MOST_SIZE_COST = 0.35, 4.0
+
+
+class Tracker:
+    """Follows the targets of one camera. Ids count from 1, and none is used twice. Not for several threads."""
+
+    def __init__(self, threshold: float, spec: TrackSpec | None = None, zones: Sequence[Zone] = ()) -> None:
+        self.threshold, self.spec, self.zones = threshold, spec or TrackSpec(), zones
+        self._last_id = 0
+        self._time_s = 0.0
+        self._clock = FrameClock()
+        self._size_wh: tuple[int, int]
+        self._step_s: float
+        self._taken_s: float
+        self._latest: tuple[Measurements, Tracked] | None
+        self._start_afresh()
+
+    @property
+    def min_score(self) -> float:
+        """The least score to ask of the detector."""
+        return self.threshold * self.spec.weak_share
+
+    def update(self, detections: Detections, time_s: float, frame: Frame, arrived_s: float | None = None) -> Tracked:
+        """Take the next frame, uint8 [H, W], and what was detected in it. Frames may be skipped, repeated or frozen.
+
+        For a live frame, `arrived_s` is when it came. That makes up for a `time_s` that sticks, or is not in seconds.
+        """
+        size_wh, step_s = (frame.shape[1], frame.shape[0]), self._clock.step(time_s, arrived_s)
+        self._time_s = time_s if math.isfinite(time_s) else self._time_s
+        events: list[TrackEvent] = []
+        is_stall = step_s > _LONG_GAPS * self.spec.max_gap_s and not self._clock.is_sparse
+        if size_wh != self._size_wh or is_stall:
+            events += self._end_tracks()
+            self._size_wh, step_s = size_wh, DEFAULT_STEP_S
+        self._clock_s += step_s
+
+        seen, view = measurements_of(detections.above(self.min_score)), shrunk(frame)
+        self._freezes.see(view, step_s)
+        if self._latest and self._freezes.is_repeat and seen.repeats(self._latest[0], self.threshold):
+            # A repeat is no second look: it would confirm any flash, and make steady flight a row of stops and jumps.
+            return replace(self._latest[1], events=())
+        self._advance()
+        self._follow_camera(view, seen.boxes_xyxy[seen.scores >= self.threshold])
+        taken = self._continue_tracks(seen) if self._tracks else set()
+        self._pass_on_ids()
+        events += [self._event("ended", track) for track in self._drop_lost() if track.track_id]
+        self._begin_tracks(seen, [index for index in range(len(seen.scores)) if index not in taken])
+        self._latest = seen, self._report(events)
+        return self._latest[1]
+
+    def finish(self) -> tuple[TrackEvent, ...]:
+        """End every track, as at the end of a video. The tracker can then take another."""
+        self._clock = FrameClock()
+        return self._end_tracks()
+
+    def _end_tracks(self) -> tuple[TrackEvent, ...]:
+        events = tuple(self._event("ended", track) for track in self._tracks if track.track_id)
+        self._start_afresh()
+        return events
+
+    def _start_afresh(self) -> None:
+        self._tracks: list[Track] = []
+        self._size_wh = (0, 0)
+        self._clock_s: float = 0
+        #: When the last frame came that was no repeat, and the step to it from the one before.
+        self._taken_s, self._step_s = 0, DEFAULT_STEP_S
+        self._freezes = FreezeWatch()
+        self._latest = None
+        self._frames: int = 0
+        self._clutter = np.zeros(_SCORE_BINS)
+        self._last_view: tuple[Frame, Boxes] | None = None
+        self._pan_px_s: Floats | None = None
+        self._panned_xy: Point = (0, 0)
+
+    def _advance(self) -> None:
+        """Step to this frame. Time in which the camera showed nothing new does not age a reported track."""
+        step_s, self._taken_s = self._clock_s - self._taken_s, self._clock_s
+        is_gap = step_s > _GAP_STEPS * self._step_s and not self._clock.is_sparse
+        if is_gap or self._freezes.frozen_s:
+            for track in self._tracks:
+                track.blind_s += step_s if track.track_id else 0
+        # Beyond this, motion tells nothing more, and a gate that grew on would be too thin to take any detection.
+        self._step_s = min(max(step_s, _SHORTEST_STEP_S), LONG_STEP_S)
+
+    def _follow_camera(self, view: Frame, targets_xyxy: Boxes) -> None:
+        """Velocities are those in the picture, so they hold when a pan leads from the trees into bare sky."""
+        if not self.spec.follow_camera:
+            return
+        last, self._last_view = self._last_view, (view, targets_xyxy)
+        shift_xy = background_shift(last[0], view, self._size_wh, last[1]) if last and self._tracks else None
+        before, self._pan_px_s = self._pan_px_s, None if shift_xy is None else shift_xy / self._step_s
+        if shift_xy is None or self._pan_px_s is None:
+            return
+        self._panned_xy = tuple((self._panned_xy + shift_xy).tolist())
+        for track in self._tracks:
+            if track.hits == 1:
+                track.mean[1] = self._pan_px_s
+            elif before is not None:
+                track.mean[1] += self._pan_px_s - before
+
+    def _continue_tracks(self, seen: Measurements) -> set[int]:
+        """Move every track on to this frame. Returns the sightings that they took."""
+        tracks, centres_xy = self._tracks, seen.centres_xy
+        spans_px = np.array([track.span_px for track in tracks])
+        ahead = motion.forecast(
+            np.array([track.mean for track in tracks]),
+            np.array([track.covariance for track in tracks]),
+            spans_px,
+            np.array([track.hits == 1 for track in tracks]),
+            self._step_s,
+            self.spec.max_speed_widths_s * self._size_wh[0],
+        )
+        densities = ahead.densities(centres_xy)
+        evidence = np.log(_DETECTED_SHARE * densities.sum(axis=2) / self._clutter_density(seen.scores) + 1e-300)
+        evidence -= np.minimum(
+            np.square(np.log(seen.spans_px / spans_px[:, None]) / _SIZE_SCATTER) / 2, _MOST_SIZE_COST
+        )
+        doubts = np.logaddexp(0, _EVEN_EVIDENCE - np.array([track.evidence for track in tracks]))
+        gains = (evidence - _MISS_EVIDENCE - doubts[:, None]).clip(0)
+        gains[out_of_reach(tracks, seen, self.threshold)] = 0
+        rows, columns = linear_sum_assignment(gains, maximize=True)
+        worthwhile = gains[rows, columns] > 0
+        rows, columns = rows[worthwhile], columns[worthwhile]
+
+        means, covariances = ahead.means.copy(), ahead.unseen()
+        means[rows], covariances[rows] = ahead.corrected(rows, centres_xy[columns], densities[rows, columns])
+        matches = dict(zip(rows.tolist(), columns.tolist(), strict=True))
+        for row, track in enumerate(tracks):
+            track.mean, track.covariance = means[row], covariances[row]
+            column = matches.get(row)
+            gained = _MISS_EVIDENCE if column is None else float(evidence[row, column])
+            track.evidence = min(track.evidence + gained, _REAL_EVIDENCE)
+            track.is_real |= track.evidence >= _REAL_EVIDENCE
+            track.evidence = max(track.evidence, _EVEN_EVIDENCE) if track.is_real else track.evidence
+            self._observe(track, seen, column)
+        return set(matches.values())
+
+    def _observe(self, track: Track, seen: Measurements, index: int | None) -> None:
+        # One poor frame that is held for seconds must not outweigh all that was seen of a target.
+        is_poor = index is None or seen.scores[index] < self.threshold
+        if not (is_poor and self._freezes.frozen_s and track.track_id):
+            fading = 0 if self._clock.is_sparse else math.exp(-self._step_s / self.spec.memory_s)
+            track.remember({} if index is None else seen.class_scores[index], fading)
+        if index is None:
+            track.misses_in_a_row += 1
+        else:
+            track.see(seen.boxes_xyxy[index], self._clock_s, self._panned_xy)
+
+    def _clutter_density(self, scores: Floats) -> Floats:
+        """New objects a frame and square pixel that score at least as much as each of these."""
+        at_least = np.cumsum(self._clutter[::-1])[::-1]
+        return (at_least[_bins(scores)] + _LEAST_CLUTTER) / math.prod(self._size_wh)
+
+    def _pass_on_ids(self) -> None:
+        lost = [track for track in self._tracks if track.track_id and track.misses_in_a_row]
+        unreported = [track for track in self._tracks if not (track.track_id or track.misses_in_a_row)] if lost else []
+        new = [track for track in unreported if self._is_confirmed(track) and track.verdict()[1] >= self.threshold]
+        for old, track in successions(lost, new, self.spec.max_speed_widths_s * self._size_wh[0]):
+            track.succeed(old)
+            self._tracks.remove(old)
+
+    def _is_confirmed(self, track: Track) -> bool:
+        if self._clock.is_sparse:
+            return True
+        return track.hits >= self.spec.confirm_frames and (track.is_real or self.spec.confirm_frames < _LINE)
+
+    def _drop_lost(self) -> list[Track]:
+        lost = [
+            track
+            for track in self._tracks
+            if track.misses_in_a_row > _FREE_MISSES
+            and (not track.is_real or self._clock_s - track.seen_s - track.blind_s > self.spec.max_gap_s)
+        ]
+        self._tracks = [track for track in self._tracks if track not in lost]
+        return lost
+
+    def _begin_tracks(self, seen: Measurements, new: list[int]) -> None:
+        # In the first frame everything is new, which says nothing of how much comes and goes.
+        if self._frames:
+            counts = np.bincount(_bins(seen.scores[new]), minlength=_SCORE_BINS)
+            self._clutter += (counts - self._clutter) / min(self._frames, _CLUTTER_FRAMES)
+        self._frames += 1
+        centres_xy, spans_px = seen.centres_xy, seen.spans_px.tolist()
+        for index in new:
+            mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Point](maxlen=self.spec.trail_points)
+            track = Track(mean, motion.first_covariance(spans_px[index]), spans_px[index], trail, self._clock_s)
+            self._observe(track, seen, index)
+            self._tracks.append(track)
+        if len(self._tracks) > self.spec.max_tracks:
+            # By score and not by age, so that a sky full of faint clutter cannot keep a drone out.
+            # Among equals the older stays.
+            self._tracks.sort(key=lambda track: (not track.track_id, -round(track.verdict()[1], 6)))
+            del self._tracks[self.spec.max_tracks :]
+
+    def _report(self, events: list[TrackEvent]) -> Tracked:
+        shown = []
+        for track in self._tracks:
+            label, score = track.verdict()
+            is_target = self._is_confirmed(track) and track.clears(label, score, self.threshold)
+            if is_target and not track.misses_in_a_row and not self._is_masked(track):
+                events += self._show(track, label, max(score, self.threshold))
+                shown.append(track)
+            elif track.track_id and self._clock_s - track.shown_s - track.blind_s > _LONG_GAPS * self.spec.max_gap_s:
+                events.append(self._event("ended", track))
+                track.track_id, track.label = 0, ""
+        shown.sort(key=lambda track: -track.shown_score)
+        detections = Detections(
+            as_boxes([track.shown_xyxy for track in shown]),
+            np.array([track.shown_score for track in shown]),
+            tuple(track.label for track in shown),
+        )
+        trails = tuple(np.add(track.trail, self._panned_xy) for track in shown)
+        return Tracked(detections, tuple(track.track_id for track in shown), trails, tuple(events))
+
+    def _is_masked(self, track: Track) -> bool:
+        """Targets are followed through zones, so that a drone that crosses one comes out with its id."""
+        return bool(self.zones) and bool(in_zones(as_boxes(track.box_xyxy), self.zones, self._size_wh)[0])
+
+    def _show(self, track: Track, label: str, score: float) -> list[TrackEvent]:
+        changed = label != track.label
+        events = [self._event("ended", track)] if changed and track.track_id else []
+        if not track.track_id:
+            track.track_id = self._last_id = self._last_id + 1
+        track.label, track.shown_s, track.shown_score = label, self._clock_s, score
+        track.shown_xyxy = tuple(track.box_xyxy.tolist())
+        return [*events, self._event("started", track)] if changed else events
+
+    def _event(self, kind: Literal["started", "ended"], track: Track) -> TrackEvent:
+        duration_s = track.seen_s - track.first_s
+        return TrackEvent(
+            kind, track.track_id, track.label, track.shown_score, track.shown_xyxy, self._time_s, duration_s
+        )
+
+
+def _bins(scores: Floats) -> Array:
+    return np.minimum((scores * _SCORE_BINS).astype(int), _SCORE_BINS - 1)

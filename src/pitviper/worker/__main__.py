@@ -1,3 +1,0 @@
-from pitviper.worker.supervisor import main
-
-main()
