@@ -22,9 +22,9 @@ from pitviper.steps.embedding import with_embedder
 from pitviper.steps.import_data import store_subset
 from pitviper.steps.select import choose_frames
 from pitviper.store import json_bytes
-from pitviper_analyzer.embedder import Embedder, hub_folder
-from pitviper_analyzer.feature_stats import vendi
-from pitviper_analyzer.views import crop_view, square_view
+from pitviper_analyzer.embedding.embedder import Embedder, hub_folder
+from pitviper_analyzer.embedding.views import crop_view, square_view
+from pitviper_analyzer.metrics.feature_stats import vendi
 
 METHODS = ("random", "descriptor", "dinov2")
 COUNT = 100

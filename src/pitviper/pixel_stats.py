@@ -43,14 +43,35 @@ class Texture(NamedTuple):
 
 
 def frame_metrics(frame: Frame) -> dict[str, float | None]:
-    """FRAME_METRICS of one image."""
+    """The paper's pixel statistics of one whole frame.
+
+    Args:
+        frame: uint8 [H, W].
+
+    Returns:
+        A value for each name in FRAME_METRICS. Luminance and dynamic range are in grey levels. A statistic that this
+        frame does not define is None.
+
+    Example:
+        >>> sorted(frame_metrics(np.full((32, 32), 90, np.uint8))) == sorted(FRAME_METRICS)
+        True
+    """
     counts = histogram(frame)
     values = (mean_luminance(counts), dynamic_range(counts), htv(counts), empty_bins(counts), *glcm_texture(frame))
     return dict(zip(FRAME_METRICS, values, strict=True))
 
 
 def crop_metrics(frame: Frame, box_xyxy: ArrayLike) -> dict[str, float | None]:
-    """CROP_METRICS of one target. Under the 400-pixel floor only contrast and Sobel variance have values."""
+    """The pixel statistics of one target, and its contrast with what lies round it.
+
+    Args:
+        frame: uint8 [H, W].
+        box_xyxy: The target's x0, y0, x1, y1, in pixels.
+
+    Returns:
+        A value for each name in CROP_METRICS. For a box of under 400 pixels, all are None but the contrast and the
+        Sobel variance.
+    """
     pixels = crop(frame, box_xyxy)
     return {
         **(frame_metrics(pixels) if pixels.size >= CROP_FLOOR_PX else dict.fromkeys(FRAME_METRICS)),
@@ -108,7 +129,9 @@ def glcm_texture(image: Frame) -> Texture:
         _pair_texture(image[:-1], image[1:]),
         _pair_texture(image[:-1, 1:], image[1:, :-1]),
     )
-    return Texture(*(None if None in each else float(np.mean(np.array(each))) for each in zip(*angles, strict=True)))
+    return Texture(
+        *(None if None in measures else float(np.mean(np.array(measures))) for measures in zip(*angles, strict=True))
+    )
 
 
 def weber_contrast(frame: Frame, box_xyxy: ArrayLike) -> float | None:
@@ -151,8 +174,16 @@ def cohens_d(values: ArrayLike, reference: ArrayLike) -> float | None:
 
     The two variances count equally, so that rendering more frames does not move d. None and NaN among the values are
     left out. Without two values on each side, or without any spread, there is no d.
+
+    Args:
+        values: [N], one metric of each frame or crop of a dataset.
+        reference: [M], the same of the dataset that it is compared with.
+
+    Example:
+        >>> cohens_d([3, 5], [1, 3])
+        1.414213562373095
     """
-    first, second = (each[np.isfinite(each)] for each in (np.array(values, float), np.array(reference, float)))
+    first, second = (numbers[np.isfinite(numbers)] for numbers in (np.array(values, float), np.array(reference, float)))
     if min(first.size, second.size) < 2:
         return None
     spread = math.sqrt((first.var(ddof=1) + second.var(ddof=1)) / 2)
@@ -181,7 +212,7 @@ def _pair_texture(first: Frame, second: Frame) -> Texture:
 
 def _pixel_box(frame: Frame, box_xyxy: ArrayLike) -> tuple[int, int, int, int]:
     height, width = frame.shape
-    x0, y0, x1, y1 = (math.floor(each + 0.5) for each in np.asarray(box_xyxy).tolist())
+    x0, y0, x1, y1 = (math.floor(edge + 0.5) for edge in np.asarray(box_xyxy).tolist())
     x0, y0 = min(max(x0, 0), width - 1), min(max(y0, 0), height - 1)
     return x0, y0, min(max(x1, x0 + 1), width), min(max(y1, y0 + 1), height)
 

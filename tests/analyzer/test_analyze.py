@@ -18,8 +18,8 @@ from pitviper.specs.profile import Profile
 from pitviper.steps.analyze import by_name
 from pitviper.store import FolderStore
 from pitviper_analyzer.analysis import ANALYZE
-from pitviper_analyzer.gaps import LEVERS
-from pitviper_analyzer.measuring import METRICS
+from pitviper_analyzer.metrics.gaps import LEVERS
+from pitviper_analyzer.metrics.measuring import METRICS
 from tests.analyzer import reference
 from tests.analyzer.helpers import analyze, job_for, scenes, write_coco
 

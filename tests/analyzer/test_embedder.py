@@ -13,10 +13,10 @@ import transformers
 from pitviper.errors import InputError
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.steps import embedding
-from pitviper_analyzer.cache import EmbeddingCache, cache_folder
-from pitviper_analyzer.dinov2 import Dinov2
-from pitviper_analyzer.embedder import Embedder, hub_folder
-from pitviper_analyzer.views import crop_view, square_view
+from pitviper_analyzer.embedding.cache import EmbeddingCache, cache_folder
+from pitviper_analyzer.embedding.dinov2 import Dinov2
+from pitviper_analyzer.embedding.embedder import Embedder, hub_folder
+from pitviper_analyzer.embedding.views import crop_view, square_view
 from tests.analyzer.helpers import save_tiny_dinov2, scenes
 
 
@@ -70,7 +70,7 @@ def test_writers_side_by_side_never_leave_half_an_entry():
 
 def test_a_full_cache_drops_the_least_recently_used_of_any_embedder(tiny_dinov2, tmp_path, monkeypatch):
     monkeypatch.setenv("PITVIPER_CACHE", str(tmp_path))
-    monkeypatch.setattr("pitviper_analyzer.cache.MAX_EMBEDDINGS", 10 * 256)
+    monkeypatch.setattr("pitviper_analyzer.embedding.cache.MAX_EMBEDDINGS", 10 * 256)
     pictures = (np.random.default_rng(seed).integers(0, 256, (14, 14), np.uint8) for seed in itertools.count())
     of_one_subfolder = (picture for picture in pictures if hashlib.sha256(picture.tobytes()).digest()[0] == 0)
     newest, *older = itertools.islice(of_one_subfolder, 11)

@@ -4,7 +4,7 @@ import torch
 from torchmetrics.image.kid import KernelInceptionDistance, poly_mmd
 from vendi_score import vendi as vendi_score
 
-from pitviper_analyzer.feature_stats import kdd, squared_mmd, unit_rows, vendi, vendi_at
+from pitviper_analyzer.metrics.feature_stats import kdd, squared_mmd, unit_rows, vendi, vendi_at
 
 
 def cloud(count, shift=0.0, seed=0, dimensions=24):

@@ -19,9 +19,9 @@ from pitviper.runtime import Detector
 from pitviper.specs.analyze import SelectSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.select import choose_frames, select_job
-from pitviper_analyzer.clustering import representatives
-from pitviper_analyzer.prelabels import Prelabelled, prelabel_files
-from pitviper_analyzer.selection import SELECT, file_names
+from pitviper_analyzer.selection.clustering import representatives
+from pitviper_analyzer.selection.prelabels import Prelabelled, prelabel_files
+from pitviper_analyzer.selection.step import SELECT, file_names
 from tests.analyzer.helpers import scenes, write_coco
 
 LAUNCHER = InProcessLauncher(SELECT)

@@ -7,14 +7,14 @@ from pitviper.jobs.shard import Summary
 from pitviper.report.analysis import analysis_section
 from pitviper.report.page import render_page
 from pitviper.specs.analyze import AnalyzeSpec
-from pitviper_analyzer.examples import at_quantiles, example_picture
-from pitviper_analyzer.feature_stats import KDD_SCALE
-from pitviper_analyzer.feature_summary import VENDI_DRAWS, feature_entries, sweep_entries
-from pitviper_analyzer.figures import all_figures
-from pitviper_analyzer.gaps import find_gaps
-from pitviper_analyzer.measuring import METRICS, Measured, gather, measure_shard
-from pitviper_analyzer.pixel_summary import Entry, description, pixel_entries
-from pitviper_analyzer.views import CROP_PADDING
+from pitviper_analyzer.embedding.views import CROP_PADDING
+from pitviper_analyzer.metrics.feature_stats import KDD_SCALE
+from pitviper_analyzer.metrics.feature_summary import VENDI_DRAWS, feature_entries, sweep_entries
+from pitviper_analyzer.metrics.gaps import find_gaps
+from pitviper_analyzer.metrics.measuring import METRICS, Measured, gather, measure_shard
+from pitviper_analyzer.metrics.pixel_summary import Entry, description, pixel_entries
+from pitviper_analyzer.report.examples import at_quantiles, example_picture
+from pitviper_analyzer.report.figures import all_figures
 
 
 def finish(task: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary:
@@ -22,15 +22,15 @@ def finish(task: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary
     everyone = gather(task)
     reference = everyone[0]
     datasets = {
-        each.name: {
+        measured.name: {
             **{
-                level: pixel_entries(each, reference, level) | feature_entries(spec, each, everyone, level)
+                level: pixel_entries(measured, reference, level) | feature_entries(spec, measured, everyone, level)
                 for level in METRICS
             },
-            "sweep": sweep_entries(spec, each, everyone),
-            **description(each, reference),
+            "sweep": sweep_entries(spec, measured, everyone),
+            **description(measured, reference),
         }
-        for each in everyone
+        for measured in everyone
     }
     verdicts, gaps = find_gaps(datasets, reference.name)
     for number, gap in enumerate(gaps):
@@ -64,10 +64,10 @@ def finish(task: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary
 
 def _write_examples(task: ShardContext[AnalyzeSpec], measured: Measured, gap: Entry, stem: str) -> list[Entry]:
     examples = []
-    for number, (place, value) in enumerate(at_quantiles(measured, gap["level"], gap["metric"], (0.25, 0.5, 0.75))):
+    for number, (subject, value) in enumerate(at_quantiles(measured, gap["level"], gap["metric"], (0.25, 0.5, 0.75))):
         key = f"pictures/{stem}-{number}.png"
-        task.write_bytes(key, encode_png(example_picture(measured.dataset, place)))
-        examples.append({"frame": measured.dataset.samples[place.frame].name, "value": value, "picture": key})
+        task.write_bytes(key, encode_png(example_picture(measured.dataset, subject)))
+        examples.append({"frame": measured.dataset.samples[subject.frame].name, "value": value, "picture": key})
     return examples
 
 

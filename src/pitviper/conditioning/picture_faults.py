@@ -64,7 +64,7 @@ class Signs(NamedTuple):
 
 
 def thinned(frame: Frame) -> Frame:
-    step = -(-max(frame.shape) // _LONGEST_SIDE_PX)
+    step = math.ceil(max(frame.shape) / _LONGEST_SIDE_PX)
     return frame[::step, ::step].copy()
 
 

@@ -1,5 +1,6 @@
 """Pictures for people: frames with boxes, enlarged crops and contact sheets. All are BGR uint8."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -35,7 +36,7 @@ def labelled_picture(frame: Frame, boxes_xyxy: Boxes, labels: Sequence[str], zoo
     picture = to_picture(frame, zoom)
     is_drone = np.array([label == "drone" for label in labels], dtype=bool)
     draw_boxes(picture, boxes_xyxy[is_drone] * zoom, LABEL_BGR)
-    draw_boxes(picture, boxes_xyxy[~is_drone] * zoom, OTHER_CLASS_BGR, [each for each in labels if each != "drone"])
+    draw_boxes(picture, boxes_xyxy[~is_drone] * zoom, OTHER_CLASS_BGR, [label for label in labels if label != "drone"])
     return picture
 
 
@@ -51,7 +52,7 @@ def contact_sheet(pictures: Sequence[Array], columns: int, gap_px: int = 4) -> A
     """Pictures in a grid of equal cells, on white."""
     height, width = (max(picture.shape[axis] for picture in pictures) + gap_px for axis in (0, 1))
     columns = min(columns, len(pictures))
-    rows = -(-len(pictures) // columns)
+    rows = math.ceil(len(pictures) / columns)
     sheet = np.full((rows * height - gap_px, columns * width - gap_px, 3), 255, np.uint8)
     for index, picture in enumerate(pictures):
         top, left = index // columns * height, index % columns * width

@@ -44,7 +44,7 @@ def analysis_section(analysis: dict[str, Any], store: FolderStore) -> Markup:
         "pitviper.report",
         "analysis.html",
         analysis=analysis,
-        effects=sorted(effects, key=lambda each: -abs(each["d"])),
+        effects=sorted(effects, key=lambda effect: -abs(effect["d"])),
         tabled_effect=TABLED_EFFECT,
         titles=METRIC_TITLES,
         number=number,

@@ -192,7 +192,7 @@ class LeakFinder:
             if likeness.grain < _COPY_GRAIN or not same_targets:
                 continue
             ours = self._real.digests[real]
-            rival = next((each for each in alike if self._real.digests[each] != ours), None)
+            rival = next((other for other in alike if self._real.digests[other] != ours), None)
             if len(self._real.boxes[real]) or len(self._val.boxes[val]):
                 if likeness.peak_difference <= _COPY_PEAK and not self._has_own_noise(real, rival, val):
                     return real
@@ -274,7 +274,7 @@ class LeakFinder:
                 if len(pairs) < needed or 3 * self._chance_matches(ours, alike) > len(pairs):
                     continue
                 # Aircraft follow one approach day after day. The grain changes at a video's key frames, so two will do.
-                shared = (each for each in pairs.items() if self._likeness(*each[::-1]).grain >= _RECORDING_GRAIN)
+                shared = (pair for pair in pairs.items() if self._likeness(*pair[::-1]).grain >= _RECORDING_GRAIN)
                 if len(examples := list(islice(shared, 2))) == 2:
                     yield Leak(*examples[0][::-1], same_frame=False)
 
@@ -312,7 +312,7 @@ def refuse_leaks(real: Dataset, val: Dataset, progress: Progress | None = None) 
         if leak.same_frame:
             frames.append(f"{ours.name} = {theirs.name}")
         else:
-            names = " / ".join(dict.fromkeys(each.sequence for each in (ours, theirs) if each.sequence))
+            names = " / ".join(dict.fromkeys(sample.sequence for sample in (ours, theirs) if sample.sequence))
             recordings.append(f"{ours.name} and {theirs.name}" + (f" of {names}" if names else ""))
     shared = [
         f"{len(pairs):,} {noun}{'s' * (len(pairs) > 1)} ({listed(pairs, 10)})"

@@ -1,5 +1,6 @@
 """A contact sheet of a dataset, as detectors see it, for checking by eye that it was read correctly."""
 
+import math
 import unicodedata
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def _shown(dataset: Dataset, count: int) -> list[int]:
     """Evenly spaced frames, at least half of them with a drone if there are as many."""
     drones = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
     others = [index for index, sample in enumerate(dataset.samples) if DRONE not in sample.labels]
-    drone_count = min(len(drones), max(-(-count // 2), count - len(others)))
+    drone_count = min(len(drones), max(math.ceil(count / 2), count - len(others)))
     shares = (drones, drone_count), (others, count - drone_count)
     return [indices[place] for indices, share in shares for place in evenly_spaced(len(indices), share)]
 

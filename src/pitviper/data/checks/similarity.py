@@ -94,7 +94,7 @@ def compare(first: Pixels, second: Pixels, boxes_unit: Boxes) -> Likeness:
     difference = one - other * np.float32(polarity * _rms(one) / _rms(other))
     ours, theirs = backgrounds[0], backgrounds[1] * np.float32(polarity * _rms(backgrounds[0]) / _rms(backgrounds[1]))
     return Likeness(
-        grain=_correlation(*(np.clip(each, -_GRAIN_LEVELS, _GRAIN_LEVELS) for each in (ours, theirs))),
+        grain=_correlation(*(np.clip(detail, -_GRAIN_LEVELS, _GRAIN_LEVELS) for detail in (ours, theirs))),
         peak_difference=cv2.norm(difference, cv2.NORM_INF) / max(cv2.norm(one, cv2.NORM_INF), 1e-6),
         target_difference=max((_rms(difference[window]) / _rms(one[window]) for window in windows), default=0.0),
         detail_levels=_rms(ours),
@@ -110,7 +110,9 @@ def overlap(first_xyxy: Boxes, second_xyxy: Boxes, grown: float = 1) -> float:
     """The largest IoU of any two boxes, after growing each about its centre."""
     if not len(first_xyxy) or not len(second_xyxy):
         return 0.0
-    return float(iou(*(around(centres_xy(each), sizes_wh(each) * grown) for each in (first_xyxy, second_xyxy))).max())
+    return float(
+        iou(*(around(centres_xy(boxes), sizes_wh(boxes) * grown) for boxes in (first_xyxy, second_xyxy))).max()
+    )
 
 
 def _detail(frame: Pixels, size_wh: tuple[int, int]) -> Floats:

@@ -62,7 +62,9 @@ def split_by_site(dataset: Dataset, val_share: float, seed: int, progress: Progr
 def spaced_frames(samples: Sequence[Sample], spec: SamplingSpec) -> list[int]:
     """The indices of frames at even intervals within each sequence."""
     sequences = defaultdict(list)
-    for index, sample in sorted(enumerate(samples), key=lambda each: (each[1].sequence or "", each[1].frame or 0)):
+    for index, sample in sorted(
+        enumerate(samples), key=lambda numbered: (numbered[1].sequence or "", numbered[1].frame or 0)
+    ):
         sequences[sample.sequence].append(index)
     kept = [index for indices in sequences.values() for index in indices[:: spec.every]]
     return sorted(kept if spec.count is None else (kept[place] for place in evenly_spaced(len(kept), spec.count)))
@@ -145,7 +147,9 @@ def _split(prints: Fingerprints, links: list[Link], val_share: float, seed: int)
         with_drones, without = order[drone_frames[order] > 0], order[drone_frames[order] == 0]
         if len(with_drones) < 2:
             return None
-        chosen = _deal(with_drones, drone_frames, val_share) or [min(with_drones, key=lambda each: drone_frames[each])]
+        chosen = _deal(with_drones, drone_frames, val_share) or [
+            min(with_drones, key=lambda group: drone_frames[group])
+        ]
         chosen = chosen[: len(with_drones) - 1] + _deal(without, sizes, val_share)
         in_val = np.isin(groups, chosen)
         train, val = np.flatnonzero(~in_val).tolist(), np.flatnonzero(in_val).tolist()

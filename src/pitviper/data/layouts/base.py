@@ -256,7 +256,7 @@ def whole_number(value: Any, where: str, what: str) -> int:
 def four_numbers(value: Any, where: str, what: str) -> tuple[float, float, float, float]:
     if not isinstance(value, list) or len(value) != 4:
         raise InputError(f"{where}: {what} must be [x, y, width, height] (got {value!r:.60}); correct it")
-    x, y, w, h = (number(each, where, f"each value of {what}") for each in value)
+    x, y, w, h = (number(coordinate, where, f"each value of {what}") for coordinate in value)
     return x, y, w, h
 
 

@@ -92,6 +92,6 @@ def _yaml_list(reader: Reader, name: str) -> ClassList | None:
         return None
     reader.known.add(name)
     names = dict(enumerate(settings["names"])) if isinstance(settings["names"], list) else settings["names"]
-    if not isinstance(names, dict) or not all(isinstance(each, str) and each.strip() for each in names.values()):
+    if not isinstance(names, dict) or not all(isinstance(name, str) and name.strip() for name in names.values()):
         raise InputError(f"{where}: `names` must list the classes, such as [drone, bird]; correct it")
     return ClassList(where, {whole_number(key, where, "a key of `names`"): names[key] for key in names}, name, settings)

@@ -51,7 +51,7 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
     document = reader.json(name)
     home, split = label_home(name), _split(name) or ""
     folders = [
-        posixpath.join(home, each) for each in (f"images/{split}", split, f"{split}/images", "images", "data", "")
+        posixpath.join(home, folder) for folder in (f"images/{split}", split, f"{split}/images", "images", "data", "")
     ]
     classes = by_id(document, "categories", where)
     reader.categories |= {key: str(category.get("name")) for key, (_, category) in classes.items()}

@@ -38,7 +38,9 @@ def label(reader: Reader, name: str, entries: list[Entry]) -> list[Entry]:
             place, boxes = f"{where}, row {row_number}, {class_name}", row[class_name]
             if boxes.dtype.names and "Position" in boxes.dtype.names:
                 # Labels with attributes are structs.
-                boxes = np.array([each.ravel() for each in boxes["Position"].ravel() if each.size in (4, 5)])
+                boxes = np.array(
+                    [position.ravel() for position in boxes["Position"].ravel() if position.size in (4, 5)]
+                )
             if boxes.size and (boxes.dtype.kind not in "fiu" or boxes.ndim != 2 or boxes.shape[1] not in (4, 5)):
                 reader.notes.count("MATLAB labels dropped, as they are not rectangles", place)
                 continue
@@ -63,7 +65,7 @@ def _label_data(data: bytes, where: str) -> Array:
             first = workspace[8 : 8 + _TAG.size + _TAG.unpack_from(workspace, 8)[1]]
             objects = loadmat(io.BytesIO(_unpacked(data[:_HEADER_BYTES] + first, where)))[_WORKSPACE]
         properties = objects["MCOS"][0, 0][0][-1].ravel()
-        (truth,) = (each for each in properties if each.size == 1 and "LabelData" in (each.dtype.names or ()))
+        (truth,) = (value for value in properties if value.size == 1 and "LabelData" in (value.dtype.names or ()))
         rows = truth["LabelData"].item().ravel()
         if "Time" not in rows.dtype.names:
             raise KeyError("Time")

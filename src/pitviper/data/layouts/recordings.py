@@ -93,11 +93,18 @@ def _recordings(reader: Reader, is_wanted: Callable[[str], bool]) -> Iterator[tu
     for image in tree.images:
         images[folded(posixpath.dirname(image))].append(image)
     for name in tree.having(".json", ".txt", ".csv"):
-        ending = next((each for each in _SEQUENCE_LABEL_FILES if folded(f"/{name}").endswith(folded(f"/{each}"))), None)
+        ending = next(
+            (
+                label_file
+                for label_file in _SEQUENCE_LABEL_FILES
+                if folded(f"/{name}").endswith(folded(f"/{label_file}"))
+            ),
+            None,
+        )
         if ending is None or name in taken:
             continue
         folder = name[: -len(ending)].rstrip("/")
-        frames = (images.get(folded(posixpath.join(folder, each).rstrip("/"))) for each in _FRAME_FOLDERS)
+        frames = (images.get(folded(posixpath.join(folder, subfolder).rstrip("/"))) for subfolder in _FRAME_FOLDERS)
         videos = unlabelled_videos[folder] if len(unlabelled_videos[folder]) == 1 else []
         if not (files := next(filter(None, frames), videos)):
             raise InputError(f"{tree.where(name)}: has no video or numbered images beside it; add them, or remove it")

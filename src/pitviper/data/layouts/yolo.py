@@ -26,7 +26,7 @@ def find(reader: Reader) -> list[Part]:
     count_orphans(reader, (name for name in rest if posixpath.dirname(name) in label_folders), labels)
 
     classes = ClassLists(reader)
-    configured = next((each for each in classes.by_folder.values() if each.settings), None)
+    configured = next((class_list for class_list in classes.by_folder.values() if class_list.settings), None)
     declared = _declared_splits(reader, configured) if configured else {}
     declared = declared or {_stem(name): listed_images(reader, name) for name in split_lists}
     return parts_of(reader, labels, declared, partial(_read, classes), configured.yaml_file if configured else "")
@@ -48,7 +48,7 @@ def _declared_splits(reader: Reader, configured: ClassList) -> dict[str, list[st
 
 def _images_at(reader: Reader, home: str, path: str) -> list[str]:
     """The images in a folder or list. The path may be another machine's, so the longest end that fits is taken."""
-    folders = [each for each in path.replace("\\", "/").split("/") if each not in ("", ".", "..")]
+    folders = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
     for start in range(len(folders)):
         if (found := reader.tree.find(home, *folders[start:])) is not None:
             return listed_images(reader, found)

@@ -1,5 +1,6 @@
 """The paper's Figures 3, 4 and 6 to 9, for any datasets. The reference comes first; without data there is no figure."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import cycle
@@ -14,9 +15,9 @@ from pitviper import pixel_stats
 from pitviper.arrays import Floats
 from pitviper.report.analysis import METRIC_TITLES, number
 from pitviper.report.page import COLOURS, new_figure, plain
-from pitviper_analyzer.examples import at_quantiles
-from pitviper_analyzer.measuring import METRICS, Measured
-from pitviper_analyzer.pixel_summary import Entry
+from pitviper_analyzer.metrics.measuring import METRICS, Measured
+from pitviper_analyzer.metrics.pixel_summary import Entry
+from pitviper_analyzer.report.examples import at_quantiles
 
 _WIDTH_IN = 11
 _LEVEL_TITLES = {"frame": "Frames", "crop": "Drone crops"}
@@ -25,16 +26,16 @@ _MARKERS = "osD^v"
 
 def all_figures(everyone: Sequence[Measured], datasets: dict[str, Entry]) -> Iterator[tuple[str, Figure]]:
     """Each figure that has something to show, by the name that the report knows it by."""
-    if any(len(each.dataset) for each in everyone):
+    if any(len(measured.dataset) for measured in everyone):
         yield "typical", _typical(everyone)
         yield "histograms", _histograms(everyone)
     for level in METRICS:
-        if any(len(each.values(level, "htv")) for each in everyone):
+        if any(len(measured.values(level, "htv")) for measured in everyone):
             yield f"{level}_metrics", _violins(everyone, level)
     reference = next(iter(datasets.values()))
     if any(reference[level]["kdd"]["value"] is not None for level in METRICS):
         yield "gap_and_diversity", _gap_and_diversity(datasets)
-    if any(point["vendi"]["value"] is not None for each in datasets.values() for point in each["sweep"]):
+    if any(point["vendi"]["value"] is not None for summary in datasets.values() for point in summary["sweep"]):
         yield "sweep", _sweep(datasets)
 
 
@@ -46,25 +47,25 @@ def _typical(everyone: Sequence[Measured]) -> Figure:
         for axes in (scene, target, edges):
             axes.set_axis_off()
         scene.set_title(_label(measured.name), fontweight="bold")
-        for place, value in at_quantiles(measured, "frame", "htv", [0.5]):
-            frame = measured.dataset.frame(place.frame)
+        for subject, value in at_quantiles(measured, "frame", "htv", [0.5]):
+            frame = measured.dataset.frame(subject.frame)
             scene.imshow(frame, cmap="gray", vmin=0, vmax=255)
             greys.stairs(100 * pixel_stats.histogram(frame) / frame.size, fill=True, color=colour)
             greys.set(title=f"HTV {number(value)}", xlabel="grey level", ylabel="% of pixels")
         crops = at_quantiles(measured, "crop", "sobel_variance", [0.5])
-        for place, value in crops:
-            assert place.box_xyxy is not None
-            frame = measured.dataset.frame(place.frame)
-            target.imshow(pixel_stats.crop(frame, place.box_xyxy), cmap="gray", vmin=0, vmax=255)
+        for subject, value in crops:
+            assert subject.box_xyxy is not None
+            frame = measured.dataset.frame(subject.frame)
+            target.imshow(pixel_stats.crop(frame, subject.box_xyxy), cmap="gray", vmin=0, vmax=255)
             target.set_title("drone")
-            gradients.append(edges.imshow(pixel_stats.sobel_magnitude(frame, place.box_xyxy), cmap="inferno"))
+            gradients.append(edges.imshow(pixel_stats.sobel_magnitude(frame, subject.box_xyxy), cmap="inferno"))
             edges.set_title(f"Sobel variance {number(value)}")
             figure.colorbar(gradients[-1], ax=edges)
         if not crops:
             _not_available(target)
-    strongest = max((each.get_clim()[1] for each in gradients), default=1)
-    for each in gradients:
-        each.set_clim(0, strongest)
+    strongest = max((image.get_clim()[1] for image in gradients), default=1)
+    for image in gradients:
+        image.set_clim(0, strongest)
     return figure
 
 
@@ -77,7 +78,7 @@ def _histograms(everyone: Sequence[Measured]) -> Figure:
         axes.set(title=_LEVEL_TITLES[level], xlabel="grey level", ylabel="% of pixels", ylim=(0, None))
         if not axes.has_data():
             _not_available(axes)
-    _legend(figure, [each.name for each in everyone])
+    _legend(figure, [measured.name for measured in everyone])
     return figure
 
 
@@ -86,7 +87,7 @@ def _violins(everyone: Sequence[Measured], level: str) -> Figure:
     columns = 4 if len(metrics) <= 8 else 5
     figure = new_figure(_WIDTH_IN, 5)
     for position, metric in enumerate(metrics, start=1):
-        axes = figure.add_subplot(-(-len(metrics) // columns), columns, position)
+        axes = figure.add_subplot(math.ceil(len(metrics) / columns), columns, position)
         for slot, (measured, colour) in enumerate(zip(everyone, _colours(), strict=False)):
             values = measured.values(level, metric)
             _violin(axes, slot, values[~np.isnan(values)], colour)
@@ -94,7 +95,7 @@ def _violins(everyone: Sequence[Measured], level: str) -> Figure:
         axes.set_title(METRIC_TITLES[metric], fontsize="medium")
         if not axes.has_data():
             _not_available(axes)
-    _legend(figure, [each.name for each in everyone])
+    _legend(figure, [measured.name for measured in everyone])
     return figure
 
 
@@ -136,8 +137,8 @@ def _sweep(datasets: dict[str, Entry]) -> Figure:
     for axes, metric, title in zip(figure.subplots(1, 2), ("kdd", "vendi"), ("KDD", "Vendi score"), strict=True):
         counts = set()
         for dataset, colour, marker in zip(datasets.values(), _colours(), cycle(_MARKERS)):
-            if entries := [each[metric] for each in dataset["sweep"] if each[metric]["value"] is not None]:
-                sizes, values, sds = ([each[key] or 0 for each in entries] for key in ("size_px", "value", "sd"))
+            if entries := [point[metric] for point in dataset["sweep"] if point[metric]["value"] is not None]:
+                sizes, values, sds = ([entry[key] or 0 for entry in entries] for key in ("size_px", "value", "sd"))
                 axes.errorbar(sizes, values, sds, marker=marker, color=colour)
                 axes.set_xticks(sizes)
                 counts.add(entries[0]["n"])

@@ -15,12 +15,12 @@ from pitviper.runtime import Detector
 from pitviper.specs.analyze import SelectSpec
 from pitviper.steps.export_data import frame_stem
 from pitviper.steps.select import pool_of
-from pitviper_analyzer.clustering import representatives
-from pitviper_analyzer.descriptor import balance, describe
-from pitviper_analyzer.embedder import Embedder
-from pitviper_analyzer.measuring import shard_slice
-from pitviper_analyzer.prelabels import Prelabelled, prelabel_files
-from pitviper_analyzer.views import square_view
+from pitviper_analyzer.embedding.embedder import Embedder
+from pitviper_analyzer.embedding.views import square_view
+from pitviper_analyzer.metrics.measuring import shard_slice
+from pitviper_analyzer.selection.clustering import representatives
+from pitviper_analyzer.selection.descriptor import balance, describe
+from pitviper_analyzer.selection.prelabels import Prelabelled, prelabel_files
 
 
 def describe_shard(task: ShardContext[SelectSpec]) -> Summary:
@@ -89,7 +89,7 @@ def _features(task: ShardContext[SelectSpec], dataset: Dataset, indices: Sequenc
     if (side_px := task.spec.frame_px) is not None:
         with Embedder.of_task(task) as embedder:
             return embedder.embed(
-                (square_view(dataset.frame(each), side_px) for each in indices), side_px, task.advance
+                (square_view(dataset.frame(index), side_px) for index in indices), side_px, task.advance
             )
     rows = []
     for index in indices:
@@ -100,7 +100,7 @@ def _features(task: ShardContext[SelectSpec], dataset: Dataset, indices: Sequenc
 
 def _detector(task: ShardContext[SelectSpec]) -> Detector | None:
     # One thread gives the same boxes on any number of cores, and there are only the chosen frames to do.
-    return next((Detector(each.path, threads=1) for each in task.job.all_inputs("model")), None)
+    return next((Detector(source.path, threads=1) for source in task.job.all_inputs("model")), None)
 
 
 def _write_prelabels(task: ShardContext[SelectSpec], detector: Detector, frames: Sequence[Prelabelled]) -> Summary:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pitviper.report.analysis import METRIC_TITLES, number
-from pitviper_analyzer.pixel_summary import Entry
+from pitviper_analyzer.metrics.pixel_summary import Entry
 
 #: Cohen's "medium" effect.
 LEAST_EFFECT = 0.5
@@ -51,7 +51,7 @@ _SUBJECTS = {"frame": "Frames", "crop": "Drones"}
 def find_gaps(datasets: dict[str, Entry], reference: str) -> tuple[list[Entry], list[Entry]]:
     """A verdict for each dataset, synthetic ones first, and the largest gaps of each in falling order."""
     verdicts, gaps = [], []
-    for name in sorted(datasets.keys() - {reference}, key=lambda each: (not datasets[each]["synthetic"], each)):
+    for name in sorted(datasets.keys() - {reference}, key=lambda name: (not datasets[name]["synthetic"], name)):
         compared = [
             _gap(name, reference, level, metric, own, theirs)
             for level, levers in LEVERS.items()
@@ -59,8 +59,8 @@ def find_gaps(datasets: dict[str, Entry], reference: str) -> tuple[list[Entry], 
             for own, theirs in [(datasets[name][level][metric], datasets[reference][level][metric])]
             if own["cohens_d"] is not None and min(own["n"], theirs["n"]) >= LEAST_VALUES
         ]
-        found = [each for each in compared if abs(each["cohens_d"]) >= LEAST_EFFECT]
-        gaps += sorted(found, key=lambda each: -abs(each["cohens_d"]))[:GAPS_PER_DATASET]
+        found = [gap for gap in compared if abs(gap["cohens_d"]) >= LEAST_EFFECT]
+        gaps += sorted(found, key=lambda gap: -abs(gap["cohens_d"]))[:GAPS_PER_DATASET]
         verdicts.append({"dataset": name, "sentence": _verdict(name, reference, len(found), len(compared))})
     return verdicts, gaps
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pitviper.rng import rng_for
 from pitviper.specs.analyze import AnalyzeSpec
-from pitviper_analyzer.feature_stats import kdd, vendi, vendi_at
-from pitviper_analyzer.measuring import Measured, sweep_key
-from pitviper_analyzer.pixel_summary import Entry, why_empty
+from pitviper_analyzer.metrics.feature_stats import kdd, vendi, vendi_at
+from pitviper_analyzer.metrics.measuring import Measured, sweep_key
+from pitviper_analyzer.metrics.pixel_summary import Entry, why_empty
 
 #: A smaller set has no score, and so cannot drag the matched size down for the others.
 MIN_VENDI_SIZE = 10
@@ -66,7 +66,7 @@ def _vendi(spec: AnalyzeSpec, measured: Measured, everyone: Sequence[Measured], 
     features = measured.features(key)
     if len(features) < MIN_VENDI_SIZE:
         return {"value": None, "sd": None, "n": len(features), "reason": _too_few(measured, key, MIN_VENDI_SIZE)}
-    size = min(count for each in everyone if (count := len(each.features(key))) >= MIN_VENDI_SIZE)
+    size = min(count for other in everyone if (count := len(other.features(key))) >= MIN_VENDI_SIZE)
     return {**vendi_at(features, size, VENDI_DRAWS, rng_for(spec.seed, "vendi"))._asdict(), "n": size}
 
 

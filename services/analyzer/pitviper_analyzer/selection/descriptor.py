@@ -7,7 +7,7 @@ from pitviper import pixel_stats
 from pitviper.arrays import Floats, Frame
 from pitviper.boxes import sizes_wh
 from pitviper.data import DRONE, Sample
-from pitviper_analyzer.views import crop_view, square_view
+from pitviper_analyzer.embedding.views import crop_view, square_view
 
 #: Each part's length, and its share of the variance by which frames are told apart. The target weighs as much as the
 #: scene: it covers a thousandth of the pixels, but it is what a detector learns.

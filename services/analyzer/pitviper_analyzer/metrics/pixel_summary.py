@@ -7,7 +7,7 @@ import numpy as np
 
 from pitviper import pixel_stats
 from pitviper.data import Dataset
-from pitviper_analyzer.measuring import METRICS, Measured
+from pitviper_analyzer.metrics.measuring import METRICS, Measured
 
 Entry = dict[str, Any]
 
@@ -47,7 +47,7 @@ def description(measured: Measured, reference: Measured) -> Entry:
         )
     if flat:
         notes.append(f"{flat:,} of {len(dataset):,} frames are flat: all their pixels have one value.")
-    sizes = [_usual_size(each.dataset) for each in (measured, reference)]
+    sizes = [_usual_size(side.dataset) for side in (measured, reference)]
     if None not in sizes and sizes[0] != sizes[1]:
         notes.append(
             f"Most frames are {sizes[0]} and the reference's are {sizes[1]}; texture and target size depend on that."
@@ -59,7 +59,9 @@ def description(measured: Measured, reference: Measured) -> Entry:
         "crops": len(crops),
         "crops_under_floor": under_floor,
         "notes": notes,
-        "histograms": {level: None if each is None else each.round(7).tolist() for level, each in histograms.items()},
+        "histograms": {
+            level: None if shares is None else shares.round(7).tolist() for level, shares in histograms.items()
+        },
     }
 
 
@@ -75,7 +77,7 @@ def why_empty(dataset: Dataset, level: str) -> str:
 
 def _distribution(measured: Measured, reference: Measured, level: str, metric: str) -> Entry:
     values, theirs = (
-        each[~np.isnan(each)] for each in (measured.values(level, metric), reference.values(level, metric))
+        column[~np.isnan(column)] for column in (measured.values(level, metric), reference.values(level, metric))
     )
     if not values.size:
         missing = dict.fromkeys(("median", "iqr", "mean", "cohens_d"))

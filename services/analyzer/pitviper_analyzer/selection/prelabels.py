@@ -58,7 +58,7 @@ def _cvat_annotations(frames: Sequence[Prelabelled], classes: Sequence[str]) -> 
     for name in classes:
         SubElement(SubElement(labels, "label"), "name").text = name
     # CVAT numbers a task's images in the order of their names.
-    for number, (name, (width, height), found) in enumerate(sorted(frames, key=lambda each: each.file_name)):
+    for number, (name, (width, height), found) in enumerate(sorted(frames, key=lambda frame: frame.file_name)):
         image = SubElement(root, "image", id=str(number), name=name, width=str(width), height=str(height))
         for label, box in zip(found.labels, found.boxes_xyxy, strict=True):
             corners = {key: f"{value:.2f}" for key, value in zip(("xtl", "ytl", "xbr", "ybr"), box, strict=True)}

@@ -19,8 +19,8 @@ from pitviper.progress import Advance
 from pitviper.rng import rng_for
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.steps.analyze import UNITS_PER_SHARD
-from pitviper_analyzer.embedder import Embedder
-from pitviper_analyzer.views import crop_view, square_view
+from pitviper_analyzer.embedding.embedder import Embedder
+from pitviper_analyzer.embedding.views import crop_view, square_view
 
 #: The columns of each level's table of values. Size is no pixel statistic, but it explains many of them.
 METRICS = {"frame": pixel_stats.FRAME_METRICS, "crop": (*pixel_stats.CROP_METRICS, "size_px")}
@@ -28,7 +28,7 @@ METRICS = {"frame": pixel_stats.FRAME_METRICS, "crop": (*pixel_stats.CROP_METRIC
 _EMBEDDED_PIXELS_PER_FRAME = 700
 
 
-class Place(NamedTuple):
+class Subject(NamedTuple):
     """A frame of a dataset, or a box in it."""
 
     frame: int
@@ -44,7 +44,7 @@ class Measured:
     arrays: dict[str, Array]
 
     def values(self, level: str, metric: str) -> Floats:
-        """One value for each of the level's places, NaN where it has none."""
+        """One value for each of the level's subjects, NaN where it has none."""
         return self.arrays[f"{level}_values"][:, METRICS[level].index(metric)]
 
     def mean_histogram(self, level: str) -> Floats | None:
@@ -61,21 +61,21 @@ def sweep_key(side_px: int) -> str:
     return f"sweep{side_px}"
 
 
-def places(dataset: Dataset, level: str) -> list[Place]:
+def subjects(dataset: Dataset, level: str) -> list[Subject]:
     if level == "frame":
-        return [Place(index) for index in range(len(dataset))]
-    return [Place(index, box) for index, sample in enumerate(dataset.samples) for box in sample.boxes_of(DRONE)]
+        return [Subject(index) for index in range(len(dataset))]
+    return [Subject(index, box) for index, sample in enumerate(dataset.samples) for box in sample.boxes_of(DRONE)]
 
 
 def measure_shard(task: ShardContext[AnalyzeSpec]) -> Summary:
     # First of all, so that a wrong name is refused before any shard has left something to resume.
     with Embedder.of_task(task) if task.spec.features else nullcontext() as embedder:
         datasets = [as_sensor_saw(source.dataset()) for source in task.job.all_inputs("dataset")]
-        frames = [shard_slice(range(len(each)), task) for each in datasets]
-        samples = [_embedding_samples(each, task) if embedder else {} for each in datasets]
-        costs = [len(chosen) * _cost(side_px) for each in samples for side_px, chosen in each.values()]
+        frames = [shard_slice(range(len(dataset)), task) for dataset in datasets]
+        samples = [_embedding_samples(dataset, task) if embedder else {} for dataset in datasets]
+        costs = [len(chosen) * _cost(side_px) for by_level in samples for side_px, chosen in by_level.values()]
         meter = _Meter(sum(map(len, frames)) + sum(costs), task.advance)
-        found = [pixel_values(*each, partial(meter.add, 1)) for each in zip(datasets, frames, strict=True)]
+        found = [pixel_values(*part, partial(meter.add, 1)) for part in zip(datasets, frames, strict=True)]
         for dataset, arrays, sample in zip(datasets, found, samples, strict=True):
             for key, (side_px, chosen) in sample.items():
                 assert embedder is not None
@@ -115,16 +115,16 @@ def pixel_values(dataset: Dataset, indices: Sequence[int], advance: Advance) -> 
                 histograms["crop"] += pixel_stats.histogram(pixels) / pixels.size
         advance(1)
     tables = {f"{level}_values": np.array(rows[level], float).reshape(-1, len(METRICS[level])) for level in METRICS}
-    return tables | {f"{level}_histogram": each for level, each in histograms.items()}
+    return tables | {f"{level}_histogram": counts for level, counts in histograms.items()}
 
 
-def _embedding_samples(dataset: Dataset, task: ShardContext[AnalyzeSpec]) -> dict[str, tuple[int, list[Place]]]:
-    """For each set of features, the side of its views and this shard's places."""
+def _embedding_samples(dataset: Dataset, task: ShardContext[AnalyzeSpec]) -> dict[str, tuple[int, list[Subject]]]:
+    """For each set of features, the side of its views and this shard's subjects."""
     spec = task.spec
 
-    def sample(level: str, *limits: int | None) -> list[Place]:
+    def sample(level: str, *limits: int | None) -> list[Subject]:
         # A larger sample holds the smaller one, whose embeddings are then in the cache.
-        everything = places(dataset, level)
+        everything = subjects(dataset, level)
         order = rng_for(spec.seed, f"{level} sample").permutation(len(everything))
         chosen = np.sort(order[: min(limit or len(order) for limit in limits)])
         return [everything[index] for index in shard_slice(chosen.tolist(), task)]
@@ -137,7 +137,7 @@ def _embedding_samples(dataset: Dataset, task: ShardContext[AnalyzeSpec]) -> dic
     }
 
 
-def _views(dataset: Dataset, chosen: list[Place], side_px: int) -> Iterator[Frame]:
+def _views(dataset: Dataset, chosen: list[Subject], side_px: int) -> Iterator[Frame]:
     read: Callable[[int], Frame] = lru_cache(1)(dataset.frame)
     for index, box in chosen:
         yield square_view(read(index), side_px) if box is None else crop_view(read(index), box, side_px)

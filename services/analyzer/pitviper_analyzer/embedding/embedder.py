@@ -17,7 +17,7 @@ from pitviper.jobs import ShardContext
 from pitviper.progress import Advance
 from pitviper.steps.embedding import EMBEDDER_FILES, embedder_digest
 from pitviper.store import FolderStore
-from pitviper_analyzer.cache import EmbeddingCache, cache_folder
+from pitviper_analyzer.embedding.cache import EmbeddingCache, cache_folder
 
 _MODEL_TYPES = ("dinov2", "dinov2_with_registers")
 #: Two of the paper's frames, or 265 of its crops.
@@ -59,7 +59,7 @@ class Embedder(ExitStack):
 
     @cached_property
     def _network(self) -> Callable[[Frame], Floats]:
-        from pitviper_analyzer.dinov2 import Dinov2, best_device
+        from pitviper_analyzer.embedding.dinov2 import Dinov2, best_device
 
         if (device := best_device()) == "cuda":
             # There is a worker for each core, and a small card has room for one copy of the large model.

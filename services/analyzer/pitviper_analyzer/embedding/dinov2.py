@@ -38,7 +38,7 @@ class Dinov2:
         self._model = model.to(device).eval()
         self._device = device
         self._mean, self._sd = (
-            torch.tensor(each, device=device)[:, None, None] for each in (IMAGENET_MEAN, IMAGENET_SD)
+            torch.tensor(channels, device=device)[:, None, None] for channels in (IMAGENET_MEAN, IMAGENET_SD)
         )
 
     def __call__(self, views: Frame) -> Floats:

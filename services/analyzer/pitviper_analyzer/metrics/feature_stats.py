@@ -42,7 +42,7 @@ def squared_mmd(first: Floats, second: Floats) -> float | None:
 def kdd(first: Floats, second: Floats, subsets: int, subset_size: int, rng: np.random.Generator) -> Estimate | None:
     """1000 times the squared MMD, over random subsets. Both sets need `subset_size` rows at least."""
     draws = (squared_mmd(_draw(first, subset_size, rng), _draw(second, subset_size, rng)) for _ in range(subsets))
-    values = KDD_SCALE * np.array([each for each in draws if each is not None])
+    values = KDD_SCALE * np.array([draw for draw in draws if draw is not None])
     if not values.size:
         return None
     return Estimate(float(values.mean()), float(values.std()) if max(len(first), len(second)) > subset_size else None)

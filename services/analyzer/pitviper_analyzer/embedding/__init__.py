@@ -1,0 +1,1 @@
+"""From pictures to DINOv2 features, through a cache."""

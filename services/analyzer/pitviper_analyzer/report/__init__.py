@@ -1,0 +1,1 @@
+"""The pictures and charts of an analysis report."""
