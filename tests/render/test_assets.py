@@ -167,7 +167,7 @@ def test_a_blend_file_counts_as_it_renders_in_its_own_units(tmp_path):
     with saved_as(tmp_path / "a.blend") as scene:
         scene.unit_settings.scale_length = 0.001
         root = add_quadcopter(scene, 1000)
-        add(scene, "Backdrop", box((0, 0, 0), (50, 50, 1)), parent=root, hide_render=True)
+        add(scene, "Background", box((0, 0, 0), (50, 50, 1)), parent=root, hide_render=True)
         scene.objects["MOTORS"].modifiers[0].show_viewport = False
         scene.objects["Hull"].hide_viewport = True
         scene.objects["Thing"].hide_set(True)

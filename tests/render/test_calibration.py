@@ -11,8 +11,8 @@ from pitviper.data import open_dataset
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
 from pitviper_render.calibration.targets import Sighting, fit_airframe_odds, fit_box_style
-from pitviper_render.production import Studio
-from pitviper_render.staging import Fleet
+from pitviper_render.renderer import Renderer
+from pitviper_render.scene.sampling import UserMeshes
 
 TRUTH = {
     "camera": {
@@ -74,8 +74,8 @@ def test_the_simulated_camera_is_recovered(fitted_file):
 def test_the_noise_is_recovered_in_greys(fitted_file, backgrounds):
     # In kelvins it cannot be known, as a weaker scene with less noise gives the same picture.
     def noise_greys(profile):
-        studio = Studio(RenderSpec(width=256, height=192, count=24, profile=profile), [backgrounds], Fleet())
-        recipes = [studio.recipe(studio.plan(index)) for index in range(24)]
+        renderer = Renderer(RenderSpec(width=256, height=192, count=24, profile=profile), [backgrounds], UserMeshes())
+        recipes = [renderer.recipe(renderer.plan(index)) for index in range(24)]
         return np.median(
             [(each.expose(0, {}).pixels.astype(int) - each.expose(0, {}).pixels).std() for each in recipes]
         )

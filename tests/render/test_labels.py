@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pitviper.specs.profile import BoxStyle
 from pitviper_render.camera.gain import to_frame
-from pitviper_render.compositing import imprint, with_imprints
+from pitviper_render.compositing import target_patch, with_patches
 from pitviper_render.labels import can_be_seen, styled
 from pitviper_render.targets.airframe import Sprite
 
@@ -16,14 +16,14 @@ SKY = np.full((40, 60), 100, np.float32)
 
 
 def plate(box_xyxy, value=200, *, blur_px=0.0, smear_xy=(0, 0), rotor=0, **options):
-    """The imprint of a uniform plate, whose edges lie on quarter pixels."""
+    """The patch of a uniform plate, whose edges lie on quarter pixels."""
     origin_xy = np.floor(box_xyxy[:2]).astype(int) - 1
     x0, y0, x1, y1 = ((np.array(box_xyxy) - np.tile(origin_xy, 2)) * SAMPLES).astype(int)
     ids = np.zeros([(each // SAMPLES + 2) * SAMPLES for each in (y1, x1)], np.uint8)
     ids[y0:y1, x0:x1] = 1
     sprite = Sprite(tuple(origin_xy), SAMPLES, ids, ids * 0, np.full_like(ids, rotor))
     surface = np.full(ids.shape, value, np.float32)
-    return imprint(sprite, surface, 150, SKY, blur_px=blur_px, smear_xy=np.array(smear_xy), **options)
+    return target_patch(sprite, surface, 150, SKY, blur_px=blur_px, smear_xy=np.array(smear_xy), **options)
 
 
 def quarters(low, high):
@@ -34,21 +34,21 @@ def quarters(low, high):
 def test_blur_and_motion_keep_a_targets_energy_centre_and_box(x, y, width, height, blur_px, smear_px):
     box = [x, y, x + width + 0.25, y + height + 0.25]
     made = plate(box, blur_px=blur_px, smear_xy=(smear_px, smear_px / 2))
-    added = with_imprints(SKY, {0: made}) - SKY
+    added = with_patches(SKY, {0: made}) - SKY
     assert made.box_xyxy.tolist() == box
     assert added.sum() == pytest.approx(100 * (width + 0.25) * (height + 0.25), rel=0.01)
     assert np.average(np.arange(60) + 0.5, weights=added.sum(axis=0)) == pytest.approx((box[0] + box[2]) / 2, abs=0.4)
 
 
 def test_motion_smears_along_its_course():
-    added = with_imprints(SKY, {0: plate([30, 20, 31, 21], smear_xy=(4, 0))}) - SKY
+    added = with_patches(SKY, {0: plate([30, 20, 31, 21], smear_xy=(4, 0))}) - SKY
     assert np.flatnonzero(added.sum(axis=0) > 1).tolist() == [28, 29, 30, 31, 32]
     assert np.flatnonzero(added.sum(axis=1) > 1).tolist() == [20]
 
 
 def test_rotor_discs_veil_but_are_not_boxed():
     made = plate([30, 20, 34, 22], rotor=51)
-    frame = with_imprints(SKY, {0: made})
+    frame = with_patches(SKY, {0: made})
     assert made.box_xyxy.tolist() == [30, 20, 34, 22]
     assert (frame[20, 30], frame[19, 29]) == pytest.approx((0.8 * 200 + 0.2 * 150, 0.8 * 100 + 0.2 * 150))
 
@@ -60,7 +60,7 @@ def test_the_frames_edge_and_nearer_things_cut_the_box():
     wall[:, 32:] = True
     behind = plate([30, 10, 38, 14], hidden=wall)
     assert behind.box_xyxy.tolist() == [30, 10, 32, 14]
-    assert (with_imprints(SKY, {0: behind})[wall] == 100).all()
+    assert (with_patches(SKY, {0: behind})[wall] == 100).all()
     assert plate([40, 10, 48, 14], hidden=wall) is None
     assert plate([-9, 10, -1, 14]) is None
 
@@ -79,7 +79,7 @@ def test_the_frames_edge_and_nearer_things_cut_the_box():
 )
 def test_only_what_can_be_seen_gets_a_box(box, value, noise, gain, seen):
     made = plate(box, value, blur_px=0.6)
-    sensed = with_imprints(SKY, {0: made}) + np.random.default_rng(0).normal(0, noise, SKY.shape)
+    sensed = with_patches(SKY, {0: made}) + np.random.default_rng(0).normal(0, noise, SKY.shape)
     assert can_be_seen(made, sensed, to_frame(100 + gain * (sensed - 100))) is seen
 
 

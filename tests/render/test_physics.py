@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import constants, integrate
 
-from pitviper_render import draws
-from pitviper_render.flight import GRAVITY_M_S2, Flight, attitude, sample_flight, wing_phase
+from pitviper_render import distributions
 from pitviper_render.physics import band_radiance, radiance_by_centikelvin, radiance_per_k, through_air, transmittance
-from pitviper_render.radiometric import Weather, surface_radiance
-from pitviper_render.skyline import Skyline
+from pitviper_render.recipes.radiometric import Weather, surface_radiance
+from pitviper_render.recipes.skyline import Skyline
+from pitviper_render.scene.flight import GRAVITY_M_S2, Flight, attitude, sample_flight, wing_phase
 from pitviper_render.targets.airframe import Part
 from pitviper_render.targets.catalogue import airframe
 
@@ -93,7 +93,7 @@ def test_a_bird_passes_through_every_phase_in_one_beat():
 
 def test_sizes_are_densest_at_the_typical_one():
     rng = np.random.default_rng(0)
-    logs = np.log2([draws.log_triangular(rng, 2, 8, 128) for _ in range(4000)])
+    logs = np.log2([distributions.log_triangular(rng, 2, 8, 128) for _ in range(4000)])
     assert 1 <= logs.min() < logs.max() <= 7
     assert np.mean(logs < 3) == pytest.approx(1 / 3, abs=0.03)
     assert logs.mean() == pytest.approx((1 + 3 + 7) / 3, abs=0.06)

@@ -10,22 +10,22 @@ import pytest
 from pitviper.boxes import centres_xy, sizes_wh
 from pitviper.pixel_stats import crop
 from pitviper.specs.render import RenderSpec
-from pitviper_render.mixing import recipe_shares
-from pitviper_render.paper import emission_grey, sample_look
-from pitviper_render.production import Studio
-from pitviper_render.staging import Fleet
+from pitviper_render.recipes.mixing import recipe_shares
+from pitviper_render.recipes.paper import emission_grey, sample_look
+from pitviper_render.renderer import Renderer
+from pitviper_render.scene.sampling import UserMeshes
 from pitviper_render.targets.catalogue import airframe
 
 QUIET_CAMERA = {"overlay_share": 0, "dead_pixels_share": 0, "vignetting_share": 0, "noise_mk": [15, 30]}
 ONE_DRONE = {"drones": [0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}
 
 
-def studio(backgrounds, **settings):
-    return Studio(RenderSpec.parse({"width": 320, "height": 256, **settings}, "test"), [backgrounds], Fleet())
+def renderer(backgrounds, **settings):
+    return Renderer(RenderSpec.parse({"width": 320, "height": 256, **settings}, "test"), [backgrounds], UserMeshes())
 
 
 def rendered(backgrounds, **settings):
-    made = studio(backgrounds, **settings)
+    made = renderer(backgrounds, **settings)
     return [(sample, pixels) for _, sample, pixels in made.frames(range(made.spec.scenes))]
 
 
@@ -73,7 +73,7 @@ def test_some_drones_are_colder_than_what_is_behind_them(default_frames):
 
 
 def test_a_box_holds_what_its_target_changes_and_the_lens_gives_its_size(backgrounds):
-    made = studio(backgrounds, count=24, raw_counts=True, profile={"targets": {**ONE_DRONE, "clutter_share": 0}})
+    made = renderer(backgrounds, count=24, raw_counts=True, profile={"targets": {**ONE_DRONE, "clutter_share": 0}})
     checked = 0
     for index, sample, counts in made.frames(range(24)):
         plan = made.plan(index)
@@ -94,8 +94,8 @@ def test_a_box_holds_what_its_target_changes_and_the_lens_gives_its_size(backgro
 def test_evenness_blends_built_in_parts_and_not_ones_own(backgrounds):
     spec = RenderSpec(count=1, profile={"targets": {**ONE_DRONE, "evenness": [1, 1]}})
     spreads = []
-    for fleet in (Fleet(), Fleet([replace(airframe("mavic"), built_in=False)], share=1)):
-        made = Studio(spec, [backgrounds], fleet)
+    for user_meshes in (UserMeshes(), UserMeshes([replace(airframe("mavic"), built_in=False)], share=1)):
+        made = Renderer(spec, [backgrounds], user_meshes)
         spreads.append(np.ptp(made.recipe(made.plan(0)).target_radiance(0)[1:, 0]))
     assert spreads[0] < 1e-4 < 1 < spreads[1]
 
@@ -133,7 +133,7 @@ def test_a_calibrated_mix_has_drones_further_off_than_were_labelled(low, typical
 
 def test_a_mix_has_its_shares_and_one_box_style(backgrounds):
     profile = {"calibration_frames": 9, "camera": {"gamma": [2, 2]}, "boxes": {"margin_x_px": 9}}
-    made = studio(backgrounds, count=24, recipe="mixed", mix={"profile": 1, "other_scenes": 1}, profile=profile)
+    made = renderer(backgrounds, count=24, recipe="mixed", mix={"profile": 1, "other_scenes": 1}, profile=profile)
     mix = made.spec.mix
     odds = np.array([2, mix.other_cameras, mix.paper])
     variants = [made.plan(index).variant for index in range(400)]

@@ -16,7 +16,7 @@ _GLOW_PX = 2.8
 
 
 @dataclass(frozen=True, eq=False)
-class Imprint:
+class TargetPatch:
     """What one target adds to a frame."""
 
     rows: slice
@@ -29,7 +29,7 @@ class Imprint:
     visible_share: float
 
 
-def imprint(
+def target_patch(
     sprite: Sprite,
     surface: Floats,
     rotor_value: float,
@@ -40,7 +40,7 @@ def imprint(
     glow: float = 0,
     contrast: float = 1,
     hidden: Array | None = None,
-) -> Imprint | None:
+) -> TargetPatch | None:
     """The sprite's effect on `background`, or None if no solid part of it shows.
 
     `surface` is the value of each solid sample of the sprite, and `rotor_value` that of a blade.
@@ -80,7 +80,7 @@ def imprint(
     spread = blurred(difference, blur_px, cv2.BORDER_CONSTANT)
     if glow:
         spread = (1 - glow) * spread + glow * blurred(difference, glow_px, cv2.BORDER_CONSTANT)
-    return Imprint(
+    return TargetPatch(
         rows=rows,
         columns=columns,
         difference=spread,
@@ -89,9 +89,9 @@ def imprint(
     )
 
 
-def with_imprints(background: Floats, imprints: dict[int, Imprint]) -> Floats:
+def with_patches(background: Floats, patches: dict[int, TargetPatch]) -> Floats:
     image = background.copy()
-    for each in imprints.values():
+    for each in patches.values():
         image[each.rows, each.columns] += each.difference
     return image
 

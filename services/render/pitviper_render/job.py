@@ -9,9 +9,9 @@ from pitviper.jobs import ShardContext, Step
 from pitviper.specs.base import Range
 from pitviper.specs.render import RenderSpec
 from pitviper_render.blender.assets import load_airframe
-from pitviper_render.blender.whole_frame import Stage
-from pitviper_render.production import Studio
-from pitviper_render.staging import Fleet
+from pitviper_render.blender.whole_frame import BlendFile
+from pitviper_render.renderer import Renderer
+from pitviper_render.scene.sampling import UserMeshes
 
 
 def render_shard(task: ShardContext[RenderSpec]) -> dict[str, Any]:
@@ -23,12 +23,12 @@ def render_shard(task: ShardContext[RenderSpec]) -> dict[str, Any]:
     ]
     first, unseen = task.shard * spec.scenes_per_shard, 0
     with ExitStack() as stack:
-        stage = None
+        blend_file = None
         for each in task.job.all_inputs("scene"):
-            stage = stack.enter_context(Stage.open(each.path, _bounds(assets.surface_rise_k)))
-        studio = Studio(spec, backgrounds, Fleet(airframes, assets.mesh_share), stage)
+            blend_file = stack.enter_context(BlendFile.open(each.path, _bounds(assets.surface_rise_k)))
+        renderer = Renderer(spec, backgrounds, UserMeshes(airframes, assets.mesh_share), blend_file)
         shard = stack.enter_context(shard_writer(stack.enter_context(task.writer(shard_name(task.shard)))))
-        for index, sample, pixels in studio.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
+        for index, sample, pixels in renderer.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
             shard.add(index, sample, pixels)
             unseen += sum(not target["seen"] for target in sample.meta["targets"])
             task.advance(1)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from pitviper.arrays import Boxes, Floats, Frame
 from pitviper.boxes import around, centres_xy, clip_to_frame, sizes_wh
 from pitviper.specs.profile import BoxStyle
-from pitviper_render.compositing import Imprint
+from pitviper_render.compositing import TargetPatch
 
 #: The lens spreads any target over this much, and some trainers drop smaller boxes.
 MIN_BOX_PX = 2.0
@@ -22,25 +22,25 @@ _CORE_TO_PEAK = 0.7
 _MAD_TO_DEVIATION = 1.4826
 
 
-def can_be_seen(imprint: Imprint, sensed: Floats, frame: Frame) -> bool:
+def can_be_seen(patch: TargetPatch, sensed: Floats, frame: Frame) -> bool:
     """Whether the target stands out both at the detector, `sensed`, and in the finished frame.
 
     The first fails in clutter and noise; the second where gain control or compression wiped it out.
     """
-    strength = np.abs(imprint.difference)
+    strength = np.abs(patch.difference)
     peak = float(strength.max())
-    if imprint.visible_share < _MIN_VISIBLE_SHARE or peak == 0:
+    if patch.visible_share < _MIN_VISIBLE_SHARE or peak == 0:
         return False
     core = strength >= peak / 2
     deviations = max(_POINT_DEVIATIONS / np.count_nonzero(core) ** 0.25, _SHAPE_DEVIATIONS)
-    if peak < deviations * _deviation(sensed[imprint.rows, imprint.columns] - imprint.difference):
+    if peak < deviations * _deviation(sensed[patch.rows, patch.columns] - patch.difference):
         return False
-    greys = frame[imprint.rows, imprint.columns].astype(np.float32)
+    greys = frame[patch.rows, patch.columns].astype(np.float32)
     surround = greys[strength < peak / 4]
     if not surround.size:
         return True
     # Signed, so that noise in the core averages out, and a target with both warm and cold parts does not.
-    contrast = float(np.mean(np.sign(imprint.difference[core]) * (greys[core] - _median(surround))))
+    contrast = float(np.mean(np.sign(patch.difference[core]) * (greys[core] - _median(surround))))
     return contrast >= max(_MIN_CONTRAST_GREYS, _CORE_TO_PEAK * deviations * _deviation(surround))
 
 

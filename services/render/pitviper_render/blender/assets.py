@@ -95,7 +95,7 @@ def load_airframe(
     if span_m is None and not kind.span_m[0] <= found_m <= kind.span_m[1]:
         raise InputError(
             f"{path}: the {label} would span {found_m:.3g} m, outside {kind.span_m[0]:g} to {kind.span_m[1]:g} m, "
-            "so the file is in other units or holds a backdrop; set span_m to the true span, and export it alone"
+            "so the file is in other units or holds a background; set span_m to the true span, and export it alone"
         )
     lifting = [np.ptp(rotor.vertices_m[:, 2]) < 1e-6 * found_m for rotor in rotors]
     if label == "drone" and len(rotors) >= 3 and not any(lifting):

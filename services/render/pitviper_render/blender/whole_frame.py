@@ -73,7 +73,7 @@ class Layers:
     rotor_coverage: Floats
 
 
-class Stage:
+class BlendFile:
     """Scenery that stays in Blender from frame to frame. Use it in a `with` block, and close stages last first.
 
     Radiance is given as a table with a row for each part or surface: [N], or [N, 2] for its values at shade 0 and
@@ -89,7 +89,7 @@ class Stage:
         *,
         use_gpu: bool = True,
     ) -> None:
-        """With no arguments, a stage with nothing on it and a level camera."""
+        """With no arguments, a blend_file with nothing on it and a level camera."""
         #: The rows of `render`'s `surface_radiance`.
         self.surfaces = tuple(dict.fromkeys(surface for _, surface in scenery))
         #: The focal length of the scene's own camera: times the frame's width, the `focal_px` that frames it alike.

@@ -15,10 +15,10 @@ from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
 from pitviper_render.calibration import camera_fit
 from pitviper_render.calibration.features import TOLERANCES, Features, frame_features, summarise, target_features
-from pitviper_render.calibration.rehearsal import Rehearsal
 from pitviper_render.calibration.targets import Sighting, fit_airframe_odds, fit_box_style, fit_sizes, sight
+from pitviper_render.calibration.trial_scenes import TrialScenes
+from pitviper_render.camera.histogram_matching import show_one_view, tones_of
 from pitviper_render.camera.settings import RARE_EFFECTS
-from pitviper_render.camera.toning import show_one_view, tones_of
 
 #: Trials run at about this many pixels a frame; larger cameras get fewer scenes.
 _TRIAL_FRAME_PX = 320 * 256
@@ -70,39 +70,42 @@ def fit_profile(
 ) -> Profile:
     scenes = max(spec.scenes // 3, min(spec.scenes, spec.scenes * _TRIAL_FRAME_PX // math.prod(evidence.size_wh)), 4)
 
-    def rehearse(profile: Profile, count: int = scenes) -> Rehearsal:
-        return Rehearsal(profile.changed("calibration", _TRIAL), backgrounds, evidence.size_wh, count, spec.seed)
+    def make_trial_scenes(profile: Profile, count: int = scenes) -> TrialScenes:
+        return TrialScenes(profile.changed("calibration", _TRIAL), backgrounds, evidence.size_wh, count, spec.seed)
 
     profile = Profile(calibration_frames=evidence.frames).changed("calibration", {"targets": _places(evidence)})
-    profile = _with_targets(profile, evidence, rehearse(profile))
+    profile = _with_targets(profile, evidence, make_trial_scenes(profile))
     advance(1)
     if not spec.iterations:
-        return _with_targets(profile, evidence, rehearse(profile, _FINAL_SCENES_FACTOR * scenes))
+        return _with_targets(profile, evidence, make_trial_scenes(profile, _FINAL_SCENES_FACTOR * scenes))
 
     camera = {"raw_share": float(evidence.raw), **dict.fromkeys(RARE_EFFECTS, 0), **camera_fit.HELD}
     profile = profile.changed("calibration", {"camera": camera, "scene": {"fog_share": 0}})
     positions = np.zeros(len(camera_fit.KNOBS))
-    profile = _with_sky_share(profile, evidence, rehearse)
+    profile = _with_sky_share(profile, evidence, make_trial_scenes)
     advance(1)
-    rehearsal = rehearse(profile)
+    trial_scenes = make_trial_scenes(profile)
     for iteration in range(spec.iterations):
         if iteration % 2 == 0:
-            profile = _with_compression(profile, evidence, rehearsal, positions)
+            profile = _with_compression(profile, evidence, trial_scenes, positions)
         if iteration == 2:
             # The camera is roughly right by now, and with it how large and how flat a target looks.
-            profile, many = camera_fit.turned(profile, positions), rehearse(profile, _FINAL_SCENES_FACTOR * scenes)
+            profile, many = (
+                camera_fit.turned(profile, positions),
+                make_trial_scenes(profile, _FINAL_SCENES_FACTOR * scenes),
+            )
             profile = _with_airframes(_with_targets(profile, evidence, many), evidence, many)
-            rehearsal = rehearse(profile)
-        trial = partial(_trial, rehearsal, profile, evidence)
+            trial_scenes = make_trial_scenes(profile)
+        trial = partial(_trial, trial_scenes, profile, evidence)
         mismatches = trial(positions)
         slopes = camera_fit.slopes_at(trial, positions, mismatches)
         positions, _, _ = camera_fit.improved(trial, positions, mismatches, slopes)
         advance(1)
 
     # Many scenes take out the luck of the few.
-    rehearsal = rehearse(profile, _FINAL_SCENES_FACTOR * scenes)
-    profile = _with_targets(camera_fit.turned(profile, positions), evidence, rehearsal)
-    trial = partial(_trial, rehearsal, profile, evidence)
+    trial_scenes = make_trial_scenes(profile, _FINAL_SCENES_FACTOR * scenes)
+    profile = _with_targets(camera_fit.turned(profile, positions), evidence, trial_scenes)
+    trial = partial(_trial, trial_scenes, profile, evidence)
     mismatches = trial(positions)
     slopes = camera_fit.slopes_at(trial, positions, mismatches)
     for _ in range(_FINAL_STEPS):
@@ -111,8 +114,8 @@ def fit_profile(
     # Only now, since the tones would hide from the fit how the gain control is set.
     profile = camera_fit.turned(profile, positions)
     if not evidence.raw and show_one_view(evidence.tones):
-        profile = _with_quality(_with_tones(profile, evidence), evidence, rehearsal)
-    return _with_targets(profile, evidence, rehearsal)
+        profile = _with_quality(_with_tones(profile, evidence), evidence, trial_scenes)
+    return _with_targets(profile, evidence, trial_scenes)
 
 
 def _with_tones(profile: Profile, evidence: Evidence) -> Profile:
@@ -123,7 +126,7 @@ def _with_tones(profile: Profile, evidence: Evidence) -> Profile:
     return profile.changed("calibration", {"scene": {"tones": tones}})
 
 
-def _with_quality(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) -> Profile:
+def _with_quality(profile: Profile, evidence: Evidence, trial_scenes: TrialScenes) -> Profile:
     """With the histogram's outline given, what is left of its roughness tells how coarsely video was quantised."""
     if not profile.camera.video_share:
         return profile
@@ -133,7 +136,7 @@ def _with_quality(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) ->
         return profile.changed("calibration", {"camera": {"quality": quality.round(1).tolist()}})
 
     def roughness(by: float) -> float:
-        takes = rehearsal.takes(changed(by).changed("calibration", _TRIAL))
+        takes = trial_scenes.takes(changed(by).changed("calibration", _TRIAL))
         return float(np.mean([htv(histogram(take.frame)) for take in takes]))
 
     misses = [roughness(by) - evidence.features["comb"] for by in _QUALITY_CHANGES]
@@ -156,19 +159,19 @@ def _places(evidence: Evidence) -> dict[str, object]:
     }
 
 
-def _measured(rehearsal: Rehearsal, profile: Profile) -> tuple[Features, Features]:
-    takes = rehearsal.takes(profile.changed("calibration", _TRIAL))
+def _measured(trial_scenes: TrialScenes, profile: Profile) -> tuple[Features, Features]:
+    takes = trial_scenes.takes(profile.changed("calibration", _TRIAL))
     return summarise([row for take in takes for row in feature_rows(take.frame, take.labels_xyxy)])
 
 
-def _trial(rehearsal: Rehearsal, profile: Profile, evidence: Evidence, positions: Floats) -> Floats:
-    means, _ = _measured(rehearsal, camera_fit.turned(profile, positions))
+def _trial(trial_scenes: TrialScenes, profile: Profile, evidence: Evidence, positions: Floats) -> Floats:
+    means, _ = _measured(trial_scenes, camera_fit.turned(profile, positions))
     return camera_fit.mismatch(means, evidence.features, evidence.deviations)
 
 
-def _with_targets(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) -> Profile:
+def _with_targets(profile: Profile, evidence: Evidence, trial_scenes: TrialScenes) -> Profile:
     rendered, spans_per_width = [], []
-    for take in rehearsal.takes(profile.changed("calibration", _TRIAL)):
+    for take in trial_scenes.takes(profile.changed("calibration", _TRIAL)):
         rendered += [sight(take.frame, box) for box in take.tight_xyxy]
         spans_per_width += (take.spans_px / sizes_wh(take.tight_xyxy)[:, 0]).tolist()
     style = fit_box_style(evidence.sightings, rendered)
@@ -176,15 +179,17 @@ def _with_targets(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) ->
     return profile.changed("calibration", {"boxes": style.model_dump(), "targets": sizes})
 
 
-def _with_airframes(profile: Profile, evidence: Evidence, rehearsal: Rehearsal) -> Profile:
-    takes = list(rehearsal.takes(profile.changed("calibration", _TRIAL)))
+def _with_airframes(profile: Profile, evidence: Evidence, trial_scenes: TrialScenes) -> Profile:
+    takes = list(trial_scenes.takes(profile.changed("calibration", _TRIAL)))
     rendered = [sight(take.frame, box) for take in takes for box in take.tight_xyxy]
     names = [name for take in takes for name in take.airframes]
     odds = fit_airframe_odds(evidence.sightings, rendered, names, profile.targets.airframe_odds)
     return profile.changed("calibration", {"targets": {"airframe_odds": odds}})
 
 
-def _with_sky_share(profile: Profile, evidence: Evidence, rehearse: Callable[[Profile], Rehearsal]) -> Profile:
+def _with_sky_share(
+    profile: Profile, evidence: Evidence, make_trial_scenes: Callable[[Profile], TrialScenes]
+) -> Profile:
     """Gain control makes very different pictures of sky alone and of sky with land, so the view must match."""
     bands = [name for name in evidence.features if name.startswith("texture")]
 
@@ -195,19 +200,19 @@ def _with_sky_share(profile: Profile, evidence: Evidence, rehearse: Callable[[Pr
 
     def distance(candidate: Profile) -> float:
         start = camera_fit.turned(candidate, np.zeros(len(camera_fit.KNOBS)))
-        rendered = layout(*_measured(rehearse(candidate), start))
+        rendered = layout(*_measured(make_trial_scenes(candidate), start))
         return float(np.square(rendered - layout(evidence.features, evidence.deviations)).sum())
 
     return min((profile.changed("calibration", {"scene": {"sky_share": each}}) for each in _SKY_SHARES), key=distance)
 
 
-def _with_compression(profile: Profile, evidence: Evidence, rehearsal: Rehearsal, positions: Floats) -> Profile:
+def _with_compression(profile: Profile, evidence: Evidence, trial_scenes: TrialScenes, positions: Floats) -> Profile:
     """Video leaves greys unused, and JPEG leaves block edges, whatever the rest of the camera does."""
     candidates = {
         name: profile.changed("calibration", {"camera": each}) for name, each in camera_fit.COMPRESSIONS.items()
     }
     misses = {
-        name: dict(zip(evidence.features, np.abs(_trial(rehearsal, each, evidence, positions)), strict=True))
+        name: dict(zip(evidence.features, np.abs(_trial(trial_scenes, each, evidence, positions)), strict=True))
         for name, each in candidates.items()
     }
     # Unused greys decide first, since block edges also depend on a quality that is not fitted yet.

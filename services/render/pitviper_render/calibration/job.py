@@ -18,7 +18,7 @@ from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
 from pitviper.steps.calibrate import PICTURE_FILE, PROFILE_FILE, profile_yaml
 from pitviper_render.calibration.fit import fit_profile, gather_evidence
-from pitviper_render.calibration.rehearsal import Rehearsal
+from pitviper_render.calibration.trial_scenes import TrialScenes
 
 #: Larger frames are measured on this much around their first drone.
 _LARGEST_WH = (640, 512)
@@ -77,7 +77,7 @@ def _examples(
 ) -> list[tuple[Frame, Boxes]]:
     drones_only = {"drones": [0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}
     profile = profile.changed("calibration", {"targets": drones_only})
-    takes = Rehearsal(profile, backgrounds, size_wh, 3 * _EXAMPLES, seed).takes(profile)
+    takes = TrialScenes(profile, backgrounds, size_wh, 3 * _EXAMPLES, seed).takes(profile)
     examples = [(take.frame, take.labels_xyxy) for take in takes]
     return sorted(examples, key=lambda example: not len(example[1]))[:_EXAMPLES]
 

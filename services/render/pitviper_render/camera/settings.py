@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pitviper.specs.profile import CameraProfile
-from pitviper_render.draws import happens, log_uniform, uniform
+from pitviper_render.distributions import happens, log_uniform, uniform
 
 #: Calibration does not look for these, and turns them off. The `mixed` recipe brings them back.
 RARE_EFFECTS = ("defocus_share", "overlay_share", "dead_pixels_share")

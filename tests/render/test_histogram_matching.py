@@ -13,9 +13,9 @@ from pitviper.experiment.synthesis import _overridden
 from pitviper.specs.profile import TONE_PERCENTS, CameraProfile, Profile, Tones
 from pitviper_render.calibration.camera_fit import mismatch
 from pitviper_render.camera.gain import to_frame
+from pitviper_render.camera.histogram_matching import HistogramMatcher, show_one_view, tones_of
 from pitviper_render.camera.recorder import compressed
 from pitviper_render.camera.settings import sample_camera
-from pitviper_render.camera.toning import Toning, show_one_view, tones_of
 
 
 def scene(seed, low=20, high=230):
@@ -26,7 +26,9 @@ def scene(seed, low=20, high=230):
 
 def toning(*real_frames, compression="none"):
     camera = replace(sample_camera(np.random.default_rng(0), CameraProfile()), overlay=False, quality=80)
-    return Toning([Tones(greys=tones_of(each)) for each in real_frames], replace(camera, compression=compression))
+    return HistogramMatcher(
+        [Tones(greys=tones_of(each)) for each in real_frames], replace(camera, compression=compression)
+    )
 
 
 @given(st.integers(0, 1000), st.sampled_from(["none", "jpeg", "video"]))

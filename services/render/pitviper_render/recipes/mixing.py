@@ -4,7 +4,7 @@ from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
 from pitviper_render.camera.settings import RARE_EFFECTS
 from pitviper_render.labels import LEAST_SPAN_PX
-from pitviper_render.paper import paper_profile
+from pitviper_render.recipes.paper import paper_profile
 
 #: What the user chose to put in the sky holds for every frame; only what calibration narrows is widened.
 _CHOSEN = {"drones", "airframes", "birds", "airplanes", "helicopters"}

@@ -10,14 +10,14 @@ from pitviper.boxes import as_boxes
 from pitviper.data.stored import StoredDataset
 from pitviper.rng import rng_for
 from pitviper.specs.profile import Profile
-from pitviper_render.backdrop import Backdrop
 from pitviper_render.blender.sprites import render_sprites
 from pitviper_render.labels import can_be_seen, styled
-from pitviper_render.production import suitable
-from pitviper_render.radiometric import Radiometric
-from pitviper_render.staging import sample_scene
+from pitviper_render.recipes.radiometric import Radiometric
+from pitviper_render.renderer import suitable
+from pitviper_render.scene.background import Background
+from pitviper_render.scene.sampling import sample_scene
 
-#: Decoded backgrounds take about 10 MB each, so a large rehearsal cuts several scenes from each.
+#: Decoded backgrounds take about 10 MB each, so a large trial cuts several scenes from each.
 _MOST_BACKGROUNDS = 64
 
 
@@ -31,27 +31,29 @@ class Take:
     airframes: list[str]
 
 
-class Rehearsal:
+class TrialScenes:
     def __init__(
         self, profile: Profile, backgrounds: StoredDataset, size_wh: tuple[int, int], scenes: int, seed: int
     ) -> None:
         pool = rng_for(seed, "rehearsal").permutation(suitable(backgrounds, profile.scene.sky_share))
-        backdrops = [Backdrop(backgrounds, int(index)) for index in pool[: min(scenes, _MOST_BACKGROUNDS)]]
+        chosen = [Background(backgrounds, int(index)) for index in pool[: min(scenes, _MOST_BACKGROUNDS)]]
         self._seed = seed
-        self._backdrops = [backdrops[index % len(backdrops)] for index in range(scenes)]
-        self._scenes = [sample_scene(seed, index, profile, each, size_wh) for index, each in enumerate(self._backdrops)]
+        self._backgrounds = [chosen[index % len(chosen)] for index in range(scenes)]
+        self._scenes = [
+            sample_scene(seed, index, profile, each, size_wh) for index, each in enumerate(self._backgrounds)
+        ]
         views = [scene.views(0) for scene in self._scenes]
         sprites = iter(render_sprites([view for each in views for view in each.values()]))
         self._sprites = [{index: next(sprites) for index in each} for each in views]
 
     def takes(self, profile: Profile) -> Iterator[Take]:
         for index, scene in enumerate(self._scenes):
-            recipe = Radiometric(scene, self._backdrops[index], profile, self._seed, index)
+            recipe = Radiometric(scene, self._backgrounds[index], profile, self._seed, index)
             exposure = recipe.expose(0, self._sprites[index])
             seen = {
-                scene.targets[target]: imprint.box_xyxy
-                for target, imprint in exposure.imprints.items()
-                if imprint.visible_share == 1 and can_be_seen(imprint, exposure.sensed, exposure.pixels)
+                scene.targets[target]: patch.box_xyxy
+                for target, patch in exposure.patches.items()
+                if patch.visible_share == 1 and can_be_seen(patch, exposure.sensed, exposure.pixels)
             }
             spans_px = [float(each.airframe.span_m * scene.focal_px / each.position_m[2]) for each in seen]
             frame, names = exposure.pixels.astype(np.uint8, copy=False), [each.airframe.name for each in seen]

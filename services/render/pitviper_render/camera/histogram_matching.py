@@ -40,7 +40,7 @@ def show_one_view(tones: Floats) -> bool:
     return len(tones) >= _LEAST_FRAMES and float(np.abs(tones - np.median(tones, axis=0)).mean()) <= _ALIKE_GREYS
 
 
-class Toning:
+class HistogramMatcher:
     """Histogram matching, with curves that are found on a sequence's first frame and then kept."""
 
     def __init__(self, real: Sequence[Tones], camera: Camera) -> None:

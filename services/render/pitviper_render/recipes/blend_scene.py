@@ -8,33 +8,33 @@ from typing import Any
 import numpy as np
 
 from pitviper.arrays import Floats
-from pitviper_render.backdrop import cut
-from pitviper_render.blender.whole_frame import Shot, Stage
-from pitviper_render.compositing import Imprint, blurred, imprint
-from pitviper_render.exposure import Exposure
-from pitviper_render.radiometric import Radiometric, surface_radiance
+from pitviper_render.blender.whole_frame import BlendFile, Shot
+from pitviper_render.compositing import TargetPatch, blurred, target_patch
+from pitviper_render.recipes.exposure import Exposure
+from pitviper_render.recipes.radiometric import Radiometric, surface_radiance
+from pitviper_render.scene.background import cut
 from pitviper_render.targets.airframe import Sprite
 
 
 class BlendScene:
     """Looks at a random part of what the scene's own camera frames, through the lens that was drawn."""
 
-    def __init__(self, stage: Stage, radiometric: Radiometric, rng: np.random.Generator) -> None:
-        self._stage, self._radiometric = stage, radiometric
+    def __init__(self, blend_file: BlendFile, radiometric: Radiometric, rng: np.random.Generator) -> None:
+        self._blend_file, self._radiometric = blend_file, radiometric
         scene = radiometric.scene
-        own_half_deg = math.degrees(math.atan(0.5 / stage.focal_widths))
+        own_half_deg = math.degrees(math.atan(0.5 / blend_file.focal_widths))
         half_deg = math.degrees(math.atan(scene.size_wh[0] / 2 / scene.focal_px))
         room_deg = max(own_half_deg - half_deg, 2)
         # A long lens aimed anywhere in a wide view would mostly see only ground or only sky.
         yaw_deg, pitch_deg = rng.uniform(-1, 1, 2) * [room_deg, min(room_deg, 2 * half_deg) / 2]
         self._shot = Shot(scene.size_wh, scene.focal_px, yaw_deg=yaw_deg, pitch_deg=pitch_deg)
-        self._rise_k = np.array([rng.uniform(*surface.rise_k) for surface in stage.surfaces])
+        self._rise_k = np.array([rng.uniform(*surface.rise_k) for surface in blend_file.surfaces])
         #: Targets stay level in the scene's world, so they take the pitch of its camera.
-        self.scene = replace(scene, pitch_rad=math.asin(np.clip(stage.camera_to_world(self._shot)[2, 2], -1, 1)))
+        self.scene = replace(scene, pitch_rad=math.asin(np.clip(blend_file.camera_to_world(self._shot)[2, 2], -1, 1)))
 
     @property
     def settings(self) -> dict[str, Any]:
-        rises = {surface.name: rise for surface, rise in zip(self._stage.surfaces, self._rise_k, strict=True)}
+        rises = {surface.name: rise for surface, rise in zip(self._blend_file.surfaces, self._rise_k, strict=True)}
         turn_deg = [self._shot.yaw_deg, self._shot.pitch_deg]
         return {**self._radiometric.settings, "blend_scene": {"turn_deg": turn_deg, "rise_k": rises}}
 
@@ -42,29 +42,29 @@ class BlendScene:
         scene, weather, blur_px = self.scene, self._radiometric.weather, self._radiometric.camera.blur_px
         views, shift_xy = scene.views(time_s), scene.motion.shift_px(time_s)
         principal_x, principal_y = np.array(scene.size_wh) / 2 + shift_xy
-        layers = self._stage.render(
+        layers = self._blend_file.render(
             replace(self._shot, principal_xy=(principal_x, principal_y)),
             list(views.values()),
             [self._radiometric.target_radiance(index) for index in views],
-            surface_radiance(self._stage.surfaces, self._rise_k, weather),
+            surface_radiance(self._blend_file.surfaces, self._rise_k, weather),
             extinction_per_m=(weather.extinction_per_km + weather.fog_per_km) / 1000,
             air_radiance=weather.air_radiance,
         )
         to_sky = scene.window.to_background(scene.size_wh, shift_xy + scene.cloud_drift_px_s * time_s)
-        sky = cut(self._radiometric.backdrop.sky_radiance, to_sky, scene.size_wh)
+        sky = cut(self._radiometric.background.sky_radiance, to_sky, scene.size_wh)
         sharp = layers.radiance + (1 - layers.coverage) * sky
-        imprints = {
+        patches = {
             index: found
             for index, coverage in zip(views, layers.target_coverage, strict=True)
             if index in sprites and (found := _find(sprites[index], coverage, sharp, blur_px)) is not None
         }
-        return self._radiometric.capture(blurred(sharp, blur_px), imprints)
+        return self._radiometric.capture(blurred(sharp, blur_px), patches)
 
 
-def _find(sprite: Sprite, coverage: Floats, sharp: Floats, blur_px: float) -> Imprint | None:
-    """The imprint of a target that is already in `sharp`. Its sprite gives the box to a fraction of a pixel."""
+def _find(sprite: Sprite, coverage: Floats, sharp: Floats, blur_px: float) -> TargetPatch | None:
+    """The patch of a target that is already in `sharp`. Its sprite gives the box to a fraction of a pixel."""
     shape = np.zeros(sprite.part_ids.shape, np.float32)
-    found = imprint(sprite, shape, 0, sharp, blur_px=blur_px, smear_xy=np.zeros(2), hidden=coverage == 0)
+    found = target_patch(sprite, shape, 0, sharp, blur_px=blur_px, smear_xy=np.zeros(2), hidden=coverage == 0)
     if found is None:
         return None
     patch, covered = sharp[found.rows, found.columns], coverage[found.rows, found.columns] > 0

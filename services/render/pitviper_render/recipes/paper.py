@@ -13,14 +13,14 @@ import numpy as np
 from pitviper.arrays import Floats
 from pitviper.rng import rng_for
 from pitviper.specs.profile import Profile, TargetProfile
-from pitviper_render import draws
-from pitviper_render.backdrop import GREY_RADIANCE, Backdrop, cut
+from pitviper_render import distributions
 from pitviper_render.camera.detector import white_noise
 from pitviper_render.camera.gain import to_frame
-from pitviper_render.compositing import EXPOSURE_S, blurred, imprint, with_imprints
-from pitviper_render.exposure import Exposure
+from pitviper_render.compositing import EXPOSURE_S, blurred, target_patch, with_patches
 from pitviper_render.physics import through_air, transmittance
-from pitviper_render.scene import Scene
+from pitviper_render.recipes.exposure import Exposure
+from pitviper_render.scene.background import GREY_RADIANCE, Background, cut
+from pitviper_render.scene.scene import Scene
 from pitviper_render.targets.airframe import Sprite
 
 _AIRFRAMES = ("phantom", "mavic", "inspire")
@@ -63,14 +63,14 @@ def paper_profile(profile: Profile) -> Profile:
 
 def sample_look(rng: np.random.Generator) -> Look:
     # Bits 0 to 2 choose the three degradations; 1 to 7 gives each alone and every combination.
-    chosen = int(rng.integers(1, 8)) * draws.happens(rng, _DEGRADED_SHARE)
+    chosen = int(rng.integers(1, 8)) * distributions.happens(rng, _DEGRADED_SHARE)
     return Look(
-        fog_per_km=rng.uniform(0, 0.9) * draws.happens(rng, 0.5),
+        fog_per_km=rng.uniform(0, 0.9) * distributions.happens(rng, 0.5),
         fog_grey=rng.uniform(90, 170),
-        f_stop=draws.log_between(rng, 1.2, 16),
+        f_stop=distributions.log_between(rng, 1.2, 16),
         lamp_greys=rng.uniform(0, 50),
         gaussian_noise_greys=rng.uniform(1, 8) * bool(chosen & 1),
-        photons_per_grey=draws.log_between(rng, 2, 40) * bool(chosen & 2),
+        photons_per_grey=distributions.log_between(rng, 2, 40) * bool(chosen & 2),
         blur_5x5=bool(chosen & 4),
     )
 
@@ -90,14 +90,16 @@ def degraded(greys: Floats, look: Look, rng: np.random.Generator) -> Floats:
 
 
 class Paper:
-    def __init__(self, scene: Scene, backdrop: Backdrop, seed: int, index: int) -> None:
-        self.scene, self._backdrop = scene, backdrop
+    def __init__(self, scene: Scene, background: Background, seed: int, index: int) -> None:
+        self.scene, self._background = scene, background
         self._rng = rng_for(seed, "paper", index)
         self._look = sample_look(self._rng)
         self._strengths = self._rng.random(len(scene.targets))
         self._black, self._white = GREY_RADIANCE
-        if backdrop.source == "procedural":
-            self._black, self._white = np.percentile(backdrop.radiance[::16, ::16], [0.5, 99.5]) + np.array([-0.5, 1.5])
+        if background.source == "procedural":
+            self._black, self._white = np.percentile(background.radiance[::16, ::16], [0.5, 99.5]) + np.array(
+                [-0.5, 1.5]
+            )
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -106,16 +108,16 @@ class Paper:
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
         scene, look = self.scene, self._look
         to_background = scene.window.to_background(scene.size_wh, scene.motion.shift_px(time_s))
-        greys = cut(self._backdrop.radiance, to_background, scene.size_wh) - float(self._black)
+        greys = cut(self._background.radiance, to_background, scene.size_wh) - float(self._black)
         greys = np.clip(greys * float(255 / (self._white - self._black)), 0, 255)
         greys = blurred(self._fogged(greys, _BACKGROUND_RANGE_M), self._defocus_px(_BACKGROUND_RANGE_M))
         mean_grey = float(greys[::4, ::4].mean())
-        imprints = {}
+        patches = {}
         for index, sprite in sprites.items():
             range_m = scene.targets[index].range_m
             emission = emission_grey(self._strengths[index], mean_grey)
             lit = np.maximum(sprite.shade / np.float32(127.5) - 1, 0)
-            made = imprint(
+            made = target_patch(
                 sprite,
                 self._fogged(emission + look.lamp_greys * lit, range_m),
                 float(self._fogged(np.array(emission), range_m)),
@@ -124,9 +126,9 @@ class Paper:
                 smear_xy=scene.image_velocity_px_s(index, time_s) * EXPOSURE_S,
             )
             if made is not None:
-                imprints[index] = made
-        sensed = degraded(with_imprints(greys, imprints), look, self._rng)
-        return Exposure(to_frame(sensed), sensed, imprints)
+                patches[index] = made
+        sensed = degraded(with_patches(greys, patches), look, self._rng)
+        return Exposure(to_frame(sensed), sensed, patches)
 
     def _fogged(self, greys: Floats, range_m: float) -> Floats:
         return through_air(greys, float(transmittance(range_m, self._look.fog_per_km)), self._look.fog_grey)

@@ -16,17 +16,17 @@ from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
 from pitviper.tonemap import tone_map
-from pitviper_render.backdrop import Backdrop, can_show
-from pitviper_render.blend_scene import BlendScene
 from pitviper_render.blender.sprites import render_sprites
-from pitviper_render.blender.whole_frame import Stage
-from pitviper_render.exposure import Exposure, Recipe
+from pitviper_render.blender.whole_frame import BlendFile
 from pitviper_render.labels import can_be_seen, styled
-from pitviper_render.mixing import recipe_shares
-from pitviper_render.paper import Paper
-from pitviper_render.radiometric import Radiometric
-from pitviper_render.scene import Scene
-from pitviper_render.staging import Fleet, check_airframe_names, sample_scene
+from pitviper_render.recipes.blend_scene import BlendScene
+from pitviper_render.recipes.exposure import Exposure, Recipe
+from pitviper_render.recipes.mixing import recipe_shares
+from pitviper_render.recipes.paper import Paper
+from pitviper_render.recipes.radiometric import Radiometric
+from pitviper_render.scene.background import Background, can_show
+from pitviper_render.scene.sampling import UserMeshes, check_airframe_names, sample_scene
+from pitviper_render.scene.scene import Scene
 from pitviper_render.targets.airframe import Sprite
 
 #: For each frame of a scene, its targets' sprites by index.
@@ -45,31 +45,35 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ScenePlan:
     index: int
     variant: Variant
     #: Which set of backgrounds, and which of its members.
-    background: tuple[int, int]
+    background_key: tuple[int, int]
     scene: Scene
     #: Zero is the middle of a sequence, so that its targets are in view for as long as they can be.
     times_s: Sequence[float]
 
 
-class Studio:
+class Renderer:
     """Makes any scene of a spec from its index alone."""
 
     def __init__(
-        self, spec: RenderSpec, backgrounds: Sequence[StoredDataset], fleet: Fleet, stage: Stage | None = None
+        self,
+        spec: RenderSpec,
+        backgrounds: Sequence[StoredDataset],
+        user_meshes: UserMeshes,
+        blend_file: BlendFile | None = None,
     ) -> None:
         check_airframe_names(spec.profile.targets)
-        self.spec, self._fleet, self._stage = spec, fleet, stage
+        self.spec, self._user_meshes, self._blend_file = spec, user_meshes, blend_file
         self._variants = [
             Variant(share, recipe, profile, tuple(suitable(each, profile.scene.sky_share) for each in backgrounds))
             for share, recipe, profile in recipe_shares(spec)
         ]
         # Neighbouring scenes share a background. With many backgrounds they share less, so that all are used.
         self._scenes_per_group = min(spec.scenes_per_background, -(-spec.scenes // sum(map(len, backgrounds))))
-        self.backdrop = lru_cache(maxsize=1)(lambda which, index: Backdrop(backgrounds[which], index))
+        self.background = lru_cache(maxsize=1)(lambda which, index: Background(backgrounds[which], index))
 
     def frames(self, scene_indices: Sequence[int]) -> Iterator[tuple[int, Sample, Pixels]]:
         """Each frame of these scenes, with its index in the dataset."""
@@ -79,50 +83,52 @@ class Studio:
             for frame, time_s in enumerate(plan.times_s):
                 yield self.labelled(plan, frame, recipe, recipe.expose(time_s, sprites[frame]))
 
-    def plan(self, index: int) -> Plan:
+    def plan(self, index: int) -> ScenePlan:
         spec, group = self.spec, index // self._scenes_per_group
         shares = np.cumsum([variant.share for variant in self._variants])
         variant = self._variants[np.searchsorted(shares[:-1], rng_for(spec.seed, "variant", group).random(), "right")]
         turn, which = divmod(group, len(variant.pools))
-        background = which, variant.pools[which][turn % len(variant.pools[which])]
+        background_key = which, variant.pools[which][turn % len(variant.pools[which])]
         times_s = (np.arange(spec.sequence_frames) - spec.sequence_frames // 2) / spec.frame_rate_hz
         scene = sample_scene(
             spec.seed,
             index,
             variant.profile,
-            self.backdrop(*background),
+            self.background(*background_key),
             spec.size_wh,
-            fleet=self._fleet,
+            user_meshes=self._user_meshes,
             duration_s=float(np.ptp(times_s)),
             lamp=variant.recipe == "paper",
         )
-        plan = Plan(index, variant, background, scene, times_s[: spec.count - index * spec.sequence_frames].tolist())
+        plan = ScenePlan(
+            index, variant, background_key, scene, times_s[: spec.count - index * spec.sequence_frames].tolist()
+        )
         # A .blend scene's own camera decides the pitch, which Blender must know before it draws the targets.
-        return plan if self._stage is None else replace(plan, scene=self.recipe(plan).scene)
+        return plan if self._blend_file is None else replace(plan, scene=self.recipe(plan).scene)
 
-    def recipe(self, plan: Plan) -> Recipe:
+    def recipe(self, plan: ScenePlan) -> Recipe:
         if plan.variant.recipe == "paper":
-            return Paper(plan.scene, self.backdrop(*plan.background), self.spec.seed, plan.index)
+            return Paper(plan.scene, self.background(*plan.background_key), self.spec.seed, plan.index)
         radiometric = Radiometric(
             plan.scene,
-            self.backdrop(*plan.background),
+            self.background(*plan.background_key),
             plan.variant.profile,
             self.spec.seed,
             plan.index,
             frame_interval_s=1 / self.spec.frame_rate_hz,
             raw_counts=self.spec.raw_counts,
         )
-        if self._stage is None:
+        if self._blend_file is None:
             return radiometric
-        return BlendScene(self._stage, radiometric, rng_for(self.spec.seed, "blend scene", plan.index))
+        return BlendScene(self._blend_file, radiometric, rng_for(self.spec.seed, "blend scene", plan.index))
 
-    def labelled(self, plan: Plan, frame: int, recipe: Recipe, exposure: Exposure) -> tuple[int, Sample, Pixels]:
+    def labelled(self, plan: ScenePlan, frame: int, recipe: Recipe, exposure: Exposure) -> tuple[int, Sample, Pixels]:
         spec, scene = self.spec, plan.scene
         picture = tone_map(exposure.pixels)
         seen = {
-            index: imprint.box_xyxy
-            for index, imprint in exposure.imprints.items()
-            if can_be_seen(imprint, exposure.sensed, picture)
+            index: patch.box_xyxy
+            for index, patch in exposure.patches.items()
+            if can_be_seen(patch, exposure.sensed, picture)
         }
         index, is_video = plan.index * spec.sequence_frames + frame, spec.sequence_frames > 1
         # One draw for a whole track, as labels in a video are carried from frame to frame.
@@ -142,7 +148,7 @@ class Studio:
                 {
                     "synthetic": True,
                     **recipe.settings,
-                    "background": self.backdrop(*plan.background).name,
+                    "background": self.background(*plan.background_key).name,
                     **_describe(scene, plan.times_s[frame], exposure, seen),
                 }
             ),
@@ -150,7 +156,7 @@ class Studio:
         return index, sample, exposure.pixels
 
 
-def draw_targets(plans: Sequence[Plan]) -> list[SceneSprites]:
+def draw_targets(plans: Sequence[ScenePlan]) -> list[SceneSprites]:
     """Every target of every frame, in one call to Blender."""
     views = [[plan.scene.views(time_s) for time_s in plan.times_s] for plan in plans]
     sprites = iter(render_sprites([view for scene in views for frame in scene for view in frame.values()]))
@@ -160,7 +166,7 @@ def draw_targets(plans: Sequence[Plan]) -> list[SceneSprites]:
 def suitable(backgrounds: StoredDataset, sky_share: Range | None) -> Sequence[int]:
     """The backgrounds that can show that much sky; all of them if none can."""
     everything = range(len(backgrounds))
-    return [index for index in everything if can_show(Backdrop(backgrounds, index), sky_share)] or everything
+    return [index for index in everything if can_show(Background(backgrounds, index), sky_share)] or everything
 
 
 def _describe(scene: Scene, time_s: float, exposure: Exposure, seen: Mapping[int, Any]) -> dict[str, Any]:
@@ -176,8 +182,8 @@ def _describe(scene: Scene, time_s: float, exposure: Exposure, seen: Mapping[int
                 "airframe": views[index].airframe.name,
                 "label": views[index].airframe.label,
                 "seen": index in seen,
-                "tight_box_xyxy": imprint.box_xyxy,
-                "visible_share": imprint.visible_share,
+                "tight_box_xyxy": patch.box_xyxy,
+                "visible_share": patch.visible_share,
                 "range_m": np.linalg.norm(views[index].position_m),
                 "span_px": views[index].airframe.span_m * scene.focal_px / views[index].position_m[2],
                 "rotation": views[index].rotation,
@@ -186,7 +192,7 @@ def _describe(scene: Scene, time_s: float, exposure: Exposure, seen: Mapping[int
                     for part, rise_k in zip(views[index].airframe.parts, scene.targets[index].rise_k, strict=True)
                 },
             }
-            for index, imprint in exposure.imprints.items()
+            for index, patch in exposure.patches.items()
         ],
     }
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pitviper.arrays import Array, Floats
 from pitviper.specs.profile import SceneProfile
-from pitviper_render import draws
+from pitviper_render import distributions
 from pitviper_render.physics import radiance_per_k
 
 #: Stretched further, faint texture would look scorched.
@@ -44,7 +44,7 @@ def sample_skyline(rng: np.random.Generator, scene: SceneProfile) -> Skyline | N
     if scene.skyline_k is None:
         return None
     steps = (scene.sky_fall_k, scene.skyline_k, scene.hot_spots_k)
-    return Skyline(np.array([draws.log_uniform(rng, each) for each in steps]))
+    return Skyline(np.array([distributions.log_uniform(rng, each) for each in steps]))
 
 
 def _levels(radiance: Floats, is_sky: Array) -> Floats:

@@ -12,10 +12,10 @@ from pitviper.imaging.range_codes import SKY_CODE
 from pitviper.rng import rng_for
 from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile, TargetProfile
-from pitviper_render import draws
-from pitviper_render.backdrop import Backdrop, Window, sample_window
-from pitviper_render.flight import sample_flight
-from pitviper_render.scene import CameraMotion, Scene, Target
+from pitviper_render import distributions
+from pitviper_render.scene.background import Background, Window, sample_window
+from pitviper_render.scene.flight import sample_flight
+from pitviper_render.scene.scene import CameraMotion, Scene, Target
 from pitviper_render.targets.airframe import Airframe
 from pitviper_render.targets.catalogue import AIRFRAME_NAMES, airframe
 
@@ -29,7 +29,7 @@ _SMALLEST_DISTRACTOR_PX = {"bird": 2, "airplane": 4, "helicopter": 4}
 
 
 @dataclass(frozen=True)
-class Fleet:
+class UserMeshes:
     """The user's own drones, and the share of all drones that they make up."""
 
     airframes: Sequence[Airframe] = ()
@@ -47,19 +47,19 @@ def sample_scene(
     seed: int,
     index: int,
     profile: Profile,
-    backdrop: Backdrop,
+    background: Background,
     size_wh: tuple[int, int],
     *,
-    fleet: Fleet = Fleet(),
+    user_meshes: UserMeshes = UserMeshes(),
     duration_s: float = 0,
     lamp: bool = False,
 ) -> Scene:
     """Scene number `index`. With `lamp`, light comes from a random side instead of the zenith."""
-    window = sample_window(rng_for(seed, "window", index), backdrop, size_wh, profile.scene.sky_share)
+    window = sample_window(rng_for(seed, "window", index), background, size_wh, profile.scene.sky_share)
     rng = rng_for(seed, "scene", index)
-    airframes = _sample_airframes(rng, profile.targets, fleet)
+    airframes = _sample_airframes(rng, profile.targets, user_meshes)
     sizes_px = [_sample_size_px(rng, profile.targets, each.label, size_wh) for each in airframes]
-    pixel_pitch_um = draws.uniform(rng, profile.camera.pixel_pitch_um)
+    pixel_pitch_um = distributions.uniform(rng, profile.camera.pixel_pitch_um)
     drone_px_per_m = [px / each.span_m for each, px in zip(airframes, sizes_px, strict=True) if each.label == "drone"]
     focal_length_mm = _sample_lens_mm(rng, profile, pixel_pitch_um, max(drone_px_per_m, default=20))
     focal_px = 1000 * focal_length_mm / pixel_pitch_um
@@ -67,8 +67,10 @@ def sample_scene(
     targets: list[Target] = []
     taken: list[tuple[Floats, float]] = []
     for each, size_px in zip(airframes, sizes_px, strict=True):
-        over_clutter = each.label in ("drone", "bird") and draws.happens(rng, profile.targets.clutter_share)
-        centre_xy = _sample_place(rng, backdrop, window, size_wh, size_px, profile.targets.height, over_clutter, taken)
+        over_clutter = each.label in ("drone", "bird") and distributions.happens(rng, profile.targets.clutter_share)
+        centre_xy = _sample_place(
+            rng, background, window, size_wh, size_px, profile.targets.height, over_clutter, taken
+        )
         if centre_xy is None:
             continue
         taken.append((centre_xy, size_px))
@@ -82,7 +84,7 @@ def sample_scene(
                 position_m=ray * range_m / math.hypot(*ray),
                 flight=sample_flight(rng, each, size_wh[0] * range_m / focal_px, duration_s),
                 rise_k=_sample_rise_k(rng, each, profile.targets),
-                behind_clutter=draws.happens(rng, _BEHIND_CLUTTER_SHARE),
+                behind_clutter=distributions.happens(rng, _BEHIND_CLUTTER_SHARE),
             )
         )
 
@@ -92,7 +94,7 @@ def sample_scene(
         window=window,
         focal_length_mm=focal_length_mm,
         pixel_pitch_um=pixel_pitch_um,
-        pitch_rad=_sample_pitch_rad(rng, backdrop, window, size_wh, focal_px),
+        pitch_rad=_sample_pitch_rad(rng, background, window, size_wh, focal_px),
         motion=_sample_motion(rng, size_wh, duration_s),
         cloud_drift_px_s=rng.normal(0, [1.5, 0.3]),
         light_xyz=lamp_xyz / math.hypot(*lamp_xyz) if lamp else np.array([0.0, 0.0, 1.0]),
@@ -100,12 +102,12 @@ def sample_scene(
     )
 
 
-def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, fleet: Fleet) -> list[Airframe]:
+def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, user_meshes: UserMeshes) -> list[Airframe]:
     names = targets.airframes or AIRFRAME_NAMES["drone"]
     chosen = []
     for _ in range(_weighted(rng, targets.drones)):
-        if fleet.airframes and draws.happens(rng, fleet.share):
-            chosen.append(fleet.airframes[rng.integers(len(fleet.airframes))])
+        if user_meshes.airframes and distributions.happens(rng, user_meshes.share):
+            chosen.append(user_meshes.airframes[rng.integers(len(user_meshes.airframes))])
         else:
             chosen.append(airframe(names[_weighted(rng, [targets.airframe_odds.get(name, 1) for name in names])]))
     for label, mean in (("bird", targets.birds), ("airplane", targets.airplanes), ("helicopter", targets.helicopters)):
@@ -124,7 +126,7 @@ def _sample_size_px(rng: np.random.Generator, targets: TargetProfile, label: str
         low = _SMALLEST_DISTRACTOR_PX[label]
         typical, high = max(typical, 1.8 * low), max(high, _LARGEST_DISTRACTOR_PX)
     high = min(high, 0.6 * min(size_wh))
-    return draws.log_triangular(rng, min(low, high), typical, high)
+    return distributions.log_triangular(rng, min(low, high), typical, high)
 
 
 def _sample_lens_mm(rng: np.random.Generator, profile: Profile, pixel_pitch_um: float, px_per_m: float) -> float:
@@ -132,12 +134,12 @@ def _sample_lens_mm(rng: np.random.Generator, profile: Profile, pixel_pitch_um: 
     lenses, ranges = profile.camera.focal_length_mm, profile.targets.range_m
     mm_per_m = px_per_m * pixel_pitch_um / 1000
     shortest, longest = np.clip([mm_per_m * ranges.low, mm_per_m * ranges.high], lenses.low, lenses.high)
-    return draws.log_between(rng, float(shortest), float(longest))
+    return distributions.log_between(rng, float(shortest), float(longest))
 
 
 def _sample_place(
     rng: np.random.Generator,
-    backdrop: Backdrop,
+    background: Background,
     window: Window,
     size_wh: tuple[int, int],
     size_px: float,
@@ -152,13 +154,13 @@ def _sample_place(
         places_xy = places_xy[np.abs(places_xy - other_xy).max(axis=1) > 0.6 * (size_px + other_px) + 8]
     if not len(places_xy):
         return None
-    if backdrop.range_codes is None:
+    if background.range_codes is None:
         is_sky = places_xy[:, 1] < 0.6 * size_wh[1]
     else:
         to_background = window.to_background(size_wh)
         background_xy = places_xy @ to_background[:, :2].T + to_background[:, 2]
-        x, y = np.clip(background_xy, 0, np.array(backdrop.size_wh) - 1).astype(int).T
-        is_sky = backdrop.range_codes[y, x] == SKY_CODE
+        x, y = np.clip(background_xy, 0, np.array(background.size_wh) - 1).astype(int).T
+        is_sky = background.range_codes[y, x] == SKY_CODE
     return places_xy[np.argmax(is_sky != over_clutter)]
 
 
@@ -166,28 +168,28 @@ def _sample_rise_k(rng: np.random.Generator, frame: Airframe, targets: TargetPro
     # Parts warm up together as a flight goes on, and each also varies by itself.
     warmth = 0.6 * rng.random() + 0.4 * rng.random(len(frame.parts))
     low_k, high_k = np.array([part.rise_k for part in frame.parts]).T
-    chill_k = rng.uniform(3, 14) * (frame.label == "drone" and draws.happens(rng, targets.cold_share))
+    chill_k = rng.uniform(3, 14) * (frame.label == "drone" and distributions.happens(rng, targets.cold_share))
     return low_k + warmth * (high_k - low_k) - chill_k
 
 
 def _sample_pitch_rad(
-    rng: np.random.Generator, backdrop: Backdrop, window: Window, size_wh: tuple[int, int], focal_px: float
+    rng: np.random.Generator, background: Background, window: Window, size_wh: tuple[int, int], focal_px: float
 ) -> float:
     """Where the horizon shows, it fixes the pitch. A view of sky alone may look up at any angle."""
-    free_rad = math.radians(draws.log_between(rng, 3, 60))
-    if backdrop.horizon_y is None:
+    free_rad = math.radians(distributions.log_between(rng, 3, 60))
+    if background.horizon_y is None:
         return free_rad - math.radians(3)
-    below_centre_px = (backdrop.horizon_y - window.centre_xy[1]) * window.zoom
+    below_centre_px = (background.horizon_y - window.centre_xy[1]) * window.zoom
     fixed_rad = math.atan(below_centre_px / focal_px)
     return fixed_rad if below_centre_px < size_wh[1] / 2 else max(fixed_rad, free_rad)
 
 
 def _sample_motion(rng: np.random.Generator, size_wh: tuple[int, int], duration_s: float) -> CameraMotion:
-    pan_px_s = rng.normal(0, [0.08, 0.015]) * size_wh[0] * draws.happens(rng, _PAN_SHARE)
+    pan_px_s = rng.normal(0, [0.08, 0.015]) * size_wh[0] * distributions.happens(rng, _PAN_SHARE)
     return CameraMotion(
         # A long sequence pans more slowly, so that it stays over its background.
         pan_px_s=pan_px_s * min(1, 3 / max(duration_s, 1e-6)),
-        shake_px=draws.log_between(rng, 0.05, 3),
+        shake_px=distributions.log_between(rng, 0.05, 3),
         shake_rad_s=rng.uniform(2, 40, (2, 3)),
         shake_phase_rad=rng.uniform(0, 2 * math.pi, (2, 3)),
     )

@@ -14,18 +14,18 @@ from pitviper.imaging.range_codes import RANGE_M_BY_CODE, SKY_CODE
 from pitviper.rng import rng_for
 from pitviper.specs.profile import Profile
 from pitviper.tonemap import tone_map
-from pitviper_render import draws
-from pitviper_render.backdrop import GREY_RADIANCE, Backdrop, cut
+from pitviper_render import distributions
 from pitviper_render.camera.detector import digitise, sense, white_noise
 from pitviper_render.camera.gain import GainControl, to_frame
+from pitviper_render.camera.histogram_matching import HistogramMatcher
 from pitviper_render.camera.recorder import record
 from pitviper_render.camera.settings import sample_camera
-from pitviper_render.camera.toning import Toning
-from pitviper_render.compositing import EXPOSURE_S, Imprint, blurred, imprint, with_imprints
-from pitviper_render.exposure import Exposure
+from pitviper_render.compositing import EXPOSURE_S, TargetPatch, blurred, target_patch, with_patches
 from pitviper_render.physics import band_radiance, through_air, transmittance
-from pitviper_render.scene import Scene
-from pitviper_render.skyline import sample_skyline
+from pitviper_render.recipes.exposure import Exposure
+from pitviper_render.recipes.skyline import sample_skyline
+from pitviper_render.scene.background import GREY_RADIANCE, Background, cut
+from pitviper_render.scene.scene import Scene
 from pitviper_render.targets.airframe import Part, Sprite
 
 #: Fog is a layer; a line of sight to the sky leaves it after about this far.
@@ -60,11 +60,11 @@ def sample_weather(rng: np.random.Generator, profile: Profile, air_k: float) -> 
     return Weather(
         air_k=air_k,
         sky_k=air_k - rng.uniform(5, 50),
-        sun_k=rng.uniform(0, 8) * draws.happens(rng, 0.5),
-        extinction_per_km=draws.log_uniform(rng, scene.extinction_per_km),
-        fog_per_km=draws.log_uniform(rng, scene.fog_per_km) * draws.happens(rng, scene.fog_share),
-        contrast=draws.log_uniform(rng, scene.contrast),
-        cloud_contrast=draws.uniform(rng, scene.cloud_contrast),
+        sun_k=rng.uniform(0, 8) * distributions.happens(rng, 0.5),
+        extinction_per_km=distributions.log_uniform(rng, scene.extinction_per_km),
+        fog_per_km=distributions.log_uniform(rng, scene.fog_per_km) * distributions.happens(rng, scene.fog_share),
+        contrast=distributions.log_uniform(rng, scene.contrast),
+        cloud_contrast=distributions.uniform(rng, scene.cloud_contrast),
     )
 
 
@@ -84,7 +84,7 @@ class Radiometric:
     def __init__(
         self,
         scene: Scene,
-        backdrop: Backdrop,
+        background: Background,
         profile: Profile,
         seed: int,
         index: int,
@@ -92,17 +92,17 @@ class Radiometric:
         frame_interval_s: float = 1 / 30,
         raw_counts: bool = False,
     ) -> None:
-        self.scene, self.backdrop, self.raw_counts = scene, backdrop, raw_counts
+        self.scene, self.background, self.raw_counts = scene, background, raw_counts
         rng = rng_for(seed, "radiometric", index)
         self.camera = sample_camera(rng, profile.camera)
-        self.weather = sample_weather(rng, profile, backdrop.air_k)
+        self.weather = sample_weather(rng, profile, background.air_k)
         self._skyline = sample_skyline(rng, profile.scene)
-        self._contrasts = [draws.log_uniform(rng, profile.targets.contrast) for _ in scene.targets]
-        self._evenness = [draws.uniform(rng, profile.targets.evenness) for _ in scene.targets]
+        self._contrasts = [distributions.log_uniform(rng, profile.targets.contrast) for _ in scene.targets]
+        self._evenness = [distributions.uniform(rng, profile.targets.evenness) for _ in scene.targets]
         self._noise = rng_for(seed, "noise", index)
         self._gain_control = GainControl(self.camera, frame_interval_s)
         tones = profile.scene.tones
-        self._toning = Toning(tones, self.camera) if tones else None
+        self._histogram_matcher = HistogramMatcher(tones, self.camera) if tones else None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -110,8 +110,8 @@ class Radiometric:
 
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
         scene, camera, weather = self.scene, self.camera, self.weather
-        background, range_codes = self.background(time_s)
-        imprints = {}
+        scenery, range_codes = self.scenery(time_s)
+        patches = {}
         for index, sprite in sprites.items():
             target = scene.targets[index]
             downward, upward = self.target_radiance(index).T
@@ -120,11 +120,11 @@ class Radiometric:
             hidden = None
             if target.behind_clutter and range_codes is not None:
                 hidden = (target.range_m > RANGE_M_BY_CODE).take(range_codes) & (range_codes != SKY_CODE)
-            made = imprint(
+            made = target_patch(
                 sprite,
                 surface,
                 weather.air_radiance,
-                background,
+                scenery,
                 blur_px=camera.blur_px,
                 smear_xy=scene.image_velocity_px_s(index, time_s) * EXPOSURE_S,
                 glow=camera.glow,
@@ -132,10 +132,10 @@ class Radiometric:
                 hidden=hidden,
             )
             if made is not None:
-                imprints[index] = made
-        if not self.backdrop.already_imaged:
-            background = blurred(background, math.hypot(camera.blur_px, camera.defocus_px))
-        return self.capture(with_imprints(background, imprints), imprints)
+                patches[index] = made
+        if not self.background.already_imaged:
+            scenery = blurred(scenery, math.hypot(camera.blur_px, camera.defocus_px))
+        return self.capture(with_patches(scenery, patches), patches)
 
     def target_radiance(self, index: int) -> Floats:
         """At the lens, by part id. Row 0 is for rotor blades, which the airflow keeps at air temperature."""
@@ -146,45 +146,45 @@ class Radiometric:
         arriving = through_air(leaving, weather.transmitted(target.range_m), weather.air_radiance)
         return np.vstack([[weather.air_radiance] * 2, arriving]).astype(np.float32)
 
-    def background(self, time_s: float) -> tuple[Floats, Array | None]:
+    def scenery(self, time_s: float) -> tuple[Floats, Array | None]:
         """The radiance at the lens, and the range codes if the background has them."""
-        scene, backdrop, weather = self.scene, self.backdrop, self.weather
+        scene, background, weather = self.scene, self.background, self.weather
         shift_xy = scene.motion.shift_px(time_s)
         to_background = scene.window.to_background(scene.size_wh, shift_xy)
-        radiance = cut(backdrop.radiance, to_background, scene.size_wh)
-        if backdrop.already_imaged:
+        radiance = cut(background.radiance, to_background, scene.size_wh)
+        if background.already_imaged:
             return radiance, None
         # The sky's own temperature already includes the humid air, but not the fog.
         sky_transmitted = weather.contrast * float(transmittance(_FOG_DEPTH_M, weather.fog_per_km))
-        if backdrop.range_codes is None:
+        if background.range_codes is None:
             return through_air(radiance, sky_transmitted, weather.air_radiance), None
 
-        range_codes = cut(backdrop.range_codes, to_background, scene.size_wh)
+        range_codes = cut(background.range_codes, to_background, scene.size_wh)
         if time_s or weather.cloud_contrast != 1:
-            clouds = cut(backdrop.clouds, to_background, scene.size_wh)
+            clouds = cut(background.clouds, to_background, scene.size_wh)
             drift = scene.window.to_background(scene.size_wh, shift_xy + scene.cloud_drift_px_s * time_s)
-            drifted = cut(backdrop.clouds, drift, scene.size_wh) if time_s else clouds
+            drifted = cut(background.clouds, drift, scene.size_wh) if time_s else clouds
             radiance += (range_codes == SKY_CODE) * (np.float32(weather.cloud_contrast) * drifted - clouds)
         transmitted = (weather.contrast * weather.transmitted(RANGE_M_BY_CODE)).astype(np.float32)
         transmitted[SKY_CODE] = sky_transmitted
         radiance = through_air(radiance, cv2.LUT(range_codes, transmitted), weather.air_radiance)
         return self._skyline(radiance, range_codes == SKY_CODE) if self._skyline else radiance, range_codes
 
-    def capture(self, radiance: Floats, imprints: dict[int, Imprint]) -> Exposure:
+    def capture(self, radiance: Floats, patches: dict[int, TargetPatch]) -> Exposure:
         """From the focal plane to the stored frame."""
-        if self.backdrop.already_imaged and not self.raw_counts:
+        if self.background.already_imaged and not self.raw_counts:
             black, white = GREY_RADIANCE
-            return Exposure(to_frame((radiance - black) * (255 / (white - black))), radiance, imprints)
+            return Exposure(to_frame((radiance - black) * (255 / (white - black))), radiance, patches)
         sensed = sense(radiance, self.camera, self._noise)
-        return Exposure(self._picture(digitise(sensed)), sensed, imprints)
+        return Exposure(self._picture(digitise(sensed)), sensed, patches)
 
     def _picture(self, counts: Array) -> Pixels:
         if self.raw_counts:
             return counts
         if self.camera.raw:
             return tone_map(counts)
-        if self._toning is None:
+        if self._histogram_matcher is None:
             return record(self._gain_control(counts), self.camera)
-        # Where toning stretches, the steps between counts would show as a comb. Real video has only the codec's.
+        # Where matching stretches, the steps between counts would show as a comb. Real video has only the codec's.
         dither = 0.5 * white_noise(self._noise, counts.shape) if self.camera.compression == "video" else None
-        return self._toning(self._gain_control(counts, dither))
+        return self._histogram_matcher(self._gain_control(counts, dither))

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from pitviper.arrays import Floats, Pixels
-from pitviper_render.compositing import Imprint
-from pitviper_render.scene import Scene
+from pitviper_render.compositing import TargetPatch
+from pitviper_render.scene.scene import Scene
 from pitviper_render.targets.airframe import Sprite
 
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
     pixels: Pixels
-    #: The noisy image before any mapping to greys, in the imprints' unit.
+    #: The noisy image before any mapping to greys, in the patches' unit.
     sensed: Floats
     #: By the index of the scene's target.
-    imprints: dict[int, Imprint]
+    patches: dict[int, TargetPatch]
 
 
 class Recipe(Protocol):

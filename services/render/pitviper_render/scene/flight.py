@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pitviper.arrays import Floats
-from pitviper_render import draws
+from pitviper_render import distributions
 from pitviper_render.targets.airframe import Airframe
 
 GRAVITY_M_S2 = 9.81
@@ -47,7 +47,7 @@ def sample_flight(rng: np.random.Generator, airframe: Airframe, field_m: float, 
     speed_m_s = rng.uniform(*airframe.speed_m_s)
     if airframe.hovers:
         # Multicopters loiter more than they dash, and slower ones stay in view for a whole sequence.
-        speed_m_s *= 0 if draws.happens(rng, 0.25) else rng.random()
+        speed_m_s *= 0 if distributions.happens(rng, 0.25) else rng.random()
         speed_m_s = min(speed_m_s, field_m / max(duration_s, 1e-6))
     sway_rad_s = rng.uniform(0.5, 1.6, 3) / (1 if airframe.span_m < 3 else 4)
     # Turns of up to about 0.3 g, which bank a flier by 17 degrees.

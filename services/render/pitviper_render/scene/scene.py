@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pitviper.arrays import Floats
-from pitviper_render.backdrop import Window
-from pitviper_render.flight import Flight, attitude, wing_phase, world_to_camera
+from pitviper_render.scene.background import Window
+from pitviper_render.scene.flight import Flight, attitude, wing_phase, world_to_camera
 from pitviper_render.targets.airframe import Airframe, View
 
 

@@ -12,7 +12,7 @@ from pitviper.data.stored import StoredDataset
 from pitviper.imaging.range_codes import SKY_CODE
 from pitviper.specs.base import Range
 from pitviper.tonemap import tone_map
-from pitviper_render import draws
+from pitviper_render import distributions
 from pitviper_render.physics import band_radiance, radiance_by_centikelvin
 
 #: Grey pictures have no temperatures. Black and white stand for these, about a mild day's air.
@@ -38,7 +38,7 @@ class Window:
         return np.column_stack([linear, self.centre_xy - linear @ centre])
 
 
-class Backdrop:
+class Background:
     """One stored background. Each layer is decoded when it is first needed."""
 
     def __init__(self, dataset: StoredDataset, index: int) -> None:
@@ -86,37 +86,37 @@ class Backdrop:
 
 
 def sample_window(
-    rng: np.random.Generator, backdrop: Backdrop, size_wh: tuple[int, int], sky_share: Range | None
+    rng: np.random.Generator, background: Background, size_wh: tuple[int, int], sky_share: Range | None
 ) -> Window:
     """A window inside the background, with the wanted share of sky as far as the background allows."""
-    least_zoom = max(size_wh[0] / backdrop.size_wh[0], size_wh[1] / backdrop.size_wh[1])
+    least_zoom = max(size_wh[0] / background.size_wh[0], size_wh[1] / background.size_wh[1])
     # Below half size, sampling would skip pixels; far above full size, edges would turn soft.
     low = max(0.5, least_zoom * 1.08)
-    zoom = draws.log_between(rng, low, max(1.15, low * 1.2))
+    zoom = distributions.log_between(rng, low, max(1.15, low * 1.2))
     roll_rad = float(np.clip(rng.normal(0, 0.02), -0.06, 0.06))
-    mirrored, place_xy = draws.happens(rng, 0.5), rng.random(2)
-    if backdrop.already_imaged:
+    mirrored, place_xy = distributions.happens(rng, 0.5), rng.random(2)
+    if background.already_imaged:
         # Whole pixels at the camera's own scale keep its noise and sharpness.
         zoom, roll_rad = max(1.0, least_zoom), 0.0
     half_wh = np.array(size_wh) / zoom / 2
     half_wh = half_wh + abs(math.sin(roll_rad)) * half_wh[::-1]
-    room_wh = np.maximum(np.array(backdrop.size_wh) - 2 * half_wh, 0)
+    room_wh = np.maximum(np.array(background.size_wh) - 2 * half_wh, 0)
     corner_xy = place_xy * room_wh
-    if sky_share is not None and backdrop.range_codes is not None:
+    if sky_share is not None and background.range_codes is not None:
         wanted = sky_share.low + (sky_share.high - sky_share.low) * place_xy[1]
         left, (width, height) = int(corner_xy[0]), (2 * half_wh).astype(int)
-        sky_by_row = (backdrop.range_codes[:, left : left + width : 8] == SKY_CODE).mean(axis=1)
+        sky_by_row = (background.range_codes[:, left : left + width : 8] == SKY_CODE).mean(axis=1)
         sky_by_top = np.convolve(sky_by_row, np.full(height, 1 / height), "valid")
         corner_xy[1] = min(np.abs(sky_by_top - wanted).argmin(), room_wh[1])
     centre_x, centre_y = np.floor(corner_xy) + half_wh - 0.5
     return Window((float(centre_x), float(centre_y)), zoom, roll_rad, mirrored)
 
 
-def can_show(backdrop: Backdrop, sky_share: Range | None) -> bool:
+def can_show(background: Background, sky_share: Range | None) -> bool:
     """Whether a window of about half the background's height can hold that much sky, judging by its horizon."""
-    if sky_share is None or backdrop.horizon_y is None:
+    if sky_share is None or background.horizon_y is None:
         return True
-    top = backdrop.horizon_y / backdrop.size_wh[1] - (sky_share.low + sky_share.high) / 4
+    top = background.horizon_y / background.size_wh[1] - (sky_share.low + sky_share.high) / 4
     # What stands on the horizon takes some of the sky above it, so the window must be free to move up.
     return top >= 0.1 and (top <= 0.6 or sky_share.high == 1)
 

@@ -1,0 +1,1 @@
+"""What one still or sequence shows, decided before any pixel is drawn."""
