@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 
 from pitviper.data.dataset import DRONE, Dataset, Sample
 from pitviper.data.notes import Notes, listed
@@ -36,7 +37,8 @@ def rename_classes(samples: Iterable[Sample], class_map: Mapping[str, str], note
     mapped = {_plain(old): usual_name(new) for old, new in class_map.items()}
     renamed = []
     met: set[str] = set()
-    for sample in samples:
+    for given in samples:
+        sample, is_ignored = given.with_ignored()
         met.update(sample.labels)
         labels = tuple(mapped.get(_plain(old)) or mapped.get(usual_name(old), usual_name(old)) for old in sample.labels)
         for old, new in zip(sample.labels, labels, strict=True):
@@ -44,9 +46,11 @@ def rename_classes(samples: Iterable[Sample], class_map: Mapping[str, str], note
                 notes.count(f"boxes of class {old!r} dropped", sample.name)
             elif new != old:
                 notes.count(f"boxes of class {old!r} read as {new!r}", sample.name)
-        if labels != sample.labels or IGNORE in labels:
-            sample = replace(sample, labels=labels).keeping([label != IGNORE for label in labels])
-        renamed.append(sample)
+        if labels == sample.labels and IGNORE not in labels:
+            renamed.append(given)
+            continue
+        kept = [label != IGNORE for label in labels]
+        renamed.append(replace(sample, labels=labels).keeping(kept).ignoring(list(compress(is_ignored, kept))))
     known = {spelling(name) for name in met for spelling in (_plain, usual_name)}
     for old in class_map:
         notes.count("names in --class-map that no box has", old, _plain(old) not in known)

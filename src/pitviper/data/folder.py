@@ -4,21 +4,24 @@ import hashlib
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
-from pitviper.arrays import Pixels
+from pitviper.arrays import Boxes, Pixels
 from pitviper.boxes import as_boxes
 from pitviper.data import limits
 from pitviper.data.classes import rename_classes
-from pitviper.data.dataset import Dataset, Sample
+from pitviper.data.dataset import Dataset, Sample, footage_times_s, stated_time_s
 from pitviper.data.layouts.base import LARGEST_FRACTION, Entry, Part, Reader
 from pitviper.data.media.images import decode_image
 from pitviper.data.media.video import VideoCursor
 from pitviper.data.names import SEQUENCE_INFERRED, sequence_and_frame, short_name, untagged
 from pitviper.data.notes import Notes
 from pitviper.data.omissions import count_unread, settle_unlabelled
-from pitviper.data.stored import sample_to_json
+from pitviper.data.stored import sample_identity
+from pitviper.data.timeline import ASSUMED_RATE_HZ, Moment
 from pitviper.data.tree import natural_key, without_suffix
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
@@ -26,6 +29,15 @@ from pitviper.store.manifest import digest_of
 
 #: Layouts that store fractions of the frame overshoot its edge by rounding. So little is neither a clipping nor a box.
 _ROUNDING_PX = 0.02
+_NO_BOXES = as_boxes([])
+
+
+class _Place(NamedTuple):
+    """Where a frame's pixels are. The fields are as in `Entry`."""
+
+    file: str
+    video_frame: int | None
+    upright: bool = True
 
 
 class FolderDataset(Dataset):
@@ -33,7 +45,8 @@ class FolderDataset(Dataset):
         self.location, self.options, self.layout = location, options, layout
         self.white_hot = options.black_hot
         self._tree, self._videos = reader.tree, reader.videos
-        entries = settle_unlabelled([entry for part in parts for entry in part.read(reader)], reader)
+        all_entries = [entry for part in parts for entry in part.read(reader)]
+        entries = settle_unlabelled(all_entries, reader)
         if not entries:
             raise InputError(f"{location}: its labels list no frames; check the path")
         self.labelled = entries[0].labelled
@@ -53,27 +66,78 @@ class FolderDataset(Dataset):
         # Several label files each count for themselves.
         if len(parts) == 1:
             self.image_ids, self.categories = [entry.image_id for entry in entries], reader.categories
-        self._places = [(entry.file, entry.video_frame, entry.upright) for entry in entries]
+        self._places = [_Place(entry.file, entry.video_frame, entry.upright) for entry in entries]
+        #: A recording's images that were left out for want of labels. They are still the past of later ones.
+        self._left_out = [
+            (_Place(entry.file, None, entry.upright), _sample(entry.without_labels(), entry.file, "", Notes()))
+            for entry in all_entries
+            if entry.video_frame is None and entry.sequence and entry.file not in names
+        ]
         self._file_digests: dict[str, str] = {}
         #: One open video for each process and thread that reads, as a decoder cannot be shared.
         self._cursors: dict[tuple[int, int], VideoCursor] = {}
 
     def pixels(self, index: int) -> Pixels:
-        file, video_frame, upright = self._places[index]
-        where, targets = self._tree.where(file), self.samples[index].boxes_xyxy
-        if video_frame is None:
-            pixels = decode_image(self._tree.read(file, limits.MAX_IMAGE_BYTES), self.options, where, upright, targets)
-        else:
-            owner = os.getpid(), threading.get_ident()
-            if owner not in self._cursors or self._cursors[owner].name != file:
-                self._cursors[owner] = VideoCursor(self._tree, file, self._videos[file])
-            pixels = self._cursors[owner].pixels(video_frame, self.options, targets)
-        if pixels.shape[::-1] != self.samples[index].size_wh:
-            raise InputError(f"{where}: its size changes at {self.samples[index].name}; give frames of one size a file")
+        place, sample = self._places[index], self.samples[index]
+        pixels = self._pixels_at(place, sample.boxes_xyxy)
+        if pixels.shape[::-1] != sample.size_wh:
+            where = self._tree.where(place.file)
+            raise InputError(f"{where}: its size changes at {sample.name}; give frames of one size a file")
         return pixels
 
     def pixel_digest(self, index: int) -> str:
-        file, video_frame, upright = self._places[index]
+        return self._digest_at(self._places[index])
+
+    def timeline(self, index: int) -> Sequence[Moment]:
+        place = self._places[index]
+        return super().timeline(index) if place.video_frame is None else self._video_timelines[place.file]
+
+    @cached_property
+    def times_s(self) -> Sequence[float | None]:
+        return [
+            time_s if place.video_frame is None else self._video_timelines[place.file][place.video_frame].time_s
+            for place, time_s in zip(self._places, self._image_times_s, strict=False)
+        ]
+
+    @cached_property
+    def _image_times_s(self) -> list[float | None]:
+        """Of the samples, and then of the images that were left out."""
+        return footage_times_s([*self.samples, *(sample for _, sample in self._left_out)])
+
+    @cached_property
+    def _video_timelines(self) -> dict[str, list[Moment]]:
+        timelines = {}
+        for file, video in self._videos.items():
+            times_s = video.times_s or [number / ASSUMED_RATE_HZ for number in range(video.frames)]
+            timelines[file] = [self._moment(_Place(file, number), time_s) for number, time_s in enumerate(times_s)]
+        return timelines
+
+    def _moments(self) -> Iterator[tuple[str, Moment]]:
+        frames = [*zip(self._places, self.samples, strict=True), *self._left_out]
+        for (place, sample), time_s in zip(frames, self._image_times_s, strict=True):
+            if place.video_frame is None and sample.sequence is not None and time_s is not None:
+                yield sample.sequence, self._moment(place, time_s)
+
+    def _moment(self, place: _Place, time_s: float) -> Moment:
+        targets_xyxy = self._targets.get(place, _NO_BOXES)
+        return Moment(time_s, partial(self._pixels_at, place, targets_xyxy), partial(self._digest_at, place))
+
+    @cached_property
+    def _targets(self) -> dict[_Place, Boxes]:
+        return {place: sample.boxes_xyxy for place, sample in zip(self._places, self.samples, strict=True)}
+
+    def _pixels_at(self, place: _Place, targets_xyxy: Boxes) -> Pixels:
+        file, video_frame, upright = place
+        if video_frame is None:
+            encoded = self._tree.read(file, limits.MAX_IMAGE_BYTES)
+            return decode_image(encoded, self.options, self._tree.where(file), upright, targets_xyxy)
+        owner = os.getpid(), threading.get_ident()
+        if owner not in self._cursors or self._cursors[owner].name != file:
+            self._cursors[owner] = VideoCursor(self._tree, file, self._videos[file])
+        return self._cursors[owner].pixels(video_frame, self.options, targets_xyxy)
+
+    def _digest_at(self, place: _Place) -> str:
+        file, video_frame, upright = place
         if file not in self._file_digests:
             with self._tree.open(file) as stream:
                 digest = hashlib.file_digest(stream, "sha256")  # type: ignore[call-overload]
@@ -81,7 +145,7 @@ class FolderDataset(Dataset):
         return f"{self._file_digests[file]} {video_frame} {upright} {self.options.black_hot} {self.options.palette}"
 
     def paths(self) -> list[Path]:
-        return [self._tree.root / file for file in dict.fromkeys(place[0] for place in self._places)]
+        return [self._tree.root / file for file in dict.fromkeys(place.file for place in self._places)]
 
     def content_digest(self) -> str:
         return subset_digest(self, range(len(self)))
@@ -91,7 +155,7 @@ def subset_digest(dataset: Dataset, indices: Iterable[int]) -> str:
     """Identifies these frames and their labels, whatever else the dataset holds."""
     digest = hashlib.sha256(bytes([dataset.labelled]))
     for index in indices:
-        digest.update(digest_of([sample_to_json(dataset.samples[index]), dataset.pixel_digest(index)]).encode())
+        digest.update(digest_of([sample_identity(dataset.samples[index]), dataset.pixel_digest(index)]).encode())
     return digest.hexdigest()
 
 
@@ -143,4 +207,5 @@ def _sample(entry: Entry, name: str, original_name: str, notes: Notes) -> Sample
         frame=frame,
         site=entry.site,
         meta=meta,
+        time_s=stated_time_s(meta) if entry.video_frame is None and sequence else entry.time_s,
     )

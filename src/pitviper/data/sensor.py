@@ -1,7 +1,9 @@
 """A dataset at its sensor's resolution, for the steps that learn from frames or measure them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from pitviper.boxes import clip_to_frame, sizes_wh
 from pitviper.conditioning import condition
 from pitviper.conditioning.borders import Region
 from pitviper.conditioning.enlargement import shrunk
-from pitviper.data.dataset import Dataset, Sample
+from pitviper.data.dataset import Dataset, Past, Sample
 
 #: So many frames of a recording, and of the stills of one size, vote on where the picture lies.
 _RECORDING_VOTES, _STILL_VOTES = 3, 9
@@ -62,6 +64,10 @@ class _SensorDataset(Dataset):
     def frame(self, index: int) -> Frame:
         return self._cut(self._source.frame(index), index)
 
+    def past(self, index: int, ages_s: Sequence[float]) -> Past:
+        frames, actual_ages_s = self._source.past(index, ages_s)
+        return Past([self._cut(frame, index) for frame in frames], actual_ages_s)
+
     def content_digest(self) -> str:
         return self._source.digest
 
@@ -72,8 +78,10 @@ class _SensorDataset(Dataset):
 
 def _moved(sample: Sample, geometry: _Geometry) -> Sample:
     region, sensor_wh = geometry
+    sample, is_ignored = sample.with_ignored()
     scale_xy = np.divide(sensor_wh, region.size_wh)
     boxes_xyxy = clip_to_frame((sample.boxes_xyxy - np.tile(region[:2], 2)) * np.tile(scale_xy, 2), sensor_wh)
     # A box that lay wholly in a bar showed nothing.
-    is_in_picture = (sizes_wh(boxes_xyxy) > 0).all(axis=1)
-    return replace(sample, size_wh=sensor_wh, boxes_xyxy=boxes_xyxy).keeping(is_in_picture.tolist())
+    is_in_picture = (sizes_wh(boxes_xyxy) > 0).all(axis=1).tolist()
+    moved = replace(sample, size_wh=sensor_wh, boxes_xyxy=boxes_xyxy).keeping(is_in_picture)
+    return moved.ignoring(list(compress(is_ignored, is_in_picture)))

@@ -183,8 +183,9 @@ def _dataset_frames(dataset: Dataset, findings: Findings) -> Iterator[SourceFram
         position = _position(sample, firsts.setdefault(sequence, sample))
         position = before[sequence] = max(position, before.get(sequence, -1) + 1)
         is_footage = bool(sequence) and sample.frame is not None
-        # Rendered frames have the first, and alarm frames the second.
-        time_s = sample.meta.get("time_s", sample.meta.get("timestamp_s")) if is_footage else None
+        # Alarm frames have the camera's own timestamp.
+        stated_s = sample.meta.get("timestamp_s") if sample.time_s is None else sample.time_s
+        time_s = stated_s if is_footage else None
         with _failing_alone(sample.name, findings):
             pixels = dataset.pixels(index)
             yield SourceFrame(

@@ -18,7 +18,7 @@ from pitviper.arrays import Array, Pixels
 from pitviper.boxes import as_boxes
 from pitviper.data import limits
 from pitviper.data.classes import rename_classes
-from pitviper.data.dataset import Dataset, Sample
+from pitviper.data.dataset import Dataset, Ignored, Sample, stated_time_s
 from pitviper.data.media.images import check_frame_size
 from pitviper.data.notes import Notes
 from pitviper.data.shards import Shard, open_shards
@@ -93,16 +93,36 @@ def encode_png(pixels: Pixels) -> bytes:
 
 
 def sample_to_json(sample: Sample) -> dict[str, Any]:
-    return {
+    return sample_identity(sample) | ({} if sample.time_s is None else {"time_s": sample.time_s})
+
+
+def sample_identity(sample: Sample) -> dict[str, Any]:
+    """What a digest covers. A frame's time follows from its video or its `meta`, which are covered."""
+    values = {
         "name": sample.name,
         "size_wh": list(sample.size_wh),
-        "boxes_xyxy": sample.boxes_xyxy.tolist(),
-        "labels": list(sample.labels),
-        "track_ids": None if sample.track_ids is None else list(sample.track_ids),
+        **_targets_to_json(sample),
         "sequence": sample.sequence,
         "frame": sample.frame,
         "site": sample.site,
         "meta": dict(sample.meta),
+    }
+    return values | ({"ignored": _targets_to_json(sample.ignored)} if sample.ignored else {})
+
+
+def _targets_to_json(targets: Sample | Ignored) -> dict[str, Any]:
+    return {
+        "boxes_xyxy": targets.boxes_xyxy.tolist(),
+        "labels": list(targets.labels),
+        "track_ids": None if targets.track_ids is None else list(targets.track_ids),
+    }
+
+
+def _targets_from_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "boxes_xyxy": as_boxes(values["boxes_xyxy"]),
+        "labels": tuple(values["labels"]),
+        "track_ids": None if values["track_ids"] is None else tuple(values["track_ids"]),
     }
 
 
@@ -111,13 +131,13 @@ def sample_from_json(values: Mapping[str, Any]) -> Sample:
     return Sample(
         name=values["name"],
         size_wh=(width, height),
-        boxes_xyxy=as_boxes(values["boxes_xyxy"]),
-        labels=tuple(values["labels"]),
-        track_ids=None if values["track_ids"] is None else tuple(values["track_ids"]),
+        **_targets_from_json(values),
         sequence=values["sequence"],
         frame=values["frame"],
         site=values["site"],
         meta=values["meta"],
+        time_s=values.get("time_s", stated_time_s(values["meta"]) if values["sequence"] else None),
+        ignored=Ignored(**_targets_from_json(values["ignored"])) if "ignored" in values else Ignored(),
     )
 
 

@@ -10,7 +10,7 @@ from pitviper.boxes import xywh_to_xyxy, xyxy_to_xywh
 from pitviper.data.checks.splitting import evenly_spaced
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.opening import open_dataset
-from pitviper.data.stored import sample_to_json
+from pitviper.data.stored import sample_identity
 from pitviper.errors import InputError
 from pitviper.progress import Progress, Silent
 from pitviper.specs.data import DatasetExportSpec
@@ -114,7 +114,7 @@ class SampledClips(Dataset):
         return self._clips.pixels(self._indices[index])
 
     def content_digest(self) -> str:
-        return digest_of([COMMIT, [sample_to_json(sample) for sample in self.samples]])
+        return digest_of([COMMIT, [sample_identity(sample) for sample in self.samples]])
 
 
 def _still(sample: Sample, sites: dict[str, str]) -> Sample:
@@ -123,4 +123,5 @@ def _still(sample: Sample, sites: dict[str, str]) -> Sample:
         name=f"{sample.sequence}_f{sample.frame:04d}.png",
         boxes_xyxy=xywh_to_xyxy(xyxy_to_xywh(sample.boxes_xyxy).round(2)),
         site=sites[str(sample.sequence)],
+        time_s=None,
     )

@@ -47,6 +47,8 @@ class Entry:
     sequence: str | None = None
     frame: int | None = None
     site: str | None = None
+    #: Of a video's frame, where the file states it.
+    time_s: float | None = None
     #: The id that a COCO file gives the image.
     image_id: str | None = None
     meta: dict[str, Any] = field(default_factory=dict)
@@ -118,7 +120,10 @@ class Reader:
         """An entry without boxes for each frame."""
         index = self.videos[name] = index_video(self.tree, name)
         self.known.add(name)
-        return [Entry(name, index.size_wh, video_frame=number, frame=number) for number in range(index.frames)]
+        return [
+            Entry(name, index.size_wh, video_frame=number, frame=number, time_s=time_s)
+            for number, time_s in enumerate(index.times_s or [None] * index.frames)
+        ]
 
     def leave_out(self, what: str, name: str) -> None:
         """`what` names the kind of file, and why it is not read."""

@@ -39,6 +39,8 @@ class VideoIndex:
     timestamps: tuple[int, ...] | None
     #: Of a .npy stack: how its numbers become pixels.
     scale: Scale | None = None
+    #: Each frame's time after the first; None where the file states neither times nor a rate.
+    times_s: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,22 @@ def index_video(tree: Tree, name: str) -> VideoIndex:
         times = [time for time, has_begun in packets if has_begun or not skips_start]
         known = sorted({time for time in times if time is not None})
         exact = len(known) == len(times) and container.format.name.startswith(("mov", "matroska"))
+        times_s = _times_s(container, known, len(times))
     with _opened(tree, name) as container:
         first = next(Decoding(container).frames(), None)
     if first is None:
         raise _no_frames(tree.where(name))
     size_wh = (first.height, first.width) if _quarter_turns(first) % 2 else (first.width, first.height)
-    return VideoIndex(len(times), size_wh, tuple(known) if exact else None)
+    return VideoIndex(len(times), size_wh, tuple(known) if exact else None, times_s=times_s)
+
+
+def _times_s(container: "InputContainer", stamps: list[int], frames: int) -> tuple[float, ...] | None:
+    """From the frames' sorted stamps where each has its own, and else from the rate."""
+    tick_s = container.streams.video[0].time_base
+    if tick_s and len(stamps) == frames and container.format.name not in BARE_STREAMS:
+        return tuple(float((stamp - stamps[0]) * tick_s) for stamp in stamps)
+    rate_hz = _frame_rate(container)
+    return tuple(number / rate_hz for number in range(frames)) if rate_hz else None
 
 
 def read_video(
@@ -87,7 +99,7 @@ def read_video(
         stream, reading = container.streams.video[0], Decoding(container)
         check_size(stream.width, stream.height)
         is_bare = container.format.name in BARE_STREAMS
-        rate = _stated_rate(container) if is_bare else stream.average_rate or stream.guessed_rate
+        rate_hz = _frame_rate(container)
         has_others = any(
             not other.disposition & other.disposition.attached_pic for other in container.streams.video[1:]
         )
@@ -98,10 +110,17 @@ def read_video(
             time_s = None if is_bare or frame.time is None else frame.time - start_s
             remarks = [_SEVERAL_STREAMS] if has_others else []
             pixels = frame_pixels(frame, options, where, remarks=remarks)
-            yield VideoFrame(pixels, float(rate) if rate else None, time_s, tuple(remarks))
+            yield VideoFrame(pixels, rate_hz, time_s, tuple(remarks))
         reading.check_whole(tree, name)
         if not reading.decoded:
             raise _no_frames(where)
+
+
+def _frame_rate(container: "InputContainer") -> float | None:
+    if container.format.name in BARE_STREAMS:
+        return _stated_rate(container)
+    rate = container.streams.video[0].average_rate or container.streams.video[0].guessed_rate
+    return float(rate) if rate else None
 
 
 def _stated_rate(container: "InputContainer") -> float | None:
