@@ -40,8 +40,8 @@ class MinioServer(Server):
         with suppress(httpx.TransportError):
             return httpx.get(f"{self.endpoint}/minio/health/cluster", trust_env=False, verify=False).is_success
 
-    def bucket(self, name, patience_s=20):
+    def bucket(self, name, retry_timeout_s=20):
         """The store of a bucket, which is made if it is missing."""
-        store = S3Store(f"s3://{name}", self.settings, patience_s)
+        store = S3Store(f"s3://{name}", self.settings, retry_timeout_s)
         store.prepare()
         return store

@@ -27,7 +27,7 @@ def own_settings(monkeypatch, tmp_path):
 def bucket(minio, monkeypatch):
     for name, value in minio.environment.items():
         monkeypatch.setenv(name, value)
-    return minio.bucket("jobs", patience_s=120).under(uuid.uuid4().hex)
+    return minio.bucket("jobs", retry_timeout_s=120).under(uuid.uuid4().hex)
 
 
 @pytest.fixture
@@ -50,5 +50,5 @@ def server(root, scheduler):
 
 @pytest.fixture
 def client(server):
-    with Client(server.address, connect_s=60, patience_s=60) as connected:
+    with Client(server.address, connect_s=60, retry_timeout_s=60) as connected:
         yield connected

@@ -13,7 +13,7 @@ from tests.cluster.kubelet import Kubelet
 from tests.programs import wait_for
 
 #: It only ends a hang.
-PATIENCE_S = 600
+RETRY_TIMEOUT_S = 600
 
 
 def launch_of(spec, name, code, workers=1):
@@ -43,7 +43,7 @@ class Release:
     def helm(self, verb, *options):
         chart = [CHART, f"--set=image.registry={REGISTRY}"] if verb in ("install", "upgrade") else []
         try:
-            return self.plane.tool("helm", verb, "pitviper", *chart, f"--timeout={PATIENCE_S}s", *options)
+            return self.plane.tool("helm", verb, "pitviper", *chart, f"--timeout={RETRY_TIMEOUT_S}s", *options)
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.account()}") from None
 
@@ -62,7 +62,7 @@ class Release:
         keys = self.secret("s3")
         endpoint = f"http://{self.network.reach('pitviper-minio', 9000)}"
         settings = S3Settings(endpoint, keys["AWS_ACCESS_KEY_ID"], keys["AWS_SECRET_ACCESS_KEY"], region="us-east-1")
-        return S3Store(f"s3://pitviper/{folder}", settings, PATIENCE_S)
+        return S3Store(f"s3://pitviper/{folder}", settings, RETRY_TIMEOUT_S)
 
     def until(self, condition, what, interval_s=0):
         def checked():
@@ -70,7 +70,7 @@ class Release:
             return condition() or time.sleep(interval_s)
 
         try:
-            return wait_for(checked, what, PATIENCE_S)
+            return wait_for(checked, what, RETRY_TIMEOUT_S)
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.account()}") from None
 

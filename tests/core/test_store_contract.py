@@ -26,7 +26,7 @@ def minio(tmp_path_factory):
 def bucket(minio, monkeypatch, tmp_path):
     for name, value in {**minio.environment, "PITVIPER_CACHE": str(tmp_path / "cache")}.items():
         monkeypatch.setenv(name, value)
-    return minio.bucket("contract", patience_s=120).under(uuid.uuid4().hex)
+    return minio.bucket("contract", retry_timeout_s=120).under(uuid.uuid4().hex)
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -98,7 +98,7 @@ def test_transfers_ride_out_a_restart_and_impatient_callers_are_told(minio, buck
     first = next(download)
     minio.kill()
     with pytest.raises(UnavailableError, match="does not answer"):
-        S3Store(bucket.location, minio.settings, patience_s=0).exists("large")
+        S3Store(bucket.location, minio.settings, retry_timeout_s=0).exists("large")
     restart = threading.Thread(target=minio.start)
     restart.start()
     bucket.write_bytes("small", b"1")

@@ -19,7 +19,7 @@ from pitviper.store import open_store
 app = typer.Typer()
 
 #: A call that finds the store down answers UNAVAILABLE after this, and its client tries again.
-_STORE_PATIENCE_S = 2
+_STORE_RETRY_TIMEOUT_S = 2
 
 AllowPlaintext = Annotated[
     bool,
@@ -56,7 +56,7 @@ def api(
     token, tls = token_from_environment(), Tls.given(tls_cert, tls_key)
     require_token(host, token)
     require_tls(host, tls is not None, allow_plaintext)
-    root, scheduler = open_store(store, _STORE_PATIENCE_S), _scheduler(launcher, workers)
+    root, scheduler = open_store(store, _STORE_RETRY_TIMEOUT_S), _scheduler(launcher, workers)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -38,7 +38,7 @@ def _in_lanes(
     if not jobs:
         return
     # Finished jobs count too: the number of threads changes the weights' last digits, and a resumed run must not.
-    lanes, launcher = shared.divided(min(len(jobs), most_lanes))
+    lanes, launcher = shared.split(min(len(jobs), most_lanes))
     with ThreadPoolExecutor(lanes) as pool:
         try:
             futures = {

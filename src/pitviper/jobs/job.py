@@ -11,7 +11,7 @@ from pitviper.data import Dataset, open_dataset
 from pitviper.jobs.outputs import JOB_KEY, Claim, require_owner
 from pitviper.specs.base import JobSpec, Spec
 from pitviper.specs.data import ReadOptions
-from pitviper.store import WORKER_PATIENCE_S, FolderStore, is_remote, location_of, open_store
+from pitviper.store import WORKER_RETRY_TIMEOUT_S, FolderStore, is_remote, location_of, open_store
 from pitviper.store.manifest import (
     WORK_FOLDER,
     card_digest,
@@ -108,7 +108,7 @@ class Job(Generic[SpecT]):
     def store(self) -> FolderStore:
         if self.remote is None:
             return FolderStore(self.output)
-        remote, attempt = open_store(self.remote.location, WORKER_PATIENCE_S), self.remote.attempt
+        remote, attempt = open_store(self.remote.location, WORKER_RETRY_TIMEOUT_S), self.remote.attempt
         return MirroredStore(self.output, remote, lambda: require_owner(remote, attempt))
 
     @property

@@ -39,7 +39,7 @@ class Launcher(Protocol):
 class SharedLauncher(Launcher, Protocol):
     """A launcher for several jobs at once, as an experiment needs."""
 
-    def divided(self, jobs: int) -> tuple[int, "SharedLauncher"]:
+    def split(self, jobs: int) -> tuple[int, "SharedLauncher"]:
         """How many of that many jobs to run side by side, and a launcher for them that can be cancelled alone."""
 
     def cancel(self) -> None:
@@ -73,7 +73,7 @@ class LocalLauncher:
         self._batches: set[Batch] = set()
         self._cancelled = False
 
-    def divided(self, jobs: int) -> tuple[int, "LocalLauncher"]:
+    def split(self, jobs: int) -> tuple[int, "LocalLauncher"]:
         # A second core gives more to a second job than to the first.
         lanes = max(1, min(self.workers, jobs))
         return lanes, LocalLauncher(self.workers // lanes, self._log)

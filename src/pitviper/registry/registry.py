@@ -44,8 +44,8 @@ class Change(Spec):
 
 
 class Registry:
-    def __init__(self, location: str | Path, patience_s: float = 20.0) -> None:
-        self._store = open_store(location, patience_s)
+    def __init__(self, location: str | Path, retry_timeout_s: float = 20.0) -> None:
+        self._store = open_store(location, retry_timeout_s)
         self.location = self._store.location
 
     def create(self) -> None:

@@ -21,14 +21,14 @@ __all__ = [
 ]
 
 #: Long enough to ride out a restart of the S3 server, for those whom nobody is watching.
-WORKER_PATIENCE_S = 600.0
+WORKER_RETRY_TIMEOUT_S = 600.0
 
 
-def open_store(location: str | Path, patience_s: float = 20.0) -> Store:
+def open_store(location: str | Path, retry_timeout_s: float = 20.0) -> Store:
     """The store at a folder or an `s3://` location. Calls to an S3 server that is down are repeated for so long."""
     text = location_of(location)
     if not text.startswith("s3://"):
         return FolderStore(text.removeprefix("file://"))
     from pitviper.store.s3 import S3Settings, S3Store
 
-    return S3Store(text, S3Settings.from_environment(), patience_s)
+    return S3Store(text, S3Settings.from_environment(), retry_timeout_s)

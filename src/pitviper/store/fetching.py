@@ -24,22 +24,22 @@ _LABEL_WORDS = ("_label", "_Label", "_LABEL")
 _SHARED_LABELS = ("gt.txt", "gt.csv", "classes.txt", "classes.names", "obj.names", "labels.txt", "_darknet.labels")
 
 
-def local_copy(place: str | Path, patience_s: float = 20.0) -> Path:
+def local_copy(place: str | Path, retry_timeout_s: float = 20.0) -> Path:
     """A folder or file to read. A local path comes back as it is."""
     if not is_remote(place):
         return Path(place)
-    parent, name = open_parent(location_of(place), patience_s)
+    parent, name = open_parent(location_of(place), retry_timeout_s)
     if isinstance(parent, FolderStore):
         return parent.path(name)
     return fetch(parent, listing(parent, name)) / name
 
 
-def open_parent(location: str, patience_s: float = 20.0) -> tuple[Files, str]:
+def open_parent(location: str, retry_timeout_s: float = 20.0) -> tuple[Files, str]:
     """The store that holds a location, and its name there."""
     above, _, name = location.rstrip("/").rpartition("/")
     if above == "s3:/":
         raise InputError(f"{location}: is a whole bucket; name a folder or file in it")
-    return open_store(above, patience_s), name
+    return open_store(above, retry_timeout_s), name
 
 
 def listing(parent: Files, name: str) -> list[Entry]:

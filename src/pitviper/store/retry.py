@@ -14,14 +14,14 @@ T = TypeVar("T")
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 5.0
 
 
-def with_retry(request: Callable[[], T], patience_s: float) -> T:
-    """Repeat a request until `patience_s` have passed since it first failed."""
+def with_retry(request: Callable[[], T], retry_timeout_s: float) -> T:
+    """Repeat a request until `retry_timeout_s` have passed since it first failed."""
     failed_s: list[float] = []
 
     def is_spent(attempt: RetryCallState) -> bool:
         # A first try that ran into its own long timeout must not use up the time for the others.
         failed_s.append(attempt.seconds_since_start or 0)
-        return failed_s[-1] - failed_s[0] >= patience_s
+        return failed_s[-1] - failed_s[0] >= retry_timeout_s
 
     return Retrying(
         retry=retry_if_exception_type(UnavailableError),
@@ -32,33 +32,33 @@ def with_retry(request: Callable[[], T], patience_s: float) -> T:
     )(request)
 
 
-def reopened(open_stream: Callable[[], Iterator[T]], patience_s: Callable[[], float]) -> Iterator[T]:
-    """The items of a stream, which is opened again whenever it is cut. Each item renews the patience."""
+def reopened(open_stream: Callable[[], Iterator[T]], retry_timeout_s: Callable[[], float]) -> Iterator[T]:
+    """The items of a stream, which is opened again whenever it is cut. Each item renews the timeout."""
 
     def start() -> tuple[list[T], Iterator[T]]:
         stream = open_stream()
         return list(islice(stream, 1)), stream
 
     while True:
-        first, rest = with_retry(start, patience_s())
+        first, rest = with_retry(start, retry_timeout_s())
         try:
             yield from first
             yield from rest
             return
         except UnavailableError:
-            if not patience_s():
+            if not retry_timeout_s():
                 raise
             # A stream that is cut after its first item every time must not spin.
             time.sleep(_FIRST_PAUSE_S)
 
 
-def resumed(read_from: Callable[[int], Iterator[bytes]], offset: int, patience_s: float) -> Iterator[bytes]:
+def resumed(read_from: Callable[[int], Iterator[bytes]], offset: int, retry_timeout_s: float) -> Iterator[bytes]:
     """A download that goes on from where it was cut."""
     position = offset
 
     def read_on() -> Iterator[bytes]:
         return read_from(position)
 
-    for chunk in reopened(read_on, lambda: patience_s):
+    for chunk in reopened(read_on, lambda: retry_timeout_s):
         position += len(chunk)
         yield chunk

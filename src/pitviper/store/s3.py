@@ -129,21 +129,21 @@ def _use_common_headers(request: Any, operation_name: str, **_: Any) -> None:
 
 
 class S3Store(Store):
-    """While the server is down, each call is repeated for `patience_s`, and then raises UnavailableError."""
+    """While the server is down, each call is repeated for `retry_timeout_s`, and then raises UnavailableError."""
 
-    def __init__(self, location: str, settings: S3Settings, patience_s: float = 20.0) -> None:
+    def __init__(self, location: str, settings: S3Settings, retry_timeout_s: float = 20.0) -> None:
         if not (match := _LOCATION.fullmatch(location.rstrip("/"))):
             raise InputError(f"{location}: expected s3://BUCKET/FOLDER, with the bucket's name in lower case")
         self._location, self._bucket = match[0], match[1]
         self._prefix = f"{self.checked(match[2])}/" if match[2] else ""
-        self._settings, self._patience_s = settings, patience_s
+        self._settings, self._retry_timeout_s = settings, retry_timeout_s
 
     @property
     def location(self) -> str:
         return self._location
 
     def under(self, prefix: str) -> Self:
-        return type(self)(self.where(prefix), self._settings, self._patience_s)
+        return type(self)(self.where(prefix), self._settings, self._retry_timeout_s)
 
     def size(self, key: str) -> int | None:
         try:
@@ -176,7 +176,7 @@ class S3Store(Store):
                 while chunk := self._once(key, lambda: body.read(CHUNK_BYTES)):
                     yield chunk
 
-        return resumed(read_from, offset, self._patience_s)
+        return resumed(read_from, offset, self._retry_timeout_s)
 
     def put(self, key: str, file: BinaryIO, size: int) -> None:
         def send() -> None:
@@ -264,7 +264,7 @@ class S3Store(Store):
         return b"".join(pieces)
 
     def _call(self, key: str, request: Callable[[], T]) -> T:
-        return with_retry(lambda: self._once(key, request), self._patience_s)
+        return with_retry(lambda: self._once(key, request), self._retry_timeout_s)
 
     def _once(self, key: str, request: Callable[[], T]) -> T:
         try:

@@ -56,7 +56,7 @@ def _start_host(spec: ServeSpec, metrics: Metrics) -> ModelHost:
     in_process = InProcess(spec.threads)
     host = ModelHost(_triton(spec.triton) if spec.triton else in_process, metrics)
     if spec.registry:
-        registry = Registry(spec.registry, patience_s=3)
+        registry = Registry(spec.registry, retry_timeout_s=3)
         # A bucket may come up after the service does, but a wrong folder stays wrong.
         if not is_remote(spec.registry):
             registry.versions()

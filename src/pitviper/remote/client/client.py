@@ -47,14 +47,14 @@ class Client:
         *,
         progress: Progress | None = None,
         connect_s: float = 5,
-        patience_s: float = 600,
+        retry_timeout_s: float = 600,
     ) -> None:
         """The first three default to PITVIPER_SERVER, PITVIPER_TOKEN and PITVIPER_TLS_CA.
 
-        Calls are repeated for `connect_s` until the server has answered once, and from then on for `patience_s`.
+        Calls are repeated for `connect_s` until the server has answered once, and from then on for `retry_timeout_s`.
         """
         address = address or os.environ.get(SERVER_VARIABLE) or DEFAULT_SERVER
-        self._connection = Connection(address, token or token_from_environment(), ca, connect_s, patience_s)
+        self._connection = Connection(address, token or token_from_environment(), ca, connect_s, retry_timeout_s)
         self._operations = operations_pb2_grpc.OperationsStub(self._connection.channel)
         self._jobs = jobs_pb2_grpc.JobServiceStub(self._connection.channel)
         self._progress = progress or Silent()

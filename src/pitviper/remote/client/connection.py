@@ -16,19 +16,21 @@ DEADLINE_S = 120
 
 
 class Connection:
-    def __init__(self, address: str, token: str | None, ca: str | Path | None, connect_s: float, patience_s: float):
+    def __init__(
+        self, address: str, token: str | None, ca: str | Path | None, connect_s: float, retry_timeout_s: float
+    ):
         self.address, self.channel = address, open_channel(address, ca)
-        self._metadata, self._connect_s, self._patience_s = credentials(token), connect_s, patience_s
+        self._metadata, self._connect_s, self._retry_timeout_s = credentials(token), connect_s, retry_timeout_s
         self._reached = False
 
     @property
-    def patience_s(self) -> float:
+    def retry_timeout_s(self) -> float:
         """A mistyped address should fail soon. A server that has answered before is waited for."""
-        return self._patience_s if self._reached else self._connect_s
+        return self._retry_timeout_s if self._reached else self._connect_s
 
     def call(self, method: Any, request: Any) -> Any:
         """Every call of the API may be repeated."""
-        return with_retry(lambda: self.once(method, request, DEADLINE_S), self.patience_s)
+        return with_retry(lambda: self.once(method, request, DEADLINE_S), self.retry_timeout_s)
 
     def once(self, method: Any, request: Any, deadline_s: float | None = None) -> Any:
         with self._translated():
@@ -46,7 +48,7 @@ class Connection:
 
     def stream(self, method: Any, request: Any) -> Iterator[Any]:
         """A stream that is cut starts again from its beginning."""
-        return reopened(lambda: self.stream_once(method, request), lambda: self.patience_s)
+        return reopened(lambda: self.stream_once(method, request), lambda: self.retry_timeout_s)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -45,7 +45,7 @@ class ServerFiles(Files):
             except NotFoundError:
                 raise FileNotFoundError(errno.ENOENT, "No such file", self.where(key)) from None
 
-        return resumed(read_from, offset, self._connection.patience_s)
+        return resumed(read_from, offset, self._connection.retry_timeout_s)
 
     def put(self, key: str, file: BinaryIO, size: int) -> None:
         def send() -> None:
@@ -56,4 +56,4 @@ class ServerFiles(Files):
             self._connection.once(self._stub.WriteFile, itertools.chain([first], rest))
 
         file.flush()
-        with_retry(send, self._connection.patience_s)
+        with_retry(send, self._connection.retry_timeout_s)

@@ -23,7 +23,7 @@ class ServerLauncher:
         self._client, self._parent = client, parent
         self._lock, self._following, self._cancelled = threading.Lock(), set[str](), False
 
-    def divided(self, jobs: int) -> tuple[int, "ServerLauncher"]:
+    def split(self, jobs: int) -> tuple[int, "ServerLauncher"]:
         return max(1, jobs), ServerLauncher(self._client, self._parent)
 
     def cancel(self) -> None:

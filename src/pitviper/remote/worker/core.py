@@ -13,7 +13,7 @@ from pitviper.runtime import Detector
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.run import RunSpec
 from pitviper.steps.evaluate import evaluate
-from pitviper.store import WORKER_PATIENCE_S
+from pitviper.store import WORKER_RETRY_TIMEOUT_S
 
 
 def _evaluate(task: ShardContext[EvaluateSpec]) -> Summary:
@@ -27,7 +27,7 @@ def _drive(task: ShardContext[RunSpec]) -> Summary:
     from pitviper.remote.client import Client, ServerLauncher
 
     context = json.loads(os.environ[CONTEXT_VARIABLE])
-    with tempfile.TemporaryDirectory() as scratch, Client(connect_s=WORKER_PATIENCE_S) as client:
+    with tempfile.TemporaryDirectory() as scratch, Client(connect_s=WORKER_RETRY_TIMEOUT_S) as client:
         folder = Path(scratch, "run")
         client.uploads.known.update({Path(path): location for path, location in context["origins"].items()})
         run_as_job(task, folder, ServerLauncher(client, parent=context["id"]), Lines(task.say), context["origins"])

@@ -23,7 +23,7 @@ from pitviper.remote.records import OperationRecord, OperationStore
 from pitviper.remote.schedulers.base import CONTEXT_VARIABLE, INDEX_VARIABLE, NO_RETRY_EXIT_CODE
 from pitviper.remote.worker.log import WorkerLog
 from pitviper.remote.worker.planning import fetch_inputs, job_of
-from pitviper.store import WORKER_PATIENCE_S, open_store
+from pitviper.store import WORKER_RETRY_TIMEOUT_S, open_store
 
 _LAST_WORDS_S = 3
 
@@ -37,7 +37,7 @@ def main() -> NoReturn:
     parser.add_argument("--while-stdin-open", action="store_true", help="end when whoever holds stdin does")
     arguments = parser.parse_args()
     try:
-        ledger = OperationStore(open_store(arguments.store, WORKER_PATIENCE_S))
+        ledger = OperationStore(open_store(arguments.store, WORKER_RETRY_TIMEOUT_S))
         record = ledger.record(arguments.operation).model_copy(update={"attempt": arguments.attempt})
         worker = Worker(ledger, record, arguments.index)
         signal.signal(signal.SIGTERM, lambda *_: worker.stop("this worker was told to stop", 128 + signal.SIGTERM))

@@ -37,7 +37,7 @@ class AlarmKeeper:
 
     def __init__(self, spec: AlarmSpec, metrics: Metrics) -> None:
         assert spec.out
-        store = open_store(spec.out, patience_s=0)
+        store = open_store(spec.out, retry_timeout_s=0)
         self._store, self._metrics = AlarmStore(store, spec, metrics), metrics
         #: Track ids start again with each process.
         self._run = secrets.token_hex(3)
