@@ -27,6 +27,7 @@ from pitviper_render.recipes.radiometric import Radiometric
 from pitviper_render.scene.background import Background, can_show
 from pitviper_render.scene.sampling import UserMeshes, check_airframe_names, sample_scene
 from pitviper_render.scene.scene import Scene
+from pitviper_render.scene.timing import Timing, sample_timing
 from pitviper_render.targets.airframe import Sprite
 
 #: For each frame of a scene, its targets' sprites by index.
@@ -51,8 +52,7 @@ class ScenePlan:
     #: Which set of backgrounds, and which of its members.
     background_key: tuple[int, int]
     scene: Scene
-    #: Zero is the middle of a sequence, so that its targets are in view for as long as they can be.
-    times_s: Sequence[float]
+    timing: Timing
 
 
 class Renderer:
@@ -80,7 +80,7 @@ class Renderer:
         plans = [self.plan(index) for index in scene_indices]
         for plan, sprites in zip(plans, draw_targets(plans), strict=True):
             recipe = self.recipe(plan)
-            for frame, time_s in enumerate(plan.times_s):
+            for frame, time_s in enumerate(plan.timing.shown_s):
                 yield self.labelled(plan, frame, recipe, recipe.expose(time_s, sprites[frame]))
 
     def plan(self, index: int) -> ScenePlan:
@@ -89,7 +89,7 @@ class Renderer:
         variant = self._variants[np.searchsorted(shares[:-1], rng_for(spec.seed, "variant", group).random(), "right")]
         turn, which = divmod(group, len(variant.pools))
         background_key = which, variant.pools[which][turn % len(variant.pools[which])]
-        times_s = (np.arange(spec.sequence_frames) - spec.sequence_frames // 2) / spec.frame_rate_hz
+        timing = sample_timing(rng_for(spec.seed, "timing", index), spec, variant.profile.motion)
         scene = sample_scene(
             spec.seed,
             index,
@@ -97,11 +97,11 @@ class Renderer:
             self.background(*background_key),
             spec.size_wh,
             user_meshes=self._user_meshes,
-            duration_s=float(np.ptp(times_s)),
+            duration_s=float(timing.clock_s[-1]),
             lamp=variant.recipe == "paper",
         )
         plan = ScenePlan(
-            index, variant, background_key, scene, times_s[: spec.count - index * spec.sequence_frames].tolist()
+            index, variant, background_key, scene, timing.first(spec.count - index * spec.frames_per_scene)
         )
         # A .blend scene's own camera decides the pitch, which Blender must know before it draws the targets.
         return plan if self._blend_file is None else replace(plan, scene=self.recipe(plan).scene)
@@ -115,7 +115,7 @@ class Renderer:
             plan.variant.profile,
             self.spec.seed,
             plan.index,
-            frame_interval_s=1 / self.spec.frame_rate_hz,
+            frame_interval_s=1 / plan.timing.frame_rate_hz,
             raw_counts=self.spec.raw_counts,
         )
         if self._blend_file is None:
@@ -130,7 +130,7 @@ class Renderer:
             for index, patch in exposure.patches.items()
             if can_be_seen(patch, exposure.sensed, picture)
         }
-        index, is_video = plan.index * spec.sequence_frames + frame, spec.sequence_frames > 1
+        index, is_video = plan.index * spec.frames_per_scene + frame, spec.frames_per_scene > 1
         # One draw for a whole track, as labels in a video are carried from frame to frame.
         looseness = rng_for(spec.seed, "labels", plan.index).normal(size=len(scene.targets))[list(seen)]
         sample = Sample(
@@ -144,12 +144,13 @@ class Renderer:
             # Stills from one background are as alike as frames of one recording, and must be split together.
             sequence=f"synthetic-{spec.seed}-{plan.index if is_video else plan.index // self._scenes_per_group:07d}",
             frame=frame if is_video else None,
+            time_s=round(plan.timing.clock_s[frame], 6) if is_video else None,
             meta=_rounded(
                 {
                     "synthetic": True,
                     **recipe.settings,
                     "background": self.background(*plan.background_key).name,
-                    **_describe(scene, plan.times_s[frame], exposure, seen),
+                    **_describe(scene, plan.timing.shown_s[frame], exposure, seen),
                 }
             ),
         )
@@ -158,7 +159,7 @@ class Renderer:
 
 def draw_targets(plans: Sequence[ScenePlan]) -> list[SceneSprites]:
     """Every target of every frame, in one call to Blender."""
-    views = [[plan.scene.views(time_s) for time_s in plan.times_s] for plan in plans]
+    views = [[plan.scene.views(time_s) for time_s in plan.timing.shown_s] for plan in plans]
     sprites = iter(render_sprites([view for scene in views for frame in scene for view in frame.values()]))
     return [[{index: next(sprites) for index in frame} for frame in scene] for scene in views]
 

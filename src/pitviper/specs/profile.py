@@ -1,13 +1,15 @@
-"""A profile: the camera, scenes, targets and box style that frames are drawn from.
+"""A profile: the camera, scenes, targets, motion and box style that frames are drawn from.
 
 The defaults span many cameras and sites. `pitviper calibrate` narrows them to one.
 """
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from pitviper.specs.base import Range, Share, Spec, between
+
+Odds = Annotated[float, Field(ge=0, le=1000)]
 
 
 def _within(least: float, most: float) -> AfterValidator:
@@ -149,6 +151,46 @@ class TargetProfile(Spec):
         return odds
 
 
+class MotionProfile(Spec):
+    """How the camera and the targets move. A still is one instant of such a sequence, and shows its smear."""
+
+    frame_rate_hz: Annotated[Range, _within(1, 240)] = between(9, 60)
+    """The camera's rate, where the render's own `frame_rate_hz` is null."""
+    stand_odds: Odds = 4
+    pan_odds: Odds = 1.5
+    step_odds: Odds = 1.5
+    follow_odds: Odds = 2.5
+    zoom_odds: Odds = 0.5
+    """How often the camera stands still, pans steadily, turns in steps, follows a target in jerks, or zooms."""
+    pan_widths_s: Annotated[Range, _within(0.0001, 5)] = between(0.005, 0.3)
+    """The speed of a pan, in frame widths a second."""
+    step_widths: Annotated[Range, _within(0.0001, 1)] = between(0.008, 0.15)
+    """The size of a step, in frame widths."""
+    pause_s: Annotated[Range, _within(0.02, 600)] = between(0.1, 1.5)
+    """How long the camera rests between steps or jerks."""
+    zoom_per_s: Annotated[Range, _within(1, 4)] = between(1.03, 1.5)
+    """The factor by which a zoom enlarges or shrinks the picture in a second."""
+    shake_share: Share = 0.55
+    shake_px: Annotated[Range, _within(0.01, 50)] = between(0.05, 3)
+    freezes_per_s: Annotated[float, Field(ge=0, le=2)] = 0.03
+    """How often the shutter closes and the picture stands. A real one closes too seldom to learn from."""
+    freeze_s: Annotated[Range, _within(0.02, 10)] = between(0.2, 0.9)
+    cloud_drift_px_s: Annotated[Range, _within(0.001, 100)] = between(0.1, 5)
+
+    hover_share: Share = 0.15
+    """The share of a rotorcraft's legs that it spends hovering."""
+    drone_speed_m_s: Annotated[Range, _within(0.01, 100)] = between(0.15, 15)
+    """A multicopter's speed on its other legs, up to its airframe's greatest."""
+    leg_s: Annotated[Range, _within(0.1, 600)] = between(0.5, 8)
+    """How long a target holds its course and speed before it turns, starts or stops."""
+
+    @model_validator(mode="after")
+    def _some_camera_is_possible(self) -> Self:
+        if not any((self.stand_odds, self.pan_odds, self.step_odds, self.follow_odds, self.zoom_odds)):
+            raise ValueError("the camera's odds are all 0; for a camera that stands still, set stand_odds to 1")
+        return self
+
+
 class BoxStyle(Spec):
     """How labels differ from tight boxes: size = tight size * scale + margin, about a shifted centre."""
 
@@ -169,4 +211,5 @@ class Profile(Spec):
     camera: CameraProfile = CameraProfile()
     scene: SceneProfile = SceneProfile()
     targets: TargetProfile = TargetProfile()
+    motion: MotionProfile = MotionProfile()
     boxes: BoxStyle = BoxStyle()

@@ -1,5 +1,7 @@
 """Settings for rendering a synthetic dataset, and for fitting a profile to real frames."""
 
+import math
+from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -47,7 +49,7 @@ class Mix(Spec):
 class RenderSpec(JobSpec):
     step: ClassVar[str] = "render"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
 
     count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
     width: Side = 640
@@ -57,7 +59,10 @@ class RenderSpec(JobSpec):
     mix: Mix = Mix()
     sequence_frames: Annotated[int, Field(ge=1, le=1000)] = 1
     """Above 1, frames come as video sequences of this length, with track ids."""
-    frame_rate_hz: Annotated[float, Field(ge=1, le=240)] = 30
+    sequence_times_s: tuple[Annotated[float, Field(ge=0, le=600)], ...] = Field((), max_length=1000)
+    """Render only the camera's frames nearest to these rising times. It takes the place of `sequence_frames`."""
+    frame_rate_hz: Annotated[float, Field(ge=1, le=240)] | None = 30
+    """With null, each sequence draws its own from the profile's `motion`."""
     raw_counts: bool = False
     """Store the detector's 14-bit counts as 16-bit frames, instead of the camera's 8-bit picture."""
     profile: Profile = Profile()
@@ -74,6 +79,10 @@ class RenderSpec(JobSpec):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if any(later <= earlier for earlier, later in pairwise(self.sequence_times_s)):
+            raise ValueError("sequence_times_s must rise from each to the next; put them in order")
+        if self.sequence_times_s and self.sequence_frames not in (1, len(self.sequence_times_s)):
+            raise ValueError("sequence_frames differs from the number of sequence_times_s; give only one of them")
         if self.raw_counts and self.recipe != "radiometric":
             raise ValueError("the paper's recipe has no detector counts; use the radiometric recipe for 16-bit frames")
         return self
@@ -86,23 +95,27 @@ class RenderSpec(JobSpec):
         return self.width, self.height
 
     @property
+    def frames_per_scene(self) -> int:
+        return len(self.sequence_times_s) or self.sequence_frames
+
+    @property
     def scenes(self) -> int:
         """A scene is one still or one sequence."""
-        return -(-self.count // self.sequence_frames)
+        return math.ceil(self.count / self.frames_per_scene)
 
     @property
     def scenes_per_shard(self) -> int:
-        return max(1, FRAMES_PER_SHARD // self.sequence_frames)
+        return max(1, FRAMES_PER_SHARD // self.frames_per_scene)
 
     @property
     def scenes_per_background(self) -> int:
-        return max(1, FRAMES_PER_BACKGROUND // self.sequence_frames)
+        return max(1, FRAMES_PER_BACKGROUND // self.frames_per_scene)
 
 
 class CalibrateSpec(JobSpec):
     step: ClassVar[str] = "calibrate"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
     kind: ClassVar[str] = "calibration"
 
     seed: Seed = 0

@@ -362,6 +362,46 @@ class Mix(_message.Message):
     paper: float
     def __init__(self, profile: _Optional[float] = ..., other_scenes: _Optional[float] = ..., other_cameras: _Optional[float] = ..., paper: _Optional[float] = ...) -> None: ...
 
+class MotionProfile(_message.Message):
+    __slots__ = ("frame_rate_hz", "stand_odds", "pan_odds", "step_odds", "follow_odds", "zoom_odds", "pan_widths_s", "step_widths", "pause_s", "zoom_per_s", "shake_share", "shake_px", "freezes_per_s", "freeze_s", "cloud_drift_px_s", "hover_share", "drone_speed_m_s", "leg_s")
+    FRAME_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
+    STAND_ODDS_FIELD_NUMBER: _ClassVar[int]
+    PAN_ODDS_FIELD_NUMBER: _ClassVar[int]
+    STEP_ODDS_FIELD_NUMBER: _ClassVar[int]
+    FOLLOW_ODDS_FIELD_NUMBER: _ClassVar[int]
+    ZOOM_ODDS_FIELD_NUMBER: _ClassVar[int]
+    PAN_WIDTHS_S_FIELD_NUMBER: _ClassVar[int]
+    STEP_WIDTHS_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_S_FIELD_NUMBER: _ClassVar[int]
+    ZOOM_PER_S_FIELD_NUMBER: _ClassVar[int]
+    SHAKE_SHARE_FIELD_NUMBER: _ClassVar[int]
+    SHAKE_PX_FIELD_NUMBER: _ClassVar[int]
+    FREEZES_PER_S_FIELD_NUMBER: _ClassVar[int]
+    FREEZE_S_FIELD_NUMBER: _ClassVar[int]
+    CLOUD_DRIFT_PX_S_FIELD_NUMBER: _ClassVar[int]
+    HOVER_SHARE_FIELD_NUMBER: _ClassVar[int]
+    DRONE_SPEED_M_S_FIELD_NUMBER: _ClassVar[int]
+    LEG_S_FIELD_NUMBER: _ClassVar[int]
+    frame_rate_hz: Range
+    stand_odds: float
+    pan_odds: float
+    step_odds: float
+    follow_odds: float
+    zoom_odds: float
+    pan_widths_s: Range
+    step_widths: Range
+    pause_s: Range
+    zoom_per_s: Range
+    shake_share: float
+    shake_px: Range
+    freezes_per_s: float
+    freeze_s: Range
+    cloud_drift_px_s: Range
+    hover_share: float
+    drone_speed_m_s: Range
+    leg_s: Range
+    def __init__(self, frame_rate_hz: _Optional[_Union[Range, _Mapping]] = ..., stand_odds: _Optional[float] = ..., pan_odds: _Optional[float] = ..., step_odds: _Optional[float] = ..., follow_odds: _Optional[float] = ..., zoom_odds: _Optional[float] = ..., pan_widths_s: _Optional[_Union[Range, _Mapping]] = ..., step_widths: _Optional[_Union[Range, _Mapping]] = ..., pause_s: _Optional[_Union[Range, _Mapping]] = ..., zoom_per_s: _Optional[_Union[Range, _Mapping]] = ..., shake_share: _Optional[float] = ..., shake_px: _Optional[_Union[Range, _Mapping]] = ..., freezes_per_s: _Optional[float] = ..., freeze_s: _Optional[_Union[Range, _Mapping]] = ..., cloud_drift_px_s: _Optional[_Union[Range, _Mapping]] = ..., hover_share: _Optional[float] = ..., drone_speed_m_s: _Optional[_Union[Range, _Mapping]] = ..., leg_s: _Optional[_Union[Range, _Mapping]] = ...) -> None: ...
+
 class Network(_message.Message):
     __slots__ = ("widths", "blocks", "cleared")
     WIDTHS_FIELD_NUMBER: _ClassVar[int]
@@ -417,20 +457,22 @@ class Plan(_message.Message):
     def __init__(self, job_id: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., shards: _Optional[int] = ..., units: _Optional[int] = ..., parent: _Optional[str] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Profile(_message.Message):
-    __slots__ = ("format_version", "calibration_frames", "camera", "scene", "targets", "boxes")
+    __slots__ = ("format_version", "calibration_frames", "camera", "scene", "targets", "motion", "boxes")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATION_FRAMES_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
     SCENE_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
+    MOTION_FIELD_NUMBER: _ClassVar[int]
     BOXES_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     calibration_frames: int
     camera: CameraProfile
     scene: SceneProfile
     targets: TargetProfile
+    motion: MotionProfile
     boxes: BoxStyle
-    def __init__(self, format_version: _Optional[int] = ..., calibration_frames: _Optional[int] = ..., camera: _Optional[_Union[CameraProfile, _Mapping]] = ..., scene: _Optional[_Union[SceneProfile, _Mapping]] = ..., targets: _Optional[_Union[TargetProfile, _Mapping]] = ..., boxes: _Optional[_Union[BoxStyle, _Mapping]] = ...) -> None: ...
+    def __init__(self, format_version: _Optional[int] = ..., calibration_frames: _Optional[int] = ..., camera: _Optional[_Union[CameraProfile, _Mapping]] = ..., scene: _Optional[_Union[SceneProfile, _Mapping]] = ..., targets: _Optional[_Union[TargetProfile, _Mapping]] = ..., motion: _Optional[_Union[MotionProfile, _Mapping]] = ..., boxes: _Optional[_Union[BoxStyle, _Mapping]] = ...) -> None: ...
 
 class Range(_message.Message):
     __slots__ = ("low", "high")
@@ -472,7 +514,7 @@ class ReadOptions(_message.Message):
     def __init__(self, black_hot: _Optional[bool] = ..., class_map: _Optional[_Mapping[str, str]] = ..., palette: _Optional[str] = ..., split: _Optional[str] = ..., voc_corners: _Optional[str] = ..., reviewed: _Optional[bool] = ..., unlabelled: _Optional[str] = ..., mot_frames: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RenderSpec(_message.Message):
-    __slots__ = ("count", "width", "height", "seed", "recipe", "mix", "sequence_frames", "frame_rate_hz", "raw_counts", "profile", "assets")
+    __slots__ = ("count", "width", "height", "seed", "recipe", "mix", "sequence_frames", "sequence_times_s", "frame_rate_hz", "raw_counts", "profile", "assets", "cleared")
     COUNT_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -480,10 +522,12 @@ class RenderSpec(_message.Message):
     RECIPE_FIELD_NUMBER: _ClassVar[int]
     MIX_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_TIMES_S_FIELD_NUMBER: _ClassVar[int]
     FRAME_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
     RAW_COUNTS_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     ASSETS_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
     count: int
     width: int
     height: int
@@ -491,11 +535,13 @@ class RenderSpec(_message.Message):
     recipe: str
     mix: Mix
     sequence_frames: int
+    sequence_times_s: _containers.RepeatedScalarFieldContainer[float]
     frame_rate_hz: float
     raw_counts: bool
     profile: Profile
     assets: AssetSettings
-    def __init__(self, count: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., seed: _Optional[int] = ..., recipe: _Optional[str] = ..., mix: _Optional[_Union[Mix, _Mapping]] = ..., sequence_frames: _Optional[int] = ..., frame_rate_hz: _Optional[float] = ..., raw_counts: _Optional[bool] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., assets: _Optional[_Union[AssetSettings, _Mapping]] = ...) -> None: ...
+    cleared: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, count: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., seed: _Optional[int] = ..., recipe: _Optional[str] = ..., mix: _Optional[_Union[Mix, _Mapping]] = ..., sequence_frames: _Optional[int] = ..., sequence_times_s: _Optional[_Iterable[float]] = ..., frame_rate_hz: _Optional[float] = ..., raw_counts: _Optional[bool] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., assets: _Optional[_Union[AssetSettings, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RunSpec(_message.Message):
     __slots__ = ("experiment",)
