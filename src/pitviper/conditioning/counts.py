@@ -13,7 +13,7 @@ _LEAST_LEVELS = 8
 #: Editors widen 8 bits to 16 by the first, and cameras by the second.
 _WIDENING_STEPS = (257, 256)
 #: A hot area is at most this share of the frame. A larger one is the scene.
-_HOT_SHARE = 0.08
+_HOT_SHARE = 0.15
 #: It loses its say in the gain once it would widen the scene's span this many times.
 _HOT_SPAN_RATIO = 1.5
 #: It must also hold a square of this side, or lie this far above the coldest of the scene.
