@@ -1,13 +1,15 @@
-# Every target installs what it needs into .venv first.
+# Every target first installs what it needs.
 
 VENV ?= .venv
 BIN := $(VENV)/bin
+UNIT_VENV ?= .venv-unit
+PYTHON_UNIT := $(or $(PYTHON),python3)
 OUT = runs/$(if $(REAL),real,demo)
 
 # Each script in scripts/tools installs a program that the tests need into its own folder of .tools.
 TOOLS := $(patsubst scripts/tools/%.sh,.tools/%/.done,$(wildcard scripts/tools/*.sh))
 
-.PHONY: install tools demo lint test test-gpu constraints
+.PHONY: install tools demo lint test test-unit test-gpu constraints
 
 install: $(VENV)/.local
 
@@ -26,6 +28,10 @@ tools: $(TOOLS)
 test: lint tools
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+# The tests that need neither PyTorch, Blender nor any outside program, in a small environment of their own.
+test-unit: $(UNIT_VENV)/.done
+	$(UNIT_VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile @tests/unit.txt
+
 test-gpu: $(VENV)/.dev tools
 	$(BIN)/pytest -m gpu
 
@@ -34,6 +40,11 @@ constraints:
 
 $(VENV)/.local $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt
 	scripts/install.sh "$(VENV)" $*
+	touch $@
+
+$(UNIT_VENV)/.done: pyproject.toml constraints.txt
+	$(PYTHON_UNIT) -m venv "$(UNIT_VENV)"
+	$(UNIT_VENV)/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[unit]"
 	touch $@
 
 .tools/%/.done: scripts/tools/%.sh scripts/conda.sh | $(VENV)/.dev
