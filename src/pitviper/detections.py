@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pitviper.arrays import Array, Boxes, Floats, Frame
+from pitviper.arrays import Array, Boxes, Floats
 from pitviper.boxes import as_boxes
 
 
@@ -34,7 +34,7 @@ class Detections:
         return self.where(self.scores >= min_score)
 
     def of(self, label: str) -> "Detections":
-        return self.where(np.array([each == label for each in self.labels], dtype=bool))
+        return self.where(np.array([name == label for name in self.labels], dtype=bool))
 
     def where(self, keep: Array) -> "Detections":
         """Those that are marked in a bool [N]."""
@@ -58,5 +58,5 @@ class Detections:
         return [{"label": label, "score": round(score, 6), "box_xyxy": box} for label, score, box in rows]
 
 
-#: One pass of a model over uint8 [H, W]: all that it reports, however weak, with boxes in that frame's pixels.
-Network = Callable[[Frame], Detections]
+#: One pass of a model over a stack, uint8 [1 or 3, H, W]: all that it reports, however weak, in the stack's pixels.
+Network = Callable[[Array], Detections]

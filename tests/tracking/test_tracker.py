@@ -12,7 +12,6 @@ from pitviper.detections import Detections
 from pitviper.errors import InputError
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
 from pitviper.tracking import Tracker, outside_zones
-from pitviper.tracking.camera import background_shift, shrunk
 from tests.tracking.helpers import SKY, events, follow, ids, panning, seen
 
 
@@ -147,13 +146,6 @@ def test_a_faint_target_that_becomes_clear_is_reported_within_little_more_than_a
 @pytest.mark.parametrize("threshold", [0.1, 1 / 3, 0.447, 0.9])
 def test_a_steady_score_needs_no_more_than_the_threshold(threshold):
     assert ids(follow([[(50, 50, threshold)]] * 100, Tracker(threshold)))[2:] == [[1]] * 98
-
-
-def test_noise_and_a_lone_target_tell_nothing_of_the_camera():
-    rng = np.random.default_rng(0)
-    before, after = (rng.normal(60, 3, SKY.shape).astype(np.uint8) for _ in range(2))
-    before[100:106, 100:106] = after[100:106, 110:116] = 255
-    assert background_shift(shrunk(before), shrunk(after), (320, 256), as_boxes([])) is None
 
 
 @pytest.mark.parametrize(("picture", "time_s"), [(SKY[:200], 0.2), (SKY, 60)])

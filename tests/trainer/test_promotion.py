@@ -117,7 +117,7 @@ def test_a_misspelt_registry_is_not_made_beside_the_real_one(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"input": {"history": 3, "max_batch": 1}}, "input.history"),
+        ({"input": {"history": 2, "max_batch": 1}}, "input.history"),
         *(({"classes": [f"dro{mark}ne"]}, "control character") for mark in "\n\x00\x1b\x85\u2028\ufffe"),
     ],
 )

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -41,8 +41,10 @@ class FrameSize(Spec):
 class ModelInput(Spec):
     """What the ONNX file accepts."""
 
-    history: int = Field(1, ge=1, le=1)
-    """Frames in each sample. Every caller sends one."""
+    history: Literal[1, 3] = 1
+    """Pictures in each sample: the frame alone, or the frame, its near past and its far past."""
+    past_ages_s: tuple[float, ...] = ()
+    """The usual ages of the earlier frames that it was trained with. Empty for a history of 1."""
     frame_sizes: tuple[FrameSize, ...] = ()
     """Empty where any size will do."""
     max_batch: int = Field(ge=1)

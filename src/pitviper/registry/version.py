@@ -88,7 +88,7 @@ def probe(session: Any, card: ModelCard, version: Version) -> None:
         frame = np.random.default_rng(0).integers(40, 48, (size.height, size.width), dtype=np.uint8)
         frame[size.height // 2 :, size.width // 2 :][:4, :7] = 220
         try:
-            outputs = session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch([frame])})
+            outputs = session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch([frame], card.input.history)})
             boxes, scores, classes = shapes = [np.shape(output) for output in outputs]
             if not (scores == classes and boxes == (*scores, 4) and scores[0] == 1 and 0 < scores[1] <= TOP_K):
                 raise ValueError(f"its outputs have the shapes {shapes}")

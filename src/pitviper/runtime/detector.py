@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pitviper.arrays import Array, Frame, Pixels
+from pitviper.arrays import Array, Pixels
 from pitviper.conditioning import Conditioned, condition
 from pitviper.cpu import usable_cores
 from pitviper.detections import Detections
@@ -30,14 +30,18 @@ def open_session(onnx: bytes, threads: int | None = None) -> Any:
     return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
 
 
-def as_batch(frames: Sequence[Frame]) -> Array:
-    """Frames of one size as the common input, uint8 [N, 1, H, W]."""
+def as_batch(frames: Sequence[Array], history: int = 1) -> Array:
+    """Frames [H, W] or stacks [history, H, W] of one size as the common input, uint8 [N, history, H, W].
+
+    A lone frame stands in for its own past.
+    """
     for frame in frames:
-        if frame.dtype != np.uint8 or frame.ndim != 2 or not frame.size:
+        is_stack = frame.ndim == 3 and len(frame) in (1, history)
+        if frame.dtype != np.uint8 or not (frame.ndim == 2 or is_stack) or not frame.size:
             raise InputError(
                 f"a frame must be uint8 [H, W], not {frame.dtype} {list(frame.shape)}; tone-map it to grey"
             )
-    return np.stack(frames)[:, None]
+    return np.stack([np.broadcast_to(frame, (history, *frame.shape[-2:])) for frame in frames])
 
 
 def decode(outputs: Sequence[Array], classes: tuple[str, ...], min_score: float) -> list[Detections]:
@@ -54,9 +58,9 @@ def decode(outputs: Sequence[Array], classes: tuple[str, ...], min_score: float)
     return results
 
 
-def run_session(session: Any, classes: tuple[str, ...], frame: Frame, min_score: float) -> Detections:
-    """One frame through a session that has the common signature."""
-    return decode(session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch([frame])}), classes, min_score)[0]
+def run_session(session: Any, classes: tuple[str, ...], frame: Array, min_score: float, history: int = 1) -> Detections:
+    """One frame, uint8 [H, W], or one stack, uint8 [history, H, W], through a session with the common signature."""
+    return decode(session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch([frame], history)}), classes, min_score)[0]
 
 
 class Detector:
@@ -74,13 +78,17 @@ class Detector:
             cause = str(error).splitlines()[0]
             raise InputError(f"{folder / ONNX_FILE}: cannot be loaded ({cause}); upgrade onnxruntime") from None
 
-    def detect(self, frame: Pixels | Conditioned, min_score: float | None = None) -> Detections:
+    def detect(
+        self, frame: Pixels | Conditioned, min_score: float | None = None, stack: Array | None = None
+    ) -> Detections:
         """The objects in one frame, best first.
 
         Args:
-            frame: White-hot grey of any size, uint8 or uint16 [H, W], as the camera gave it. For video, pass what
-                one `pitviper.conditioning.Conditioner` makes of each frame.
+            frame: White-hot grey of any size, uint8 or uint16 [H, W], as the camera gave it. For video, use a
+                `pitviper.pipeline.Pipeline`, which also gives the model the frame's past.
             min_score: From 0 to 1. It defaults to the model's threshold.
+            stack: For a `Conditioned` frame: its `frame` and that one's past, uint8 [3, h, w], from `pitviper.motion`.
+                A model that takes one frame leaves it aside.
 
         Returns:
             Boxes as float [N, 4] of x0, y0, x1, y1 in the frame's own pixels, each with a score and a class name.
@@ -90,14 +98,16 @@ class Detector:
             >>> found.of("drone").boxes_xyxy
         """
         view = frame if isinstance(frame, Conditioned) else condition(frame)
-        found = search(partial(run_session, self._session, self.card.classes, min_score=0), self.card, view)
+        network = partial(run_session, self._session, self.card.classes, min_score=0, history=self.card.input.history)
+        found = search(network, self.card, view, stack)
         return found.above(self.card.threshold if min_score is None else min_score)
 
-    def detect_batch(self, frames: Sequence[Frame], min_score: float | None = None) -> list[Detections]:
-        """The network's own answers for uint8 [H, W] frames of one size: one pass each, with no conditioning."""
+    def detect_batch(self, frames: Sequence[Array], min_score: float | None = None) -> list[Detections]:
+        """The network's own answers for frames or stacks, as `as_batch` takes them: one pass each, unconditioned."""
         min_score = self.card.threshold if min_score is None else min_score
         results, step = [], self.card.input.max_batch
         for start in range(0, len(frames), step):
-            outputs = self._session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch(frames[start : start + step])})
+            batch = as_batch(frames[start : start + step], self.card.input.history)
+            outputs = self._session.run(ONNX_OUTPUTS, {ONNX_INPUT: batch})
             results += decode(outputs, self.card.classes, min_score)
         return results

@@ -8,8 +8,8 @@ import numpy as np
 
 from pitviper.arrays import Array, Floats, Frame
 from pitviper.boxes import centres_xy, clip_to_frame, sizes_wh
-from pitviper.conditioning import Conditioned
 from pitviper.conditioning.enlargement import shrunk
+from pitviper.conditioning.schedule import NearSchedule
 from pitviper.detections import Detections, Network
 
 #: The network knows drones up to about 100 px well, so the first copy may be this much smaller than the frame.
@@ -30,18 +30,26 @@ _WEAKEST_SHARE = 0.25
 _SAME_OBJECT_SHARE = 0.4
 
 
-def with_near_targets(found: Detections, network: Network, view: Conditioned, threshold: float) -> Detections:
-    """What the pass at full size `found` in `view.frame`, and the large objects that it has not settled."""
-    copies = _pyramid(view.frame)
-    if not copies or not view.near.is_due(copies[-1]):
+def shrunk_stack(stack: Array, size_wh: tuple[int, int]) -> Array:
+    return np.stack([shrunk(picture, size_wh) for picture in stack])
+
+
+def with_near_targets(
+    found: Detections, network: Network, stack: Array, schedule: NearSchedule, threshold: float
+) -> Detections:
+    """What the pass at full size `found` in the stack, and the large objects that it has not settled."""
+    frame = stack[0]
+    copies = _pyramid(frame)
+    if not copies or not schedule.is_due(copies[-1]):
         return found
     sheet, lefts_px = _side_by_side(copies)
-    on_sheet = network(sheet).above(_WEAKEST_SHARE * threshold)
+    past_sheets = [_side_by_side(_pyramid(past))[0] for past in stack[1:]]
+    on_sheet = network(np.stack([sheet, *past_sheets])).above(_WEAKEST_SHARE * threshold)
     for copy, left_px in zip(copies, lefts_px, strict=True):
-        near = _of_copy(on_sheet.moved((-left_px, -_MARGIN_PX)), copy, view.frame)
+        near = _of_copy(on_sheet.moved((-left_px, -_MARGIN_PX)), copy, frame)
         near = near.where(~_is_settled(near, found, threshold))
         if (near.scores >= threshold / 2).any():
-            view.near.found()
+            schedule.found()
         found = Detections.joined(found, near)
     return found
 

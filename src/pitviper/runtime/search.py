@@ -5,13 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from pitviper.arrays import Frame
+from pitviper.arrays import Array
 from pitviper.boxes import centres_xy, iou
 from pitviper.conditioning import Conditioned
-from pitviper.conditioning.enlargement import shrunk
 from pitviper.detections import Detections, Network
 from pitviper.model import ModelCard
-from pitviper.runtime.near import with_near_targets
+from pitviper.runtime.near import shrunk_stack, with_near_targets
 from pitviper.specs.families import FULLY_CONVOLUTIONAL_FAMILIES
 
 #: A network's memory grows with its frame, by about 40 bytes a pixel. Larger frames are searched in tiles.
@@ -22,39 +21,41 @@ _TILE_MARGIN_PX = 96
 _SAME_OBJECT_IOU = 0.2
 
 
-def search(network: Network, card: ModelCard, view: Conditioned) -> Detections:
+def search(network: Network, card: ModelCard, view: Conditioned, stack: Array | None = None) -> Detections:
     """All that a model reports in a conditioned frame, best first, with boxes in the pixels of the user's frame.
 
     A fully convolutional network sees each pixel as it is, so it gets tiles and a near pass. The others resize
-    every frame to their own input, and know large objects.
+    every frame to their own input, and know large objects. `stack` is `view.frame` with its past, if it has one.
     """
+    if stack is None or card.input.history == 1:
+        stack = view.frame[None]
     if card.family in FULLY_CONVOLUTIONAL_FAMILIES:
         network = partial(_tiled, network)
-        found = with_near_targets(network(view.frame), network, view, card.threshold)
+        found = with_near_targets(network(stack), network, stack, view.near, card.threshold)
     else:
-        found = network(view.frame)
+        found = network(stack)
     if view.other_size_wh:
-        found = _merged(found, _at_size(network, view.frame, view.other_size_wh))
+        found = _merged(found, _at_size(network, stack, view.other_size_wh))
     if view.frame.shape[::-1] == view.size_wh:
         return found
     return Detections(view.to_file(found.boxes_xyxy), found.scores, found.labels)
 
 
-def _at_size(network: Network, frame: Frame, size_wh: tuple[int, int]) -> Detections:
-    """What a pass over the shrunk frame finds, in the pixels of `frame`."""
-    found = network(shrunk(frame, size_wh))
-    scale_xy = np.divide(frame.shape[::-1], size_wh)
+def _at_size(network: Network, stack: Array, size_wh: tuple[int, int]) -> Detections:
+    """What a pass over the shrunk stack finds, in the pixels of `stack`."""
+    found = network(shrunk_stack(stack, size_wh))
+    scale_xy = np.divide(stack[0].shape[::-1], size_wh)
     return Detections(found.boxes_xyxy * np.tile(scale_xy, 2), found.scores, found.labels)
 
 
-def _tiled(network: Network, frame: Frame) -> Detections:
-    if frame.size <= _LARGEST_TILE_PX**2:
-        return network(frame)
+def _tiled(network: Network, stack: Array) -> Detections:
+    if stack[0].size <= _LARGEST_TILE_PX**2:
+        return network(stack)
     parts = []
-    for top, bottom in _spans(frame.shape[0]):
-        for left, right in _spans(frame.shape[1]):
+    for top, bottom in _spans(stack.shape[1]):
+        for left, right in _spans(stack.shape[2]):
             x, y = max(left - _TILE_MARGIN_PX, 0), max(top - _TILE_MARGIN_PX, 0)
-            found = network(frame[y : bottom + _TILE_MARGIN_PX, x : right + _TILE_MARGIN_PX]).moved((x, y))
+            found = network(stack[:, y : bottom + _TILE_MARGIN_PX, x : right + _TILE_MARGIN_PX]).moved((x, y))
             # A little beyond its own part, since two tiles may each put a centre just across their common edge.
             centres = centres_xy(found.boxes_xyxy)
             parts.append(found.where(((centres >= (left - 8, top - 8)) & (centres < (right + 8, bottom + 8))).all(1)))

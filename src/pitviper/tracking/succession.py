@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pitviper.arrays import Array
-from pitviper.tracking.freezes import LONGEST_FREEZE_S
+from pitviper.motion.freezes import LONGEST_FREEZE_S
 from pitviper.tracking.measurements import Measurements
 from pitviper.tracking.track import Track
 

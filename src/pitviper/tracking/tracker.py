@@ -15,14 +15,14 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from pitviper.arrays import Array, Boxes, Floats, Frame
+from pitviper.arrays import Array, Floats, Frame
 from pitviper.boxes import as_boxes
 from pitviper.conditioning.clock import DEFAULT_STEP_S, LONG_STEP_S, FrameClock
 from pitviper.detections import Detections
+from pitviper.motion import CameraMotion, CameraWatch
+from pitviper.motion.warping import moved_points
 from pitviper.specs.tracking import TrackSpec, Zone
-from pitviper.tracking import motion
-from pitviper.tracking.camera import background_shift, shrunk
-from pitviper.tracking.freezes import FreezeWatch
+from pitviper.tracking import kalman
 from pitviper.tracking.measurements import Measurements, measurements_of
 from pitviper.tracking.results import Tracked, TrackEvent
 from pitviper.tracking.succession import out_of_reach, successions
@@ -70,7 +70,15 @@ class Tracker:
         """The least score to ask of the detector."""
         return self.threshold * self.spec.weak_share
 
-    def update(self, detections: Detections, time_s: float, frame: Frame, arrived_s: float | None = None) -> Tracked:
+    def update(
+        self,
+        detections: Detections,
+        time_s: float,
+        frame: Frame,
+        arrived_s: float | None = None,
+        *,
+        motion: CameraMotion | None = None,
+    ) -> Tracked:
         """Take the next frame, uint8 [H, W], and what was detected in it. Frames may be skipped, repeated or frozen.
 
         For a live frame, `arrived_s` is when it came. That makes up for a `time_s` that sticks, or is not in seconds.
@@ -84,13 +92,13 @@ class Tracker:
             self._size_wh, step_s = size_wh, DEFAULT_STEP_S
         self._clock_s += step_s
 
-        seen, view = measurements_of(detections.above(self.min_score)), shrunk(frame)
-        self._freezes.see(view, step_s)
-        if self._latest and self._freezes.is_repeat and seen.repeats(self._latest[0], self.threshold):
+        seen = measurements_of(detections.above(self.min_score))
+        self._motion = motion or self._camera.see(frame, self._clock_s).motion
+        if self._latest and self._motion.is_repeat and seen.repeats(self._latest[0], self.threshold):
             # A repeat is no second look: it would confirm any flash, and make steady flight a row of stops and jumps.
             return replace(self._latest[1], events=())
         self._advance()
-        self._follow_camera(view, seen.boxes_xyxy[seen.scores >= self.threshold])
+        self._follow_camera()
         taken = self._continue_tracks(seen) if self._tracks else set()
         self._pass_on_ids()
         events += [self._event("ended", track) for track in self._drop_lost() if track.track_id]
@@ -114,11 +122,10 @@ class Tracker:
         self._clock_s: float = 0
         #: When the last frame came that was no repeat, and the step to it from the one before.
         self._taken_s, self._step_s = 0, DEFAULT_STEP_S
-        self._freezes = FreezeWatch()
+        self._camera, self._motion = CameraWatch(), CameraMotion()
         self._latest = None
         self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
-        self._last_view: tuple[Frame, Boxes] | None = None
         self._pan_px_s: Floats | None = None
         self._panned_xy: Point = (0, 0)
 
@@ -126,18 +133,17 @@ class Tracker:
         """Step to this frame. Time in which the camera showed nothing new does not age a reported track."""
         step_s, self._taken_s = self._clock_s - self._taken_s, self._clock_s
         is_gap = step_s > _GAP_STEPS * self._step_s and not self._clock.is_sparse
-        if is_gap or self._freezes.frozen_s:
+        if is_gap or self._motion.frozen_s:
             for track in self._tracks:
                 track.blind_s += step_s if track.track_id else 0
         # Beyond this, motion tells nothing more, and a gate that grew on would be too thin to take any detection.
         self._step_s = min(max(step_s, _SHORTEST_STEP_S), LONG_STEP_S)
 
-    def _follow_camera(self, view: Frame, targets_xyxy: Boxes) -> None:
+    def _follow_camera(self) -> None:
         """Velocities are those in the picture, so they hold when a pan leads from the trees into bare sky."""
-        if not self.spec.follow_camera:
-            return
-        last, self._last_view = self._last_view, (view, targets_xyxy)
-        shift_xy = background_shift(last[0], view, self._size_wh, last[1]) if last and self._tracks else None
+        homography = self._motion.homography if self.spec.follow_camera else None
+        centre_xy = np.divide([self._size_wh], 2)
+        shift_xy = None if homography is None else (moved_points(centre_xy, homography) - centre_xy)[0]
         before, self._pan_px_s = self._pan_px_s, None if shift_xy is None else shift_xy / self._step_s
         if shift_xy is None or self._pan_px_s is None:
             return
@@ -152,7 +158,7 @@ class Tracker:
         """Move every track on to this frame. Returns the sightings that they took."""
         tracks, centres_xy = self._tracks, seen.centres_xy
         spans_px = np.array([track.span_px for track in tracks])
-        ahead = motion.forecast(
+        ahead = kalman.forecast(
             np.array([track.mean for track in tracks]),
             np.array([track.covariance for track in tracks]),
             spans_px,
@@ -188,7 +194,7 @@ class Tracker:
     def _observe(self, track: Track, seen: Measurements, index: int | None) -> None:
         # One poor frame that is held for seconds must not outweigh all that was seen of a target.
         is_poor = index is None or seen.scores[index] < self.threshold
-        if not (is_poor and self._freezes.frozen_s and track.track_id):
+        if not (is_poor and self._motion.frozen_s and track.track_id):
             fading = 0 if self._clock.is_sparse else math.exp(-self._step_s / self.spec.memory_s)
             track.remember({} if index is None else seen.class_scores[index], fading)
         if index is None:
@@ -233,7 +239,7 @@ class Tracker:
         centres_xy, spans_px = seen.centres_xy, seen.spans_px.tolist()
         for index in new:
             mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Point](maxlen=self.spec.trail_points)
-            track = Track(mean, motion.first_covariance(spans_px[index]), spans_px[index], trail, self._clock_s)
+            track = Track(mean, kalman.first_covariance(spans_px[index]), spans_px[index], trail, self._clock_s)
             self._observe(track, seen, index)
             self._tracks.append(track)
         if len(self._tracks) > self.spec.max_tracks:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pitviper.arrays import Frame
+from pitviper.arrays import Array
 from pitviper.detections import Detections
 from pitviper.errors import InputError, LimitError, PitviperError, UnavailableError, as_user_error
 from pitviper.model import SHIPPED_MODEL, ModelCard, load_model
@@ -63,16 +63,16 @@ class ModelHost:
             raise UnavailableError(problem)
         return self.model
 
-    def detect(self, model: LoadedModel, frame: Frame) -> Detections:
-        """All that the model reports, however weak."""
-        largest = model.version.engine_frame
-        if largest and (frame.shape[1] > largest.width or frame.shape[0] > largest.height):
+    def detect(self, model: LoadedModel, stack: Array) -> Detections:
+        """All that the model reports, however weak, in uint8 [1 or 3, H, W]."""
+        largest, (height, width) = model.version.engine_frame, stack.shape[1:]
+        if largest and (width > largest.width or height > largest.height):
             raise TooLargeError(
-                f"frame: {frame.shape[1]}x{frame.shape[0]} pixels, but the TensorRT engine takes at most "
+                f"frame: {width}x{height} pixels, but the TensorRT engine takes at most "
                 f"{largest.width}x{largest.height}; export it again with a larger --size"
             )
         try:
-            return run_session(model.session, model.card.classes, frame, 0)
+            return run_session(model.session, model.card.classes, stack, 0, model.card.input.history)
         except (InputError, LimitError):
             raise
         except Exception as error:

@@ -36,12 +36,8 @@ class FreezeWatch:
         self._scene: Frame | None = None
         self._changes: deque[float] = deque(maxlen=_RECENT_FRAMES)
 
-    @property
-    def is_repeat(self) -> bool:
-        return 0 < self.frozen_s <= LONGEST_REPEAT_S
-
     def see(self, view: Frame, step_s: float) -> None:
-        """Take the next `shrunk` frame, of the same size as those before."""
+        """Take the next frame's thumbnail, of the same size as those before."""
         before, self._before = self._before, view
         if before is None or self._scene is None:
             self._scene = view

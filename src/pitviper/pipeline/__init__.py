@@ -1,0 +1,6 @@
+"""One camera's way from pixels to tracks, which `detect`, `evaluate` and `serve` share."""
+
+from pitviper.pipeline.aligning import Aligned, AlignStage
+from pitviper.pipeline.pipeline import Pipeline, Processed
+
+__all__ = ["AlignStage", "Aligned", "Pipeline", "Processed"]

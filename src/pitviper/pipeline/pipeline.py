@@ -1,0 +1,82 @@
+"""Condition, align, detect, track."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pitviper.arrays import Pixels
+from pitviper.conditioning import Conditioned, Conditioner, condition
+from pitviper.detections import Detections
+from pitviper.pipeline.aligning import Aligned, AlignStage
+from pitviper.runtime import Detector
+from pitviper.specs.tracking import TrackSpec, Zone
+from pitviper.tracking import Tracked, Tracker, TrackEvent, outside_zones
+
+
+@dataclass(frozen=True, eq=False)
+class Processed:
+    """What became of one frame. Boxes are in the pixels of the frame as it was given."""
+
+    aligned: Aligned
+    #: All that the model reports, however weak, and also in zones.
+    candidates: Detections
+    #: What counts: the tracks that are reported or, without tracking, the candidates that pass threshold and zones.
+    detections: Detections
+    tracked: Tracked | None = None
+
+    @property
+    def view(self) -> Conditioned:
+        return self.aligned.view
+
+
+class Pipeline:
+    """One camera's state. Not for several threads.
+
+    Args:
+        detector: Several pipelines may share one.
+        min_score: From 0 to 1. It defaults to the model's threshold.
+        track: With it, only confirmed tracks are reported.
+        zones: Parts of the view in which nothing is reported.
+
+    Example:
+        >>> pipeline = Pipeline(Detector(SHIPPED_MODEL), track=TrackSpec())
+        >>> for number, pixels in enumerate(frames):
+        ...     tracked = pipeline.process(pixels, number / 30).tracked
+        >>> last_events = pipeline.finish()
+    """
+
+    def __init__(
+        self,
+        detector: Detector,
+        min_score: float | None = None,
+        track: TrackSpec | None = None,
+        zones: Sequence[Zone] = (),
+    ) -> None:
+        self.threshold = detector.card.threshold if min_score is None else min_score
+        self._detector, self._zones = detector, zones
+        self._tracker = Tracker(self.threshold, track, zones) if track else None
+        self._conditioner, self._aligning = Conditioner(), AlignStage(is_tracked=track is not None)
+
+    def process(self, pixels: Pixels, time_s: float, is_still: bool = False) -> Processed:
+        """Take the next frame.
+
+        Args:
+            pixels: White-hot grey, uint8 or uint16 [H, W], as the camera gave it.
+            time_s: When it was taken. Frames may be skipped.
+            is_still: It may have nothing to do with the frames before, so it is searched as it would be alone.
+        """
+        if is_still:
+            aligned = Aligned(condition(pixels), time_s)
+        else:
+            view = self._conditioner.condition(pixels)
+            aligned = self._aligning.align(view, self._detector.card.input.history, time_s)
+        candidates = self._detector.detect(aligned.view, 0, aligned.stack)
+        if self._tracker is None:
+            detections = outside_zones(candidates.above(self.threshold), self._zones, aligned.view.size_wh)
+            return Processed(aligned, candidates, detections)
+        tracked = aligned.track(self._tracker, candidates)
+        return Processed(aligned, candidates, tracked.detections, tracked)
+
+    def finish(self) -> tuple[TrackEvent, ...]:
+        """End the recording and its tracks. The pipeline can then take another, whose track ids count on."""
+        self._conditioner, self._aligning = Conditioner(), AlignStage(is_tracked=self._tracker is not None)
+        return self._tracker.finish() if self._tracker else ()
