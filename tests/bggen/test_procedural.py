@@ -63,8 +63,8 @@ def test_no_sky_shows_below_the_horizon(many):
         assert SKY_CODE not in made.layers["range"][max(0, int(made.meta["horizon_y"]) + 12) :]
 
 
-def test_the_set_is_two_thirds_sky_and_holds_every_kind_of_clutter(many):
-    assert 0.6 < np.mean([made.layers["range"] == SKY_CODE for made in many]) < 0.72
+def test_the_set_is_half_sky_and_holds_every_kind_of_clutter(many):
+    assert 0.42 < np.mean([made.layers["range"] == SKY_CODE for made in many]) < 0.58
     seen = Counter(feature for made in many for feature in made.meta["features"])
     assert 0.2 < seen["clear"] / len(many) < 0.5
     wanted = (

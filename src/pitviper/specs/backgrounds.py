@@ -25,7 +25,7 @@ class BackgroundsSpec(JobSpec):
 
     step: ClassVar[str] = "backgrounds"
     service: ClassVar[str] = "bggen"
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
 
     count: Count = 200
     seed: Seed = 0

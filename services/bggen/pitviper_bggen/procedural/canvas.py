@@ -1,6 +1,6 @@
 """The picture being painted, far to near, and the small patches on which things are drawn in metres."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -8,17 +8,19 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from pitviper.arrays import Array, Floats
+from pitviper.imaging.land_cover import Cover
 from pitviper.imaging.range_codes import SKY_CODE, range_code
 from pitviper_bggen.procedural.noise import flat_noise, smoothstep
 from pitviper_bggen.procedural.view import View
 
 #: Clear air. The renderer adds fog of its own from the range layer.
 _EXTINCTION_PER_M = 0.12e-3
-#: Less cover than this is left out, so that a pixel marked as sky is nothing else.
-_LEAST_COVER = 0.03
+#: Less opacity than this is left out, so that a pixel marked as sky is nothing else.
+_LEAST_OPACITY = 0.03
 # OpenCV smooths edges only in 8-bit pictures, so a sprite holds its temperatures in these steps.
 _COLDEST_K, _STEP_K, _MOTTLE_STEP_K = -24.0, 0.25, 0.02
 _FRACTION_BITS = 4
+_MOST_ROAD_POINTS = 14
 #: How wide OpenCV's thinnest smooth line comes out.
 _HAIRLINE_PX = 1.35
 
@@ -41,7 +43,11 @@ class Canvas:
         self.range_codes = np.full((view.height, view.width), SKY_CODE, np.uint8)
         #: What a mirror that faces up would show, against the air.
         self.overhead_k = float(sky_k[0].mean()) - view.air_k
+        self.covers = np.full((view.height, view.width), Cover.SKY, np.uint8)
+        #: 1 if the sun stands to the right, and -1 if to the left.
+        self.sun_side = int(rng.choice([-1, 1]))
         self.features: set[str] = set()
+        self.roads: list[dict[str, Any]] = []
 
     def surface(self, sunlit_k: float, mottle_k: float = 0.3) -> Surface:
         """A surface that full sun heats by up to `sunlit_k`."""
@@ -53,17 +59,27 @@ class Canvas:
         """Glass or bare metal, which shows a share of the cold sky."""
         return self.surface(3).warmer(self.overhead_k * self.rng.uniform(least, most))
 
-    def paint(self, top: int, left: int, above_air_k: Floats, cover: Floats, range_m: float | Floats) -> None:
+    def add_road(self, centre_xy: Floats, foreshortening: float) -> None:
+        """Note a road's centre line, so that the renderer can send traffic along it."""
+        if len(centre_xy) >= 3:
+            kept = np.linspace(0, len(centre_xy) - 1, min(len(centre_xy), _MOST_ROAD_POINTS)).astype(int)
+            points = np.rint(centre_xy[kept]).astype(int).tolist()
+            self.roads.append({"points": points, "foreshortening": round(foreshortening, 2)})
+
+    def paint(
+        self, top: int, left: int, above_air_k: Floats, opacity: Floats, range_m: float | Floats, cover: Cover | Array
+    ) -> None:
         """Lay a patch over the picture. `range_m` is one number, or a column with one for each row."""
-        region = np.s_[top : top + cover.shape[0], left : left + cover.shape[1]]
-        solid = cover > _LEAST_COVER
+        region = np.s_[top : top + opacity.shape[0], left : left + opacity.shape[1]]
+        solid = opacity > _LEAST_OPACITY
         change = above_air_k * np.exp(-_EXTINCTION_PER_M * np.asarray(range_m, np.float32))
         change -= self.above_air_k[region]
-        change *= cover * solid
+        change *= opacity * solid
         self.above_air_k[region] += change
         codes = self.range_codes[region]
         # A clear pixel becomes 255, which no code exceeds; this is much faster than a masked write.
         np.minimum(codes, (solid.view(np.uint8) - np.uint8(1)) | range_code(range_m), out=codes)
+        np.copyto(self.covers[region], np.asarray(cover, np.uint8), where=solid)
 
 
 class Sprite:
@@ -82,7 +98,7 @@ class Sprite:
         area = self._size[0] * self._size[1]
         self._zoom = 4 if area < 2_000 else 2 if area < 40_000 else 1
         self._origin = (foot - (left, top)) * self._zoom - 0.5
-        #: Cover, and temperature and mottle times cover.
+        #: Opacity, and temperature and mottle times opacity.
         self._planes = np.zeros((max(1, bottom - top) * self._zoom, max(1, right - left) * self._zoom, 3), np.uint8)
 
     def fill(self, points_m: ArrayLike, surface: Surface) -> None:
@@ -111,21 +127,21 @@ class Sprite:
             return
         rng = self.canvas.rng
         planes = cv2.resize(self._planes, self._size, interpolation=cv2.INTER_AREA)
-        cover, heat, mottle = (plane.astype(np.float32) for plane in cv2.split(planes))
+        opacity, heat, mottle = (plane.astype(np.float32) for plane in cv2.split(planes))
         if leaf_m:
             leaf_px = float(np.clip(leaf_m * self.px_per_m, 1, 12))
             kernel = (int(leaf_px * 0.8) * 2 + 1,) * 2
-            cover, heat, mottle = (cv2.blur(plane, kernel) for plane in (cover, heat, mottle))
-        per_cover = 1 / (cover + 1e-3)
-        mottle *= flat_noise(rng, cover.shape, max(2, mottle_m * self.px_per_m))
-        above_air_k = (heat * (255 * _STEP_K) + mottle * (255 * _MOTTLE_STEP_K)) * per_cover + _COLDEST_K
-        cover /= 255
+            opacity, heat, mottle = (cv2.blur(plane, kernel) for plane in (opacity, heat, mottle))
+        per_opacity = 1 / (opacity + 1e-3)
+        mottle *= flat_noise(rng, opacity.shape, max(2, mottle_m * self.px_per_m))
+        above_air_k = (heat * (255 * _STEP_K) + mottle * (255 * _MOTTLE_STEP_K)) * per_opacity + _COLDEST_K
+        opacity /= 255
         if leaf_m:
-            leaves = flat_noise(rng, cover.shape, leaf_px * 1.5) * 0.8 + flat_noise(rng, cover.shape, 2) * 0.6
+            leaves = flat_noise(rng, opacity.shape, leaf_px * 1.5) * 0.8 + flat_noise(rng, opacity.shape, 2) * 0.6
             above_air_k += leaves * (0.15 + 0.4 * self.canvas.view.sun)
-            cover = smoothstep(cover + leaves * gaps * np.minimum(cover * 5, 1), 0.15, 0.8)
-        self.canvas.paint(*self._corner, above_air_k, cover, self.range_m)
-        if cover.max() > _LEAST_COVER:
+            opacity = smoothstep(opacity + leaves * gaps * np.minimum(opacity * 5, 1), 0.15, 0.8)
+        self.canvas.paint(*self._corner, above_air_k, opacity, self.range_m, Cover.FOLIAGE if leaf_m else Cover.SOLID)
+        if opacity.max() > _LEAST_OPACITY:
             self.canvas.features.add(feature)
 
     def _fixed(self, points_m: ArrayLike) -> Array:
@@ -141,6 +157,6 @@ def segments(x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> Floa
 _CIRCLE = np.stack([function(np.arange(14) * np.pi / 7) for function in (np.cos, np.sin)], axis=1)
 
 
-def _colour(surface: Surface, cover: float = 1) -> tuple[float, float, float]:
+def _colour(surface: Surface, opacity: float = 1) -> tuple[float, float, float]:
     heat = min(max((surface.above_air_k - _COLDEST_K) / _STEP_K, 0), 255)
-    return 255 * cover, heat * cover, min(surface.mottle_k / _MOTTLE_STEP_K, 255) * cover
+    return 255 * opacity, heat * opacity, min(surface.mottle_k / _MOTTLE_STEP_K, 255) * opacity

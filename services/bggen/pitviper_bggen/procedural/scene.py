@@ -10,7 +10,7 @@ import numpy as np
 from pitviper.arrays import Floats, Pixels
 from pitviper.imaging.range_codes import COUNTS_PER_K
 from pitviper.rng import rng_for
-from pitviper_bggen.procedural import buildings, structures, terrain, trees
+from pitviper_bggen.procedural import buildings, slopes, structures, terrain, trees
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.cloud_banks import add_cloud_banks
 from pitviper_bggen.procedural.noise import log_uniform
@@ -82,32 +82,61 @@ _LANDSCAPES = {
 }
 #: From above, far more of everything is in sight.
 _CROWDING_FROM_ABOVE = 2.2
+#: The odds of each region.
+_HILL_REGIONS = {"hillside": 0.5, "forest": 0.2, "countryside": 0.18, "streets": 0.12}
+_OVERHEAD_REGIONS = {"streets": 0.68, "countryside": 0.2, "forest": 0.06, "hillside": 0.06}
+_HILLSIDE_PX_PER_M = (0.7, 7)
+_MOST_ROADS = 8
 
 
 def make_background(seed: int, index: int, width: int, height: int) -> Background:
-    """Apparent temperatures, with the layers `range` and `sky`; `pitviper.imaging.range_codes` has their codes."""
+    """Apparent temperatures, with the layers `range`, `sky` and `cover`; `pitviper.imaging` has their codes."""
     view = sample_view(rng_for(seed, "background view", index), width, height)
     sky_k, clouds = make_sky(rng_for(seed, "background sky", index), view)
     canvas = Canvas(rng_for(seed, "background land", index), view, sky_k)
     add_cloud_banks(canvas)
     sky_k = cv2.resize(canvas.above_air_k, sky_k.shape[::-1], interpolation=cv2.INTER_AREA) + view.air_k
-    if view.framing != "sky":
+    if view.framing == "hillside":
+        _paint_hillsides(canvas)
+    elif view.framing == "overhead":
+        slopes.land_from_above(canvas, _choose(canvas, _OVERHEAD_REGIONS))
+    elif view.framing != "sky":
         for _, paint in sorted(_plan_landscape(canvas), key=lambda planned: -planned[0]):
             paint()
     meta = {
         "source": "procedural",
         "air_k": round(view.air_k, 2),
         "horizon_y": round(view.horizon_y, 1),
+        "focal_px": round(view.focal_px, 1),
+        "roads": canvas.roads[-_MOST_ROADS:],
         "features": sorted({*clouds, *canvas.features, "day" if view.sun else "night"}),
     }
-    layers = {"range": canvas.range_codes, "sky": _counts(sky_k)}
+    layers = {"range": canvas.range_codes, "sky": _counts(sky_k), "cover": canvas.covers}
     return Background(_counts(canvas.above_air_k + view.air_k), meta, layers)
+
+
+def _choose(canvas: Canvas, shares: dict[str, float]) -> str:
+    return str(canvas.rng.choice(list(shares), p=list(shares.values())))
+
+
+def _paint_hillsides(canvas: Canvas) -> None:
+    """One to three ridges, each nearer and lower in the picture than the last."""
+    rng, view = canvas.rng, canvas.view
+    ridges = int(rng.choice([1, 1, 2, 2, 3]))
+    crests_y = np.linspace(max(view.horizon_y, 0), view.height, ridges + 1)
+    # A ridge reaches well below the next one's crest, which dips here and there.
+    feet_y = crests_y[1:] + 0.35 * view.height
+    crests_y[0] = view.horizon_y - 0.1 * view.height
+    range_m = view.focal_px / log_uniform(rng, *_HILLSIDE_PX_PER_M) * 1.3 ** (ridges - 1)
+    for crest_y, foot_y in zip(crests_y[:-1], feet_y, strict=True):
+        slopes.ridge(canvas, range_m, crest_y, foot_y, _choose(canvas, _HILL_REGIONS))
+        range_m /= rng.uniform(1.3, 2)
 
 
 def _plan_landscape(canvas: Canvas) -> list[tuple[float, Callable[[], None]]]:
     """Each thing's range, and the call that paints it."""
     rng, view = canvas.rng, canvas.view
-    name = str(rng.choice(list(_LANDSCAPES), p=[each.share for each in _LANDSCAPES.values()]))
+    name = _choose(canvas, {name: landscape.share for name, landscape in _LANDSCAPES.items()})
     landscape = _LANDSCAPES[name]
     plan: list[tuple[float, Callable[[], None]]] = []
     shore_m = 0.0
@@ -124,7 +153,9 @@ def _plan_landscape(canvas: Canvas) -> list[tuple[float, Callable[[], None]]]:
             if thing == "hills":
                 range_m = max(log_uniform(rng, 700, 9000), shore_m * 1.05)
                 height_px = view.height * log_uniform(rng, 0.02, 0.55 if name == "highland" else 0.12)
-                plan.append((range_m, partial(terrain.hills, canvas, range_m, height_px)))
+                foot_y, region = view.ground_row(range_m), _choose(canvas, _HILL_REGIONS)
+                crest_y = foot_y - 0.65 * height_px
+                plan.append((range_m, partial(slopes.ridge, canvas, range_m, crest_y, foot_y, region)))
                 continue
             kind = _KINDS.get(thing) or _tree_kind(thing, species)
             height_m = log_uniform(rng, *kind.height_m)

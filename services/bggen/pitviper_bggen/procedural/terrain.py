@@ -1,45 +1,20 @@
-"""Ground, hills and water."""
+"""Level ground and water."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from pitviper.arrays import Floats
+from pitviper.imaging.land_cover import Cover
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.noise import (
     GRAINY,
-    flat_noise,
     line_noise,
     log_uniform,
     plane_noise,
     smoothstep,
     warped,
 )
-
-
-def hills(canvas: Canvas, range_m: float, height_px: float) -> None:
-    """A ridge, bare or wooded, that rises about `height_px` above its foot."""
-    rng, view = canvas.rng, canvas.view
-    foot = view.ground_row(range_m)
-    relief = line_noise(rng, view.width, view.width * rng.uniform(0.3, 0.9), rng.uniform(0.38, 0.55))
-    crest = foot - height_px * np.maximum(0.65 + 0.3 * relief, 0.03)
-    crown_px = float(np.clip(8 * view.focal_px / range_m, 2, 14))
-    wooded = rng.random() < 0.6
-    if wooded:
-        crest -= np.abs(line_noise(rng, view.width, crown_px, 0.6)) * crown_px * 0.4
-    top, bottom = max(0, int(crest.min()) - 1), min(view.height, int(foot) + 2)
-    if bottom - top < 2:
-        return
-    shape = (bottom - top, view.width)
-    cover = np.clip((np.arange(top, bottom, dtype=np.float32)[:, None] + 1 - crest) / 1.5, 0, 1)
-    surface = canvas.surface(3 if wooded else 8, 0.5)
-    slopes = flat_noise(rng, shape, max(6, height_px / 4), 2.5)
-    grain = flat_noise(rng, shape, crown_px, 1.4)
-    clearings = smoothstep(slopes + grain * 0.15, 0.7, 0.9) * rng.normal(2 * view.sun, 1.5)
-    above_air_k = (slopes + grain * (0.7 if wooded else 0.35)) * surface.mottle_k + clearings + surface.above_air_k
-    _scatter_specks(canvas, above_air_k, np.full(shape[0], view.focal_px / range_m * 6))
-    canvas.paint(top, 0, above_air_k, cover, range_m)
-    canvas.features.add("hills")
 
 
 def ground(canvas: Canvas, far_m: float) -> None:
@@ -63,7 +38,7 @@ def ground(canvas: Canvas, far_m: float) -> None:
     _scatter_specks(canvas, above_air_k, plane.px_per_m)
     for _ in range(rng.poisson(0.6)):
         _add_herd(canvas, above_air_k)
-    plane.paint(above_air_k, "field")
+    plane.paint(above_air_k, "field", Cover.GROUND)
 
 
 def water(canvas: Canvas, far_m: float) -> None:
@@ -89,7 +64,7 @@ def water(canvas: Canvas, far_m: float) -> None:
     if rng.random() < view.sun:
         above_air_k += smoothstep(waves + slicks * 0.3, 2, 3.4) * log_uniform(rng, 2, 14)
         canvas.features.add("glints")
-    plane.paint(above_air_k, "water")
+    plane.paint(above_air_k, "water", Cover.WATER)
 
 
 class _Plane:
@@ -133,9 +108,10 @@ class _Plane:
         inside_px = half_px * (1 + 0.05 * verge) - np.abs(self.columns - centre[:, None])
         above_air_k += (road_k + verge * 0.15 - above_air_k) * np.clip(inside_px / soft_px + 0.5, 0, 1)
 
-    def paint(self, above_air_k: Floats, feature: str) -> None:
-        cover = np.clip(self.rows + 0.5 - self.edge_y, 0, 1)[:, None]
-        self.canvas.paint(self.top, 0, above_air_k, np.broadcast_to(cover, above_air_k.shape), self.range_m[:, None])
+    def paint(self, above_air_k: Floats, feature: str, cover: Cover) -> None:
+        edge = np.clip(self.rows + 0.5 - self.edge_y, 0, 1)[:, None]
+        opacity = np.broadcast_to(edge, above_air_k.shape)
+        self.canvas.paint(self.top, 0, above_air_k, opacity, self.range_m[:, None], cover)
         self.canvas.features.add(feature)
 
 

@@ -1,0 +1,133 @@
+"""Small pictures of things, each drawn once and then put down many times."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pitviper.arrays import Array, Floats
+from pitviper.imaging.land_cover import Cover
+from pitviper_bggen.procedural.landscape.slope import Slope
+
+#: A depth buffer holds the row of a thing's foot, its cover and its temperature in one integer, the foot in the
+#: highest bits, so that the greatest value at a pixel is that of the nearest thing.
+_FOOT_SHIFT, _COVER_SHIFT = 17, 14
+_COLDEST_K, _STEP_K = -60.0, 0.01
+_MOST_STEPS = 2**_COVER_SHIFT - 1
+#: Things whose sizes differ by less than this ratio share one scaled copy of their stamp.
+_SIZE_RATIO = 1.3
+_LEAST_DRAWN_PX = 24
+
+
+class Stamp(NamedTuple):
+    #: float32 [H, W, 2]: kelvin above the air times opacity, and opacity.
+    planes: Floats
+    foot_xy: Floats
+    px_per_m: float
+    cover: Cover
+
+
+class Sketch:
+    """A stamp being drawn. Points are metres right of its foot, beyond it, and above it."""
+
+    def __init__(self, slope: Slope, radius_m: float, height_m: float, heading_rad: float = 0) -> None:
+        self.px_per_m = max(slope.px_per_m * 1.2, _LEAST_DRAWN_PX / max(2 * radius_m, height_m))
+        self.foreshortening = slope.foreshortening
+        self.upright = float(np.sqrt(1 - slope.foreshortening**2))
+        cos, sin = np.cos(heading_rad), np.sin(heading_rad)
+        self._turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        self._projection = self._turn @ [[1, 0], [0, -self.foreshortening], [0, -self.upright]] * self.px_per_m
+        depth_m = radius_m * self.foreshortening
+        self._foot_xy = np.array([radius_m, depth_m + height_m * self.upright]) * self.px_per_m + 1
+        columns, rows = (self._foot_xy + np.array([radius_m, depth_m]) * self.px_per_m + 2).astype(int)
+        self.planes = np.zeros((rows, columns, 2), np.float32)
+
+    def pixels(self, points_m: ArrayLike) -> Array:
+        return np.rint(np.asarray(points_m) @ self._projection + self._foot_xy).astype(np.int32)
+
+    def faces_camera(self, start_m: Floats, end_m: Floats) -> bool:
+        """Whether a wall shows, if the outline that it belongs to runs anticlockwise."""
+        return bool(((end_m - start_m) @ self._turn)[0] > 0)
+
+    def fill(self, points_m: ArrayLike, above_air_k: float) -> None:
+        """A polygon [K, 3], or several [N, K, 3]."""
+        points = self.pixels(points_m)
+        cv2.fillPoly(self.planes, list(points.reshape(-1, *points.shape[-2:])), (above_air_k, 1))
+
+    def stroke(self, points_m: ArrayLike, width_m: float, above_air_k: float) -> None:
+        """A line [K, 3], or several [N, K, 3]. One thinner than a pixel comes out faint."""
+        points, width_px = self.pixels(points_m), width_m * self.px_per_m
+        lines, opacity = list(points.reshape(-1, *points.shape[-2:])), min(1, width_px)
+        cv2.polylines(self.planes, lines, False, (above_air_k * opacity, opacity), max(1, int(width_px)))
+
+    def balls(self, centres_m: ArrayLike, radii_m: ArrayLike, above_air_k: ArrayLike) -> None:
+        centres = self.pixels(centres_m).reshape(-1, 2).tolist()
+        radii_px = np.broadcast_to(np.asarray(radii_m) * self.px_per_m, len(centres)).astype(int).tolist()
+        temperatures_k = np.broadcast_to(above_air_k, len(centres)).tolist()
+        for centre, radius_px, ball_k in zip(centres, radii_px, temperatures_k, strict=True):
+            cv2.circle(self.planes, centre, radius_px, (ball_k, 1), -1)
+
+    def stamp(self, cover: Cover = Cover.SOLID) -> Stamp:
+        return Stamp(self.planes, self._foot_xy, self.px_per_m, cover)
+
+
+class DepthBuffer:
+    """The things on one slope. They may be put down in any order, and the nearer hide the farther."""
+
+    def __init__(self, slope: Slope, ground_k: Floats, shadow_xy: Floats) -> None:
+        """`shadow_xy` is where the shadow of a point one pixel above the ground falls."""
+        self._slope, self._ground_k, self._shadow_xy = slope, ground_k, shadow_xy
+        self._packed = np.zeros(ground_k.size, np.int32)
+        self._shade = np.zeros((slope.rows // 2 + 1, slope.columns // 2 + 1), np.float32)
+
+    def put(self, stamp: Stamp, feet_xy: Floats, sizes: Floats, warmer_k: Floats) -> None:
+        """Copies of a stamp at these pixels [N, 2], each with its own size and its own added warmth."""
+        scales = sizes * self._slope.nearness(feet_xy[:, 1]) * self._slope.px_per_m / stamp.px_per_m
+        steps = np.rint(np.log(scales) / np.log(_SIZE_RATIO))
+        for step in np.unique(steps):
+            chosen = steps == step
+            self._put_scaled(stamp, _SIZE_RATIO**step, feet_xy[chosen].astype(np.int32), warmer_k[chosen])
+
+    def _put_scaled(self, stamp: Stamp, scale: float, feet_xy: Array, warmer_k: Floats) -> None:
+        drawn_wh = np.array(stamp.planes.shape[1::-1])
+        size_wh = np.maximum(np.rint(drawn_wh * scale), 1).astype(int)
+        heat, opacity = cv2.split(cv2.resize(stamp.planes, size_wh.tolist(), interpolation=cv2.INTER_AREA))
+        leafy = stamp.cover == Cover.FOLIAGE
+        rows, columns = np.nonzero(opacity > (0.4 if leafy else 0.12))
+        heat, opacity = heat[rows, columns], opacity[rows, columns]
+        foot_x, foot_y = stamp.foot_xy * size_wh / drawn_wh
+        right, down = (columns - int(foot_x)).astype(np.int32), (rows - int(foot_y)).astype(np.int32)
+
+        xs, ys = feet_xy[:, :1] + right, feet_xy[:, 1:] + down
+        inside = (xs >= 0) & (xs < self._slope.columns) & (ys >= 0) & (ys < self._slope.rows)
+        places = (ys * self._slope.columns + xs) * inside
+        above_air_k = heat / opacity + warmer_k[:, None].astype(np.float32)
+        if not leafy:  # What shows through the edge of a crown is mostly another crown.
+            above_air_k += (self._ground_k.take(places) - above_air_k) * (1 - opacity)
+        packed = np.clip((above_air_k - _COLDEST_K) / _STEP_K, 0, _MOST_STEPS).astype(np.int32)
+        packed |= feet_xy[:, 1:] << _FOOT_SHIFT | int(stamp.cover) << _COVER_SHIFT
+        np.maximum.at(self._packed, places.ravel(), (packed * inside).ravel())
+
+        casting = (opacity > 0.4) & (rows % 2 == 0) & (columns % 2 == 0)
+        self._cast_shadows(feet_xy, right[casting], down[casting])
+
+    def _cast_shadows(self, feet_xy: Array, right: Array, down: Array) -> None:
+        height_px = np.maximum(-down, 0)
+        shadow_x = (right + height_px * self._shadow_xy[0]).astype(np.int32)
+        shadow_y = (down + height_px * (1 + self._shadow_xy[1])).astype(np.int32)
+        rows, columns = self._shade.shape
+        ys = np.clip((feet_xy[:, 1:] + shadow_y) >> 1, 0, rows - 1)
+        xs = np.clip((feet_xy[:, :1] + shadow_x) >> 1, 0, columns - 1)
+        self._shade.ravel()[ys * columns + xs] = 1
+
+    def shade(self) -> Floats:
+        """From 0 in the open to 1 in shadow. Its edge is soft, since the ground takes time to cool."""
+        softened = cv2.GaussianBlur(self._shade[:-1, :-1], (0, 0), 0.8)
+        return cv2.resize(softened, (self._slope.columns, self._slope.rows))
+
+    def unpacked(self) -> tuple[Floats, Array]:
+        """For each pixel, the temperature and the cover of the thing there. The cover is 0 where there is none."""
+        packed = self._packed.reshape(self._ground_k.shape)
+        above_air_k = (packed & _MOST_STEPS).astype(np.float32) * _STEP_K + _COLDEST_K
+        return above_air_k, (packed >> _COVER_SHIFT).astype(np.uint8) & 7
