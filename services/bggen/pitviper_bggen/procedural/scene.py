@@ -123,13 +123,12 @@ def _paint_hillsides(canvas: Canvas) -> None:
     """One to three ridges, each nearer and lower in the picture than the last."""
     rng, view = canvas.rng, canvas.view
     ridges = int(rng.choice([1, 1, 2, 2, 3]))
-    crests_y = np.linspace(max(view.horizon_y, 0), view.height, ridges + 1)
-    # A ridge reaches well below the next one's crest, which dips here and there.
-    feet_y = crests_y[1:] + 0.35 * view.height
-    crests_y[0] = view.horizon_y - 0.1 * view.height
+    saddles_y = np.linspace(max(view.horizon_y, 0), view.height, ridges + 1)
+    feet_y = saddles_y[1:].copy()
+    saddles_y[0] = view.horizon_y
     range_m = view.focal_px / log_uniform(rng, *_HILLSIDE_PX_PER_M) * 1.3 ** (ridges - 1)
-    for crest_y, foot_y in zip(crests_y[:-1], feet_y, strict=True):
-        slopes.ridge(canvas, range_m, crest_y, foot_y, _choose(canvas, _HILL_REGIONS))
+    for saddle_y, foot_y in zip(saddles_y[:-1], feet_y, strict=True):
+        slopes.ridge(canvas, range_m, saddle_y, foot_y, _choose(canvas, _HILL_REGIONS))
         range_m /= rng.uniform(1.3, 2)
 
 
@@ -154,8 +153,8 @@ def _plan_landscape(canvas: Canvas) -> list[tuple[float, Callable[[], None]]]:
                 range_m = max(log_uniform(rng, 700, 9000), shore_m * 1.05)
                 height_px = view.height * log_uniform(rng, 0.02, 0.55 if name == "highland" else 0.12)
                 foot_y, region = view.ground_row(range_m), _choose(canvas, _HILL_REGIONS)
-                crest_y = foot_y - 0.65 * height_px
-                plan.append((range_m, partial(slopes.ridge, canvas, range_m, crest_y, foot_y, region)))
+                saddle_y = foot_y - 0.3 * height_px
+                plan.append((range_m, partial(slopes.ridge, canvas, range_m, saddle_y, foot_y, region)))
                 continue
             kind = _KINDS.get(thing) or _tree_kind(thing, species)
             height_m = log_uniform(rng, *kind.height_m)

@@ -10,11 +10,11 @@ from pitviper_bggen.procedural.noise import line_noise, log_uniform
 _HEADROOM_M = 25
 
 
-def ridge(canvas: Canvas, range_m: float, crest_y: float, foot_y: float, region: str) -> None:
-    """A hillside that rises from the row `foot_y` to a crest about the row `crest_y`."""
+def ridge(canvas: Canvas, range_m: float, saddle_y: float, foot_y: float, region: str) -> None:
+    """A hillside that rises from the row `foot_y` to a crest whose lowest point is in the row `saddle_y`."""
     rng, view = canvas.rng, canvas.view
     relief = line_noise(rng, view.width, view.width * rng.uniform(0.3, 0.9), rng.uniform(0.38, 0.55))
-    crest = np.minimum(crest_y + relief * min(0.3 * (foot_y - crest_y), 0.09 * view.height), foot_y)
+    crest = saddle_y - (relief - relief.min()) * min(foot_y - saddle_y, 0.09 * view.height)
     top = max(0, int(crest.min() - _HEADROOM_M * view.focal_px / range_m) - 1)
     rows = min(view.height, int(foot_y) + 2) - top
     if rows >= 4 and crest.min() < view.height:

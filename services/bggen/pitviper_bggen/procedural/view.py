@@ -20,7 +20,7 @@ _FRAMINGS: dict[Framing, tuple[float, float, float]] = {
     "skyline": (0.10, 1.0, 1.35),
     "horizon": (0.33, 0.5, 0.95),
     "land": (0.07, -0.2, 0.35),
-    "hillside": (0.19, -0.4, 0.35),
+    "hillside": (0.19, -0.3, 0.45),
     "overhead": (0.17, 0, 0),
 }
 _OVERHEAD_PX_PER_M = (1.8, 16)
