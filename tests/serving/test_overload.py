@@ -188,7 +188,7 @@ async def test_large_frames_go_one_at_a_time_while_small_ones_pass(model):
     async with blocked(model, lanes=3) as it:
         large = pb.DetectRequest(frame=raw(sky(size_wh=(2100, 2000))))
         calls = [it.stub.Detect(large) for _ in range(2)]
-        await until(lambda: it.backend.widths and it.service.engine.admitted == 2)
+        await until(lambda: it.backend.widths and it.service.executor.admitted == 2)
         calls.append(it.post())
         answers = asyncio.gather(*calls)
         await until(lambda: 160 in it.backend.widths)

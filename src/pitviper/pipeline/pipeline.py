@@ -7,6 +7,7 @@ from pitviper.arrays import Pixels
 from pitviper.conditioning import Conditioned, Conditioner, condition
 from pitviper.detections import Detections
 from pitviper.pipeline.aligning import Aligned, AlignStage
+from pitviper.pipeline.stills import StillRun
 from pitviper.runtime import Detector
 from pitviper.specs.tracking import TrackSpec, Zone
 from pitviper.tracking import Tracked, Tracker, TrackEvent, outside_zones
@@ -54,29 +55,52 @@ class Pipeline:
         self.threshold = detector.card.threshold if min_score is None else min_score
         self._detector, self._zones = detector, zones
         self._tracker = Tracker(self.threshold, track, zones) if track else None
-        self._conditioner, self._aligning = Conditioner(), AlignStage(is_tracked=track is not None)
+        self._forget_camera()
 
-    def process(self, pixels: Pixels, time_s: float, is_still: bool = False) -> Processed:
-        """Take the next frame.
+    def process(self, pixels: Pixels, time_s: float) -> Processed:
+        """Take a video's next frame.
 
         Args:
             pixels: White-hot grey, uint8 or uint16 [H, W], as the camera gave it.
             time_s: When it was taken. Frames may be skipped.
-            is_still: It may have nothing to do with the frames before, so it is searched as it would be alone.
         """
-        if is_still:
-            aligned = Aligned(condition(pixels), time_s)
-        else:
-            view = self._conditioner.condition(pixels)
-            aligned = self._aligning.align(view, self._detector.card.input.history, time_s)
+        return self._detect_and_track(self._align(self._conditioner.condition(pixels), time_s))
+
+    def process_still(self, pixels: Pixels, time_s: float, may_follow: bool = False) -> Processed:
+        """Take a picture that may have nothing to do with those before, and search it as it would be alone.
+
+        `may_follow` says that it may be a video's next frame, as by its number. After half a second's worth of such
+        pictures in a row that also look like it, they are searched as a video is, until the scene is cut.
+        """
+        if self._detector.card.input.history == 1:
+            return self._detect_and_track(Aligned(condition(pixels), time_s))
+        if not may_follow:
+            self._forget_camera()
+        view = self._conditioner.condition(pixels) if self._stills.is_video else condition(pixels)
+        aligned = self._align(view, time_s)
+        if aligned.motion and aligned.motion.is_cut:
+            view = condition(pixels) if self._stills.is_video else view
+            self._stills.end()
+        processed = self._detect_and_track(aligned if self._stills.is_video else Aligned(view, time_s))
+        self._stills.add(processed.candidates.above(self._detector.card.threshold), view.size_wh[0])
+        return processed
+
+    def finish(self) -> tuple[TrackEvent, ...]:
+        """End the recording and its tracks. The pipeline can then take another, whose track ids count on."""
+        self._forget_camera()
+        return self._tracker.finish() if self._tracker else ()
+
+    def _forget_camera(self) -> None:
+        self._conditioner, self._stills = Conditioner(), StillRun()
+        self._aligning = AlignStage(is_tracked=self._tracker is not None)
+
+    def _align(self, view: Conditioned, time_s: float) -> Aligned:
+        return self._aligning.align(view, self._detector.card.input.history, time_s)
+
+    def _detect_and_track(self, aligned: Aligned) -> Processed:
         candidates = self._detector.detect(aligned.view, 0, aligned.stack)
         if self._tracker is None:
             detections = outside_zones(candidates.above(self.threshold), self._zones, aligned.view.size_wh)
             return Processed(aligned, candidates, detections)
         tracked = aligned.track(self._tracker, candidates)
         return Processed(aligned, candidates, tracked.detections, tracked)
-
-    def finish(self) -> tuple[TrackEvent, ...]:
-        """End the recording and its tracks. The pipeline can then take another, whose track ids count on."""
-        self._conditioner, self._aligning = Conditioner(), AlignStage(is_tracked=self._tracker is not None)
-        return self._tracker.finish() if self._tracker else ()

@@ -170,7 +170,7 @@ class ServeSpec(Spec):
         changes: dict[str, Any] = {name: placed(getattr(spec, name)) for name in ("model", "registry", "zone_file")}
         if spec.model == SHIPPED and not Path(changes["model"]).is_dir():
             changes["model"] = str(SHIPPED_MODEL)
-        cameras = {name: {"source": placed(each.source.get_secret_value())} for name, each in spec.cameras.items()}
+        cameras = {name: {"source": placed(camera.source.get_secret_value())} for name, camera in spec.cameras.items()}
         return spec.changed(str(path), {**changes, "alarms": {"out": placed(spec.alarms.out)}, "cameras": cameras})
 
     @classmethod

@@ -26,7 +26,7 @@ class Zone(Spec):
         value = {"points": value} if isinstance(value, list | tuple) else value
         points = value.get("points") if isinstance(value, dict) else None
         if isinstance(points, list | tuple) and all(
-            isinstance(each, list | tuple) and len(each) == 2 for each in points
+            isinstance(pair, list | tuple) and len(pair) == 2 for pair in points
         ):
             return {**value, "points": [number for pair in points for number in pair]}
         return value

@@ -24,19 +24,19 @@ _IMPOSSIBLE_PX = 1e9
 _REACH_SPANS = 2.0
 
 
-def out_of_reach(tracks: Sequence[Track], seen: Measurements, threshold: float) -> Array:
-    """bool [T, N]: the sightings that lie away from a track that has stood still, and score quite unlike it.
+def out_of_reach(tracks: Sequence[Track], objects: Measurements, threshold: float) -> Array:
+    """bool [T, N]: the detections that lie away from a track that has stood still, and score quite unlike it.
 
     After a freeze a drone may come out beside a cloud. The cloud's track would hide it under its low score, and the
     drone's track would stay behind on the cloud.
     """
-    barred = np.zeros((len(tracks), len(seen.scores)), bool)
-    is_strong, centres_xy = seen.scores >= threshold, seen.centres_xy
+    barred = np.zeros((len(tracks), len(objects.scores)), bool)
+    is_strong, centres_xy = objects.scores >= threshold, objects.centres_xy
     for row, track in enumerate(tracks):
         if track.frozen_s < _SHORTEST_FREEZE_S:
             continue
         score = track.verdict()[1]
-        is_fainter, is_stronger = seen.scores < min(threshold, score / 2), is_strong & (score < threshold)
+        is_fainter, is_stronger = objects.scores < min(threshold, score / 2), is_strong & (score < threshold)
         is_unlike = is_fainter if track.track_id else is_stronger
         if is_unlike.any():
             barred[row] = is_unlike & (np.hypot(*(centres_xy - track.rest_xy).T) > _REACH_SPANS * track.span_px)

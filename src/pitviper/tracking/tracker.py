@@ -92,18 +92,18 @@ class Tracker:
             self._size_wh, step_s = size_wh, DEFAULT_STEP_S
         self._clock_s += step_s
 
-        seen = measurements_of(detections.above(self.min_score))
+        objects = measurements_of(detections.above(self.min_score))
         self._motion = motion or self._camera.see(frame, self._clock_s).motion
-        if self._latest and self._motion.is_repeat and seen.repeats(self._latest[0], self.threshold):
+        if self._latest and self._motion.is_repeat and objects.repeats(self._latest[0], self.threshold):
             # A repeat is no second look: it would confirm any flash, and make steady flight a row of stops and jumps.
             return replace(self._latest[1], events=())
         self._advance()
         self._follow_camera()
-        taken = self._continue_tracks(seen) if self._tracks else set()
+        taken = self._continue_tracks(objects) if self._tracks else set()
         self._pass_on_ids()
         events += [self._event("ended", track) for track in self._drop_lost() if track.track_id]
-        self._begin_tracks(seen, [index for index in range(len(seen.scores)) if index not in taken])
-        self._latest = seen, self._report(events)
+        self._begin_tracks(objects, [index for index in range(len(objects.scores)) if index not in taken])
+        self._latest = objects, self._report(events)
         return self._latest[1]
 
     def finish(self) -> tuple[TrackEvent, ...]:
@@ -154,9 +154,9 @@ class Tracker:
             elif before is not None:
                 track.mean[1] += self._pan_px_s - before
 
-    def _continue_tracks(self, seen: Measurements) -> set[int]:
-        """Move every track on to this frame. Returns the sightings that they took."""
-        tracks, centres_xy = self._tracks, seen.centres_xy
+    def _continue_tracks(self, objects: Measurements) -> set[int]:
+        """Move every track on to this frame. Returns the detections that they took."""
+        tracks, centres_xy = self._tracks, objects.centres_xy
         spans_px = np.array([track.span_px for track in tracks])
         ahead = kalman.forecast(
             np.array([track.mean for track in tracks]),
@@ -167,13 +167,13 @@ class Tracker:
             self.spec.max_speed_widths_s * self._size_wh[0],
         )
         densities = ahead.densities(centres_xy)
-        evidence = np.log(_DETECTED_SHARE * densities.sum(axis=2) / self._clutter_density(seen.scores) + 1e-300)
+        evidence = np.log(_DETECTED_SHARE * densities.sum(axis=2) / self._clutter_density(objects.scores) + 1e-300)
         evidence -= np.minimum(
-            np.square(np.log(seen.spans_px / spans_px[:, None]) / _SIZE_SCATTER) / 2, _MOST_SIZE_COST
+            np.square(np.log(objects.spans_px / spans_px[:, None]) / _SIZE_SCATTER) / 2, _MOST_SIZE_COST
         )
         doubts = np.logaddexp(0, _EVEN_EVIDENCE - np.array([track.evidence for track in tracks]))
         gains = (evidence - _MISS_EVIDENCE - doubts[:, None]).clip(0)
-        gains[out_of_reach(tracks, seen, self.threshold)] = 0
+        gains[out_of_reach(tracks, objects, self.threshold)] = 0
         rows, columns = linear_sum_assignment(gains, maximize=True)
         worthwhile = gains[rows, columns] > 0
         rows, columns = rows[worthwhile], columns[worthwhile]
@@ -188,19 +188,19 @@ class Tracker:
             track.evidence = min(track.evidence + gained, _REAL_EVIDENCE)
             track.is_real |= track.evidence >= _REAL_EVIDENCE
             track.evidence = max(track.evidence, _EVEN_EVIDENCE) if track.is_real else track.evidence
-            self._observe(track, seen, column)
+            self._observe(track, objects, column)
         return set(matches.values())
 
-    def _observe(self, track: Track, seen: Measurements, index: int | None) -> None:
+    def _observe(self, track: Track, objects: Measurements, index: int | None) -> None:
         # One poor frame that is held for seconds must not outweigh all that was seen of a target.
-        is_poor = index is None or seen.scores[index] < self.threshold
+        is_poor = index is None or objects.scores[index] < self.threshold
         if not (is_poor and self._motion.frozen_s and track.track_id):
             fading = 0 if self._clock.is_sparse else math.exp(-self._step_s / self.spec.memory_s)
-            track.remember({} if index is None else seen.class_scores[index], fading)
+            track.remember({} if index is None else objects.class_scores[index], fading)
         if index is None:
             track.misses_in_a_row += 1
         else:
-            track.see(seen.boxes_xyxy[index], self._clock_s, self._panned_xy)
+            track.see(objects.boxes_xyxy[index], self._clock_s, self._panned_xy)
 
     def _clutter_density(self, scores: Floats) -> Floats:
         """New objects a frame and square pixel that score at least as much as each of these."""
@@ -230,17 +230,17 @@ class Tracker:
         self._tracks = [track for track in self._tracks if track not in lost]
         return lost
 
-    def _begin_tracks(self, seen: Measurements, new: list[int]) -> None:
+    def _begin_tracks(self, objects: Measurements, new: list[int]) -> None:
         # In the first frame everything is new, which says nothing of how much comes and goes.
         if self._frames:
-            counts = np.bincount(_bins(seen.scores[new]), minlength=_SCORE_BINS)
+            counts = np.bincount(_bins(objects.scores[new]), minlength=_SCORE_BINS)
             self._clutter += (counts - self._clutter) / min(self._frames, _CLUTTER_FRAMES)
         self._frames += 1
-        centres_xy, spans_px = seen.centres_xy, seen.spans_px.tolist()
+        centres_xy, spans_px = objects.centres_xy, objects.spans_px.tolist()
         for index in new:
             mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Point](maxlen=self.spec.trail_points)
             track = Track(mean, kalman.first_covariance(spans_px[index]), spans_px[index], trail, self._clock_s)
-            self._observe(track, seen, index)
+            self._observe(track, objects, index)
             self._tracks.append(track)
         if len(self._tracks) > self.spec.max_tracks:
             # By score and not by age, so that a sky full of faint clutter cannot keep a drone out.

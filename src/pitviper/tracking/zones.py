@@ -15,7 +15,8 @@ def in_zones(boxes_xyxy: Boxes, zones: Sequence[Zone], size_wh: tuple[int, int])
     """bool [N]: whether each box has its centre in a zone, or on its edge."""
     outlines = [np.array(zone.corners_xy, np.float32) for zone in zones]
     places = (centres_xy(boxes_xyxy) / size_wh).clip(0, 1).tolist()
-    return np.array([any(cv2.pointPolygonTest(each, place, False) >= 0 for each in outlines) for place in places], bool)
+    is_inside = [any(cv2.pointPolygonTest(outline, place, False) >= 0 for outline in outlines) for place in places]
+    return np.array(is_inside, bool)
 
 
 def outside_zones(detections: Detections, zones: Sequence[Zone], size_wh: tuple[int, int]) -> Detections:

@@ -1,5 +1,7 @@
 """Detections on a source's frames, which are read as they are needed."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
@@ -8,16 +10,21 @@ from typing import Any
 
 from pitviper.arrays import Frame
 from pitviper.boxes import centres_xy
-from pitviper.conditioning import Conditioned, Conditioner
 from pitviper.conditioning.health import Health
 from pitviper.data.findings import Findings
 from pitviper.data.sources import SourceFrame, read_sources
 from pitviper.detections import Detections
+from pitviper.pipeline import Pipeline
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import Zone
-from pitviper.tracking import Tracked, Tracker, outside_zones
+from pitviper.tracking import Tracked
+
+_NUMBERED = re.compile(r"(?P<stem>(?:.*\D)?)(?P<number>\d+)(?P<rest>\D*)")
+_TIMESTAMP_DIGITS = 12
+#: A dataset may keep every fifth frame or so. Frames that lie further apart were picked as stills.
+_LONGEST_NUMBER_STEP = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,51 +64,62 @@ def detect_sources(
     spec: DetectSpec, detector: Detector, sources: Sequence[Path], reading: ReadOptions, findings: Findings
 ) -> Iterator[FrameResult]:
     """A result for every frame that can be read. `findings` gains the rest, and what is amiss with the frames."""
-    threshold = detector.card.threshold if spec.min_score is None else spec.min_score
-    tracker = Tracker(threshold, spec.track, spec.zones) if spec.track else None
-    origins = read_sources(sources, reading, findings, by_recording=tracker is not None)
+    pipeline = Pipeline(detector, spec.min_score, spec.track, spec.zones)
+    origins = read_sources(sources, reading, findings, by_recording=spec.track is not None)
     for _, recording in groupby(origins, key=lambda origin: origin.sequence):
-        views = _conditioned(spec, recording, reading, findings)
-        if tracker:
-            yield from _track_recording(spec, detector, tracker, views)
-            continue
-        for origin, view in views:
-            found = outside_zones(detector.detect(view, threshold), spec.zones, view.size_wh)
-            yield FrameResult(origin, view.picture, found, spec.zones)
+        results = _search_recording(spec, pipeline, recording, reading, findings)
+        if spec.track:
+            yield from _with_track_ends(results, pipeline)
+        else:
+            yield from results
+            pipeline.finish()
+
+
+def _search_recording(
+    spec: DetectSpec, pipeline: Pipeline, recording: Iterator[SourceFrame], reading: ReadOptions, findings: Findings
+) -> Iterator[FrameResult]:
+    """The health of stills is judged as one camera's only if they are to be tracked."""
+    first, is_tracked = next(recording), spec.track is not None
+    is_one_camera = first.is_footage or is_tracked
+    health = Health(black_hot=reading.black_hot, is_tracked=is_tracked, is_one_camera=is_one_camera)
+    name, before = first.source, None
+    for origin in chain([first], recording):
+        time_s = _time_s(origin, spec)
+        if origin.is_video or origin.time_s is not None:
+            processed = pipeline.process(origin.pixels, time_s)
+        else:
+            processed = pipeline.process_still(origin.pixels, time_s, before is not None and _follows(before, origin))
+        health.see(processed.view.frame, time_s if is_one_camera else None)
+        for sentence in processed.view.corrections:
+            findings.remark(origin.sequence if origin.is_footage else origin.source, sentence)
+        name = first.source if origin is first else origin.sequence or f"{first.source} to {origin.source}"
+        before = origin
+        yield FrameResult(origin, processed.view.picture, processed.detections, spec.zones, processed.tracked)
+    for sentence in health.summary():
+        findings.remark(name, sentence)
 
 
 def _time_s(origin: SourceFrame, spec: DetectSpec) -> float:
     return origin.position / (origin.frame_rate or spec.frame_rate_hz) if origin.time_s is None else origin.time_s
 
 
-def _conditioned(
-    spec: DetectSpec, recording: Iterator[SourceFrame], reading: ReadOptions, findings: Findings
-) -> Iterator[tuple[SourceFrame, Conditioned]]:
-    """Stills are taken for one camera's successive frames only if they are to be tracked."""
-    first, is_tracked = next(recording), spec.track is not None
-    is_one_camera = first.is_footage or is_tracked
-    health = Health(black_hot=reading.black_hot, is_tracked=is_tracked, is_one_camera=is_one_camera)
-    conditioner, name = Conditioner(), first.source
-    for origin in chain([first], recording):
-        view = (conditioner if is_one_camera else Conditioner()).condition(origin.pixels)
-        health.see(view.frame, _time_s(origin, spec) if is_one_camera else None)
-        for sentence in view.corrections:
-            findings.remark(origin.sequence if origin.is_footage else origin.source, sentence)
-        name = first.source if origin is first else origin.sequence or f"{first.source} to {origin.source}"
-        yield origin, view
-    for sentence in health.summary():
-        findings.remark(name, sentence)
+def _follows(before: SourceFrame, origin: SourceFrame) -> bool:
+    """Whether two pictures without times are numbered as neighbouring frames are, or named by their times."""
+    if origin.is_footage:
+        return origin.position - before.position <= _LONGEST_NUMBER_STEP
+    first, second = (_NUMBERED.fullmatch(posixpath.splitext(frame.source)[0]) for frame in (before, origin))
+    if not (first and second) or (first["stem"], first["rest"]) != (second["stem"], second["rest"]):
+        return False
+    step = int(second["number"]) - int(first["number"])
+    return 0 < step <= _LONGEST_NUMBER_STEP or len(second["number"]) >= _TIMESTAMP_DIGITS
 
 
-def _track_recording(
-    spec: DetectSpec, detector: Detector, tracker: Tracker, views: Iterable[tuple[SourceFrame, Conditioned]]
-) -> Iterator[FrameResult]:
-    """Each result waits for the next frame, so that the last one can carry the ends of the tracks."""
+def _with_track_ends(results: Iterable[FrameResult], pipeline: Pipeline) -> Iterator[FrameResult]:
+    """Each result waits for the next, so that the last can carry the ends of the tracks."""
     waiting = None
-    for origin, view in views:
+    for result in results:
         if waiting:
             yield waiting
-        tracked = tracker.update(detector.detect(view, tracker.min_score), _time_s(origin, spec), view.picture)
-        waiting = FrameResult(origin, view.picture, tracked.detections, spec.zones, tracked)
-    if waiting:
-        yield replace(waiting, tracked=replace(tracked, events=tracked.events + tracker.finish()))
+        waiting = result
+    if waiting and waiting.tracked:
+        yield replace(waiting, tracked=replace(waiting.tracked, events=waiting.tracked.events + pipeline.finish()))

@@ -32,9 +32,9 @@ class Service:
     def __init__(self, spec: ServeSpec, host: ModelHost, metrics: Metrics, alarms: AlarmKeeper | None) -> None:
         self.spec, self.host, self.metrics = spec, host, metrics
         self.zones, self.events = ZoneStore(spec), EventLog()
-        self.engine = InferenceExecutor(host, spec.limits, metrics)
+        self.executor = InferenceExecutor(host, spec.limits, metrics)
         self._reporter = Reporter(spec.min_score, self.zones, metrics)
-        self._shared = Shared(spec, self.engine, self._reporter, metrics, self.events, alarms)
+        self._shared = Shared(spec, self.executor, self._reporter, metrics, self.events, alarms)
         #: Live streams and cameras, by name.
         self.streams: dict[str, Stream] = {}
         self._uploads: set[Stream] = set()
@@ -46,13 +46,13 @@ class Service:
         """Why the service is not ready, if it is not."""
         return _SHUTTING_DOWN if self.is_stopping else self.host.problem
 
-    async def detect(self, incoming: FrameRequest, min_score: float | None) -> FrameResponse:
-        """Answer a single request, within `engine.admission()`."""
+    async def detect(self, request: FrameRequest, min_score: float | None) -> FrameResponse:
+        """Answer a single request, within `executor.admission()`."""
         _check_score(min_score)
-        seen = await self.engine.see_request(incoming)
-        problems = await asyncio.to_thread(problems_of_still, seen.view)
-        self._requests.see(seen.view.frame, problems)
-        return self._reporter.untracked(seen, "request", min_score, problems)
+        result = await self.executor.run_request(request)
+        problems = await asyncio.to_thread(problems_of_still, result.view)
+        self._requests.see(result.view.frame, problems)
+        return self._reporter.untracked(result, "request", min_score, problems)
 
     @contextmanager
     def stream(self, name: str, kind: Kind, min_score: float | None = None, tracked: bool = True) -> Iterator[Stream]:
@@ -70,7 +70,7 @@ class Service:
             yield stream
         finally:
             stream.close()
-            stream.intake.release()
+            stream.queue.release()
             self._uploads.discard(stream)
             if self.streams.get(name) is stream:
                 del self.streams[name]
@@ -79,7 +79,7 @@ class Service:
         """Subscribers still hear of the tracks that this ends."""
         self.is_stopping = True
         for stream in (*self.streams.values(), *self._uploads):
-            stream.intake.end(UnavailableError(_SHUTTING_DOWN))
+            stream.queue.end(UnavailableError(_SHUTTING_DOWN))
             stream.close()
         self.events.close()
 
@@ -101,7 +101,9 @@ class Service:
         metrics.outdated.set(bool(self.host.refusal))
         metrics.streams.set(len(streams))
         metrics.tracks.set(sum(stream.open_tracks for stream in streams))
-        metrics.queue_depth.set(self.engine.waiting + sum(each.intake.depth for each in (*streams, *self._uploads)))
+        metrics.queue_depth.set(
+            self.executor.waiting + sum(stream.queue.depth for stream in (*streams, *self._uploads))
+        )
         for gauge in (
             metrics.model_info,
             metrics.camera_up,
@@ -132,9 +134,9 @@ class Service:
             )
         if other := self.streams.get(name):
             # A camera that lost its network comes back long before its old connection is known to be dead.
-            if other.kind == "camera" or time.monotonic() - other.intake.fed_s < self.spec.limits.stall_s:
+            if other.kind == "camera" or time.monotonic() - other.queue.fed_s < self.spec.limits.stall_s:
                 raise NameTakenError(f"source: a stream named {name} is live; give each camera a name of its own")
-            other.intake.end(NameTakenError(f"this stream fell silent, and another has taken the name {name}"))
+            other.queue.end(NameTakenError(f"this stream fell silent, and another has taken the name {name}"))
             other.close()
         elif len(self.streams) >= self.spec.limits.max_streams:
             raise LimitError(f"{len(self.streams)} streams are open, which is the limit; use another replica")

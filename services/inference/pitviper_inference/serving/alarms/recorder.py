@@ -57,7 +57,7 @@ class AlarmKeeper:
 
     def keep(self, answer: FrameResponse, found: Detections) -> None:
         """`found` are the frame's detections above the threshold, whether or not their tracks are confirmed."""
-        self.add(AlarmFrame(_sample(answer, found), answer.seen.pixels, self._repeat_of(answer)))
+        self.add(AlarmFrame(_sample(answer, found), answer.result.pixels, self._repeat_of(answer)))
 
     def add(self, frame: AlarmFrame) -> None:
         with self._changed:
@@ -83,7 +83,7 @@ class AlarmKeeper:
         tracks = zip(answer.track_ids or (), answer.detections.labels, strict=False)
         # The youngest, so that a drone beside a lasting false track does not count as more of that one.
         youngest = max((track_id for track_id, label in tracks if label == DRONE), default=0)
-        track = f"{answer.seen.incoming.source}/{self._run}/{youngest}"
+        track = f"{answer.result.request.source}/{self._run}/{youngest}"
         has_started = any(event.track.kind == "started" and event.track.label == DRONE for event in answer.events)
         # A track that began as a bird has no event for becoming a drone.
         is_first = has_started or track not in self._recent_tracks
@@ -144,23 +144,23 @@ def _is_too_much(frames: list[AlarmFrame]) -> bool:
 
 def _sample(answer: FrameResponse, found: Detections) -> Sample:
     """A target that is not yet confirmed gets its label too, since training would take it for background."""
-    tracked, incoming = answer.detections, answer.seen.incoming
+    tracked, request = answer.detections, answer.result.request
     centres = centres_xy(found.boxes_xyxy)[:, None]
     is_tracked = ((tracked.boxes_xyxy[:, :2] <= centres) & (centres <= tracked.boxes_xyxy[:, 2:])).all(2).any(1)
     others = found.where(~is_tracked)
     saved = datetime.now(UTC)
     return Sample(
-        name=f"{incoming.source}-{saved:%Y%m%dT%H%M%S}",
-        size_wh=answer.seen.size_wh,
-        boxes_xyxy=np.concatenate([tracked.boxes_xyxy, others.boxes_xyxy]).clip(0, answer.seen.size_wh * 2),
+        name=f"{request.source}-{saved:%Y%m%dT%H%M%S}",
+        size_wh=answer.result.size_wh,
+        boxes_xyxy=np.concatenate([tracked.boxes_xyxy, others.boxes_xyxy]).clip(0, answer.result.size_wh * 2),
         labels=(*tracked.labels, *others.labels),
         # Frames of one camera and hour show one scene, and must not be split between training and validation.
-        sequence=f"{incoming.source}-{saved:%Y%m%dT%H}",
-        site=incoming.source,
+        sequence=f"{request.source}-{saved:%Y%m%dT%H}",
+        site=request.source,
         meta={
             "labelled_by": "model",
-            "model": answer.seen.model.version.name,
-            "timestamp_s": incoming.timestamp_s,
+            "model": answer.result.model.version.name,
+            "timestamp_s": request.timestamp_s,
             "scores": np.concatenate([tracked.scores, others.scores]).round(3).tolist(),
         },
     )

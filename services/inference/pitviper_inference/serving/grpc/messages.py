@@ -18,7 +18,7 @@ def optional(message: Message, name: str) -> Any:
     return getattr(message, name) if message.HasField(name) else None
 
 
-def incoming_of(frame: pb.Frame, source: str, place: int, spec: ServeSpec) -> FrameRequest:
+def frame_request_of(frame: pb.Frame, source: str, place: int, spec: ServeSpec) -> FrameRequest:
     def load() -> Pixels:
         reading = reading_for(spec.reading, optional(frame, "black_hot"), optional(frame, "palette"))
         if raw := optional(frame, "raw"):
@@ -50,8 +50,8 @@ def stream_message(outcome: FrameResponse | Failure, skipped: int) -> pb.DetectS
     if isinstance(outcome, FrameResponse):
         events = map(event_message, outcome.events)
         return pb.DetectStreamResponse(answer=answer_message(outcome), skipped_frames=skipped, events=events)
-    incoming, error = outcome.incoming, outcome.error
+    request, error = outcome.request, outcome.error
     failure = pb.FrameFailure(
-        frame=incoming.frame, timestamp_s=incoming.timestamp_s, code=status_of(error).grpc, message=str(error)
+        frame=request.frame, timestamp_s=request.timestamp_s, code=status_of(error).grpc, message=str(error)
     )
     return pb.DetectStreamResponse(failure=failure, skipped_frames=skipped)

@@ -19,7 +19,7 @@ from pitviper_inference.serving.grpc.acknowledging import GrpcConnections
 from pitviper_inference.serving.grpc.messages import (
     answer_message,
     event_message,
-    incoming_of,
+    frame_request_of,
     optional,
     stream_message,
 )
@@ -80,9 +80,9 @@ class _Servicer:
 
     async def Detect(self, request: pb.DetectRequest, context: Context) -> pb.DetectResponse:
         self._acknowledge(context.peer())
-        with self._service.engine.admission():
-            incoming = incoming_of(request.frame, request.frame.source, 0, self._service.spec)
-            answer = await self._service.detect(incoming, optional(request, "min_score"))
+        with self._service.executor.admission():
+            frame_request = frame_request_of(request.frame, request.frame.source, 0, self._service.spec)
+            answer = await self._service.detect(frame_request, optional(request, "min_score"))
         return pb.DetectResponse(answer=answer_message(answer))
 
     async def DetectStream(self, requests: AsyncIterator[pb.DetectStreamRequest], context: Context) -> None:
@@ -116,14 +116,14 @@ class _Servicer:
             for number in itertools.count():
                 if request is None:
                     break
-                incoming = incoming_of(request.frame, stream.name, number, self._service.spec)
+                frame_request = frame_request_of(request.frame, stream.name, number, self._service.spec)
                 if first.every_frame:
-                    await stream.intake.put(incoming)
+                    await stream.queue.put(frame_request)
                 else:
-                    stream.intake.offer(incoming)
+                    stream.queue.offer(frame_request)
                     self._acknowledge(peer)
                 request = await anext(rest, None)
         except Exception:
-            stream.intake.end(InputError("a message of this stream cannot be read; send DetectStreamRequest"))
+            stream.queue.end(InputError("a message of this stream cannot be read; send DetectStreamRequest"))
         finally:
-            stream.intake.end()
+            stream.queue.end()

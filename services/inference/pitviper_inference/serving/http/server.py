@@ -106,7 +106,7 @@ async def stop_http(runner: web.AppRunner, service: Service, grace_s: float) -> 
     # aiohttp's own shutdown stops reading at once, which would lose a request whose body is still on its way.
     with suppress(TimeoutError):
         async with asyncio.timeout(grace_s):
-            while service.engine.admitted or runner.app[_BODIES].arriving:
+            while service.executor.admitted or runner.app[_BODIES].arriving:
                 await asyncio.sleep(0.02)
     await runner.cleanup()
 
@@ -143,7 +143,7 @@ class _Routes:
             service.metrics.dropped.labels(status_of(error).reason).inc()
             raise
         # Only a whole frame takes a place, so that senders who stall keep nobody out.
-        with service.engine.admission():
+        with service.executor.admission():
             if connection := request.get_extra_info("socket"):
                 acknowledge(connection.fileno())
             load = partial(encoded_pixels, data, reading, limits)

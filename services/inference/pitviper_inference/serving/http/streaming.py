@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -115,12 +116,12 @@ async def _feed_video(stream: Stream, frame: Captured | None, rest: Iterator[Cap
     number = 0
     try:
         while frame:
-            await stream.intake.put(sent(frame.load, stream.name, number, frame.time_s))
+            await stream.queue.put(replace(sent(frame.load, stream.name, number, frame.time_s), is_live=False))
             frame, number = await asyncio.to_thread(next, rest, None), number + 1
     except PitviperError as error:
-        stream.intake.end(error)
+        stream.queue.end(error)
     finally:
-        stream.intake.end()
+        stream.queue.end()
 
 
 async def _beat(response: web.StreamResponse) -> None:

@@ -57,7 +57,9 @@ class _Model:
         self._client, self._name = client, name
 
     def run(self, names: Sequence[str], feed: Mapping[str, Array], /) -> Sequence[Array]:
-        inputs = [InferInput(name, list(each.shape), "UINT8").set_data_from_numpy(each) for name, each in feed.items()]
+        inputs = [
+            InferInput(name, list(batch.shape), "UINT8").set_data_from_numpy(batch) for name, batch in feed.items()
+        ]
         with _explained(of_frame=True):
             result = self._client.infer(self._name, inputs, client_timeout=_ANSWER_S)
         return [result.as_numpy(name) for name in names]

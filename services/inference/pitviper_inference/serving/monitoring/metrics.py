@@ -10,7 +10,7 @@ from pitviper.arrays import Frame
 from pitviper.conditioning.health import KINDS, Problem
 from pitviper.model.drift import frame_statistics, typical
 
-_STAGES = ("queue", "decode", "model", "track", "total")
+_STAGES = ("queue", "decode", "align", "model", "track", "total")
 _BUCKETS_S = (0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.033, 0.05, 0.075, 0.1, 0.2, 0.5, 1, 2, 5)
 
 

@@ -25,7 +25,7 @@ _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 88)
 
 @dataclass(frozen=True, eq=False)
 class FrameResponse:
-    seen: InferenceResult
+    result: InferenceResult
     detections: Detections
     latency_s: float
     #: With tracking: for each detection its id, and its recent centres as [K, 2].
@@ -39,17 +39,17 @@ class FrameResponse:
 
     def to_json(self) -> dict[str, Any]:
         """A line of `pitviper detect --json`, and what the service adds to it."""
-        incoming, detections = self.seen.incoming, self.detections.to_json()
+        request, detections = self.result.request, self.detections.to_json()
         for detection, track_id in zip(detections, self.track_ids or (), strict=False):
             detection["track_id"] = track_id
         line: dict[str, Any] = {
-            "source": incoming.source,
-            "frame": incoming.frame,
+            "source": request.source,
+            "frame": request.frame,
             "detections": detections,
-            "timestamp_s": incoming.timestamp_s,
-            "model": self.seen.model.version.name,
+            "timestamp_s": request.timestamp_s,
+            "model": self.result.model.version.name,
             "latency_ms": round(1000 * self.latency_s, 3),
-            "model_ms": round(1000 * self.seen.model_s, 3),
+            "model_ms": round(1000 * self.result.stages_s["model"], 3),
         }
         if self.track_ids is not None:
             line["events"] = [change.to_json() for change in self.changes]
@@ -59,7 +59,7 @@ class FrameResponse:
 
     def with_picture(self) -> dict[str, Any]:
         """For the live page: also the frame as the model saw it, and the trails."""
-        jpeg = cv2.imencode(".jpg", self.seen.frame, _JPEG)[1]
+        jpeg = cv2.imencode(".jpg", self.result.frame, _JPEG)[1]
         trails = [trail.round(1).tolist() for trail in self.trails]
         return {**self.to_json(), "trails": trails, "jpeg": base64.b64encode(jpeg.data).decode()}
 
@@ -68,7 +68,7 @@ class FrameResponse:
 class Failure:
     """A frame of a stream that has no answer."""
 
-    incoming: FrameRequest
+    request: FrameRequest
     error: PitviperError
 
 
@@ -78,32 +78,31 @@ class Reporter:
     def __init__(self, min_score: float | None, zones: ZoneStore, metrics: Metrics) -> None:
         self._min_score, self.zones, self._metrics = min_score, zones, metrics
 
-    def threshold(self, seen: InferenceResult, asked: float | None) -> float:
-        return next(each for each in (asked, self._min_score, seen.model.card.threshold) if each is not None)
+    def threshold(self, result: InferenceResult, asked: float | None) -> float:
+        return next(score for score in (asked, self._min_score, result.model.card.threshold) if score is not None)
 
-    def unmasked(self, seen: InferenceResult, threshold: float) -> Detections:
-        found = seen.found.above(threshold)
-        kept = outside_zones(found, self.zones.applying_to(seen.incoming.source), seen.size_wh)
+    def unmasked(self, result: InferenceResult, threshold: float) -> Detections:
+        found = result.found.above(threshold)
+        kept = outside_zones(found, self.zones.applying_to(result.request.source), result.size_wh)
         if kept is not found:
             self._metrics.masked.inc(len(found) - len(kept))
         return kept
 
     def untracked(
-        self, seen: InferenceResult, kind: str, min_score: float | None, problems: tuple[Problem, ...] = ()
+        self, result: InferenceResult, kind: str, min_score: float | None, problems: tuple[Problem, ...] = ()
     ) -> FrameResponse:
-        detections = self.unmasked(seen, self.threshold(seen, min_score))
-        return FrameResponse(seen, detections, self.count(seen, kind, detections), problems=problems)
+        detections = self.unmasked(result, self.threshold(result, min_score))
+        return FrameResponse(result, detections, self.count(result, kind, detections), problems=problems)
 
-    def count(self, seen: InferenceResult, kind: str, detections: Detections) -> float:
+    def count(self, result: InferenceResult, kind: str, detections: Detections) -> float:
         """Return an answer's latency in seconds, and count the answer once it has been sent."""
-        latency_s = time.monotonic() - seen.incoming.arrived_s
-        asyncio.get_running_loop().call_soon(self._count, seen, kind, detections, latency_s)
+        latency_s = time.monotonic() - result.request.arrived_s
+        asyncio.get_running_loop().call_soon(self._count, result, kind, detections, latency_s)
         return latency_s
 
-    def _count(self, seen: InferenceResult, kind: str, detections: Detections, latency_s: float) -> None:
+    def _count(self, result: InferenceResult, kind: str, detections: Detections, latency_s: float) -> None:
         self._metrics.frames.labels(kind).inc()
         for label in detections.labels:
             self._metrics.detections.labels(label).inc()
-        stages_s = {"queue": seen.queue_s, "decode": seen.decode_s, "model": seen.model_s, "total": latency_s}
-        for stage, seconds in stages_s.items():
+        for stage, seconds in {**result.stages_s, "total": latency_s}.items():
             self._metrics.stage[stage].observe(seconds)

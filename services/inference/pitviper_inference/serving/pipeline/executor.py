@@ -13,12 +13,14 @@ from pitviper.arrays import Frame, Pixels
 from pitviper.conditioning import Conditioned, Conditioner
 from pitviper.detections import Detections
 from pitviper.errors import InputError, LimitError, PitviperError
+from pitviper.pipeline import Aligned
 from pitviper.runtime.search import search
 from pitviper.specs.serve import Limits
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.models.hosting import LoadedModel, ModelHost
 from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.pipeline.frames import FrameRequest
+from pitviper_inference.serving.pipeline.turns import Turn, Turns
 
 #: A model's memory grows with the frame. Larger ones go one at a time, so that a burst cannot exhaust it.
 _LARGE_PIXELS = 4_000_000
@@ -28,15 +30,18 @@ _LARGE_PIXELS = 4_000_000
 class InferenceResult:
     """A frame that has been through the model."""
 
-    incoming: FrameRequest
+    request: FrameRequest
     pixels: Pixels
-    view: Conditioned
+    aligned: Aligned
     model: LoadedModel
     #: Of every score.
     found: Detections
-    queue_s: float
-    decode_s: float
-    model_s: float
+    #: By the names of the metrics' stages.
+    stages_s: dict[str, float]
+
+    @property
+    def view(self) -> Conditioned:
+        return self.aligned.view
 
     @property
     def frame(self) -> Frame:
@@ -49,7 +54,7 @@ class InferenceResult:
 
 
 class InferenceExecutor:
-    """Used from the event loop alone. Decoding and the model run in its threads."""
+    """Used from the event loop alone. Decoding, alignment and the model run in its threads."""
 
     def __init__(self, host: ModelHost, limits: Limits, metrics: Metrics) -> None:
         self._host, self._limits, self._metrics = host, limits, metrics
@@ -78,7 +83,7 @@ class InferenceExecutor:
         finally:
             self.admitted -= 1
 
-    async def see_request(self, incoming: FrameRequest) -> InferenceResult:
+    async def run_request(self, request: FrameRequest) -> InferenceResult:
         self._host.current()
         self.waiting += 1
         try:
@@ -89,34 +94,57 @@ class InferenceExecutor:
         finally:
             self.waiting -= 1
         try:
-            _, seen = await self.start(lambda: incoming, Conditioner())
-            return await seen
+            _, result = await self.start(lambda: request)
+            return await result
         finally:
             self._request_lanes.release()
 
     async def start(
-        self, take: Callable[[], FrameRequest], conditioner: Conditioner
+        self, take: Callable[[], FrameRequest], turns: Turns | None = None
     ) -> "tuple[FrameRequest, asyncio.Future[InferenceResult]]":
-        """Wait for a turn, and only then `take` the frame, so that a stream can choose its freshest."""
-        await self._lanes.acquire()
-        incoming = take()
-        seen = asyncio.get_running_loop().run_in_executor(self._threads, self._work, incoming, conditioner)
-        seen.add_done_callback(lambda _: self._lanes.release())
-        return incoming, seen
+        """Wait for a lane, and only then `take` the frame, so that a stream can choose its freshest.
 
-    def _work(self, incoming: FrameRequest, conditioner: Conditioner) -> InferenceResult:
+        Without its stream's `turns`, the frame has no past.
+        """
+        await self._lanes.acquire()
+        request, turn = take(), turns.next() if turns else None
+        work = self._threads.submit(self._work, request, turn)
+        if turn:
+            work.add_done_callback(lambda _: turn.is_over.set())
+        result = asyncio.wrap_future(work)
+        result.add_done_callback(lambda _: self._lanes.release())
+        return request, result
+
+    def _work(self, request: FrameRequest, turn: Turn | None) -> InferenceResult:
         started_s = time.monotonic()
-        model, queue_s = self._host.current(), started_s - incoming.arrived_s
         try:
-            pixels = incoming.pixels(self._limits)
-            view = conditioner.condition(pixels)
+            model = self._host.current()
+            pixels, view = self._decode(request, turn.conditioner if turn else Conditioner())
+            decoded_s = time.monotonic()
+        finally:
+            # Also for a frame that fails, or the next would overtake the one before it.
+            if turn:
+                turn.wait()
+        history = model.card.input.history
+        aligned = turn.align(view, history, request.time_s, request.live_arrival_s) if turn else Aligned(view)
+        aligned_s = time.monotonic()
+        with self._large_frame if pixels.size > _LARGE_PIXELS else nullcontext():
+            found = search(partial(self._host.detect, model), model.card, view, aligned.stack)
+        stages_s = {
+            "queue": started_s - request.arrived_s,
+            "decode": decoded_s - started_s,
+            "model": time.monotonic() - aligned_s,
+        }
+        if turn:
+            stages_s["align"] = aligned_s - decoded_s
+        return InferenceResult(request, pixels, aligned, model, found, stages_s)
+
+    def _decode(self, request: FrameRequest, conditioner: Conditioner) -> tuple[Pixels, Conditioned]:
+        try:
+            pixels = request.pixels(self._limits)
+            return pixels, conditioner.condition(pixels)
         except PitviperError:
             raise
         except Exception as error:
             # Decoders have errors of their own for bytes that make no sense, and none may end more than this frame.
             raise InputError(f"frame: cannot be decoded ({type(error).__name__}); send it again") from None
-        decoded_s = time.monotonic()
-        with self._large_frame if pixels.size > _LARGE_PIXELS else nullcontext():
-            found = search(partial(self._host.detect, model), model.card, view)
-        model_s = time.monotonic() - decoded_s
-        return InferenceResult(incoming, pixels, view, model, found, queue_s, decoded_s - started_s, model_s)

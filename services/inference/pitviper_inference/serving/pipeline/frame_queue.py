@@ -5,12 +5,12 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from pitviper.conditioning import Conditioner
 from pitviper.errors import PitviperError
 from pitviper_inference.serving.alarms.events import Signal
 from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.pipeline.executor import InferenceExecutor, InferenceResult
 from pitviper_inference.serving.pipeline.frames import FrameRequest
+from pitviper_inference.serving.pipeline.turns import Turns
 
 #: A network delivers frames in bursts, which a service that keeps up should not have to skip.
 _BUFFERED_FRAMES = 4
@@ -19,8 +19,8 @@ _FRAMES_UNDER_WAY = 2
 
 
 class InFlight(NamedTuple):
-    incoming: FrameRequest
-    seen: "asyncio.Future[InferenceResult]"
+    request: FrameRequest
+    result: "asyncio.Future[InferenceResult]"
     #: Frames skipped since the one before.
     skipped: int
 
@@ -34,9 +34,9 @@ class Discontinuity(NamedTuple):
 class FrameQueue:
     """The source calls `offer` or `put`, and at last `end`. One consumer calls `next`, and at last `release`."""
 
-    def __init__(self, engine: InferenceExecutor, metrics: Metrics, stale_s: float) -> None:
-        self._engine, self._metrics, self._stale_s = engine, metrics, stale_s
-        self._conditioner = Conditioner()
+    def __init__(self, executor: InferenceExecutor, metrics: Metrics, stale_s: float, is_tracked: bool) -> None:
+        self._executor, self._metrics, self._stale_s = executor, metrics, stale_s
+        self._turns = Turns(is_tracked)
         self._waiting: deque[FrameRequest] = deque()
         self._ordered: asyncio.Queue[InFlight | Discontinuity | None] = asyncio.Queue()
         self._room = asyncio.Semaphore(_FRAMES_UNDER_WAY)
@@ -52,22 +52,22 @@ class FrameQueue:
     def depth(self) -> int:
         return len(self._waiting)
 
-    def offer(self, incoming: FrameRequest) -> None:
+    def offer(self, request: FrameRequest) -> None:
         """Hand over a live frame. It never waits: the oldest makes room."""
         if self._is_ending:
             return
         while len(self._waiting) >= (1 if self._break else _BUFFERED_FRAMES):
             self._skip()
         self._pass_break()
-        self._waiting.append(incoming)
+        self._waiting.append(request)
         self.fed_s = time.monotonic()
         self._changed.send()
 
-    async def put(self, incoming: FrameRequest) -> None:
+    async def put(self, request: FrameRequest) -> None:
         """Hand over a recording's frame, once there is no other that it could make stale."""
         while self._waiting:
             await self._changed.wait()
-        self.offer(incoming)
+        self.offer(request)
 
     def interrupt(self, problem: str | None) -> None:
         """The source has broken off, and may go on later."""
@@ -86,7 +86,7 @@ class FrameQueue:
 
     async def result(self, frame: InFlight) -> InferenceResult:
         try:
-            return await frame.seen
+            return await frame.result
         finally:
             self._room.release()
 
@@ -94,7 +94,7 @@ class FrameQueue:
         self._pump.cancel()
         while not self._ordered.empty():
             if isinstance(item := self._ordered.get_nowait(), InFlight):
-                item.seen.cancel()
+                item.result.cancel()
 
     async def _start_frames(self) -> None:
         told = 0
@@ -104,8 +104,8 @@ class FrameQueue:
                 await self._changed.wait()
                 continue
             await self._room.acquire()
-            incoming, seen = await self._engine.start(self._freshest, self._conditioner)
-            self._ordered.put_nowait(InFlight(incoming, seen, self.skipped - told))
+            request, result = await self._executor.start(self._freshest, self._turns)
+            self._ordered.put_nowait(InFlight(request, result, self.skipped - told))
             told = self.skipped
         self._ordered.put_nowait(None)
 
@@ -124,4 +124,5 @@ class FrameQueue:
     def _pass_break(self) -> None:
         if self._break:
             self._ordered.put_nowait(self._break)
+            self._turns.forget_past()
             self._break = None

@@ -31,6 +31,12 @@ class FrameRequest:
     #: What the answer carries.
     timestamp_s: float = field(default_factory=time.time)
     arrived_s: float = field(default_factory=time.monotonic)
+    #: An upload arrives as fast as it is decoded, whenever its frames were taken.
+    is_live: bool = True
+
+    @property
+    def live_arrival_s(self) -> float | None:
+        return self.arrived_s if self.is_live else None
 
     @property
     def time_s(self) -> float:

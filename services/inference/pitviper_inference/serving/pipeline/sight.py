@@ -34,10 +34,10 @@ class Sight:
         now_s = self.health.clock.elapsed_s
         return [correction for correction, made_s in self._corrections_s.items() if now_s - made_s < _LINGER_S]
 
-    def see(self, seen: InferenceResult, arrived_s: float | None) -> None:
-        self.health.see(seen.view.frame, seen.incoming.time_s, arrived_s)
+    def see(self, result: InferenceResult) -> None:
+        self.health.see(result.view.frame, result.request.time_s, result.request.live_arrival_s)
         now_s = self.health.clock.elapsed_s
-        self._corrections_s |= dict.fromkeys((*seen.view.corrections, *self.health.corrections), now_s)
+        self._corrections_s |= dict.fromkeys((*result.view.corrections, *self.health.corrections), now_s)
         before, self.problems = self.problems, self.health.problems
         if self._is_live:
             self._log(before)

@@ -31,7 +31,7 @@ class Shared:
     """What all streams of a service use."""
 
     spec: ServeSpec
-    engine: InferenceExecutor
+    executor: InferenceExecutor
     reporter: Reporter
     metrics: Metrics
     events: EventLog
@@ -39,12 +39,12 @@ class Shared:
 
 
 class Stream:
-    """Its source feeds `intake`, and one consumer goes through `outcomes`."""
+    """Its source feeds `queue`, and one consumer goes through `outcomes`."""
 
     def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, tracked: bool = True) -> None:
         self.name, self.kind = name, kind
         self._shared, self._min_score = shared, min_score
-        self.intake = FrameQueue(shared.engine, shared.metrics, shared.spec.limits.stale_s)
+        self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, tracked)
         self._tracker = Tracker(1.0, shared.spec.tracking) if tracked else None
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_ANSWERS)
         self._alarm_s = -float("inf")
@@ -90,11 +90,11 @@ class Stream:
                 self.end_tracks()
                 continue
             try:
-                outcome: FrameResponse | Failure = self._answer(await self.intake.result(item))
+                outcome: FrameResponse | Failure = self._answer(await self.queue.result(item))
                 self.problem, self.is_up = None, True
             except PitviperError as error:
                 self._shared.metrics.dropped.labels(status_of(error).reason).inc()
-                outcome, self.problem = Failure(item.incoming, error), str(error)
+                outcome, self.problem = Failure(item.request, error), str(error)
                 self.is_up = not isinstance(error, InputError)
                 if self._recent and time.monotonic() - self._recent[-1][0] > self._shared.spec.limits.stall_s:
                     self.end_tracks()
@@ -102,7 +102,7 @@ class Stream:
 
     def end_tracks(self) -> None:
         if self._tracker and self.latest:
-            self._publish(self._tracker.finish(), self.latest.seen)
+            self._publish(self._tracker.finish(), self.latest.result)
 
     def close(self) -> None:
         self.end_tracks()
@@ -120,9 +120,9 @@ class Stream:
             "problems": [problem._asdict() for problem in self._sight.problems],
             "corrections": self._sight.corrections,
             "is_up": self.is_up,
-            "size_wh": self.latest and self.latest.seen.size_wh,
+            "size_wh": self.latest and self.latest.result.size_wh,
             "frames": self.frames,
-            "skipped_frames": self.intake.skipped,
+            "skipped_frames": self.queue.skipped,
             "frames_per_s": round((len(self._recent) - 1) / span_s, 1) if span_s else 0,
             "latency_ms": round(1000 * latencies_s[len(latencies_s) // 2], 1) if latencies_s else None,
             "tracks": self.open_tracks,
@@ -132,55 +132,60 @@ class Stream:
         while True:
             try:
                 async with asyncio.timeout(self._shared.spec.limits.stall_s):
-                    return await self.intake.next()
+                    return await self.queue.next()
             except TimeoutError:
-                if self.kind != "upload" and not self.intake.depth:
+                if self.kind != "upload" and not self.queue.depth:
                     return Discontinuity(self.problem or "no frames are coming")
 
-    def _answer(self, seen: InferenceResult) -> FrameResponse:
+    def _answer(self, result: InferenceResult) -> FrameResponse:
         reporter = self._shared.reporter
-        # An upload arrives as fast as it is decoded, whenever its frames were taken.
-        arrived_s = None if self.kind == "upload" else seen.incoming.arrived_s
         self._sight.health.black_hot = self.black_hot
-        self._sight.see(seen, arrived_s)
+        self._sight.see(result)
         problems = self._sight.problems
         if self._tracker is None or self.is_closed:
-            answer = reporter.untracked(seen, self.kind, self._min_score, problems)
+            answer = reporter.untracked(result, self.kind, self._min_score, problems)
         else:
             started_s = time.monotonic()
-            self._tracker.threshold = reporter.threshold(seen, self._min_score)
-            self._tracker.zones = reporter.zones.applying_to(seen.incoming.source)
-            tracked = self._tracker.update(seen.found, seen.incoming.time_s, seen.frame, arrived_s)
-            events = self._publish(tracked.events, seen)
+            self._tracker.threshold = reporter.threshold(result, self._min_score)
+            self._tracker.zones = reporter.zones.applying_to(result.request.source)
+            tracked = result.aligned.track(self._tracker, result.found)
+            events = self._publish(tracked.events, result)
             self._shared.metrics.stage["track"].observe(time.monotonic() - started_s)
-            latency_s = reporter.count(seen, self.kind, tracked.detections)
+            latency_s = reporter.count(result, self.kind, tracked.detections)
             answer = FrameResponse(
-                seen, tracked.detections, latency_s, tracked.track_ids, tracked.trails, tracked.events, events, problems
+                result,
+                tracked.detections,
+                latency_s,
+                tracked.track_ids,
+                tracked.trails,
+                tracked.events,
+                events,
+                problems,
             )
-            self._keep_alarm(answer, reporter.unmasked(seen, self._tracker.threshold))
+            self._keep_alarm(answer, reporter.unmasked(result, self._tracker.threshold))
         self.latest = answer
         self.frames += 1
         self._recent.append((time.monotonic(), answer.latency_s))
-        self.input.see(seen.view.frame, problems)
+        self.input.see(result.view.frame, problems)
         self.answered.send()
         return answer
 
-    def _publish(self, changes: tuple[TrackEvent, ...], seen: InferenceResult) -> tuple[Event, ...]:
+    def _publish(self, changes: tuple[TrackEvent, ...], result: InferenceResult) -> tuple[Event, ...]:
         # A recording that someone tries out must not raise a real alarm.
         if self.kind == "upload":
             return ()
-        incoming, events = seen.incoming, []
+        request, events = result.request, []
         for change in changes:
             self.open_tracks += 1 if change.kind == "started" else -1
             self._shared.metrics.tracks_started.labels(change.label).inc(change.kind == "started")
-            timestamp_s = incoming.timestamp_s - incoming.time_s + change.time_s
-            events.append(self._shared.events.add(self.name, seen.model.version.name, timestamp_s, change))
+            timestamp_s = request.timestamp_s - request.time_s + change.time_s
+            events.append(self._shared.events.add(self.name, result.model.version.name, timestamp_s, change))
         return tuple(events)
 
     def _keep_alarm(self, answer: FrameResponse, found: Detections) -> None:
         alarms, time_s = self._shared.alarms, self._sight.health.clock.elapsed_s
         if alarms and self.kind != "upload" and DRONE in answer.detections.labels:
-            is_new = any(each.track.kind == "started" and each.track.label == DRONE for each in answer.events)
+            is_new = any(event.track.kind == "started" and event.track.label == DRONE for event in answer.events)
             if is_new or time_s - self._alarm_s >= self._shared.spec.alarms.interval_s:
                 self._alarm_s = time_s
                 alarms.keep(answer, found)

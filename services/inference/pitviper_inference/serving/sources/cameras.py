@@ -75,7 +75,7 @@ class _Reader:
                         log.info("camera %s: connected", name)
                     if self.stopped.is_set():
                         return
-                    self._on_loop(self._stream.intake.offer, FrameRequest(frame.load, name, number, frame.time_s))
+                    self._on_loop(self._stream.queue.offer, FrameRequest(frame.load, name, number, frame.time_s))
                     pause_s, said = _FIRST_PAUSE_S, None
             except Exception as error:
                 # An unknown error's text might hold the address.
@@ -85,9 +85,9 @@ class _Reader:
                 self._service.metrics.reconnects.labels(name).inc()
             has_played = not is_live and (number >= 0 or not problem)
             if has_played and not self._camera.repeat:
-                self._on_loop(self._stream.intake.interrupt, problem or "the recording has ended")
+                self._on_loop(self._stream.queue.interrupt, problem or "the recording has ended")
                 return
-            self._on_loop(self._stream.intake.interrupt, problem)
+            self._on_loop(self._stream.queue.interrupt, problem)
             self.stopped.wait(pause_s)
             pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
 
