@@ -1,0 +1,164 @@
+"""Cars on roads, and people on open ground.
+
+Both have their true size and speed, keep to the ground, and are hidden by what stands on it. Those too small to show
+their shape are rare: nothing could tell them from a drone, and a detector would learn to pass over drones before land.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Array, Floats
+from pitviper.imaging.land_cover import Cover
+from pitviper.imaging.range_codes import RANGE_M_BY_CODE
+from pitviper_render.distributions import happens, log_between
+from pitviper_render.physics import radiance_per_k
+
+_LENGTH_M = {"car": 4.4, "person": 1.75}
+_SPEED_M_S = {"car": (3, 18), "person": (0.7, 2.5)}
+#: In the frame. Below the first a shape is lost, and above the second a thing is too near to matter.
+_SIZE_PX = {"car": (9, 160), "person": (6, 90)}
+_SHAPELESS_SHARE = 0.04
+_STRIDE_M = 1.5
+_SUPERSAMPLING = 4
+_CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+
+#: Polygons in metres right of the foot and below it, each with its kelvin above the ground.
+Shapes = list[tuple[Floats, float]]
+
+
+class Land(NamedTuple):
+    cover: Array
+    range_codes: Array
+    focal_px: float
+    roads: Sequence[Mapping[str, Any]]
+
+    def px_per_m(self, points_xy: Floats) -> Floats:
+        return self.focal_px / RANGE_M_BY_CODE[_at(self.range_codes, points_xy)]
+
+
+@dataclass(frozen=True, eq=False)
+class Mover:
+    kind: Literal["car", "person"]
+    #: [K, 2] in the background's pixels, and when it passes each point.
+    route_xy: Floats
+    times_s: Floats
+    #: In the background, where it is at time 0.
+    px_per_m: float
+    speed_m_s: float
+    #: The sine of the angle at which the ground is seen.
+    foreshortening: float
+    #: Kelvin above the ground: a car's body, glass and engine, or a person's legs, trunk and head.
+    parts_k: tuple[float, float, float]
+
+    def place_xy(self, time_s: float) -> Floats:
+        return np.array([np.interp(time_s, self.times_s, self.route_xy[:, axis]) for axis in (0, 1)])
+
+
+def sample_traffic(
+    rng: np.random.Generator, land: Land, to_background: Floats, size_wh: tuple[int, int]
+) -> list[Mover]:
+    """Cars and people that are in or near the frame at time 0."""
+    zoom = 1 / np.sqrt(abs(np.linalg.det(to_background[:, :2])))
+    places_xy = (
+        rng.uniform(-0.1, 1.1, (rng.integers(1, 14), 2)) * size_wh @ to_background[:, :2].T + to_background[:, 2]
+    )
+    movers = [_person(rng, land, place_xy) for place_xy in places_xy[_at(land.cover, places_xy) == Cover.GROUND]]
+    for road in land.roads:
+        movers += [_car(rng, land, road) for _ in range(rng.poisson(1.5))]
+    least_share = 0.4 if happens(rng, _SHAPELESS_SHARE) else 1
+
+    def has_fit_size(mover: Mover) -> bool:
+        least_px, most_px = _SIZE_PX[mover.kind]
+        return bool(least_px * least_share <= _LENGTH_M[mover.kind] * mover.px_per_m * zoom <= most_px)
+
+    return [mover for mover in movers if has_fit_size(mover)]
+
+
+def _car(rng: np.random.Generator, land: Land, road: Mapping[str, Any]) -> Mover:
+    route_xy = np.array(road["points"], float)[:: rng.choice([-1, 1])]
+    px_per_m, foreshortening = land.px_per_m(route_xy), road["foreshortening"]
+    steps_m = np.hypot(*(np.diff(route_xy, axis=0) / (1, foreshortening)).T) / px_per_m[1:]
+    speed_m_s = log_between(rng, *_SPEED_M_S["car"])
+    times_s = np.r_[0, np.cumsum(steps_m)] / speed_m_s
+    times_s -= rng.random() * times_s[-1]
+    body_k = rng.normal(0, 4)
+    parts_k = (body_k, body_k - rng.uniform(2, 6), max(body_k, 0) + rng.uniform(3, 12))
+    return Mover("car", route_xy, times_s, np.interp(0, times_s, px_per_m), speed_m_s, foreshortening, parts_k)
+
+
+def _person(rng: np.random.Generator, land: Land, place_xy: Floats) -> Mover:
+    px_per_m, speed_m_s = float(land.px_per_m(place_xy)), log_between(rng, *_SPEED_M_S["person"])
+    foreshortening = land.roads[-1]["foreshortening"] if land.roads else 0.05
+    heading_rad = rng.uniform(0, 2 * np.pi)
+    velocity_px_s = np.array([np.cos(heading_rad), np.sin(heading_rad) * foreshortening]) * speed_m_s * px_per_m
+    times_s, clothes_k = np.array([-600.0, 600]), log_between(rng, 2, 11)
+    parts_k = (clothes_k * rng.uniform(0.8, 1.2), clothes_k, clothes_k + rng.uniform(1, 5))
+    route_xy = place_xy + times_s[:, None] * velocity_px_s
+    return Mover("person", route_xy, times_s, px_per_m, speed_m_s, foreshortening, parts_k)
+
+
+def _at(layer: Array, points_xy: Floats) -> Array:
+    inside = np.clip(points_xy, 0, np.array(layer.shape[::-1]) - 1).astype(int)
+    return layer[inside[..., 1], inside[..., 0]]
+
+
+def add_mover(radiance: Floats, cover: Array, mover: Mover, from_background: Floats, time_s: float) -> None:
+    """Draws it into the frame. `cover` is the frame's part of the layer."""
+    foot_xy = from_background @ [*mover.place_xy(time_s), 1]
+    rows, columns = radiance.shape
+    if not (mover.times_s[0] < time_s < mover.times_s[-1] and -80 < foot_xy[0] < columns + 80):
+        return
+    shapes = _car_shapes(mover, time_s) if mover.kind == "car" else _person_shapes(mover, time_s)
+    outlines = [foot_xy + outline_m * mover.px_per_m @ from_background[:, :2].T for outline_m, _ in shapes]
+    points_xy = np.vstack(outlines)
+    left, top = np.maximum(points_xy.min(axis=0) - 1, 0).astype(int).tolist()
+    right, bottom = np.minimum(points_xy.max(axis=0) + 2, (columns, rows)).astype(int).tolist()
+    if right <= left or bottom <= top:
+        return
+    planes = np.zeros(((bottom - top) * _SUPERSAMPLING, (right - left) * _SUPERSAMPLING, 2), np.float32)
+    for outline_xy, (_, part_k) in zip(outlines, shapes, strict=True):
+        corners = ((outline_xy - (left, top) + 0.5) * _SUPERSAMPLING).astype(np.int32)
+        cv2.fillConvexPoly(planes, cv2.convexHull(corners), (part_k, 1))
+    heat_k, opacity = cv2.split(cv2.resize(planes, (right - left, bottom - top), interpolation=cv2.INTER_AREA))
+    # What covers the ground at its foot stands nearer than it does.
+    in_the_open = cover[int(np.clip(foot_xy[1], 0, rows - 1)), left:right] == Cover.GROUND
+    patch = radiance[top:bottom, left:right]
+    patch += ((patch.mean() - patch) * opacity + heat_k * radiance_per_k()) * in_the_open
+
+
+def _car_shapes(car: Mover, time_s: float) -> Shapes:
+    ahead = (car.place_xy(time_s + 0.2) - car.place_xy(time_s - 0.2)) / (1, car.foreshortening)
+    heading_rad = np.arctan2(ahead[1], ahead[0])
+    cos, sin = np.cos(heading_rad), np.sin(heading_rad)
+    to_picture = np.array([[cos, sin], [-sin, cos]]) * (1, car.foreshortening)
+    up = np.array([0, -np.sqrt(1 - car.foreshortening**2)])
+
+    def box(ahead_m: float, half_m: tuple[float, float], low_m: float, high_m: float) -> Floats:
+        plan = (_CORNERS * half_m + (ahead_m, 0)) @ to_picture
+        return np.vstack([plan + up * low_m, plan + up * high_m])
+
+    body_k, glass_k, engine_k = car.parts_k
+    return [
+        (box(-1.35, (0.35, 0.95), 0, 0.6), engine_k),
+        (box(1.35, (0.35, 0.95), 0, 0.6), engine_k),
+        (box(0, (2.2, 0.85), 0.35, 0.9), body_k),
+        (box(1.6, (0.5, 0.65), 0.7, 0.9), engine_k),
+        (box(-0.3, (1.2, 0.75), 0.9, 1.4), glass_k),
+        (box(-0.4, (0.8, 0.6), 1.4, 1.45), body_k),
+    ]
+
+
+def _person_shapes(person: Mover, time_s: float) -> Shapes:
+    swing_m = 0.33 * np.sin(2 * np.pi * person.speed_m_s * time_s / _STRIDE_M + person.route_xy[0, 0])
+    legs_k, trunk_k, head_k = person.parts_k
+    shapes = [
+        (np.array([(foot_m - 0.05, 0), (foot_m + 0.05, 0), (0.13, 0.95), (-0.13, 0.95)]), legs_k)
+        for foot_m in (swing_m, -swing_m)
+    ]
+    shapes += [(_CORNERS * (0.2, 0.3) + (0, 1.18), trunk_k), (_CORNERS * (0.08, 0.12) + (0, 1.63), head_k)]
+    upright = max(np.sqrt(1 - person.foreshortening**2), 0.6)
+    return [(outline_m * (1, -upright), part_k) for outline_m, part_k in shapes]
