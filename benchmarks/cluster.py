@@ -13,7 +13,7 @@ from pitviper import Client
 from pitviper.remote.server.admission import MAX_WORKERS
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import JobSpec
-from pitviper.specs.render import FRAMES_PER_BACKGROUND, FRAMES_PER_SHARD, RenderSpec
+from pitviper.specs.render import FRAMES_PER_SHARD, SCENES_PER_BACKGROUND, RenderSpec
 from pitviper.steps.render import MOST_BACKGROUNDS
 from tests.cluster.release import Release, installed
 
@@ -47,7 +47,7 @@ def pod_cost(release: Release, client: Client, spec: JobSpec, output: str, **inp
 
 
 def main() -> None:
-    skies, count = {"backgrounds": ["s3://pitviper/skies"]}, FRAMES_PER_SHARD // FRAMES_PER_BACKGROUND
+    skies, count = {"backgrounds": ["s3://pitviper/skies"]}, FRAMES_PER_SHARD // SCENES_PER_BACKGROUND
     with (
         tempfile.TemporaryDirectory() as folder,
         installed(Path(folder), "--set=api.replicas=1,inference.enabled=false") as release,

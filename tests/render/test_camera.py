@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from pitviper.specs.profile import CameraProfile
 from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT, digitise, sense
 from pitviper_render.camera.gain import GainControl, to_frame, tone_curve
-from pitviper_render.camera.recorder import record
+from pitviper_render.camera.recorder import Recorder
 from pitviper_render.camera.settings import Camera, sample_camera
 from pitviper_render.physics import band_radiance, radiance_per_k
 
 #: Linear, with every effect off.
 IDEAL = replace(
-    Camera(**dict.fromkeys((each.name for each in fields(Camera)), 0)),
+    Camera(**dict.fromkeys((field.name for field in fields(Camera)), 0)),
     tail_cut_percent=0.1,
     max_gain_grey_per_k=1000,
     plateau=3,
@@ -22,6 +22,7 @@ IDEAL = replace(
     white_level=255,
     gain_damping_s=1,
     compression="none",
+    key_frame_interval_s=1e6,
 )
 FLAT = np.full((200, 240), band_radiance(300), np.float32)
 RAMP = np.tile(np.linspace(6000, 8000, 240), (200, 1)).astype(np.uint16)
@@ -31,8 +32,12 @@ def sensed_k(seed=0, **changes):
     return (sense(FLAT, replace(IDEAL, **changes), np.random.default_rng(seed)) - FLAT) / radiance_per_k()
 
 
+def record(greys, camera):
+    return Recorder(camera)(greys)
+
+
 def shown(counts, **changes):
-    return to_frame(GainControl(replace(IDEAL, **changes), 1 / 30)(counts)).astype(int)
+    return to_frame(GainControl(replace(IDEAL, **changes))(counts)).astype(int)
 
 
 def test_temporal_noise_has_its_netd_and_the_fixed_pattern_stays():
@@ -49,12 +54,13 @@ def test_stripes_are_stronger_in_columns_than_in_rows():
     assert noise_k.mean(axis=1).std() == pytest.approx(0.05, rel=0.15)
 
 
-def test_vignetting_warms_the_corners_and_dead_pixels_stay_put():
+def test_vignetting_warms_the_corners_and_dead_pixels_stay_put_or_blink():
     glow_k = sensed_k(vignetting_k=4)
     assert glow_k[[0, 0, -1, -1], [0, -1, 0, -1]].mean() - glow_k[100, 120] == pytest.approx(4, rel=0.05)
-    first, second = (np.argwhere(sensed_k(seed, dead_pixels=7)).tolist() for seed in (0, 1))
-    assert first == second
-    assert len(first) == 7
+    dead = np.array([sensed_k(seed, dead_pixels=40) != 0 for seed in range(12)])
+    steady, ever = dead.all(axis=0).sum(), dead.any(axis=0).sum()
+    assert 20 < steady < ever
+    assert 40 < ever < 80
 
 
 def test_counts_are_14_bits_with_300_k_at_mid_scale():
@@ -97,9 +103,9 @@ def test_local_processing_leaves_a_dark_halo_beside_warm_land(changes, near_px):
 
 
 def test_gain_control_follows_a_new_scene_with_its_time_constant():
-    control = GainControl(replace(IDEAL, gain_damping_s=0.5), frame_interval_s=0.1)
+    control = GainControl(replace(IDEAL, gain_damping_s=0.5))
     settled = int(to_frame(control(RAMP))[0, 120])
-    excess = [int(to_frame(control(RAMP + 600))[0, 120]) - settled for _ in range(40)]
+    excess = [int(to_frame(control(RAMP + 600, frame / 10))[0, 120]) - settled for frame in range(1, 41)]
     assert excess[4] == pytest.approx(255 * 0.3 / np.e, abs=2)
     assert excess[-1] == 0
 
@@ -118,14 +124,14 @@ def test_compression_loses_more_at_lower_quality_and_video_skips_greys():
     frame = np.clip(np.linspace(0, 255, 240) + rng.normal(0, 4, (200, 240)), 0, 255).astype(np.uint8)
     assert np.array_equal(record(frame, IDEAL), frame)
     for method, greys in (("jpeg", 256), ("video", 220)):
-        coarse, fine = (record(frame, replace(IDEAL, compression=method, quality=each)) for each in (30, 95))
+        coarse, fine = (record(frame, replace(IDEAL, compression=method, quality=quality)) for quality in (30, 95))
         assert np.abs(fine - frame.astype(int)).mean() < np.abs(coarse - frame.astype(int)).mean() < 5
         assert len(np.unique(fine)) == pytest.approx(greys, abs=2)
 
 
 def test_an_overlay_belongs_to_the_camera():
     grey = np.full((200, 240), 100, np.uint8)
-    first, again, other = (record(grey, replace(IDEAL, overlay=True, serial=each)) for each in (1, 1, 2))
+    first, again, other = (record(grey, replace(IDEAL, overlay=True, serial=serial)) for serial in (1, 1, 2))
     assert 0.001 < np.mean(first != 100) < 0.1
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)

@@ -14,7 +14,7 @@ from pitviper.specs.profile import TONE_PERCENTS, CameraProfile, Profile, Tones
 from pitviper_render.calibration.camera_fit import mismatch
 from pitviper_render.camera.gain import to_frame
 from pitviper_render.camera.histogram_matching import HistogramMatcher, show_one_view, tones_of
-from pitviper_render.camera.recorder import compressed
+from pitviper_render.camera.recorder import Recorder
 from pitviper_render.camera.settings import sample_camera
 
 
@@ -24,7 +24,7 @@ def scene(seed, low=20, high=230):
     return (np.interp(field, [field.min(), field.max()], [low, high]) + rng.normal(0, 2, field.shape)).astype("f")
 
 
-def toning(*real_frames, compression="none"):
+def matcher(*real_frames, compression="none"):
     camera = replace(sample_camera(np.random.default_rng(0), CameraProfile()), overlay=False, quality=80)
     return HistogramMatcher(
         [Tones(greys=tones_of(each)) for each in real_frames], replace(camera, compression=compression)
@@ -35,7 +35,7 @@ def toning(*real_frames, compression="none"):
 def test_a_frame_takes_the_greys_of_the_similar_real_one(seed, compression):
     greys = scene(seed)
     similar, unlike = to_frame(255 * (greys / 255) ** 1.15), to_frame(scene(seed, 0, 60))
-    frame = toning(unlike, similar, compression=compression)(greys)
+    frame = matcher(unlike, similar, compression=compression)(greys)
     assert np.abs(tones_of(to_frame(greys)) - tones_of(similar)).max() > 8
     assert np.percentile(frame, TONE_PERCENTS) == pytest.approx(np.percentile(similar, TONE_PERCENTS), abs=2)
 
@@ -43,13 +43,13 @@ def test_a_frame_takes_the_greys_of_the_similar_real_one(seed, compression):
 def test_a_scene_unlike_any_real_one_is_not_repainted_and_keeps_its_target():
     greys = scene(1, 100, 120)
     greys[60:62, 80:82] = 200
-    frame = toning(to_frame(scene(2, 0, 40)))(greys)
+    frame = matcher(to_frame(scene(2, 0, 40)))(greys)
     assert np.abs(frame - greys).max() < 26
     assert frame[60, 80] - np.median(frame) == pytest.approx(200 - np.median(greys), abs=3)
 
 
 def test_a_sequence_keeps_the_curve_of_its_first_frame():
-    tone, greys = toning(to_frame(scene(3) + 10)), scene(3)
+    tone, greys = matcher(to_frame(scene(3) + 10)), scene(3)
     first = tone(greys)
     assert np.mean(tone(greys - 8) - first.astype(float)) == pytest.approx(-8, abs=0.5)
 
@@ -57,7 +57,8 @@ def test_a_sequence_keeps_the_curve_of_its_first_frame():
 @pytest.mark.parametrize("size_hw", [(32, 32), (33, 47)])
 def test_video_keeps_any_size_and_the_greys_that_ffmpeg_leaves(size_hw):
     frame = to_frame(scene(4, 0, 255))[: size_hw[0], : size_hw[1]]
-    fine, coarse = (compressed(frame, "video", quality) for quality in (100, 20))
+    camera = replace(sample_camera(np.random.default_rng(0), CameraProfile()), overlay=False, compression="video")
+    fine, coarse = (Recorder(replace(camera, quality=quality))(frame) for quality in (100, 20))
     assert np.abs(fine - frame.astype(int)).mean() < 1.5 < np.abs(coarse - frame.astype(int)).mean()
     assert not np.isin(fine, [7, 14, 84, 92, 99, 127, 169, 177, 254]).any()
 

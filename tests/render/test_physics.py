@@ -2,17 +2,13 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import constants, integrate
 
 from pitviper_render import distributions
 from pitviper_render.physics import band_radiance, radiance_by_centikelvin, radiance_per_k, through_air, transmittance
-from pitviper_render.recipes.radiometric import Weather, surface_radiance
 from pitviper_render.recipes.skyline import Skyline
-from pitviper_render.scene.flight import GRAVITY_M_S2, Flight, attitude, sample_flight, wing_phase
+from pitviper_render.recipes.weather import Weather, surface_radiance
 from pitviper_render.targets.airframe import Part
-from pitviper_render.targets.catalogue import airframe
 
 CLEAR = {"sun_k": 0, "extinction_per_km": 0.2, "contrast": 1, "cloud_contrast": 1}
 
@@ -33,7 +29,7 @@ def test_air_halves_a_contrast_at_the_half_distance():
 
 
 def test_fog_dims_only_the_way_through_its_layer():
-    clear, foggy = (Weather(air_k=288, sky_k=250, fog_per_km=each, **CLEAR) for each in (0, 2))
+    clear, foggy = (Weather(air_k=288, sky_k=250, fog_per_km=fog, **CLEAR) for fog in (0, 2))
     loss = foggy.transmitted(np.array([100, 600, 5000])) / clear.transmitted(np.array([100, 600, 5000]))
     assert loss == pytest.approx(np.exp([-0.2, -1.2, -1.2]))
 
@@ -58,37 +54,6 @@ def test_a_skyline_has_its_steps_whatever_the_background(land_k):
 def test_a_frame_of_sky_alone_has_no_skyline():
     radiance = np.random.default_rng(0).uniform(30, 50, (30, 30))
     assert np.array_equal(Skyline(np.ones(3))(radiance, np.ones((30, 30), bool)), radiance)
-
-
-@given(st.integers(0, 2**32), st.sampled_from(["phantom", "fixed-wing", "gull", "airliner"]), st.floats(-5, 5))
-def test_a_flight_is_smooth_and_upright(seed, name, time_s):
-    frame = airframe(name)
-    flight = sample_flight(np.random.default_rng(seed), frame, field_m=200, duration_s=10)
-    assert flight.offset_m(0) == pytest.approx([0, 0, 0])
-    slope = (flight.offset_m(time_s + 1e-4) - flight.offset_m(time_s - 1e-4)) / 2e-4
-    assert slope == pytest.approx(flight.velocity_at(time_s), abs=1e-4)
-    rotation = attitude(frame, flight, time_s)
-    assert rotation @ rotation.T == pytest.approx(np.eye(3), abs=1e-9)
-    assert np.linalg.det(rotation) == pytest.approx(1)
-    assert rotation[2, 2] > 0.5
-    if not frame.hovers:
-        assert np.cross(rotation[:, 0], slope) == pytest.approx([0, 0, 0], abs=1e-2)
-
-
-def test_a_multicopter_leans_into_its_course():
-    still = np.zeros(3)
-    eastward = Flight(np.array([15.0, 0, 0]), still, still, still, yaw_rad=1, wind_m_s=still, beat_phase=0)
-    up = attitude(airframe("mavic"), eastward, 0)[:, 2]
-    assert up[0] / up[2] == pytest.approx(0.3 * 15 / GRAVITY_M_S2)
-    assert up[1] == pytest.approx(0)
-
-
-def test_a_bird_passes_through_every_phase_in_one_beat():
-    gull = airframe("gull")
-    flight = sample_flight(np.random.default_rng(0), gull, 100, 1)
-    phases = [wing_phase(gull, flight, time_s) for time_s in np.linspace(0, 1 / gull.wing_beat_hz, 100)]
-    assert set(phases) == set(range(len(gull.meshes)))
-    assert phases[0] == phases[-1]
 
 
 def test_sizes_are_densest_at_the_typical_one():

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -96,7 +95,7 @@ def test_evenness_blends_built_in_parts_and_not_ones_own(backgrounds):
     spreads = []
     for user_meshes in (UserMeshes(), UserMeshes([replace(airframe("mavic"), built_in=False)], share=1)):
         made = Renderer(spec, [backgrounds], user_meshes)
-        spreads.append(np.ptp(made.recipe(made.plan(0)).target_radiance(0)[1:, 0]))
+        spreads.append(np.ptp(made.recipe(made.plan(0)).target_radiance(0, 0)[1:, 0]))
     assert spreads[0] < 1e-4 < 1 < spreads[1]
 
 
@@ -147,26 +146,3 @@ def test_a_mix_has_its_shares_and_one_box_style(backgrounds):
         if box[0] > 0 and box[2] < 320
     ]
     assert margins_px == pytest.approx([9] * len(margins_px), abs=0.02)
-
-
-def test_sequences_move_smoothly_and_keep_their_track_ids(backgrounds):
-    frames = rendered(backgrounds, count=58, sequence_frames=12, profile={"camera": QUIET_CAMERA})
-    sequences = [list(group) for _, group in groupby(frames, lambda each: each[0].sequence)]
-    assert [len(each) for each in sequences] == [12, 12, 12, 12, 10]
-    travelled_px = []
-    for sequence in sequences:
-        assert [sample.frame for sample, _ in sequence] == list(range(len(sequence)))
-        assert len({sample.meta["camera"]["serial"] for sample, _ in sequence}) == 1
-        tracks = {}
-        for sample, _ in sequence:
-            for track, label, xy in zip(sample.track_ids, sample.labels, centres_xy(sample.boxes_xyxy), strict=True):
-                tracks.setdefault(track, []).append((label, xy))
-        for track in tracks.values():
-            assert len({label for label, _ in track}) == 1
-            if len(track) == len(sequence):
-                path_xy = np.array([xy for _, xy in track])
-                assert np.median(np.abs(np.diff(path_xy, n=2, axis=0))) < 2
-                travelled_px.append(np.abs(path_xy[-1] - path_xy[0]).max())
-        for (_, first), (_, second) in pairwise(sequence):
-            assert 0 < np.abs(first.astype(int) - second).mean() < 15
-    assert max(travelled_px) > 5

@@ -9,8 +9,6 @@ import numpy as np
 from pitviper.arrays import Array, Floats
 from pitviper_render.targets.airframe import Sprite
 
-#: A microbolometer's thermal time constant, which smears motion as an exposure would.
-EXPOSURE_S = 0.010
 #: Diffraction rings and scatter spread light this far (a standard deviation), however well the lens is focused.
 _GLOW_PX = 2.8
 
@@ -67,16 +65,16 @@ def target_patch(
 
     body = solid * (1 - rotor)
     size_wh = tuple((stop_yx - start_yx)[::-1].tolist())
-    coverage = cv2.resize(body + rotor, size_wh, interpolation=cv2.INTER_AREA)
+    coverage = _in_pixels(body + rotor, sprite, size_wh)
     emitted = (body * surface[in_sprite] + rotor * rotor_value).astype(np.float32)
-    signal = cv2.resize(emitted, size_wh, interpolation=cv2.INTER_AREA)
+    signal = _in_pixels(emitted, sprite, size_wh)
 
     outer_start_yx, outer_stop_yx = np.maximum(start_yx - reach, 0), np.minimum(stop_yx + reach, background.shape)
     difference = np.zeros(outer_stop_yx - outer_start_yx, np.float32)
     inner = _slices(start_yx - outer_start_yx, stop_yx - outer_start_yx)
     difference[inner] = contrast * (signal - coverage * background[in_frame])
     rows, columns = _slices(outer_start_yx, outer_stop_yx)
-    difference = _smeared(difference, smear_xy, reach)
+    difference = smeared(difference, smear_xy, reach, cv2.BORDER_CONSTANT)
     spread = blurred(difference, blur_px, cv2.BORDER_CONSTANT)
     if glow:
         spread = (1 - glow) * spread + glow * blurred(difference, glow_px, cv2.BORDER_CONSTANT)
@@ -91,8 +89,8 @@ def target_patch(
 
 def with_patches(background: Floats, patches: dict[int, TargetPatch]) -> Floats:
     image = background.copy()
-    for each in patches.values():
-        image[each.rows, each.columns] += each.difference
+    for patch in patches.values():
+        image[patch.rows, patch.columns] += patch.difference
     return image
 
 
@@ -106,18 +104,27 @@ def blurred(image: Floats, sigma_px: float, border: int = cv2.BORDER_REFLECT) ->
     return cv2.GaussianBlur(image, (side, side), sigma_px, borderType=border) if sigma_px > 0 else image
 
 
-def _smeared(image: Floats, smear_xy: Floats, reach: int) -> Floats:
-    """Motion blur: the mean of the image along a line through each pixel."""
+def smeared(image: Floats, smear_xy: Floats, most_reach: int = 16, border: int = cv2.BORDER_REFLECT) -> Floats:
+    """Motion blur: the mean of the image along a line through each pixel, of up to `most_reach` px to either side."""
     length_px = math.hypot(*smear_xy)
     if length_px < 0.5:
         return image
+    reach = min(math.ceil(length_px / 2), most_reach)
     half_xy = smear_xy / 2 * min(1, 2 * reach / length_px)
     offsets = np.arange(-reach, reach + 1)
     points_xy = np.linspace(-half_xy, half_xy, math.ceil(2 * min(length_px, 2 * reach)) + 1)
     # Each point of the line is shared among its four nearest pixels.
     share_x, share_y = np.maximum(1 - np.abs(points_xy.T[:, :, None] - offsets), 0)
     kernel = share_y.T @ share_x
-    return cv2.filter2D(image, -1, (kernel / kernel.sum()).astype(np.float32), borderType=cv2.BORDER_CONSTANT)
+    return cv2.filter2D(image, -1, (kernel / kernel.sum()).astype(np.float32), borderType=border)
+
+
+def _in_pixels(samples: Floats, sprite: Sprite, size_wh: tuple[int, int]) -> Floats:
+    if any(sprite.remainder_xy):
+        # Each sample gives that share of itself to its neighbour.
+        along_x, along_y = (np.array([max(by, 0), 1 - abs(by), max(-by, 0)], np.float32) for by in sprite.remainder_xy)
+        samples = cv2.sepFilter2D(samples, -1, along_x, along_y, borderType=cv2.BORDER_REPLICATE)
+    return cv2.resize(samples, size_wh, interpolation=cv2.INTER_AREA)
 
 
 def _slices(start_yx: Array, stop_yx: Array) -> tuple[slice, slice]:

@@ -4,6 +4,7 @@ Calibration relies on that: it compares profiles on the same draws.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -29,6 +30,10 @@ def log_triangular(rng: np.random.Generator, low: float, typical: float, high: f
     if chance * width <= peak:
         return low * math.exp(math.sqrt(chance * width * peak))
     return high * math.exp(-math.sqrt((1 - chance) * width * (width - peak)))
+
+
+def weighted_index(rng: np.random.Generator, odds: Sequence[float]) -> int:
+    return int(np.searchsorted(np.cumsum(odds), rng.random() * sum(odds), side="right"))
 
 
 def happens(rng: np.random.Generator, share: float) -> bool:

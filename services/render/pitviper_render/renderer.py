@@ -1,8 +1,12 @@
 """From a spec to labelled frames: plan the scenes, have Blender draw their targets, expose them."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,12 +19,10 @@ from pitviper.rng import rng_for
 from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
-from pitviper.tonemap import tone_map
-from pitviper_render.blender.sprites import render_sprites
 from pitviper_render.blender.whole_frame import BlendFile
-from pitviper_render.labels import can_be_seen, styled
+from pitviper_render.labels import styled
 from pitviper_render.recipes.blend_scene import BlendScene
-from pitviper_render.recipes.exposure import Exposure, Recipe
+from pitviper_render.recipes.exposure import Recipe
 from pitviper_render.recipes.mixing import recipe_shares
 from pitviper_render.recipes.paper import Paper
 from pitviper_render.recipes.radiometric import Radiometric
@@ -28,10 +30,12 @@ from pitviper_render.scene.background import Background, can_show
 from pitviper_render.scene.sampling import UserMeshes, check_airframe_names, sample_scene
 from pitviper_render.scene.scene import Scene
 from pitviper_render.scene.timing import Timing, sample_timing
-from pitviper_render.targets.airframe import Sprite
+from pitviper_render.sprite_reuse import render_tracks
+from pitviper_render.targets.airframe import Sprite, View
+from pitviper_render.visibility import Visibility, VisibilityJudge
 
-#: For each frame of a scene, its targets' sprites by index.
-SceneSprites = list[dict[int, Sprite]]
+#: For each instant that a scene shows, its targets' sprites by index.
+SceneSprites = dict[float, dict[int, Sprite]]
 
 
 @dataclass(frozen=True)
@@ -68,20 +72,21 @@ class Renderer:
         check_airframe_names(spec.profile.targets)
         self.spec, self._user_meshes, self._blend_file = spec, user_meshes, blend_file
         self._variants = [
-            Variant(share, recipe, profile, tuple(suitable(each, profile.scene.sky_share) for each in backgrounds))
+            Variant(
+                share, recipe, profile, tuple(suitable(dataset, profile.scene.sky_share) for dataset in backgrounds)
+            )
             for share, recipe, profile in recipe_shares(spec)
         ]
         # Neighbouring scenes share a background. With many backgrounds they share less, so that all are used.
-        self._scenes_per_group = min(spec.scenes_per_background, -(-spec.scenes // sum(map(len, backgrounds))))
+        scenes_to_use_all = math.ceil(spec.scenes / sum(map(len, backgrounds)))
+        self._scenes_per_group = min(spec.scenes_per_background, scenes_to_use_all)
         self.background = lru_cache(maxsize=1)(lambda which, index: Background(backgrounds[which], index))
 
     def frames(self, scene_indices: Sequence[int]) -> Iterator[tuple[int, Sample, Pixels]]:
         """Each frame of these scenes, with its index in the dataset."""
         plans = [self.plan(index) for index in scene_indices]
         for plan, sprites in zip(plans, draw_targets(plans), strict=True):
-            recipe = self.recipe(plan)
-            for frame, time_s in enumerate(plan.timing.shown_s):
-                yield self.labelled(plan, frame, recipe, recipe.expose(time_s, sprites[frame]))
+            yield from self._scene_frames(plan, sprites)
 
     def plan(self, index: int) -> ScenePlan:
         spec, group = self.spec, index // self._scenes_per_group
@@ -97,7 +102,7 @@ class Renderer:
             self.background(*background_key),
             spec.size_wh,
             user_meshes=self._user_meshes,
-            duration_s=float(timing.clock_s[-1]),
+            times_s=timing.shown_s,
             lamp=variant.recipe == "paper",
         )
         plan = ScenePlan(
@@ -115,53 +120,66 @@ class Renderer:
             plan.variant.profile,
             self.spec.seed,
             plan.index,
-            frame_interval_s=1 / plan.timing.frame_rate_hz,
             raw_counts=self.spec.raw_counts,
         )
         if self._blend_file is None:
             return radiometric
         return BlendScene(self._blend_file, radiometric, rng_for(self.spec.seed, "blend scene", plan.index))
 
-    def labelled(self, plan: ScenePlan, frame: int, recipe: Recipe, exposure: Exposure) -> tuple[int, Sample, Pixels]:
-        spec, scene = self.spec, plan.scene
-        picture = tone_map(exposure.pixels)
-        seen = {
-            index: patch.box_xyxy
-            for index, patch in exposure.patches.items()
-            if can_be_seen(patch, exposure.sensed, picture)
-        }
-        index, is_video = plan.index * spec.frames_per_scene + frame, spec.frames_per_scene > 1
+    def _scene_frames(self, plan: ScenePlan, sprites: SceneSprites) -> Iterator[tuple[int, Sample, Pixels]]:
+        recipe, judge = self.recipe(plan), VisibilityJudge(plan.scene)
+        # While the shutter is closed, several frames show one instant, with the same pixels and labels.
+        for time_s, repeats in groupby(enumerate(plan.timing.shown_s), key=itemgetter(1)):
+            exposure = recipe.expose(time_s, sprites[time_s])
+            targets = judge(time_s, exposure, sprites[time_s])
+            meta = {
+                "synthetic": True,
+                **recipe.settings,
+                "background": self.background(*plan.background_key).name,
+                **_describe(plan, time_s, targets),
+            }
+            for frame, _ in repeats:
+                index = plan.index * self.spec.frames_per_scene + frame
+                yield index, self._sample(plan, index, frame, targets, _rounded(meta)), exposure.pixels
+
+    def _sample(
+        self, plan: ScenePlan, index: int, frame: int, targets: Mapping[int, Visibility], meta: Mapping[str, Any]
+    ) -> Sample:
+        spec, scene, is_video = self.spec, plan.scene, self.spec.frames_per_scene > 1
         # One draw for a whole track, as labels in a video are carried from frame to frame.
-        looseness = rng_for(spec.seed, "labels", plan.index).normal(size=len(scene.targets))[list(seen)]
+        looseness = rng_for(spec.seed, "labels", plan.index).normal(size=len(scene.targets))[list(targets)]
+        tight_xyxy = as_boxes([target.box_xyxy for target in targets.values()])
+        # Stills from one background are as alike as frames of one recording, and must be split together.
+        recording = plan.index if is_video else plan.index // self._scenes_per_group
         sample = Sample(
             name=f"synthetic-{spec.seed}-{index:07d}",
             size_wh=spec.size_wh,
-            boxes_xyxy=styled(as_boxes(list(seen.values())), plan.variant.profile.boxes, spec.size_wh, looseness).round(
-                2
-            ),
-            labels=tuple(scene.targets[each].airframe.label for each in seen),
-            track_ids=tuple(each + 1 for each in seen) if is_video else None,
-            # Stills from one background are as alike as frames of one recording, and must be split together.
-            sequence=f"synthetic-{spec.seed}-{plan.index if is_video else plan.index // self._scenes_per_group:07d}",
+            boxes_xyxy=styled(tight_xyxy, plan.variant.profile.boxes, spec.size_wh, looseness).round(2),
+            labels=tuple(scene.targets[number].airframe.label for number in targets),
+            track_ids=tuple(_track_id(number) for number in targets) if is_video else None,
+            sequence=f"synthetic-{spec.seed}-{recording:07d}",
             frame=frame if is_video else None,
             time_s=round(plan.timing.clock_s[frame], 6) if is_video else None,
-            meta=_rounded(
-                {
-                    "synthetic": True,
-                    **recipe.settings,
-                    "background": self.background(*plan.background_key).name,
-                    **_describe(scene, plan.timing.shown_s[frame], exposure, seen),
-                }
-            ),
+            meta=meta,
         )
-        return index, sample, exposure.pixels
+        return sample.ignoring([target.seen_by is None for target in targets.values()])
 
 
 def draw_targets(plans: Sequence[ScenePlan]) -> list[SceneSprites]:
     """Every target of every frame, in one call to Blender."""
-    views = [[plan.scene.views(time_s) for time_s in plan.timing.shown_s] for plan in plans]
-    sprites = iter(render_sprites([view for scene in views for frame in scene for view in frame.values()]))
-    return [[{index: next(sprites) for index in frame} for frame in scene] for scene in views]
+    tracks: dict[tuple[int, int], dict[float, View]] = defaultdict(dict)
+    for position, plan in enumerate(plans):
+        for time_s in dict.fromkeys(plan.timing.shown_s):
+            for number, view in plan.scene.views(time_s).items():
+                tracks[position, number][time_s] = view
+    keys = sorted(tracks)
+    drawn = render_tracks([list(tracks[key].values()) for key in keys])
+
+    sprites: list[SceneSprites] = [{time_s: {} for time_s in plan.timing.shown_s} for plan in plans]
+    for (position, number), track_sprites in zip(keys, drawn, strict=True):
+        for time_s, sprite in zip(tracks[position, number], track_sprites, strict=True):
+            sprites[position][time_s][number] = sprite
+    return sprites
 
 
 def suitable(backgrounds: StoredDataset, sky_share: Range | None) -> Sequence[int]:
@@ -170,38 +188,45 @@ def suitable(backgrounds: StoredDataset, sky_share: Range | None) -> Sequence[in
     return [index for index in everything if can_show(Background(backgrounds, index), sky_share)] or everything
 
 
-def _describe(scene: Scene, time_s: float, exposure: Exposure, seen: Mapping[int, Any]) -> dict[str, Any]:
-    views = scene.views(time_s)
+def _track_id(target_number: int) -> int:
+    return target_number + 1
+
+
+def _describe(plan: ScenePlan, time_s: float, targets: Mapping[int, Visibility]) -> dict[str, Any]:
+    scene, aim, views = plan.scene, plan.scene.aim(time_s), plan.scene.views(time_s)
     return {
-        "time_s": time_s,
-        "focal_length_mm": scene.focal_length_mm,
+        "scene_time_s": time_s,
+        "frame_rate_hz": plan.timing.frame_rate_hz,
+        "focal_length_mm": aim.zoom * scene.focal_length_mm,
         "pixel_pitch_um": scene.pixel_pitch_um,
         "pitch_deg": np.degrees(scene.pitch_rad),
-        "window": vars(scene.window),
-        "targets": [
-            {
-                "airframe": views[index].airframe.name,
-                "label": views[index].airframe.label,
-                "seen": index in seen,
-                "tight_box_xyxy": patch.box_xyxy,
-                "visible_share": patch.visible_share,
-                "range_m": np.linalg.norm(views[index].position_m),
-                "span_px": views[index].airframe.span_m * scene.focal_px / views[index].position_m[2],
-                "rotation": views[index].rotation,
-                "rise_k": {
-                    part.name: rise_k
-                    for part, rise_k in zip(views[index].airframe.parts, scene.targets[index].rise_k, strict=True)
-                },
-            }
-            for index, patch in exposure.patches.items()
-        ],
+        "window": asdict(scene.window),
+        "camera_motion": {"kind": scene.motion.kind, "shift_xy": aim.shift_xy, "zoom": aim.zoom},
+        "targets": [_describe_target(scene, number, views[number], targets[number]) for number in targets],
+    }
+
+
+def _describe_target(scene: Scene, number: int, view: View, visibility: Visibility) -> dict[str, Any]:
+    target = scene.targets[number]
+    return {
+        "airframe": target.airframe.name,
+        "label": target.airframe.label,
+        "track_id": _track_id(number),
+        "seen": visibility.seen_by is not None,
+        "seen_by": visibility.seen_by,
+        "tight_box_xyxy": visibility.box_xyxy,
+        "visible_share": visibility.visible_share,
+        "range_m": np.linalg.norm(view.position_m),
+        "span_px": target.airframe.span_m * view.focal_px / view.position_m[2],
+        "rotation": view.rotation,
+        "rise_k": {part.name: rise_k for part, rise_k in zip(target.airframe.parts, target.rise_k, strict=True)},
     }
 
 
 def _rounded(value: Any) -> Any:
     """Plain JSON values, without digits that mean nothing."""
     if isinstance(value, dict):
-        return {key: _rounded(each) for key, each in value.items()}
+        return {key: _rounded(member) for key, member in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_rounded(each) for each in value]
+        return [_rounded(member) for member in value]
     return round(float(value), 3) if isinstance(value, float | np.floating) else value

@@ -43,7 +43,8 @@ class CameraProfile(Spec):
     """Fixed noise of single pixels, relative to the temporal noise."""
     stripes: Annotated[Range, _within(0, 5)] = between(0, 0.6)
     """Noise of whole columns, and more weakly of rows, relative to the temporal noise."""
-    dead_pixels_share: Share = 0.15
+    dead_pixels_share: Share = 0.3
+    """Cameras with a few stuck pixels, of which some lie in clusters and some blink."""
 
     raw_share: Share = 0.08
     """Frames that skip the camera's gain control and reach the detector through Pitviper's tone map."""
@@ -76,6 +77,8 @@ class CameraProfile(Spec):
     jpeg_share: Share = 0.5
     """The share of the other frames that is saved as JPEG."""
     quality: Annotated[Range, _within(1, 100)] = between(45, 95)
+    key_frame_interval_s: Annotated[Range, _within(0.01, 600)] = between(1, 10)
+    """Between its key frames, video is predicted from the frame before, which holds most noise still."""
 
 
 #: Closer together at the ends, where gain control makes its cuts.
@@ -138,7 +141,7 @@ class TargetProfile(Spec):
     """0 gives each part of a built-in drone its own temperature; 1 gives them all the same."""
     height: Annotated[Range, _within(0, 1)] = between(0, 1)
     """Where targets fly: 0 is the frame's lower edge, and 1 its upper."""
-    clutter_share: Share = 0.22
+    clutter_share: Share = 0.3
     """Targets placed over land, water or buildings instead of the sky."""
     cold_share: Share = 0.08
     """Drones whose shell is colder than the air, as after a descent."""

@@ -12,8 +12,8 @@ from pitviper.specs.profile import Profile
 Recipe = Literal["radiometric", "paper", "mixed"]
 Side = Annotated[int, Field(ge=32, le=4096)]
 
-#: Consecutive stills that are cut from one background, which is then decoded once for all of them.
-FRAMES_PER_BACKGROUND = 12
+#: Consecutive scenes are cut from one background, which is then decoded once, until they have either of these.
+SCENES_PER_BACKGROUND, FRAMES_PER_BACKGROUND = 12, 30
 #: A worker's start-up is a few percent of this many frames, and two workers still share a small set.
 FRAMES_PER_SHARD = 300
 
@@ -109,7 +109,7 @@ class RenderSpec(JobSpec):
 
     @property
     def scenes_per_background(self) -> int:
-        return max(1, FRAMES_PER_BACKGROUND // self.frames_per_scene)
+        return min(max(1, FRAMES_PER_BACKGROUND // self.frames_per_scene), SCENES_PER_BACKGROUND)
 
 
 class CalibrateSpec(JobSpec):

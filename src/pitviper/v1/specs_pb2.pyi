@@ -125,7 +125,7 @@ class CalibrateSpec(_message.Message):
     def __init__(self, seed: _Optional[int] = ..., max_frames: _Optional[int] = ..., scenes: _Optional[int] = ..., iterations: _Optional[int] = ...) -> None: ...
 
 class CameraProfile(_message.Message):
-    __slots__ = ("focal_length_mm", "pixel_pitch_um", "blur_px", "glow", "defocus_share", "defocus_px", "vignetting_share", "vignetting_k", "noise_mk", "fixed_pattern", "stripes", "dead_pixels_share", "raw_share", "flatten_share", "flatten", "flatten_radius", "tail_cut_percent", "max_gain_grey_per_k", "equalisation", "plateau", "detail", "gamma", "black_level", "white_level", "gain_damping_s", "overlay_share", "video_share", "jpeg_share", "quality")
+    __slots__ = ("focal_length_mm", "pixel_pitch_um", "blur_px", "glow", "defocus_share", "defocus_px", "vignetting_share", "vignetting_k", "noise_mk", "fixed_pattern", "stripes", "dead_pixels_share", "raw_share", "flatten_share", "flatten", "flatten_radius", "tail_cut_percent", "max_gain_grey_per_k", "equalisation", "plateau", "detail", "gamma", "black_level", "white_level", "gain_damping_s", "overlay_share", "video_share", "jpeg_share", "quality", "key_frame_interval_s")
     FOCAL_LENGTH_MM_FIELD_NUMBER: _ClassVar[int]
     PIXEL_PITCH_UM_FIELD_NUMBER: _ClassVar[int]
     BLUR_PX_FIELD_NUMBER: _ClassVar[int]
@@ -155,6 +155,7 @@ class CameraProfile(_message.Message):
     VIDEO_SHARE_FIELD_NUMBER: _ClassVar[int]
     JPEG_SHARE_FIELD_NUMBER: _ClassVar[int]
     QUALITY_FIELD_NUMBER: _ClassVar[int]
+    KEY_FRAME_INTERVAL_S_FIELD_NUMBER: _ClassVar[int]
     focal_length_mm: Range
     pixel_pitch_um: Range
     blur_px: Range
@@ -184,7 +185,8 @@ class CameraProfile(_message.Message):
     video_share: float
     jpeg_share: float
     quality: Range
-    def __init__(self, focal_length_mm: _Optional[_Union[Range, _Mapping]] = ..., pixel_pitch_um: _Optional[_Union[Range, _Mapping]] = ..., blur_px: _Optional[_Union[Range, _Mapping]] = ..., glow: _Optional[_Union[Range, _Mapping]] = ..., defocus_share: _Optional[float] = ..., defocus_px: _Optional[_Union[Range, _Mapping]] = ..., vignetting_share: _Optional[float] = ..., vignetting_k: _Optional[_Union[Range, _Mapping]] = ..., noise_mk: _Optional[_Union[Range, _Mapping]] = ..., fixed_pattern: _Optional[_Union[Range, _Mapping]] = ..., stripes: _Optional[_Union[Range, _Mapping]] = ..., dead_pixels_share: _Optional[float] = ..., raw_share: _Optional[float] = ..., flatten_share: _Optional[float] = ..., flatten: _Optional[_Union[Range, _Mapping]] = ..., flatten_radius: _Optional[_Union[Range, _Mapping]] = ..., tail_cut_percent: _Optional[_Union[Range, _Mapping]] = ..., max_gain_grey_per_k: _Optional[_Union[Range, _Mapping]] = ..., equalisation: _Optional[_Union[Range, _Mapping]] = ..., plateau: _Optional[_Union[Range, _Mapping]] = ..., detail: _Optional[_Union[Range, _Mapping]] = ..., gamma: _Optional[_Union[Range, _Mapping]] = ..., black_level: _Optional[_Union[Range, _Mapping]] = ..., white_level: _Optional[_Union[Range, _Mapping]] = ..., gain_damping_s: _Optional[_Union[Range, _Mapping]] = ..., overlay_share: _Optional[float] = ..., video_share: _Optional[float] = ..., jpeg_share: _Optional[float] = ..., quality: _Optional[_Union[Range, _Mapping]] = ...) -> None: ...
+    key_frame_interval_s: Range
+    def __init__(self, focal_length_mm: _Optional[_Union[Range, _Mapping]] = ..., pixel_pitch_um: _Optional[_Union[Range, _Mapping]] = ..., blur_px: _Optional[_Union[Range, _Mapping]] = ..., glow: _Optional[_Union[Range, _Mapping]] = ..., defocus_share: _Optional[float] = ..., defocus_px: _Optional[_Union[Range, _Mapping]] = ..., vignetting_share: _Optional[float] = ..., vignetting_k: _Optional[_Union[Range, _Mapping]] = ..., noise_mk: _Optional[_Union[Range, _Mapping]] = ..., fixed_pattern: _Optional[_Union[Range, _Mapping]] = ..., stripes: _Optional[_Union[Range, _Mapping]] = ..., dead_pixels_share: _Optional[float] = ..., raw_share: _Optional[float] = ..., flatten_share: _Optional[float] = ..., flatten: _Optional[_Union[Range, _Mapping]] = ..., flatten_radius: _Optional[_Union[Range, _Mapping]] = ..., tail_cut_percent: _Optional[_Union[Range, _Mapping]] = ..., max_gain_grey_per_k: _Optional[_Union[Range, _Mapping]] = ..., equalisation: _Optional[_Union[Range, _Mapping]] = ..., plateau: _Optional[_Union[Range, _Mapping]] = ..., detail: _Optional[_Union[Range, _Mapping]] = ..., gamma: _Optional[_Union[Range, _Mapping]] = ..., black_level: _Optional[_Union[Range, _Mapping]] = ..., white_level: _Optional[_Union[Range, _Mapping]] = ..., gain_damping_s: _Optional[_Union[Range, _Mapping]] = ..., overlay_share: _Optional[float] = ..., video_share: _Optional[float] = ..., jpeg_share: _Optional[float] = ..., quality: _Optional[_Union[Range, _Mapping]] = ..., key_frame_interval_s: _Optional[_Union[Range, _Mapping]] = ...) -> None: ...
 
 class CropSize(_message.Message):
     __slots__ = ("side_px", "weight")

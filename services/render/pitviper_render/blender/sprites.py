@@ -70,13 +70,10 @@ def render_sprites(views: Sequence[View]) -> list[Sprite]:
 
 
 def _fit(view: View) -> _Tile:
-    """Weak perspective: the camera's projection, made linear about the airframe's centre."""
-    x, y, z = view.position_m
+    z = view.position_m[2]
     if z <= 0:
         raise ValueError(f"{view.airframe.name} is behind the camera, at {view.position_m}")
-    # The last column keeps the rays along the true line of sight, and stretches targets that are off the axis.
-    to_px = view.focal_px / z * np.array([[1, 0, -x / z], [0, 1, -y / z]])
-    linear = np.vstack([to_px, view.position_m]) @ view.rotation
+    linear = np.vstack([view.body_to_px, view.position_m @ view.rotation])
     points = linear @ view.airframe.meshes[view.phase].vertices_m.T
     low, high = points.min(axis=1), points.max(axis=1)
     size_px = (high - low)[:2].max()
@@ -86,7 +83,7 @@ def _fit(view: View) -> _Tile:
             "raise the range or shorten the lens"
         )
     supersample = 1 if size_px > LARGE_PX else int(np.clip(np.ceil(SAMPLES_ACROSS / size_px), 2, MAX_SUPERSAMPLE))
-    centre_xy = np.add(view.principal_xy, (view.focal_px * x / z, view.focal_px * y / z))
+    centre_xy = view.centre_xy
     left, top = np.floor(centre_xy + low[:2]).astype(int).tolist()
     right, bottom = (np.floor(centre_xy + high[:2]).astype(int) + 1).tolist()
 

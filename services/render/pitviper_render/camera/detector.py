@@ -1,7 +1,9 @@
 """From the radiance on the focal plane to the detector's counts."""
 
-from functools import lru_cache
+import math
+from functools import cache, lru_cache
 
+import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats
@@ -15,16 +17,31 @@ COUNTS_PER_K = 60.0
 _MID_SCALE_RADIANCE = float(band_radiance(300))
 #: Rows are read together, and their noise is weaker than that of the columns' separate amplifiers.
 _ROW_TO_COLUMN_NOISE = 0.5
-_NOISE_OFFSETS = 2**18
+_CLUSTER_SHARE = 0.3
+_BLINKING_SHARE = 0.25
+MAD_TO_DEVIATION = 1.4826
 
 
 def sense(radiance: Floats, camera: Camera, rng: np.random.Generator) -> Floats:
     """Add the housing's glow, and noise that is fixed for the camera or fresh from `rng`."""
     height, width = radiance.shape
+    sensed = white_noise(rng, radiance.shape)
+    sensed += (0.45 * camera.stripes * rng.normal(size=width)).astype(np.float32)
+    sensed += (0.7 * _ROW_TO_COLUMN_NOISE * camera.stripes * rng.normal(size=(height, 1))).astype(np.float32)
+    sensed *= np.float32(camera.noise_mk / 1000 * radiance_per_k())
+    sensed += _fixed_pattern(camera, height, width)
+    sensed += radiance
+    if camera.dead_pixels:
+        _add_dead_pixels(sensed, camera, rng)
+    return sensed
+
+
+@lru_cache(maxsize=1)
+def _fixed_pattern(camera: Camera, height: int, width: int) -> Floats:
     fixed = rng_for(camera.serial, "fixed pattern")
     noise = camera.noise_mk / 1000 * radiance_per_k()
-    columns = noise * camera.stripes * (0.9 * fixed.normal(size=width) + 0.45 * rng.normal(size=width))
-    rows = noise * camera.stripes * _ROW_TO_COLUMN_NOISE * 0.7 * (fixed.normal(size=height) + rng.normal(size=height))
+    columns = 0.9 * noise * camera.stripes * fixed.normal(size=width)
+    rows = 0.7 * _ROW_TO_COLUMN_NOISE * noise * camera.stripes * fixed.normal(size=height)
 
     # The glow grows with the squared distance from the lens's axis, so it splits into rows and columns too.
     axis_x, axis_y = fixed.normal(0.5, 0.06, 2) * [width, height]
@@ -32,16 +49,20 @@ def sense(radiance: Floats, camera: Camera, rng: np.random.Generator) -> Floats:
     columns += glow * (np.arange(width) - axis_x) ** 2
     rows += glow * (np.arange(height) - axis_y) ** 2
 
-    sensed = white_noise(fixed, radiance.shape) * np.float32(camera.fixed_pattern)
-    sensed += white_noise(rng, radiance.shape)
-    sensed *= np.float32(noise)
-    sensed += radiance
-    sensed += columns.astype(np.float32)
-    sensed += rows.astype(np.float32)[:, None]
+    pattern = white_noise(fixed, (height, width)) * np.float32(noise * camera.fixed_pattern)
+    pattern += columns.astype(np.float32)
+    pattern += rows.astype(np.float32)[:, None]
+    return pattern
 
-    y, x = fixed.integers(radiance.shape, size=(camera.dead_pixels, 2)).T
-    sensed[y, x] += fixed.normal(0, 8, camera.dead_pixels) * radiance_per_k()
-    return sensed
+
+def _add_dead_pixels(sensed: Floats, camera: Camera, rng: np.random.Generator) -> None:
+    fixed = rng_for(camera.serial, "dead pixels")
+    for _ in range(camera.dead_pixels):
+        y, x = fixed.integers(sensed.shape)
+        rows, columns = fixed.integers(1, 3, 2) if fixed.random() < _CLUSTER_SHARE else (1, 1)
+        error_k, blinks = fixed.normal(0, 8), fixed.random() < _BLINKING_SHARE
+        if not blinks or rng.random() < 0.5:
+            sensed[y : y + rows, x : x + columns] += error_k * radiance_per_k()
 
 
 def digitise(sensed: Floats) -> Array:
@@ -53,13 +74,19 @@ def digitise(sensed: Floats) -> Array:
 
 
 def white_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    """Unit Gaussian noise, read-only: a random stretch of one long table, as fresh draws cost 3 ms a frame."""
-    size, start = shape[0] * shape[1], rng.integers(_NOISE_OFFSETS)
-    return _noise_table(size)[start : start + size].reshape(shape)
+    """Unit Gaussian noise. Each pixel picks its value from a table, which is several times faster than a draw."""
+    picks = rng.bit_generator.random_raw(math.ceil(math.prod(shape) / 4)).view(np.uint16)
+    return _gaussian_table().take(picks[: math.prod(shape)]).reshape(shape)
 
 
-@lru_cache(maxsize=2)
-def _noise_table(size: int) -> Floats:
-    table = rng_for(0, "noise table").standard_normal(size + _NOISE_OFFSETS, dtype=np.float32)
-    table.flags.writeable = False
-    return table
+def noise_deviation(image: Floats) -> float:
+    """The white noise in a picture, by a filter that passes little else (Immerkaer 1996), and a median."""
+    second_difference = np.array([1, -2, 1], np.float32)
+    response = cv2.sepFilter2D(image, -1, second_difference, second_difference)
+    # The filter multiplies the deviation of white noise by 6.
+    return MAD_TO_DEVIATION * float(np.median(np.abs(response[::2, ::2]))) / 6
+
+
+@cache
+def _gaussian_table() -> Floats:
+    return rng_for(0, "noise table").standard_normal(2**16, dtype=np.float32)

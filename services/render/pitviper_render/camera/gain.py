@@ -18,12 +18,12 @@ _DETAIL_LIMIT_GREYS = 20
 class GainControl:
     """Maps the frames of one sequence in order; its mapping lags behind the scene, as a camera's does."""
 
-    def __init__(self, camera: Camera, frame_interval_s: float) -> None:
+    def __init__(self, camera: Camera) -> None:
         self._camera = camera
-        self._follow = 1 - math.exp(-frame_interval_s / camera.gain_damping_s)
+        self._time_s = 0.0
         self._curve: Floats | None = None
 
-    def __call__(self, counts: Array, dither_counts: Floats | None = None) -> Floats:
+    def __call__(self, counts: Array, time_s: float = 0, dither_counts: Floats | None = None) -> Floats:
         """Greys, before they are rounded and clipped. A dither fills the steps between those of whole counts."""
         camera = self._camera
         if camera.flatten:
@@ -34,8 +34,9 @@ class GainControl:
             counts = sharpened(counts, camera.detail, _DETAIL_LIMIT_GREYS / greys_per_count)
         curve = tone_curve(counts, camera)
         if self._curve is not None:
-            curve = self._curve + self._follow * (curve - self._curve)
-        self._curve = curve
+            followed = 1 - math.exp((self._time_s - time_s) / camera.gain_damping_s)
+            curve = self._curve + followed * (curve - self._curve)
+        self._curve, self._time_s = curve, time_s
         if dither_counts is None:
             return curve.take(counts)
         return curve.take(counts) + dither_counts * np.gradient(curve).take(counts)

@@ -12,7 +12,7 @@ from pitviper.arrays import Array, Floats, Frame
 from pitviper.pixel_stats import histogram
 from pitviper.rng import rng_for
 from pitviper.specs.profile import TONE_PERCENTS, Tones
-from pitviper_render.camera.recorder import record, recordable
+from pitviper_render.camera.recorder import Recorder, recordable
 from pitviper_render.camera.settings import Camera
 
 #: No grey moves further than this, so a scene unlike any real one is corrected and not repainted.
@@ -44,20 +44,21 @@ class HistogramMatcher:
     """Histogram matching, with curves that are found on a sequence's first frame and then kept."""
 
     def __init__(self, real: Sequence[Tones], camera: Camera) -> None:
-        self._real, self._camera = np.array([each.greys for each in real]), camera
+        self._real, self._camera = np.array([tones.greys for tones in real]), camera
+        self._recorder = Recorder(camera)
         self._wanted = self._curve = self._ends_curve = np.array([])
 
-    def __call__(self, greys: Floats) -> Frame:
+    def __call__(self, greys: Floats, time_s: float = 0) -> Frame:
         """From the gain control's unrounded greys to the recorded frame."""
         fine = _in_steps(greys)
         if not len(self._curve):
             own = _tones_in_steps(fine)
             self._wanted = _within_reach(own.clip(0, 255), self._real, rng_for(self._camera.serial, "tones"))
             # Compression takes noise out and so narrows the sky's peak. The aim allows for what a first try lost.
-            lost = self._wanted - tones_of(record(_curve(own, self._wanted).take(fine), self._camera))
+            lost = self._wanted - tones_of(Recorder(self._camera)(_curve(own, self._wanted).take(fine), time_s))
             self._curve = _curve(own, np.maximum.accumulate(self._wanted + lost))
         toned = self._curve.take(fine)
-        frame = record(toned, self._camera).astype(np.float32)
+        frame = self._recorder(toned, time_s).astype(np.float32)
 
         # Gain control holds the two ends still, so they are matched once more; the middle keeps the codec's pattern.
         # To move only some of the pixels that share a grey, they are ranked by their surroundings (Coltuc et al. 2006,

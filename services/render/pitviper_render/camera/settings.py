@@ -39,6 +39,7 @@ class Camera:
     #: "video", "jpeg" or "none".
     compression: str
     quality: float
+    key_frame_interval_s: float
     #: Decides all that stays the same from frame to frame: fixed patterns, dead pixels and the overlay.
     serial: int
 
@@ -74,4 +75,5 @@ def sample_camera(rng: np.random.Generator, profile: CameraProfile) -> Camera:
         compression="video" if video else "jpeg" if jpeg else "none",
         quality=uniform(rng, profile.quality),
         serial=int(rng.integers(2**32)),
+        key_frame_interval_s=log_uniform(rng, profile.key_frame_interval_s),
     )

@@ -9,9 +9,10 @@ import numpy as np
 
 from pitviper.arrays import Floats
 from pitviper_render.blender.whole_frame import BlendFile, Shot
-from pitviper_render.compositing import TargetPatch, blurred, target_patch
+from pitviper_render.compositing import TargetPatch, blurred, smeared, target_patch
 from pitviper_render.recipes.exposure import Exposure
-from pitviper_render.recipes.radiometric import Radiometric, surface_radiance
+from pitviper_render.recipes.radiometric import Radiometric
+from pitviper_render.recipes.weather import surface_radiance
 from pitviper_render.scene.background import cut
 from pitviper_render.targets.airframe import Sprite
 
@@ -40,25 +41,25 @@ class BlendScene:
 
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
         scene, weather, blur_px = self.scene, self._radiometric.weather, self._radiometric.camera.blur_px
-        views, shift_xy = scene.views(time_s), scene.motion.shift_px(time_s)
-        principal_x, principal_y = np.array(scene.size_wh) / 2 + shift_xy
+        views, aim = scene.views(time_s), scene.aim(time_s)
+        principal_x, principal_y = np.array(scene.size_wh) / 2 + aim.shift_xy
         layers = self._blend_file.render(
-            replace(self._shot, principal_xy=(principal_x, principal_y)),
+            replace(self._shot, focal_px=aim.zoom * scene.focal_px, principal_xy=(principal_x, principal_y)),
             list(views.values()),
-            [self._radiometric.target_radiance(index) for index in views],
+            [self._radiometric.target_radiance(index, time_s) for index in views],
             surface_radiance(self._blend_file.surfaces, self._rise_k, weather),
             extinction_per_m=(weather.extinction_per_km + weather.fog_per_km) / 1000,
             air_radiance=weather.air_radiance,
         )
-        to_sky = scene.window.to_background(scene.size_wh, shift_xy + scene.cloud_drift_px_s * time_s)
-        sky = cut(self._radiometric.background.sky_radiance, to_sky, scene.size_wh)
+        sky = cut(self._radiometric.background.sky_radiance, scene.to_sky(time_s), scene.size_wh)
         sharp = layers.radiance + (1 - layers.coverage) * sky
         patches = {
             index: found
             for index, coverage in zip(views, layers.target_coverage, strict=True)
             if index in sprites and (found := _find(sprites[index], coverage, sharp, blur_px)) is not None
         }
-        return self._radiometric.capture(blurred(sharp, blur_px), patches)
+        on_focal_plane = blurred(smeared(sharp, scene.picture_smear_xy(time_s)), blur_px)
+        return self._radiometric.capture(on_focal_plane, patches, time_s)
 
 
 def _find(sprite: Sprite, coverage: Floats, sharp: Floats, blur_px: float) -> TargetPatch | None:

@@ -16,7 +16,7 @@ from pitviper.specs.profile import Profile, TargetProfile
 from pitviper_render import distributions
 from pitviper_render.camera.detector import white_noise
 from pitviper_render.camera.gain import to_frame
-from pitviper_render.compositing import EXPOSURE_S, blurred, target_patch, with_patches
+from pitviper_render.compositing import blurred, smeared, target_patch, with_patches
 from pitviper_render.physics import through_air, transmittance
 from pitviper_render.recipes.exposure import Exposure
 from pitviper_render.scene.background import GREY_RADIANCE, Background, cut
@@ -107,26 +107,26 @@ class Paper:
 
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
         scene, look = self.scene, self._look
-        to_background = scene.window.to_background(scene.size_wh, scene.motion.shift_px(time_s))
-        greys = cut(self._background.radiance, to_background, scene.size_wh) - float(self._black)
+        greys = cut(self._background.radiance, scene.to_background(time_s), scene.size_wh) - float(self._black)
         greys = np.clip(greys * float(255 / (self._white - self._black)), 0, 255)
+        greys = smeared(greys, scene.picture_smear_xy(time_s))
         greys = blurred(self._fogged(greys, _BACKGROUND_RANGE_M), self._defocus_px(_BACKGROUND_RANGE_M))
         mean_grey = float(greys[::4, ::4].mean())
         patches = {}
         for index, sprite in sprites.items():
-            range_m = scene.targets[index].range_m
+            range_m = scene.range_m(index, time_s)
             emission = emission_grey(self._strengths[index], mean_grey)
             lit = np.maximum(sprite.shade / np.float32(127.5) - 1, 0)
-            made = target_patch(
+            patch = target_patch(
                 sprite,
                 self._fogged(emission + look.lamp_greys * lit, range_m),
                 float(self._fogged(np.array(emission), range_m)),
                 greys,
                 blur_px=max(_PIXEL_FILTER_PX, self._defocus_px(range_m)),
-                smear_xy=scene.image_velocity_px_s(index, time_s) * EXPOSURE_S,
+                smear_xy=scene.target_smear_xy(index, time_s),
             )
-            if made is not None:
-                patches[index] = made
+            if patch is not None:
+                patches[index] = patch
         sensed = degraded(with_patches(greys, patches), look, self._rng)
         return Exposure(to_frame(sensed), sensed, patches)
 
@@ -136,6 +136,6 @@ class Paper:
     def _defocus_px(self, range_m: float) -> float:
         """A thin lens's blur, focused on the first drone. A disc's deviation is a quarter of its width."""
         scene = self.scene
-        focus_m = scene.targets[0].range_m if scene.targets else _BACKGROUND_RANGE_M
+        focus_m = scene.range_m(0, 0) if scene.targets else _BACKGROUND_RANGE_M
         aperture_m = scene.focal_length_mm / 1000 / self._look.f_stop
         return min(scene.focal_px * aperture_m * abs(1 / focus_m - 1 / range_m) / 4, 6.0)

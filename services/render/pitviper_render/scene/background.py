@@ -29,13 +29,32 @@ class Window:
     zoom: float
     roll_rad: float
     mirrored: bool
+    background_wh: tuple[int, int]
 
-    def to_background(self, size_wh: tuple[int, int], shift_xy: Floats | None = None) -> Floats:
-        """The [2, 3] map from frame to background pixels, with the picture moved by `shift_xy` in the frame."""
-        cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)
-        linear = np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1] / self.zoom
+    def to_background(self, size_wh: tuple[int, int], shift_xy: Floats | None = None, camera_zoom: float = 1) -> Floats:
+        """The [2, 3] map from frame to background pixels, with the picture enlarged and then moved in the frame."""
+        linear = self._linear / camera_zoom
         centre = (np.array(size_wh) - 1) / 2 + (0 if shift_xy is None else shift_xy)
         return np.column_stack([linear, self.centre_xy - linear @ centre])
+
+    def least_camera_zoom(self, size_wh: tuple[int, int]) -> float:
+        """Zoomed out further, the frame would be larger than the background."""
+        return min(float((np.abs(self._linear) @ size_wh / self.background_wh).max()), 1)
+
+    def within_background(self, size_wh: tuple[int, int], shift_xy: Floats, camera_zoom: float) -> Floats:
+        """The shift nearest to `shift_xy` at which the frame shows nothing beyond the background's edges."""
+        linear = self._linear / camera_zoom
+        half_wh = np.abs(linear) @ size_wh / 2
+        centre_xy = self.centre_xy - linear @ shift_xy
+        allowed_xy = np.clip(centre_xy, half_wh - 0.5, self.background_wh - half_wh - 0.5)
+        if np.abs(allowed_xy - centre_xy).max() < 1e-6:
+            return shift_xy
+        return np.linalg.solve(linear, self.centre_xy - allowed_xy)
+
+    @cached_property
+    def _linear(self) -> Floats:
+        cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)
+        return np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1] / self.zoom
 
 
 class Background:
@@ -44,7 +63,7 @@ class Background:
     def __init__(self, dataset: StoredDataset, index: int) -> None:
         self._dataset, self._index = dataset, index
         sample = dataset.samples[index]
-        self.name = sample.name
+        self.name, self.meta = sample.name, sample.meta
         self.size_wh = sample.size_wh
         self.source: str = sample.meta.get("source", "site")
         self.air_k: float = sample.meta.get("air_k", _GREY_AIR_K)
@@ -58,6 +77,10 @@ class Background:
     @cached_property
     def range_codes(self) -> Array | None:
         return self._dataset.layer(self._index, "range")
+
+    @cached_property
+    def land_cover(self) -> Array | None:
+        return self._dataset.layer(self._index, "cover")
 
     @cached_property
     def radiance(self) -> Floats:
@@ -109,7 +132,7 @@ def sample_window(
         sky_by_top = np.convolve(sky_by_row, np.full(height, 1 / height), "valid")
         corner_xy[1] = min(np.abs(sky_by_top - wanted).argmin(), room_wh[1])
     centre_x, centre_y = np.floor(corner_xy) + half_wh - 0.5
-    return Window((float(centre_x), float(centre_y)), zoom, roll_rad, mirrored)
+    return Window((float(centre_x), float(centre_y)), zoom, roll_rad, mirrored, background.size_wh)
 
 
 def can_show(background: Background, sky_share: Range | None) -> bool:
@@ -124,7 +147,7 @@ def can_show(background: Background, sky_share: Range | None) -> bool:
 def cut(layer: Array, to_background: Floats, size_wh: tuple[int, int]) -> Array:
     """The frame's part of a layer. Range codes are not blended, since a mean of sky and land is neither."""
     method = cv2.INTER_NEAREST if layer.dtype == np.uint8 else cv2.INTER_LINEAR
-    # A long pan runs off the background, and a mirror image is the least visible way to go on.
+    # The camera stays over its background. Only drifting cloud comes in from beyond the edge.
     return cv2.warpAffine(
         layer, to_background, size_wh, flags=method | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,14 +15,16 @@ from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile, TargetProfile
 from pitviper_render import distributions
 from pitviper_render.scene.background import Background, Window, sample_window
+from pitviper_render.scene.camera_motion import sample_camera_motion
 from pitviper_render.scene.flight import sample_flight
-from pitviper_render.scene.scene import CameraMotion, Scene, Target
+from pitviper_render.scene.scene import EXPOSURE_S, Scene, Target
 from pitviper_render.targets.airframe import Airframe
 from pitviper_render.targets.catalogue import AIRFRAME_NAMES, airframe
 
 _PLACES_TRIED = 24
 _BEHIND_CLUTTER_SHARE = 0.1
-_PAN_SHARE = 0.4
+#: Aircraft are seen before land this much as often as drones and birds are.
+_AIRCRAFT_OVER_CLUTTER = 0.5
 #: Whatever is larger than this many pixels, or than the drones, is no longer mistaken for one.
 _LARGEST_DISTRACTOR_PX = 80
 #: Far off, only the warm body or the engines show, and they are a fraction of this span.
@@ -51,52 +54,69 @@ def sample_scene(
     size_wh: tuple[int, int],
     *,
     user_meshes: UserMeshes = UserMeshes(),
-    duration_s: float = 0,
+    times_s: tuple[float, ...] = (0,),
     lamp: bool = False,
 ) -> Scene:
     """Scene number `index`. With `lamp`, light comes from a random side instead of the zenith."""
     window = sample_window(rng_for(seed, "window", index), background, size_wh, profile.scene.sky_share)
     rng = rng_for(seed, "scene", index)
     airframes = _sample_airframes(rng, profile.targets, user_meshes)
-    sizes_px = [_sample_size_px(rng, profile.targets, each.label, size_wh) for each in airframes]
+    sizes_px = [_sample_size_px(rng, profile.targets, kind.label, size_wh) for kind in airframes]
     pixel_pitch_um = distributions.uniform(rng, profile.camera.pixel_pitch_um)
-    drone_px_per_m = [px / each.span_m for each, px in zip(airframes, sizes_px, strict=True) if each.label == "drone"]
+    sized = list(zip(airframes, sizes_px, strict=True))
+    drone_px_per_m = [size_px / kind.span_m for kind, size_px in sized if kind.label == "drone"]
     focal_length_mm = _sample_lens_mm(rng, profile, pixel_pitch_um, max(drone_px_per_m, default=20))
     focal_px = 1000 * focal_length_mm / pixel_pitch_um
 
+    reach_s = max(map(abs, times_s)) + EXPOSURE_S
     targets: list[Target] = []
     taken: list[tuple[Floats, float]] = []
-    for each, size_px in zip(airframes, sizes_px, strict=True):
-        over_clutter = each.label in ("drone", "bird") and distributions.happens(rng, profile.targets.clutter_share)
+    for number, (kind, size_px) in enumerate(sized):
+        clutter_share = profile.targets.clutter_share
+        if kind.label in ("airplane", "helicopter"):
+            clutter_share *= _AIRCRAFT_OVER_CLUTTER
+        over_clutter = distributions.happens(rng, clutter_share)
         centre_xy = _sample_place(
             rng, background, window, size_wh, size_px, profile.targets.height, over_clutter, taken
         )
         if centre_xy is None:
             continue
         taken.append((centre_xy, size_px))
-        range_m = each.span_m * focal_px / size_px
-        if each.label == "drone":
+        range_m = kind.span_m * focal_px / size_px
+        if kind.label == "drone":
             range_m = min(max(range_m, profile.targets.range_m.low), profile.targets.range_m.high)
         ray = np.append((centre_xy - np.array(size_wh) / 2) / focal_px, 1)
         targets.append(
             Target(
-                airframe=each,
+                airframe=kind,
                 position_m=ray * range_m / math.hypot(*ray),
-                flight=sample_flight(rng, each, size_wh[0] * range_m / focal_px, duration_s),
-                rise_k=_sample_rise_k(rng, each, profile.targets),
+                flight=sample_flight(rng_for(seed, f"flight {number}", index), kind, profile.motion, reach_s),
+                rise_k=_sample_rise_k(rng, kind, profile.targets),
                 behind_clutter=distributions.happens(rng, _BEHIND_CLUTTER_SHARE),
             )
         )
 
     lamp_xyz = rng.normal(size=3)
+    pitch_rad = _sample_pitch_rad(rng, background, window, size_wh, focal_px)
+    cloud_drift_px_s = distributions.log_uniform(rng, profile.motion.cloud_drift_px_s) * rng.normal(0, [1, 0.2])
+    motion = sample_camera_motion(
+        rng_for(seed, "camera motion", index),
+        profile.motion,
+        window,
+        size_wh,
+        [partial(target.off_axis_xy, pitch_rad=pitch_rad, focal_px=focal_px) for target in targets],
+        reach_s,
+        whole_pixels=background.already_imaged,
+    )
     return Scene(
         size_wh=size_wh,
+        times_s=times_s,
         window=window,
         focal_length_mm=focal_length_mm,
         pixel_pitch_um=pixel_pitch_um,
-        pitch_rad=_sample_pitch_rad(rng, background, window, size_wh, focal_px),
-        motion=_sample_motion(rng, size_wh, duration_s),
-        cloud_drift_px_s=rng.normal(0, [1.5, 0.3]),
+        pitch_rad=pitch_rad,
+        motion=motion,
+        cloud_drift_px_s=cloud_drift_px_s,
         light_xyz=lamp_xyz / math.hypot(*lamp_xyz) if lamp else np.array([0.0, 0.0, 1.0]),
         targets=tuple(targets),
     )
@@ -105,19 +125,19 @@ def sample_scene(
 def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, user_meshes: UserMeshes) -> list[Airframe]:
     names = targets.airframes or AIRFRAME_NAMES["drone"]
     chosen = []
-    for _ in range(_weighted(rng, targets.drones)):
+    for _ in range(distributions.weighted_index(rng, targets.drones)):
         if user_meshes.airframes and distributions.happens(rng, user_meshes.share):
             chosen.append(user_meshes.airframes[rng.integers(len(user_meshes.airframes))])
         else:
-            chosen.append(airframe(names[_weighted(rng, [targets.airframe_odds.get(name, 1) for name in names])]))
+            chosen.append(
+                airframe(
+                    names[distributions.weighted_index(rng, [targets.airframe_odds.get(name, 1) for name in names])]
+                )
+            )
     for label, mean in (("bird", targets.birds), ("airplane", targets.airplanes), ("helicopter", targets.helicopters)):
         kinds = AIRFRAME_NAMES[label]
         chosen += [airframe(kinds[kind]) for kind in rng.integers(len(kinds), size=rng.poisson(mean))]
     return chosen
-
-
-def _weighted(rng: np.random.Generator, odds: Sequence[float]) -> int:
-    return int(np.searchsorted(np.cumsum(odds), rng.random() * sum(odds), side="right"))
 
 
 def _sample_size_px(rng: np.random.Generator, targets: TargetProfile, label: str, size_wh: tuple[int, int]) -> float:
@@ -182,14 +202,3 @@ def _sample_pitch_rad(
     below_centre_px = (background.horizon_y - window.centre_xy[1]) * window.zoom
     fixed_rad = math.atan(below_centre_px / focal_px)
     return fixed_rad if below_centre_px < size_wh[1] / 2 else max(fixed_rad, free_rad)
-
-
-def _sample_motion(rng: np.random.Generator, size_wh: tuple[int, int], duration_s: float) -> CameraMotion:
-    pan_px_s = rng.normal(0, [0.08, 0.015]) * size_wh[0] * distributions.happens(rng, _PAN_SHARE)
-    return CameraMotion(
-        # A long sequence pans more slowly, so that it stays over its background.
-        pan_px_s=pan_px_s * min(1, 3 / max(duration_s, 1e-6)),
-        shake_px=distributions.log_between(rng, 0.05, 3),
-        shake_rad_s=rng.uniform(2, 40, (2, 3)),
-        shake_phase_rad=rng.uniform(0, 2 * math.pi, (2, 3)),
-    )

@@ -69,6 +69,17 @@ class View:
     #: The unit vector, in the camera frame, that `Sprite.shade` is measured against: the zenith or a lamp.
     light_xyz: Floats
 
+    @cached_property
+    def centre_xy(self) -> Floats:
+        return self.principal_xy + self.focal_px * self.position_m[:2] / self.position_m[2]
+
+    @cached_property
+    def body_to_px(self) -> Floats:
+        """Weak perspective, [2, 3]: the camera's projection, made linear about the airframe's centre."""
+        x, y, z = self.position_m
+        # The last column keeps the rays along the true line of sight, and stretches targets that are off the axis.
+        return self.focal_px / z * np.array([[1, 0, -x / z], [0, 1, -y / z]]) @ self.rotation
+
 
 @dataclass(frozen=True, eq=False)
 class Sprite:
@@ -83,3 +94,5 @@ class Sprite:
     shade: Array
     #: uint8: the opacity of the rotor discs in front of that surface, 255 being opaque.
     rotor: Array
+    #: The target lies this much further on than the arrays show: up to half a sample, in samples.
+    remainder_xy: tuple[float, float] = (0, 0)

@@ -1,0 +1,75 @@
+"""How targets fly, and that nothing but their way of flying tells their class."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pitviper.specs.profile import MotionProfile
+from pitviper_render.scene.flight import GRAVITY_M_S2, Flight, Sway, WingBeat, attitude, sample_flight, wing_phase
+from pitviper_render.targets.catalogue import airframe
+
+NAMES = st.sampled_from(["phantom", "racer", "fixed-wing", "gull", "airliner", "light-helicopter"])
+SEEDS = st.integers(0, 2**32)
+
+
+def flight_of(name, seed, reach_s=10, **motion):
+    return sample_flight(np.random.default_rng(seed), airframe(name), MotionProfile(**motion), reach_s)
+
+
+def speeds_m_s(flight, times_s):
+    return np.linalg.norm([flight.velocity_at(time_s) for time_s in times_s], axis=1)
+
+
+@given(SEEDS, NAMES, st.floats(-5, 5))
+def test_a_flight_is_smooth_and_upright(seed, name, time_s):
+    flight = flight_of(name, seed)
+    assert flight.offset_m(0) == pytest.approx([0, 0, 0], abs=1e-9)
+    for curve, slope in ((flight.offset_m, flight.velocity_at), (flight.velocity_at, flight.acceleration_at)):
+        assert (curve(time_s + 1e-5) - curve(time_s - 1e-5)) / 2e-5 == pytest.approx(slope(time_s), abs=1e-3)
+    rotation = attitude(airframe(name), flight, time_s)
+    assert rotation @ rotation.T == pytest.approx(np.eye(3), abs=1e-9)
+    assert np.linalg.det(rotation) == pytest.approx(1)
+    assert rotation[2, 2] > 0.3
+    if not airframe(name).hovers:
+        through_air_m_s = flight.velocity_at(time_s) - flight.wind_m_s
+        assert np.cross(rotation[:, 0], through_air_m_s) == pytest.approx([0, 0, 0], abs=1e-6)
+
+
+@given(SEEDS, NAMES, st.floats(-1, 1))
+def test_a_longer_sequence_only_shows_more_of_the_same_flight(seed, name, time_s):
+    short, long = (flight_of(name, seed, reach_s) for reach_s in (1, 30))
+    assert short.offset_m(time_s) == pytest.approx(long.offset_m(time_s), abs=1e-6)
+    assert short.wing_beat == long.wing_beat
+
+
+def test_drones_hover_creep_and_dash_and_go_from_one_to_another():
+    speeds = np.array([speeds_m_s(flight_of("phantom", seed), range(-10, 11)) for seed in range(100)])
+    shares = np.histogram(speeds, [0, 0.15, 1, 5, 21])[0] / speeds.size
+    assert shares.min() > 0.08
+    assert np.mean((speeds.min(axis=1) < 0.3) & (speeds.max(axis=1) > 2)) > 0.3
+
+
+def test_the_profile_sets_a_drones_speed():
+    assert speeds_m_s(flight_of("phantom", 0, hover_share=1), range(-10, 11)).max() < 0.5
+    steady = flight_of("phantom", 0, hover_share=0, drone_speed_m_s=8, leg_s=600)
+    assert speeds_m_s(steady, [0]) == pytest.approx(8, abs=0.5)
+
+
+def test_a_multicopter_leans_into_its_course():
+    still = np.zeros(3)
+    eastward = Flight(np.array([15.0, 0, 0]), (), Sway(still, still, still), 1, still, WingBeat(0, 1, 0, 0))
+    up = attitude(airframe("mavic"), eastward, 0)[:, 2]
+    assert up[0] / up[2] == pytest.approx(0.3 * 15 / GRAVITY_M_S2)
+    assert up[1] == pytest.approx(0)
+
+
+def test_birds_of_one_species_beat_at_different_rates_and_some_glide():
+    gull, flights = airframe("gull"), [flight_of("gull", seed) for seed in range(40)]
+    rates_hz = [flight.wing_beat.rate_hz for flight in flights]
+    assert max(rates_hz) > 1.4 * min(rates_hz)
+    phases = np.array([[wing_phase(gull, flight, time_s) for time_s in np.arange(0, 10, 0.02)] for flight in flights])
+    assert set(phases.ravel()) == set(range(len(gull.meshes)))
+    level_shares = np.mean(phases == 0, axis=1)
+    assert level_shares.min() < 0.1
+    assert level_shares.max() > 0.8
