@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
-from pitviper.remote.protocol.request import Plan
+from pitviper.remote.protocol.request import PlannedJob
 from pitviper.specs.base import Range, Spec
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import KINDS
@@ -42,7 +42,7 @@ package pitviper.v1;
 
 def specs_proto(earlier: str) -> str:
     specs: dict[str, type[Spec]] = {}
-    for root in (*(kind.spec_type for kind in KINDS.values()), ReadOptions, Plan):
+    for root in (*(kind.spec_type for kind in KINDS.values()), ReadOptions, PlannedJob):
         _collect(root, specs)
     bodies = dict(re.findall(r"^message (\w+) \{\n(.*?)^\}", earlier, re.MULTILINE | re.DOTALL))
     messages = "".join(_message(specs[name], bodies.get(name, "")) for name in sorted(specs))
@@ -50,10 +50,15 @@ def specs_proto(earlier: str) -> str:
     return _HEADER + imports + messages
 
 
+def _message_name(spec: type[Spec]) -> str:
+    """A class that is renamed keeps its message's name as its title."""
+    return spec.model_config.get("title") or spec.__name__
+
+
 def _collect(annotation: Any, specs: dict[str, type[Spec]]) -> None:
     if inspect.isclass(annotation) and issubclass(annotation, Spec):
-        if (known := specs.get(annotation.__name__)) is None:
-            specs[annotation.__name__] = annotation
+        if (known := specs.get(_message_name(annotation))) is None:
+            specs[_message_name(annotation)] = annotation
             for field in annotation.model_fields.values():
                 _collect(field.annotation, specs)
         elif known is not annotation:
@@ -79,7 +84,7 @@ def _message(spec: type[Spec], earlier: str) -> str:
         lines += [*_wrapped(comment, "  "), f"  {declared} {name} = {number};"]
     lines += [f"  reserved {number};" for number in sorted(reserved)]
     about = [inspect.cleandoc(spec.__doc__ or ""), f"Mirrors {spec.__module__}.{spec.__name__}."]
-    return "\n".join(["", *_wrapped(" ".join(about), ""), f"message {spec.__name__} {{", *lines, "}", ""])
+    return "\n".join(["", *_wrapped(" ".join(about), ""), f"message {_message_name(spec)} {{", *lines, "}", ""])
 
 
 def _bare(annotation: Any) -> Any:
@@ -87,7 +92,7 @@ def _bare(annotation: Any) -> Any:
     if get_origin(annotation) is Annotated:
         return _bare(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
-        kinds = {_bare(each) for each in get_args(annotation) if each is not NoneType}
+        kinds = {_bare(member) for member in get_args(annotation) if member is not NoneType}
         return kinds.pop() if len(kinds) == 1 else Any
     return type(get_args(annotation)[0]) if get_origin(annotation) is Literal else annotation
 
@@ -108,7 +113,7 @@ def _declared(annotation: Any) -> str:
 def _named(annotation: Any) -> str:
     bare = _bare(annotation)
     # Protobuf has no lists or maps of lists or maps.
-    return _SCALARS[Any] if get_origin(bare) else _SCALARS.get(bare) or bare.__name__
+    return _SCALARS[Any] if get_origin(bare) else _SCALARS.get(bare) or _message_name(bare)
 
 
 def _comment(field: FieldInfo) -> str:

@@ -2,13 +2,12 @@
 
     manifest = JobRunner().run(TrainSpec(), "s3://bucket/model", train=["frames"], init="shipped").manifest
 
-`pitviper.steps.kinds` lists the inputs of each kind of job.
+Each module of `pitviper.steps` declares the inputs of its kind of job.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pitviper.errors import InputError
@@ -19,8 +18,9 @@ from pitviper.progress import Progress, Silent
 from pitviper.specs.base import JobSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.run import RunSpec
-from pitviper.steps.kinds import Place, Sources, kind_of
-from pitviper.store import cache_folder, is_remote, location_of, open_store
+from pitviper.steps.base import Given
+from pitviper.steps.kinds import kind_of
+from pitviper.store import Location, LocationLike, cache_folder, open_store
 from pitviper.store.fetching import local_copy
 from pitviper.store.manifest import digest_of
 
@@ -28,12 +28,14 @@ if TYPE_CHECKING:
     from pitviper.remote.client import Client
     from pitviper.remote.protocol.status import Status
 
+#: Whether the job that a manifest records may be the one that is asked for.
+IsSame = Callable[[dict[str, Any]], bool]
+
 
 @dataclass(frozen=True)
 class Result:
     manifest: dict[str, Any]
-    #: The output's folder or URL.
-    location: str
+    location: Location
 
 
 class JobRunner:
@@ -58,62 +60,71 @@ class JobRunner:
     def run(
         self,
         spec: JobSpec,
-        out: Place | None,
+        out: LocationLike | None,
         reading: ReadOptions | None = None,
         *,
         title: str | None = None,
-        **inputs: Place | Sequence[Place] | None,
+        **inputs: Given,
     ) -> Result:
         """Bring the job's output about. With a server, `out` may be None, which leaves it there."""
-        title = title or spec.step
+        title, kind = title or spec.step, kind_of(spec)
+        output = None if out is None else Location.parse(out)
         if not self.server:
-            assert out is not None
-            job = self.plan(spec, out, reading, **inputs)
-            launcher: Launcher = self.launcher
-            if isinstance(spec, RunSpec):
-                launcher = InProcessLauncher(Step(RunSpec, self._drive))
-            manifest = submit(job, launcher, self.progress, overwrite=self.overwrite, title=title)
-            return Result(manifest, location_of(out))
+            assert output is not None
+            launcher: Launcher = InProcessLauncher(Step(RunSpec, self._drive)) if kind.is_driver else self.launcher
+            job = self.plan(spec, output, reading, **inputs)
+            return Result(submit(job, launcher, self.progress, overwrite=self.overwrite, title=title), output)
 
-        _, places = kind_of(spec).sorted_inputs(spec, inputs, is_remote)
-        self.check(spec, out, [place for given in places.values() for place in given])
-        folder = None if out is None or is_remote(out) else Path(out)
-        output = None if folder or out is None else location_of(out)
-        status = self.client.submit(spec, output, reading=reading, overwrite=self.overwrite, **inputs)
+        folder = None if output is None or output.is_remote else output
+        if folder:
+            self._check_download(spec, folder, reading, inputs)
+        in_store = None if folder or output is None else str(output)
+        status = self.client.submit(spec, in_store, reading=reading, overwrite=self.overwrite, **inputs)
         status = self._follow(status, title)
         if folder is None:
-            return Result(self.client.manifest(status.output), status.output)
-        return Result(self.client.download(status.output, folder, overwrite=self.overwrite), str(folder))
+            return Result(self.client.manifest(status.output), Location.parse(status.output))
+        return Result(self.client.download(status.output, folder.path, overwrite=self.overwrite), folder)
 
     def read_json(self, result: Result, name: str) -> Any:
         """One of an output's files."""
-        on_server = self.server and is_remote(result.location)
-        return (self.client.files if on_server else open_store)(result.location).read_json(name)
+        if self.server and result.location.is_remote:
+            return self.client.files(str(result.location)).read_json(name)
+        return open_store(result.location).read_json(name)
 
-    def check(self, spec: JobSpec, out: Place | None, inputs: Sequence[Place] = (), *, is_final: bool = False) -> None:
-        """Refuse now what would otherwise be refused after long work, although the job's identity is not yet known.
-
-        `is_final` says that planning will leave the spec as it is, so that an output of another spec is another job's.
-        """
+    def check(self, spec: JobSpec, out: Location, inputs: Sequence[Location], is_same: IsSame) -> None:
+        """Refuse now what would otherwise be refused after long work, although the job's identity is not yet known."""
         if not self.server:
             self.launcher.check(spec)
-        if out is None or (self.server and is_remote(out)):
+        elif out.is_remote:
             return
-        output, values = open_store(out), spec.model_dump(mode="json")
+        output = open_store(out)
         earlier = job_at(output, spec.manifest)
-        is_other = self.overwrite or (is_final and earlier.get("spec", values) != values)
-        check_output(output, Claim(type(spec), "" if is_other else earlier["id"], [*map(str, inputs)], self.overwrite))
+        is_other = self.overwrite or ("spec" in earlier and not is_same(earlier))
+        check_output(output, Claim(type(spec), "" if is_other else earlier["id"], inputs, self.overwrite))
 
-    def plan(
-        self, spec: JobSpec, out: Place, reading: ReadOptions | None = None, **inputs: Place | Sequence[Place] | None
-    ) -> Job[Any]:
+    def plan(self, spec: JobSpec, out: LocationLike, reading: ReadOptions | None = None, **inputs: Given) -> Job[Any]:
         """The job as it would run on this machine. Inputs in a bucket are fetched."""
         kind = kind_of(spec)
-        spec, places = kind.sorted_inputs(spec, inputs, is_remote)
-        paths = {role: [local_copy(kind.resolved(role, place)) for place in given] for role, given in places.items()}
-        job = kind.plan(spec, Sources(paths, reading or ReadOptions(), self.progress), Path(out))
-        origins = (location_of(place) for given in places.values() for place in given if is_remote(place))
-        return replace(job, origins=tuple(origins))
+        spec, by_role = kind.parse(spec, inputs)
+        return kind.job(spec, by_role, Location.parse(out), reading or ReadOptions(), local_copy, self.progress)
+
+    def _check_download(
+        self, spec: JobSpec, folder: Location, reading: ReadOptions | None, inputs: dict[str, Given]
+    ) -> None:
+        _, by_role = kind_of(spec).parse(spec, inputs)
+        locations = [location for given in by_role.values() for location in given]
+
+        def is_same(earlier: dict[str, Any]) -> bool:
+            # The server's store may be closed to this machine.
+            if any(location.is_remote for location in locations):
+                return earlier.get("step") == spec.step
+            here = JobRunner().plan(spec, folder, reading, **inputs).record
+            # What the spec leaves open is the worker's to choose, which may have a GPU.
+            given = [key for key, value in spec.model_dump().items() if value not in (None, ())]
+            same_settings = all(earlier["spec"].get(key) == here["spec"][key] for key in given)
+            return same_settings and earlier.get("inputs") == here["inputs"]
+
+        self.check(spec, folder, locations, is_same)
 
     def _drive(self, task: ShardContext[RunSpec]) -> Summary:
         """The steps stay in the cache, under the output's name, so that a repeated command finds them."""

@@ -9,6 +9,7 @@ from pitviper.jobs import InProcessLauncher, Step, submit
 from pitviper.runner import JobRunner
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.backgrounds import backgrounds_job
+from pitviper.store import Location
 from pitviper.store.fetching import local_copy
 from tests.api.helpers import skies, yolo_folder
 from tests.core.helpers import contents
@@ -32,7 +33,7 @@ def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path
         return {"parts": parts, "first": task.job.store.read_bytes("part-0").decode()}
 
     def run(spec):
-        return submit(backgrounds_job(spec, Path(bucket.location)), launcher)
+        return submit(backgrounds_job(spec, Path()).at(Location.parse(bucket.location)), launcher)
 
     launcher = InProcessLauncher(Step(type(skies()), work, finish))
     with pytest.raises(KeyError):

@@ -15,9 +15,8 @@ from google.longrunning import operations_pb2, operations_pb2_grpc
 from pitviper import Client
 from pitviper.cli import jobs as command
 from pitviper.errors import ConflictError, InputError, LimitError, NotFoundError, PitviperError, UnavailableError
-from pitviper.jobs.job import Remote
 from pitviper.jobs.shard import Step, run_shard
-from pitviper.remote.protocol.request import Order
+from pitviper.remote.protocol.request import JobRequest
 from pitviper.remote.schedulers.base import Observation
 from pitviper.remote.schedulers.local import LocalScheduler
 from pitviper.remote.server.operations import Operations
@@ -26,6 +25,7 @@ from pitviper.remote.worker.log import WorkerLog
 from pitviper.rpc.channels import credentials, open_channel
 from pitviper.specs.run import RunSpec
 from pitviper.steps.backgrounds import backgrounds_job
+from pitviper.store import Location
 from tests.api.helpers import TOKEN, metrics_of, skies
 from tests.core.helpers import contents
 
@@ -41,15 +41,13 @@ def work(server, tmp_path_factory):
         return {}
 
     def run(status, spec, *shards):
-        ledger, remote = (
-            server.operations.ledger,
-            Remote(location=status.output, attempt=f"{status.id}-{status.attempt}"),
-        )
-        job = replace(backgrounds_job(spec, tmp_path_factory.mktemp("worker")), remote=remote)
-        ledger.note_job_id(ledger.record(status.id).work, job.id)
+        records, attempt = server.operations.records, f"{status.id}-{status.attempt}"
+        job = backgrounds_job(spec, tmp_path_factory.mktemp("worker"))
+        job = replace(job, remote=Location.parse(status.output), attempt=attempt)
+        records.note_job_id(records.record(status.id), job.id)
         for shard in shards:
             run_shard(Step(type(spec), write, lambda *_: {}), job, shard, lambda units: None, print)
-        ledger.end_if_finished(ledger.record(status.id))
+        records.end_if_finished(records.record(status.id))
 
     return run
 
@@ -57,7 +55,7 @@ def work(server, tmp_path_factory):
 @on_both
 def test_the_same_request_finds_the_same_job_on_any_server(root, scheduler, client):
     with ApiServer(root, scheduler, token=TOKEN) as twin, Client(twin.address) as other, ThreadPoolExecutor(8) as pool:
-        jobs = list(pool.map(lambda each: each.submit(skies(120), "a"), [client, other] * 4))
+        jobs = list(pool.map(lambda caller: caller.submit(skies(120), "a"), [client, other] * 4))
     assert {(job.id, job.attempt, job.workers) for job in jobs} == {(jobs[0].id, 1, 3)}
     assert scheduler.starts == [f"{jobs[0].id}-1"]
     assert len({jobs[0].id, client.submit(skies(120), "b").id, client.submit(skies(121)).id}) == 3
@@ -128,7 +126,7 @@ def test_a_server_that_dies_at_any_write_loses_and_doubles_nothing(root, schedul
         return call
 
     for last_call in itertools.count():
-        order, calls = Order(skies(seed=last_call), output=str(last_call)), itertools.count()
+        order, calls = JobRequest(skies(seed=last_call), output=str(last_call)), itertools.count()
         with monkeypatch.context() as patch, suppress(Killed):
             for owner, name in ((os, "link"), (os, "replace"), (os, "utime"), (scheduler, "start")):
                 patch.setattr(owner, name, dying(getattr(owner, name)))
@@ -146,14 +144,14 @@ def test_a_job_says_why_it_waits_and_why_it_failed(server, scheduler, client):
     assert next(watch).state == "unschedulable"
     assert said == [f"{job.id}: cannot be scheduled yet: 0/3 nodes have a GPU"]
 
-    ledger = server.operations.ledger
+    records = server.operations.records
     for index in range(2):
-        journal = WorkerLog(ledger, ledger.record(job.id), index)
-        journal.begin(10, 100)
-        journal.flush()
-        journal.advance(5)
-        (journal.say if index else journal.log)(f"from {index}")
-        journal.flush()
+        log = WorkerLog(records, records.record(job.id), index)
+        log.begin(10, 100)
+        log.flush()
+        log.advance(5)
+        (log.say if index else log.log)(f"from {index}")
+        log.flush()
     scheduler.seen[f"{job.id}-1"] = Observation("failed", "OOMKilled")
     *_, last = watch
     assert (last.state, last.units_done, last.units_total, said[1:]) == ("failed", 30, 100, ["from 1"])
@@ -172,7 +170,7 @@ def test_workers_that_end_well_without_an_output_or_vanish_are_a_failure(schedul
 
 def test_reading_changes_nothing_and_reconciling_forgets_ended_launches(root, scheduler):
     operations = Operations(root, scheduler, is_local=True)
-    crashed, lost = (operations.submit(Order(skies(seed=seed)))[0].id for seed in (0, 1))
+    crashed, lost = (operations.submit(JobRequest(skies(seed=seed)))[0].id for seed in (0, 1))
     scheduler.seen[f"{crashed}-1"] = Observation("failed", "OOMKilled")
     scheduler.cancel(f"{lost}-1")
     before, expected = contents(root.root), {crashed: "failed", lost: "pending"}
@@ -208,7 +206,7 @@ def test_pages_filters_deadlines_and_the_limit_on_jobs(server, client, monkeypat
         client.submit(skies(seed=5))
     client.cancel(ids[0])
     with pytest.raises(UnavailableError, match="deadline"):
-        server.operations.submit(Order(skies(seed=5)), is_wanted=lambda: False)
+        server.operations.submit(JobRequest(skies(seed=5)), is_wanted=lambda: False)
     assert sorted(job.id for job in client.list()) == sorted(ids)
     assert [job.id for job in client.list(state="cancelled", step="backgrounds")] == ids[:1]
     with pytest.raises(InputError, match="filter"):
@@ -271,10 +269,10 @@ def test_the_jobs_command_prunes_only_what_ended_long_enough_ago(server, client,
     assert [job["id"] for job in jobs("list")["jobs"]] == [waiting.id]
 
 
-def test_a_waiting_order_that_an_upgrade_made_invalid_fails_alone(root, scheduler):
+def test_a_waiting_request_that_an_upgrade_made_invalid_fails_alone(root, scheduler):
     operations = Operations(root, scheduler, is_local=True)
-    old, new = (operations.submit(Order(skies(seed=seed)))[0] for seed in (0, 1))
-    attempt = operations.ledger.attempt(operations.ledger.record(old.id))
+    old, new = (operations.submit(JobRequest(skies(seed=seed)))[0] for seed in (0, 1))
+    attempt = operations.records.attempt(operations.records.record(old.id))
     attempt.write_json("order.json", attempt.read_json("order.json") | {"spec": {"retired": 1}})
     scheduler.launches.clear()
     jobs = {job.id: job for job in operations.reconcile_all()}

@@ -8,8 +8,10 @@ import pytest
 from pitviper.errors import ConflictError, InputError
 from pitviper.jobs import InProcessLauncher, Input, Step, submit
 from pitviper.jobs.shard import run_shard
+from pitviper.remote.protocol.locations import address_of
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.steps.backgrounds import backgrounds_job
+from pitviper.store import Location
 from pitviper.store.lease import lease
 from tests.api.helpers import skies
 
@@ -42,22 +44,23 @@ class Maker:
 
         self.shards_run.clear()
         step = Step(BackgroundsSpec, work, lambda *_: {"threshold": 0.1})
-        inputs = (Input(role="frames", location=self.root.where(reads), digest=""),) if reads else ()
-        job = replace(backgrounds_job(skies(100, seed), Path(self.out.location)), inputs=inputs)
+        inputs = (Input(role="frames", path=Path("/copy"), digest=""),) if reads else ()
+        origins = {Path("/copy"): Location.parse(f"{address_of(self.root)}/{reads}")} if reads else {}
+        job = backgrounds_job(skies(100, seed), Path()).at(Location.parse(self.out.location))
+        job = replace(job, inputs=inputs, origins=origins)
         if self.server:
-            self._on_server(job, step, overwrite, reads)
+            self._on_server(job, step, overwrite)
         else:
             submit(job, InProcessLauncher(step), overwrite=overwrite)
 
-    def _on_server(self, job, step, overwrite, reads):
-        self.client.uploads.known.update({source.path: reads for source in job.inputs})
-        status, ledger = self.client.submit_job(job, "out", overwrite=overwrite), self.server.operations.ledger
+    def _on_server(self, job, step, overwrite):
+        status, records = self.client.submit_job(job, "out", overwrite=overwrite), self.server.operations.records
         try:
             if not status.done:
-                with replace(job, output=Path(status.output)).prepared(f"{status.id}-{status.attempt}") as ready:
+                with job.at(Location.parse(status.output)).prepared(f"{status.id}-{status.attempt}") as ready:
                     for shard in ready.unfinished(range(job.shards)):
                         run_shard(step, ready, shard, lambda units: None, print)
-                assert ledger.end_if_finished(ledger.record(status.id))
+                assert records.end_if_finished(records.record(status.id))
         finally:
             self.client.cancel(status.id)
 

@@ -1,5 +1,6 @@
 """The protos stay in step with the specs, and the generated code with the protos."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from google.protobuf import descriptor_pb2, descriptor_pool
 
 import pitviper.v1
 from pitviper.errors import InputError
-from pitviper.remote.protocol.messages import METHODS, order_of, request_of
-from pitviper.remote.protocol.request import Order
+from pitviper.remote.protocol.messages import METHODS, request_message, request_of
+from pitviper.remote.protocol.request import JobRequest
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.render import RenderSpec
@@ -21,8 +22,8 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
 
 def through_the_wire(spec):
-    request = request_of(Order(spec))
-    return order_of(type(request).FromString(request.SerializeToString())).spec
+    message = request_message(JobRequest(spec))
+    return request_of(type(message).FromString(message.SerializeToString())).spec
 
 
 def test_the_messages_mirror_the_specs():
@@ -40,7 +41,7 @@ def test_the_python_code_is_that_of_the_protos(tmp_path):
             descriptor_pool.Default().FindFileByName(file.name).serialized_pb
         )
         # protoc spells out the JSON names only in an image.
-        first, second = (re.sub(r" *json_name: .*\n", "", str(each)) for each in (file, built))
+        first, second = (re.sub(r" *json_name: .*\n", "", str(descriptor)) for descriptor in (file, built))
         assert first == second, f"{file.name} has changed; run `make protos`"
 
 
@@ -62,8 +63,10 @@ def test_numbers_outlive_their_fields():
 @pytest.mark.parametrize("step", KINDS)
 def test_each_step_has_a_call_with_its_inputs_and_keeps_every_default(step):
     kind, fields = KINDS[step], METHODS[step].input_type.fields
-    inputs = {each.name: each.is_repeated for each in fields if each.number > 5}
+    inputs = {field.name: field.is_repeated for field in fields if field.number > 5}
     assert inputs == {role: rule.many for role, rule in kind.roles.items()}
+    arguments = {"spec", "output", *kind.roles, *(["progress"] if kind.takes_progress else [])}
+    inspect.signature(kind.plan).bind(**dict.fromkeys(arguments))
     spelled_out = kind.spec_type.parse(kind.spec_type().model_dump(), "test")
     assert through_the_wire(spelled_out).model_dump() == spelled_out.model_dump()
     assert through_the_wire(kind.spec_type()).model_fields_set == set()
@@ -83,7 +86,7 @@ def test_what_is_empty_or_given_stays_so(spec):
 
 
 def test_a_setting_of_a_later_version_is_refused_and_not_dropped():
-    request = request_of(Order(RenderSpec()))
+    request = request_message(JobRequest(RenderSpec()))
     request.spec.MergeFromString(b"\xc0\x3e\x01")  # Field 1000, set to 1.
     with pytest.raises(InputError, match="upgrade the server"):
-        order_of(request)
+        request_of(request)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,8 +11,8 @@ from pitviper.cli.running import Runner
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.model import ONNX_FILE, SHIPPED_MODEL
-from pitviper.remote.protocol.request import Order
-from pitviper.remote.worker.planning import fetch_inputs, job_of
+from pitviper.progress import Silent
+from pitviper.remote.worker.planning import fetch_job
 from pitviper.specs.backgrounds import PhotoBackgroundsSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.render import RenderSpec
@@ -27,9 +26,8 @@ from tests.api.helpers import yolo_folder
 @pytest.fixture
 def workers_job(root, server):
     def plan(status):
-        ledger = server.operations.ledger
-        order = Order.from_json(ledger.attempt(ledger.record(status.id)).read_json("order.json"))
-        return job_of(order, fetch_inputs(root, order), Path(), print)
+        records = server.operations.records
+        return fetch_job(root, records.request(records.record(status.id)), Silent())
 
     return plan
 
@@ -63,10 +61,10 @@ def test_a_damaged_output_is_not_sent_in_place_of_the_sound_one(root, client, tm
     sound = (model / ONNX_FILE).read_bytes()
     (model / ONNX_FILE).write_bytes(sound[:-100] + bytes(100))
     with pytest.raises(InputError, match=r"model\.onnx: damaged"):
-        client.uploads.location(model, "output", ReadOptions())
+        client.uploads.location(model, "model", ReadOptions())
 
     (model / ONNX_FILE).write_bytes(sound)
-    assert root.read_bytes(f"{client.uploads.location(model, 'output', ReadOptions())}/{ONNX_FILE}") == sound
+    assert root.read_bytes(f"{client.uploads.location(model, 'model', ReadOptions())}/{ONNX_FILE}") == sound
 
 
 def test_photos_and_a_mesh_s_buffers_stay_together(root, client, workers_job, tmp_path):
@@ -79,7 +77,7 @@ def test_photos_and_a_mesh_s_buffers_stay_together(root, client, workers_job, tm
     for status in (client.submit(PhotoBackgroundsSpec(), photos=photos), client.submit_job(here)):
         there = workers_job(status)
         assert there.id == here.id
-        assert all(each.path.is_relative_to(there.input("photo folder").path) for each in there.inputs)
+        assert all(source.path.is_relative_to(there.input("photo folder").path) for source in there.inputs)
     assert len(root.under("uploads").keys()) == 3
 
     mesh = photos / "deep" / "drone.gltf"
@@ -104,10 +102,10 @@ def test_an_experiment_s_paths_become_inputs_and_come_back(root, client, workers
 
 
 def test_a_worker_s_error_names_the_user_s_own_file(server, client, tmp_path):
-    folder, ledger = yolo_folder(tmp_path / "my frames"), server.operations.ledger
+    folder, records = yolo_folder(tmp_path / "my frames"), server.operations.records
     job = client.submit(TrainSpec(), train=[folder])
     upload = f"{server.operations.address}/{client.uploads.location(folder, 'dataset', ReadOptions())}"
-    ledger.end(ledger.record(job.id), "failed", error=f"{upload}: has no labels", bad_input=True)
+    records.end(records.record(job.id), "failed", error=f"{upload}: has no labels", bad_input=True)
     with pytest.raises(InputError) as raised:
         client.wait(job.id)
     assert str(raised.value) == f"{folder}: has no labels"

@@ -18,7 +18,7 @@ RETRY_TIMEOUT_S = 600
 
 def launch_of(spec, name, code, workers=1):
     """A launch whose workers run a line of Python."""
-    return Launch(name, name, spec.step, spec.environment(), spec, workers, ("-c", code))
+    return Launch(name, name, spec, workers, ("-c", code))
 
 
 @contextmanager

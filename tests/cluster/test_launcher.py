@@ -6,7 +6,7 @@ from kubernetes import client
 from pitviper.errors import InputError, UnavailableError
 from pitviper.remote.schedulers.kubernetes import KubernetesScheduler, scheduler_from_environment
 from pitviper.remote.schedulers.kubernetes.diagnosis import why_failed, why_waiting
-from pitviper.remote.schedulers.kubernetes.manifests import job_name, worker_kind
+from pitviper.remote.schedulers.kubernetes.manifests import job_name
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.specs.backgrounds import BackgroundsSpec, FluxBackgroundsSpec, PhotosSpec
 from pitviper.specs.evaluate import EvaluateSpec
@@ -15,8 +15,8 @@ from pitviper.specs.families import FAMILIES
 from pitviper.specs.render import CalibrateSpec, RenderSpec
 from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
+from pitviper.steps.kinds import kind_of
 from tests.cluster.chart import pods, rendered
-from tests.cluster.release import launch_of
 from tests.programs import free_port
 
 FAMILY_KINDS = {"pitnet": "trainer", "rfdetr": "rfdetr", "faster-rcnn": "detectron2"}
@@ -41,7 +41,7 @@ FAMILY_KINDS = {"pitnet": "trainer", "rfdetr": "rfdetr", "faster-rcnn": "detectr
     ],
 )
 def test_every_step_has_its_kind_of_worker_in_the_chart(spec, kind):
-    assert worker_kind(launch_of(spec, "a", "pass")) == kind
+    assert kind_of(spec).pod(spec) == kind
     assert kind in rendered()["PodTemplate"]
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from pitviper.errors import InputError, MissingExtraError
-from pitviper.jobs import InProcessLauncher, Input, submit
+from pitviper.jobs import InProcessLauncher, Input, LocalLauncher, submit
 from pitviper.jobs.submit import submit_together
 from pitviper.progress import Silent
 from pitviper.store.manifest import is_output, read_manifest
@@ -142,7 +142,7 @@ def test_a_folder_with_only_system_files_counts_as_empty(out):
 def test_an_output_never_replaces_a_file_or_its_own_input(out):
     submit(toy_job(out), HERE)
     before = contents(out)
-    for own in (Input.of_file("in", out / "part-0.txt"), Input(role="in", location=str(out), digest="")):
+    for own in (Input.of_file("in", out / "part-0.txt"), Input(role="in", path=out, digest="")):
         with pytest.raises(InputError, match="its own input"):
             submit(toy_job(out, [own]), HERE, overwrite=True)
     with pytest.raises(InputError, match="is a file"):
@@ -163,7 +163,7 @@ def test_links_do_not_hide_that_an_input_would_be_replaced(out, tmp_path, link):
         (out / "part-1.txt").symlink_to(mine / "a.txt")
     before = contents(out)
     with pytest.raises(InputError, match="its own input"):
-        submit(toy_job(out, [Input(role="in", location=str(mine), digest="")]), HERE, overwrite=True)
+        submit(toy_job(out, [Input(role="in", path=mine, digest="")]), HERE, overwrite=True)
     assert contents(out) == before
 
 
@@ -239,5 +239,5 @@ def test_a_job_that_finishes_just_before_the_lock_is_not_replaced(out):
 
 def test_a_missing_extra_is_named_before_anything_is_written(out):
     with pytest.raises(MissingExtraError, match=r"needs no_such_module.*'toy' extra"):
-        submit(toy_job(out, needs=["no_such_module"]), HERE)
+        submit(toy_job(out, needs=["no_such_module"]), LocalLauncher())
     assert not out.exists()

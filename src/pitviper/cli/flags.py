@@ -9,7 +9,7 @@ import typer
 from pitviper.errors import InputError
 from pitviper.model import refuse_shipped
 from pitviper.rpc.access import SERVER_VARIABLE
-from pitviper.store import is_remote, location_of
+from pitviper.store import Location
 
 
 def local_path(text: str) -> Path:
@@ -21,9 +21,10 @@ def local_path(text: str) -> Path:
 
 
 def job_output(text: str) -> str:
-    if is_remote(text) and not location_of(text).startswith("s3://"):
+    location = Location.parse(text)
+    if location.scheme not in ("", "s3"):
         raise InputError(f"--out: {text} is not a local path or an s3:// location; give one of these")
-    return location_of(text).rstrip("/") if is_remote(text) else str(local_path(text))
+    return str(location if location.is_remote else local_path(text))
 
 
 #: A model is taken as text, since Path() would turn a mistyped ./shipped into the word.

@@ -116,7 +116,7 @@ def upload(
 ) -> None:
     """Copy a dataset or a model to the server, for other gRPC clients. Job commands do this by themselves."""
     path = Path(resolve_model(place))
-    location = _client(server).uploads.location(path, "output" if is_output(path, "model.json") else "dataset", reading)
+    location = _client(server).uploads.location(path, "model" if is_output(path, "model.json") else "dataset", reading)
     show({"location": location}, as_json, location)
 
 

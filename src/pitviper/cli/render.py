@@ -23,7 +23,7 @@ from pitviper.specs.render import CalibrateSpec, Recipe, RenderSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.calibrate import BACKGROUNDS_NEEDED, PICTURE_FILE, PROFILE_FILE, profile_header
 from pitviper.steps.render import backgrounds_for, render_job
-from pitviper.store import FolderStore, atomic_file, cache_folder, is_remote
+from pitviper.store import FolderStore, Location, atomic_file, cache_folder, is_remote
 from pitviper.store.fetching import local_copy
 from pitviper.store.manifest import digest_of, is_output
 from pitviper.store.overlap import lies_in
@@ -68,10 +68,12 @@ def render(
         "profile": Profile.from_yaml(local_copy(profile)) if profile else None,
         **parse_size(size),
     }
-    spec = RenderSpec.from_flags(**values | {name: value for name, value in flags.items() if value is not None})
+    spec = RenderSpec.parse(values | {name: value for name, value in flags.items() if value is not None}, "options")
 
     runner = Runner(server, workers, overwrite)
-    skies: Sequence[str | Path] = backgrounds or [_own_backgrounds(runner, spec, out, mesh or [], scene)]
+    skies: Sequence[Location | Path] = backgrounds or [
+        _own_backgrounds(runner, spec, Location.parse(out), mesh or [], scene)
+    ]
     manifest = runner.run(spec, out, backgrounds=skies, meshes=mesh, scene=scene).manifest
 
     result = {key: manifest[key] for key in ("images", "empty_images", "boxes", "unseen_targets")}
@@ -84,19 +86,22 @@ def render(
     )
 
 
-def _own_backgrounds(runner: Runner, spec: RenderSpec, out: str, meshes: list[Path], scene: Path | None) -> str:
+def _own_backgrounds(
+    runner: Runner, spec: RenderSpec, out: Location, meshes: list[Path], scene: Path | None
+) -> Location:
     """The location of procedural backgrounds for these frames."""
     skies = backgrounds_for(spec)
     # Refuse what can be refused before minutes go into backgrounds.
     if not any(is_remote(file) for file in (*meshes, scene or "")):
         render_job(spec, [], Path(), meshes, scene)
-    inside = Path(out) / "backgrounds"
-    is_inside = not is_remote(out) and is_output(inside)
-    runner.check(spec, out, [inside] if is_inside else [], is_final=True)
+    inside = out / "backgrounds"
+    is_inside = not out.is_remote and is_output(inside.path)
+    settings = spec.model_dump(mode="json")
+    runner.check(spec, out, [inside] if is_inside else [], lambda earlier: earlier["spec"] == settings)
     if runner.server:
         return runner.run(skies, None).location
     # The frames that lie there may prove to be another job's, and a refusal must leave nothing among them.
-    if is_remote(out) or (is_output(Path(out)) and not is_inside and not runner.overwrite):
+    if out.is_remote or (is_output(out.path) and not is_inside and not runner.overwrite):
         return runner.run(skies, cache_folder() / "inputs" / backgrounds_job(skies, Path()).id).location
     return runner.run(skies, inside).location
 
@@ -162,7 +167,7 @@ def _check_profile_place(out: Path, inputs: list[Path], request_line: str, overw
     if not out.exists():
         return
     if overwrite:
-        if lies_in(FolderStore(out.parent), [out.name], map(str, inputs)):
+        if lies_in(FolderStore(out.parent), [out.name], inputs):
             raise InputError(f"{out}: the output would replace its own input; choose another --out")
         return
     text = out.read_text(errors="replace")

@@ -1,17 +1,18 @@
 """A job and its identity."""
 
+import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.jobs.outputs import JOB_KEY, Claim, require_owner
 from pitviper.specs.base import JobSpec, Spec
 from pitviper.specs.data import ReadOptions
-from pitviper.store import WORKER_RETRY_TIMEOUT_S, FolderStore, is_remote, location_of, open_store
+from pitviper.store import WORKER_RETRY_TIMEOUT_S, FolderStore, Location, open_store
 from pitviper.store.manifest import (
     WORK_FOLDER,
     card_digest,
@@ -25,70 +26,63 @@ from pitviper.store.write_through import MirroredStore
 
 SpecT = TypeVar("SpecT", bound=JobSpec)
 
-_RECEIPT = "receipts/{:05d}.json"
+#: A dataset in any layout; a stored dataset; a trained model; a file; a folder of photos; a pretrained model's folder.
+InputType = Literal["dataset", "output", "model", "file", "photos", "folder"]
+
+#: The `output` of a job that writes to a URL, until it is prepared.
+NO_FOLDER = Path(os.devnull)
+_RECEIPT = WORK_FOLDER + "/receipts/{:05d}.json"
 
 
 class Input(Spec):
-    """Something that a job reads. Its role and digest are part of the job's identity; its place is not."""
+    """Something that a job reads. Its role and digest are part of the job's identity; its path is not."""
 
     role: str
-    location: str
+    path: Path
     digest: str
+    #: Decides which files are uploaded, if the job goes to a server.
+    type: InputType = "file"
     options: ReadOptions = ReadOptions()
 
     @classmethod
     def of_dataset(cls, role: str, dataset: Dataset) -> Self:
-        return cls(
-            role=role,
-            location=str(dataset.location.absolute()),
-            digest=dataset.digest,
-            options=dataset.options,
-        )
+        path = dataset.location.absolute()
+        return cls(role=role, path=path, digest=dataset.digest, type="dataset", options=dataset.options)
 
     @classmethod
     def of_model(cls, role: str, folder: Path) -> Self:
         digest = output_digest(read_manifest(folder, "model", "model.json"))
-        return cls(role=role, location=str(folder.absolute()), digest=digest)
+        return cls(role=role, path=folder.absolute(), digest=digest, type="model")
 
     @classmethod
     def of_card(cls, folder: Path) -> Self:
         """Beside `of_model`, for a job whose output also follows from the model's threshold and class names."""
         digest = card_digest(read_manifest(folder, "model", "model.json"))
-        return cls(role="card", location=str(folder.absolute()), digest=digest)
+        return cls(role="card", path=folder.absolute(), digest=digest, type="model")
 
     @classmethod
     def of_file(cls, role: str, path: Path) -> Self:
-        return cls(role=role, location=str(path.absolute()), digest=file_digest(path))
-
-    @property
-    def path(self) -> Path:
-        return Path(self.location)
+        return cls(role=role, path=path.absolute(), digest=file_digest(path))
 
     def dataset(self) -> Dataset:
         return open_dataset(self.path, self.options)
 
 
-class Remote(Spec):
-    """Where a job's output really lies, and which attempt owns it."""
-
-    location: str
-    attempt: str
-
-
 @dataclass(frozen=True)
 class Job(Generic[SpecT]):
     spec: SpecT
-    #: A folder, or a URL such as s3://bucket/folder.
+    #: A folder on this machine.
     output: Path
     inputs: tuple[Input, ...] = ()
     #: Follows from the spec and the inputs, never from the number of workers.
     shards: int = 1
     #: Frames, steps or the like that all shards advance through together; for progress only.
     units: int = 1
-    #: With this, `output` is only a folder that files pass through.
-    remote: Remote | None = None
-    #: The URLs of the inputs that were fetched from a bucket.
-    origins: tuple[str, ...] = ()
+    #: Where the output really lies, and the attempt that owns it. `output` is then a folder that files pass through.
+    remote: Location | None = None
+    attempt: str = ""
+    #: Where the copies came from that hold the inputs, by their paths.
+    origins: Mapping[Path, Location] = field(default_factory=dict)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -105,38 +99,56 @@ class Job(Generic[SpecT]):
         return digest_of(self.record)[:20]
 
     @property
+    def location(self) -> Location:
+        """The output's, as the user knows it."""
+        return self.remote or Location(self.output)
+
+    @property
+    def names(self) -> dict[Path, Location]:
+        """What the user calls each path that only stands for another location."""
+        return {**self.origins, self.output: self.remote} if self.remote else dict(self.origins)
+
+    @property
     def store(self) -> FolderStore:
         if self.remote is None:
             return FolderStore(self.output)
-        remote, attempt = open_store(self.remote.location, WORKER_RETRY_TIMEOUT_S), self.remote.attempt
-        return MirroredStore(self.output, remote, lambda: require_owner(remote, attempt))
+        remote = open_store(self.remote, WORKER_RETRY_TIMEOUT_S)
+        return MirroredStore(self.output, remote, lambda: require_owner(remote, self.attempt))
 
-    @property
-    def work(self) -> FolderStore:
-        return self.store.under(WORK_FOLDER)
+    def at(self, location: Location) -> Self:
+        """The same job, with its output there."""
+        if location.is_remote:
+            return replace(self, output=NO_FOLDER, remote=location)
+        return replace(self, output=location.path, remote=None)
+
+    def location_of(self, source: Input) -> Location:
+        """An input's, as the user knows it."""
+        for folder in (source.path, *source.path.parents):
+            if folder in self.origins:
+                return self.origins[folder] / source.path.relative_to(folder)
+        return Location(source.path)
 
     def claim(self, overwrite: bool) -> Claim:
-        return Claim(type(self.spec), self.id, [*(source.location for source in self.inputs), *self.origins], overwrite)
+        inputs = [*(Location(source.path) for source in self.inputs), *self.origins.values()]
+        return Claim(type(self.spec), self.id, inputs, overwrite)
 
     @contextmanager
-    def prepared(self, attempt: str) -> Iterator["Job[SpecT]"]:
+    def prepared(self, attempt: str) -> Iterator[Self]:
         """The job, ready for a launcher. Files for a URL pass through a temporary folder."""
-        with tempfile.TemporaryDirectory(prefix="pitviper-") if is_remote(self.output) else nullcontext() as folder:
-            job = self
-            if folder:
-                remote = Remote(location=location_of(self.output), attempt=attempt)
-                job = replace(self, output=Path(folder, "output"), remote=remote)
+        with tempfile.TemporaryDirectory(prefix="pitviper-") if self.remote else nullcontext() as folder:
+            job = replace(self, output=Path(folder, "output"), attempt=attempt) if folder else self
             FolderStore(job.output).write_json(JOB_KEY, job.to_json())
             yield job
 
     def write_receipt(self, shard: int, files: dict[str, Any], summary: dict[str, Any]) -> None:
-        self.work.write_json(_RECEIPT.format(shard), {"job": self.id, "files": files, "summary": summary})
+        self.store.write_json(_RECEIPT.format(shard), {"job": self.id, "files": files, "summary": summary})
 
     def receipt(self, shard: int) -> dict[str, Any] | None:
         """What says that a shard is whole. None if there is none, it is another job's, or its files are gone."""
-        if not self.work.exists(key := _RECEIPT.format(shard)):
+        key = _RECEIPT.format(shard)
+        if not self.store.exists(key):
             return None
-        receipt = self.work.read_json(key)
+        receipt = self.store.read_json(key)
         return receipt if receipt["job"] == self.id and not damaged_files(self.store, receipt["files"]) else None
 
     def unfinished(self, shards: Iterable[int]) -> list[int]:
@@ -158,7 +170,9 @@ class Job(Generic[SpecT]):
             "inputs": [source.model_dump(mode="json") for source in self.inputs],
             "shards": self.shards,
             "units": self.units,
-            "remote": self.remote and self.remote.model_dump(),
+            "remote": self.remote and str(self.remote),
+            "attempt": self.attempt,
+            "origins": {str(path): str(location) for path, location in self.origins.items()},
         }
 
     @classmethod
@@ -169,5 +183,7 @@ class Job(Generic[SpecT]):
             inputs=tuple(Input.parse(source, JOB_KEY) for source in values["inputs"]),
             shards=values["shards"],
             units=values["units"],
-            remote=Remote.parse(values["remote"], JOB_KEY) if values.get("remote") else None,
+            remote=values["remote"] and Location.parse(values["remote"]),
+            attempt=values["attempt"],
+            origins={Path(path): Location.parse(location) for path, location in values["origins"].items()},
         )

@@ -53,7 +53,7 @@ class InProcessLauncher:
     step: Step[Any]
 
     def check(self, spec: JobSpec) -> None:
-        _check_modules(spec)
+        """Its step has been imported already, with all that it needs."""
 
     def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
         for shard in shards:
@@ -75,8 +75,8 @@ class LocalLauncher:
 
     def split(self, jobs: int) -> tuple[int, "LocalLauncher"]:
         # A second core gives more to a second job than to the first.
-        lanes = max(1, min(self.workers, jobs))
-        return lanes, LocalLauncher(self.workers // lanes, self._log)
+        max_parallel = max(1, min(self.workers, jobs))
+        return max_parallel, LocalLauncher(self.workers // max_parallel, self._log)
 
     def cancel(self) -> None:
         with self._lock:
@@ -87,7 +87,9 @@ class LocalLauncher:
     def check(self, spec: JobSpec) -> None:
         python = interpreter(spec)
         if python == sys.executable:
-            _check_modules(spec)
+            for module in spec.required_modules():
+                if find_spec(module) is None:
+                    raise MissingExtraError(module, spec.extra())
         elif shutil.which(python) is None:
             raise InputError(f"{_interpreter_variable(spec)}: {python} is not a program; correct or unset it")
 
@@ -124,12 +126,6 @@ def interpreter(spec: JobSpec) -> str:
 
 def _interpreter_variable(spec: JobSpec) -> str:
     return f"PITVIPER_PYTHON_{spec.environment().upper().replace('-', '_')}"
-
-
-def _check_modules(spec: JobSpec) -> None:
-    for module in spec.required_modules():
-        if find_spec(module) is None:
-            raise MissingExtraError(module, spec.extra())
 
 
 def _follow(process: Process, step: str, advance: Advance, say: Say, log: Say) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from pitviper.errors import ConflictError, InputError, PitviperError
 from pitviper.model import refuse_shipped
 from pitviper.specs.base import JobSpec
-from pitviper.store import WORK_FOLDER, Files, FolderStore, Store, is_remote, json_bytes
+from pitviper.store import WORK_FOLDER, Files, FolderStore, Location, Store, json_bytes
 from pitviper.store.lease import LEASE_KEY, refuse_leased
 from pitviper.store.manifest import EDITABLE_FIELDS, altered_files, holds_files, is_output, stored_manifest
 from pitviper.store.overlap import enclosing_stores, lies_in
@@ -37,12 +37,11 @@ class Claim:
 
     spec_type: type[JobSpec]
     job_id: str
-    #: The paths or URLs that the job reads.
-    inputs: Sequence[str] = ()
+    inputs: Sequence[Location] = ()
     overwrite: bool = False
     #: On a server: the operation, and its request's digest, which stands for the job until a worker has planned that.
     operation: str = ""
-    request: str = ""
+    request_digest: str = ""
 
 
 def check_output(output: Store, claim: Claim) -> Manifest | None:
@@ -65,7 +64,7 @@ def claim_output(output: Store, claim: Claim, attempt: str) -> bool:
     if found.is_done:
         return False
     found.refuse_harm()
-    owner = {"work": claim.request or claim.job_id, "attempt": attempt, "operation": claim.operation}
+    owner = {"work": claim.request_digest or claim.job_id, "attempt": attempt, "operation": claim.operation}
     if isinstance(output, FolderStore) and not claim.operation:
         output.discard_partial_files()
     if not found.continues and (found.owner or found.manifest is not None):
@@ -85,7 +84,7 @@ def claim_output(output: Store, claim: Claim, attempt: str) -> bool:
 
 
 def job_at(output: Files, name: str) -> dict[str, Any]:
-    """The `id` of the job that has written or begun this output, and its `spec` if it has finished."""
+    """The record of the job that has finished this output, or only the `id` of one that has begun it."""
     manifest = stored_manifest(output, name)
     return manifest["job"] if manifest else {"id": _owner(output).get("work", "")}
 
@@ -145,7 +144,7 @@ class _Found:
             self.changed, missing = altered_files(output, manifest["files"], claim.spec_type.manifest)
             self.continues, self.is_done = not self.changed, not self.changed and not missing
         else:
-            self.continues = manifest is None and self.owner.get("work") in {claim.job_id, claim.request} - {""}
+            self.continues = manifest is None and self.owner.get("work") in {claim.job_id, claim.request_digest} - {""}
 
     def earlier_files(self) -> set[str]:
         replaced = self.output.find_json(_REPLACED_KEY) or {}
@@ -206,9 +205,9 @@ def _is_active(output: Store, operation: str) -> bool:
     return False
 
 
-def _folders_within(output: Store, inputs: Sequence[str]) -> list[Path]:
+def _folders_within(output: Store, inputs: Sequence[Location]) -> list[Path]:
     if not isinstance(output, FolderStore):
         return []
     root = output.root.resolve()
-    folders = (Path(place).resolve() for place in inputs if not is_remote(place) and Path(place).is_dir())
+    folders = (source.path.resolve() for source in inputs if not source.is_remote and source.path.is_dir())
     return [folder for folder in folders if root in folder.parents]

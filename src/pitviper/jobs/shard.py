@@ -16,7 +16,7 @@ from pitviper.errors import MissingExtraError, PitviperError, as_user_error
 from pitviper.jobs.job import Job, SpecT
 from pitviper.jobs.outputs import claim_file, write_manifest
 from pitviper.progress import Advance
-from pitviper.store import FolderStore
+from pitviper.store import WORK_FOLDER, FolderStore
 from pitviper.store.manifest import FORMAT_VERSION, file_digest
 
 #: Marks the lines of a worker's output that are meant for its launcher; libraries print there too.
@@ -42,7 +42,7 @@ class ShardContext(Generic[SpecT]):
     @property
     def scratch(self) -> FolderStore:
         """For checkpoints and partial results. All shards share it, and it goes when the job is done."""
-        return self.job.work.under(f"scratch-{self.job.id}")
+        return self.job.store.under(f"{WORK_FOLDER}/scratch-{self.job.id}")
 
     @contextmanager
     def writer(self, key: str) -> Iterator[BinaryIO]:

@@ -24,6 +24,7 @@ from pitviper.jobs.outputs import (
 from pitviper.progress import Progress, Silent
 from pitviper.store import WORK_FOLDER, FolderStore, Store, open_store
 from pitviper.store.lease import lease
+from pitviper.store.location import naming_errors
 
 
 def submit(
@@ -34,15 +35,22 @@ def submit(
     overwrite: bool = False,
     title: str | None = None,
 ) -> Manifest:
-    """Bring the job's output about, doing only what is still missing, and return its manifest."""
+    """Bring the job's output about, doing only what is still missing, and return its manifest.
+
+        job = backgrounds_job(BackgroundsSpec(count=50), Path("skies"))
+        manifest = submit(job, LocalLauncher(workers=2))
+
+    The same job's output is reused or resumed. Another job's raises ConflictError, or is replaced with `overwrite`.
+    `title` names the job in `progress`, and is its step by default.
+    """
     progress, title = progress or Silent(), title or job.spec.step
-    output, claim = open_store(job.output), job.claim(overwrite)
+    output, claim = open_store(job.location), job.claim(overwrite)
     if manifest := reused(output, claim, progress, title):
         return manifest
     launcher.check(job.spec)
 
     def run(attempt: str) -> None:
-        with job.prepared(attempt) as ready:
+        with job.prepared(attempt) as ready, naming_errors(ready.names):
             pending = ready.unfinished(range(job.shards))
             with progress.bar(title, job.units, job.units * (job.shards - len(pending)) // job.shards) as advance:
                 # With every receipt in place, any one worker still has to write the manifest.

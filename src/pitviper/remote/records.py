@@ -2,9 +2,9 @@
 
 operations/ID.json      the latest attempt
 active/ID               there while that may be running
-attempts/ID/N/          its order, progress and remarks, and in the end its outcome
+attempts/ID/N/          its request (order.json), progress and remarks, and in the end its outcome
 logs/ID/                what the workers of all attempts printed
-plans/WORK.json         the identity of the job that a request came to; pruning keeps it
+plans/DIGEST.json       the identity of the job that a request came to; pruning keeps it
 """
 
 import json
@@ -14,8 +14,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from pydantic import AliasChoices, Field
+
 from pitviper.errors import NotFoundError
 from pitviper.jobs.outputs import STATE_FOLDER, close_output
+from pitviper.remote.protocol.request import JobRequest
 from pitviper.remote.protocol.status import LogLine
 from pitviper.specs.base import Spec
 from pitviper.store import Store, json_bytes
@@ -28,7 +31,7 @@ Ending = Literal["succeeded", "failed", "cancelled"]
 class OperationRecord(Spec):
     id: str
     step: str
-    work: str
+    request_digest: str = Field(validation_alias=AliasChoices("work", "request_digest"), serialization_alias="work")
     #: A key in the store, and the manifest's name under it.
     output: str
     manifest: str
@@ -69,10 +72,11 @@ class OperationStore:
             raise NotFoundError(f"{id!r:.80}: no such job; `pitviper jobs list` shows them all")
         return record
 
-    def add(self, record: OperationRecord, order: dict[str, Any]) -> bool:
+    def add(self, record: OperationRecord, request: JobRequest) -> bool:
         """Note an attempt. False if another server was first."""
-        first = self.attempt(record).create("order.json", json_bytes({"record": record.model_dump(), **order}))
-        kept = record.model_dump() if first else self.attempt(record).read_json("order.json")["record"]
+        values = record.model_dump(by_alias=True)
+        first = self.attempt(record).create("order.json", json_bytes({"record": values, **request.to_json()}))
+        kept = values if first else self.attempt(record).read_json("order.json")["record"]
         self.state.mark(f"active/{record.id}")
         self.state.write_json(f"operations/{record.id}.json", kept)
         return first
@@ -89,10 +93,16 @@ class OperationStore:
         """Mend what a death or a race has left wrong. `unfinished` may be out of date, so each is looked at again."""
         for id in unfinished ^ set(self.active()):
             record = self.find(id)
-            (self.state.mark if record and self.outcome(record) is None else self.state.delete)(f"active/{id}")
+            if record and self.outcome(record) is None:
+                self.state.mark(f"active/{id}")
+            else:
+                self.state.delete(f"active/{id}")
 
     def attempt(self, record: OperationRecord) -> Store:
         return self.state.under(f"attempts/{record.id}/{record.attempt}")
+
+    def request(self, record: OperationRecord) -> JobRequest:
+        return JobRequest.from_json(self.attempt(record).read_json("order.json"))
 
     def outcome(self, record: OperationRecord) -> Outcome | None:
         values = self.attempt(record).find_json("outcome.json")
@@ -114,16 +124,16 @@ class OperationStore:
         """The attempt's outcome. One that has none ends with success, if its output is whole."""
         if outcome := self.outcome(record):
             return outcome
-        output, job_id = self.root.under(record.output), self.job_id(record.work)
+        output, job_id = self.root.under(record.output), self.job_id(record)
         return self.end(record, "succeeded", job_id=job_id) if close_output(output, record.manifest, job_id) else None
 
-    def job_id(self, work: str) -> str:
+    def job_id(self, record: OperationRecord) -> str:
         """A request that came with its plan is known by its job's identity."""
-        return self.state.find_json(f"plans/{work}.json") or work
+        return self.state.find_json(f"plans/{record.request_digest}.json") or record.request_digest
 
-    def note_job_id(self, work: str, job_id: str) -> None:
-        if self.job_id(work) != job_id:
-            self.state.write_json(f"plans/{work}.json", job_id)
+    def note_job_id(self, record: OperationRecord, job_id: str) -> None:
+        if self.job_id(record) != job_id:
+            self.state.write_json(f"plans/{record.request_digest}.json", job_id)
 
     def progress(self, record: OperationRecord) -> tuple[int, int]:
         """Units done, and in all. They stand in the files' names, so one listing tells them for all workers."""

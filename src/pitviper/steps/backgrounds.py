@@ -1,8 +1,9 @@
 """The jobs that make backgrounds."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pitviper.data import Dataset
 from pitviper.data.notes import listed
@@ -22,6 +23,7 @@ from pitviper.specs.backgrounds import (
     PhotosSpec,
     SiteBackgroundsSpec,
 )
+from pitviper.steps.base import Kind, Role
 from pitviper.store.manifest import digest_of, file_digest, is_output, read_manifest
 
 CountedT = TypeVar("CountedT", BackgroundsSpec, FluxBackgroundsSpec, PhotoBackgroundsSpec)
@@ -48,7 +50,9 @@ def site_backgrounds_job(spec: SiteBackgroundsSpec, frames: Dataset, output: Pat
     inputs, candidates = [Input.of_dataset("frames", frames)], site_candidates(spec, frames)
     if any(needs_screening(frames, index) for index in candidates):
         inputs += [Input.of_model("detector", SHIPPED_MODEL), Input.of_card(SHIPPED_MODEL)]
-    return Job(spec, output, tuple(inputs), shards=-(-len(candidates) // _SCREENED_PER_SHARD), units=len(candidates))
+    return Job(
+        spec, output, tuple(inputs), shards=math.ceil(len(candidates) / _SCREENED_PER_SHARD), units=len(candidates)
+    )
 
 
 def site_candidates(spec: SiteBackgroundsSpec, frames: Dataset) -> list[int]:
@@ -77,13 +81,17 @@ def photo_backgrounds_job(
 
 
 def flux_backgrounds_job(
-    spec: FluxBackgroundsSpec, photos: Path, output: Path, progress: Progress | None = None
+    spec: FluxBackgroundsSpec, photos: Path, output: Path, progress: Progress | None = None, **models: Path
 ) -> Job[FluxBackgroundsSpec]:
-    """A model's folder becomes an input, so that its content and not its path identifies the job."""
+    """A model's folder becomes an input, so that its content and not its path identifies the job.
+
+    `models` may give the folders of the `captioner` and the `generator`, in place of the spec's.
+    """
     inputs = _photo_inputs(photos, output, progress or Silent())
     for role, name in (("captioner", spec.captioner), ("generator", spec.generator)):
-        if (folder := Path(name)).is_dir():
-            inputs.append(Input(role=role, location=str(folder.absolute()), digest=model_digest(folder)))
+        folder = models.get(role) or Path(name)
+        if role in models or folder.is_dir():
+            inputs.append(Input(role=role, path=folder.absolute(), digest=model_digest(folder), type="folder"))
             spec = spec.changed("options", {role: "a folder"})
     return _job(spec, output, inputs)
 
@@ -93,8 +101,12 @@ def photos_job(spec: PhotosSpec, output: Path) -> Job[PhotosSpec]:
     return Job(spec, output, units=spec.count)
 
 
+def _shards(spec: Any, frames: int = 0) -> int:
+    return math.ceil(spec.count / BACKGROUNDS_PER_SHARD)
+
+
 def _job(spec: CountedT, output: Path, inputs: list[Input]) -> Job[CountedT]:
-    return Job(spec, output, tuple(inputs), shards=-(-spec.count // BACKGROUNDS_PER_SHARD), units=spec.count)
+    return Job(spec, output, tuple(inputs), shards=_shards(spec), units=spec.count)
 
 
 def _photo_inputs(folder: Path, output: Path, progress: Progress) -> list[Input]:
@@ -120,8 +132,25 @@ def _photo_inputs(folder: Path, output: Path, progress: Progress) -> list[Input]
         for name in sorted(tree.images, key=lambda name: -tree.size(name)):
             is_new = originals.admit(tree.read(name, _MAX_PHOTO_BYTES), tree.where(name))
             path, role = (folder / name).absolute(), "photo" if is_new else "near-duplicate"
-            inputs.append(Input(role=role, location=str(path), digest=digest_of([name, file_digest(path)])))
+            inputs.append(Input(role=role, path=path, digest=digest_of([name, file_digest(path)])))
             advance(1)
     credits = folder / CREDITS_FILE
     digest = file_digest(credits) if credits.is_file() else ""
-    return [*inputs, Input(role="photo folder", location=str(folder.absolute()), digest=digest)]
+    return [*inputs, Input(role="photo folder", path=folder.absolute(), digest=digest, type="photos")]
+
+
+_PRETRAINED = Role("folder", required=False)
+KINDS = (
+    Kind(BackgroundsSpec, backgrounds_job, workers=_shards),
+    Kind(SiteBackgroundsSpec, site_backgrounds_job, {"frames": Role("dataset")}, workers=_shards),
+    Kind(PhotoBackgroundsSpec, photo_backgrounds_job, {"photos": Role("photos")}, takes_progress=True, workers=_shards),
+    Kind(
+        FluxBackgroundsSpec,
+        flux_backgrounds_job,
+        {"photos": Role("photos"), "captioner": _PRETRAINED, "generator": _PRETRAINED},
+        takes_progress=True,
+        workers=_shards,
+        pod=lambda spec: "flux",
+    ),
+    Kind(PhotosSpec, photos_job, pod=lambda spec: "photos"),
+)

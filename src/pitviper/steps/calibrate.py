@@ -11,6 +11,7 @@ from pitviper.jobs import Input, Job
 from pitviper.specs.base import Range, Spec
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
+from pitviper.steps.base import Kind, Role
 from pitviper.steps.render import backgrounds_input
 
 PROFILE_FILE = "profile.yaml"
@@ -49,3 +50,6 @@ def _lines(spec: Spec, indent: str) -> Iterator[str]:
         else:
             # JSON values are YAML too.
             yield f"{indent}{name}: {json.dumps(value)}\n"
+
+
+KIND = Kind(CalibrateSpec, calibrate_job, {"dataset": Role("dataset"), "backgrounds": Role("output")})

@@ -1,5 +1,6 @@
 """What must be known of DINOv2 before a job's identity is hashed, found out without importing torch."""
 
+import math
 import shutil
 import subprocess
 from pathlib import Path
@@ -23,7 +24,7 @@ def with_embedder(spec: SpecT) -> tuple[SpecT, tuple[Input, ...]]:
     folder = Path(str(spec.embedder))
     if not folder.exists():
         return spec, ()
-    model = Input(role="embedder", location=str(folder.absolute()), digest=embedder_digest(folder))
+    model = Input(role="embedder", path=folder.absolute(), digest=embedder_digest(folder), type="folder")
     return spec.with_flags(embedder=folder.resolve().name), (model,)
 
 
@@ -44,4 +45,4 @@ def worker_has_gpu(spec: JobSpec) -> bool:
 
 def shard_count(light_frames: int, embedded_frames: int) -> int:
     """Enough shards to share the work out. Each opens the datasets anew, so their number is bounded."""
-    return min(max(1, -(-light_frames // 2500), -(-embedded_frames // 32)), 16)
+    return min(max(1, math.ceil(light_frames / 2500), math.ceil(embedded_frames / 32)), 16)

@@ -9,6 +9,7 @@ from pitviper.jobs import Input, Job
 from pitviper.model import load_trained_model
 from pitviper.specs.export import DATASET_FRAMES, DRAWN_FRAMES, ExportSpec
 from pitviper.specs.families import INT8_FAMILIES
+from pitviper.steps.base import Kind, Role
 
 #: A TensorRT engine reserves memory for its largest batch, and more than this gains little on a T4.
 DEFAULT_ENGINE_BATCH = 8
@@ -67,3 +68,11 @@ def _check_frames(spec: ExportSpec, data: Dataset) -> None:
             f"{data.location}: has frames larger than the engine's {spec.width}x{spec.height}; "
             f"add --size {width}x{height}"
         )
+
+
+KIND = Kind(
+    ExportSpec,
+    export_job,
+    {"model": Role("model"), "data": Role("dataset", required=False)},
+    pod=lambda spec: spec.environment() if spec.needs_gpu else "export",
+)

@@ -49,7 +49,7 @@ def _copy_job(dataset: Dataset, indices: Iterable[int], output: Path) -> tuple[J
     def finish(task: ShardContext[ImportSpec], summaries: list[Summary]) -> Summary:
         return {**dataset_fields(summaries, task.spec.labelled), "white_hot": task.spec.white_hot}
 
-    frames = Input(role="frames", location=str(dataset.location.absolute()), digest=subset_digest(dataset, chosen))
+    frames = Input(role="frames", path=dataset.location.absolute(), digest=subset_digest(dataset, chosen))
     spec = ImportSpec(labelled=dataset.labelled, white_hot=dataset.white_hot)
     job = Job(spec, output, (frames,), shards=-(-len(chosen) // FRAMES_PER_SHARD), units=len(chosen))
     return job, InProcessLauncher(Step(ImportSpec, work, finish))

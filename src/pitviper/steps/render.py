@@ -1,6 +1,7 @@
 """The job that renders a synthetic dataset."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,6 +11,7 @@ from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.render import RenderSpec
+from pitviper.steps.base import Kind, Role
 
 #: Beyond this, more backgrounds add less variety than the windows cut from them.
 MOST_BACKGROUNDS = 1000
@@ -19,7 +21,7 @@ def backgrounds_for(spec: RenderSpec) -> BackgroundsSpec:
     """Procedural backgrounds that are enough, and large enough, for these frames."""
     usual = BackgroundsSpec()
     return BackgroundsSpec(
-        count=min(-(-spec.scenes // spec.scenes_per_background), MOST_BACKGROUNDS),
+        count=min(math.ceil(spec.scenes / spec.scenes_per_background), MOST_BACKGROUNDS),
         seed=spec.seed,
         width=max(usual.width, spec.width),
         height=max(usual.height, spec.height),
@@ -31,19 +33,19 @@ def render_job(
     backgrounds: Path | Sequence[Path],
     output: Path,
     meshes: Sequence[Path] = (),
-    blend_scene: Path | None = None,
+    scene: Path | None = None,
 ) -> Job[RenderSpec]:
     """Several sets of backgrounds get equal shares of the frames."""
-    inputs = [backgrounds_input(folder) for folder in ([backgrounds] if isinstance(backgrounds, Path) else backgrounds)]
+    folders = [backgrounds] if isinstance(backgrounds, Path) else backgrounds
+    inputs = [backgrounds_input(folder) for folder in folders]
     inputs += [Input.of_file("mesh", mesh) for mesh in meshes]
-    if blend_scene is not None:
+    if scene is not None:
         if spec.recipe != "radiometric":
-            raise InputError(f"{blend_scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
-        inputs.append(Input.of_file("scene", blend_scene))
-    inputs += [
-        Input.of_file("buffer", buffer) for file in (*meshes, blend_scene) if file for buffer in buffers_of(file)
-    ]
-    return Job(spec, output, tuple(inputs), shards=-(-spec.scenes // spec.scenes_per_shard), units=spec.count)
+            raise InputError(f"{scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
+        inputs.append(Input.of_file("scene", scene))
+    for file in filter(None, (*meshes, scene)):
+        inputs += [Input.of_file("buffer", buffer) for buffer in buffers_of(file)]
+    return Job(spec, output, tuple(inputs), shards=_shards(spec), units=spec.count)
 
 
 def buffers_of(path: Path) -> list[Path]:
@@ -63,3 +65,15 @@ def backgrounds_input(folder: Path) -> Input:
         # Its drones would be in the rendered frames without a box.
         raise InputError(f"{folder}: not a set of backgrounds; make one with `pitviper backgrounds`")
     return Input.of_dataset("backgrounds", backgrounds)
+
+
+def _shards(spec: RenderSpec, frames: int = 0) -> int:
+    return math.ceil(spec.scenes / spec.scenes_per_shard)
+
+
+_ROLES = {
+    "backgrounds": Role("output", many=True),
+    "meshes": Role("file", required=False, many=True),
+    "scene": Role("file", required=False),
+}
+KIND = Kind(RenderSpec, render_job, _ROLES, workers=_shards)

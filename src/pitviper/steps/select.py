@@ -1,10 +1,4 @@
-"""Choosing the frames that are worth labelling or training on.
-
-    spec = SelectSpec(count=100, method="descriptor", seed=seed)
-    indices = choose_frames(spec, real, drone_frames, out / "budget", launcher, progress)
-
-The output folder is itself a stored dataset of the chosen frames, with the labels that they had.
-"""
+"""Choosing the frames that are worth labelling or training on."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +10,7 @@ from pitviper.errors import InputError
 from pitviper.jobs import Input, Job, Launcher, submit
 from pitviper.progress import Progress
 from pitviper.specs.analyze import SelectSpec
+from pitviper.steps.base import Kind, Role
 from pitviper.steps.embedding import shard_count, with_embedder
 
 #: At the CPU's default of 224 px, about this many frames cost as much as one of the paper's 644 px.
@@ -35,7 +30,11 @@ def choose_frames(
 ) -> list[int]:
     """The sorted indices of `spec.count` different frames among `candidates`.
 
-    With no more candidates than that, all of them are returned, no job runs and nothing is written.
+        spec = SelectSpec(count=100, method="descriptor")
+        indices = choose_frames(spec, dataset, range(len(dataset)), Path("chosen"), LocalLauncher())
+
+    `output` becomes a stored dataset of the chosen frames, with the labels that they had. With no more candidates than
+    `spec.count`, all of them are returned, no job runs and nothing is written.
     """
     distinct = sorted({int(index) for index in candidates})
     if len(distinct) <= spec.count:
@@ -45,7 +44,9 @@ def choose_frames(
     return [frame["index"] for frame in selection["frames"]]
 
 
-def select_job(spec: SelectSpec, dataset: Dataset, output: Path, model: Path | None = None) -> Job[SelectSpec]:
+def select_job(
+    spec: SelectSpec, dataset: Dataset, output: Path, model: Path | None = None, embedder: Path | None = None
+) -> Job[SelectSpec]:
     """The job that chooses frames and writes them out, pre-labelled if there is a `model`."""
     if not len(dataset):
         raise InputError(f"{dataset.location}: holds no frames to choose from; check the path")
@@ -53,14 +54,14 @@ def select_job(spec: SelectSpec, dataset: Dataset, output: Path, model: Path | N
         raise InputError(f"candidates: {dataset.location} has no frame {max(spec.candidates)}; count from 0")
     if spec.min_score is not None and model is None:
         raise InputError("--min-score: applies to a model's pre-labels; add --model or leave it out")
-    inputs = (
-        Input.of_dataset("dataset", dataset),
-        *([Input.of_model("model", model), Input.of_card(model)] if model else []),
-    )
-    spec, embedder = with_embedder(spec) if spec.method == "dinov2" else (spec.resolved(gpu=False), ())
+    inputs = [Input.of_dataset("dataset", dataset)]
+    if model is not None:
+        inputs += [Input.of_model("model", model), Input.of_card(model)]
+    spec = spec.with_flags(embedder=embedder and str(embedder))
+    spec, embedders = with_embedder(spec) if spec.method == "dinov2" else (spec.resolved(gpu=False), ())
     frames = len(pool_of(spec, dataset))
     shards = shard_count(frames, frames // _SMALL_FRAMES_PER_LARGE if spec.method == "dinov2" else 0)
-    return Job(spec, output, (*inputs, *embedder), shards, units=frames)
+    return Job(spec, output, (*inputs, *embedders), shards, units=frames)
 
 
 def pool_of(spec: SelectSpec, dataset: Dataset) -> list[int]:
@@ -68,3 +69,12 @@ def pool_of(spec: SelectSpec, dataset: Dataset) -> list[int]:
     candidates = sorted(set(spec.candidates)) or range(len(dataset))
     size = min(len(candidates), spec.pool or len(candidates))
     return [candidates[step] for step in np.linspace(0, len(candidates) - 1, size).round().astype(int)]
+
+
+KIND = Kind(
+    SelectSpec,
+    select_job,
+    {"dataset": Role("dataset"), "model": Role("model", required=False), "embedder": Role("folder", required=False)},
+    reading=lambda spec, role, options: options.for_pixels(),
+    workers=lambda spec, frames: shard_count(frames, 0),
+)

@@ -15,6 +15,7 @@ from pitviper.jobs import Input, Job
 from pitviper.model import load_trained_model, unprintable_class
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import INPUT_STEP_PX, MAX_INPUT_PX, TrainSpec
+from pitviper.steps.base import Kind, Role
 
 #: Each class costs a heat map. Thermal data sets have a few; COCO has 80.
 MAX_CLASSES = 256
@@ -24,18 +25,21 @@ SMALL_TARGET_PX = 32
 
 def train_job(
     spec: TrainSpec,
-    datasets: Sequence[Dataset],
+    train: Sequence[Dataset],
     output: Path,
     init: Path | None = None,
     replay: Sequence[Dataset] = (),
+    weights: Path | None = None,
 ) -> Job[TrainSpec]:
-    """Train on `datasets`: from the model `init`, whose family and size it takes, or else as `spec` says.
+    """Train on `train`: from the model `init`, whose family and size it takes, or else as `spec` says.
 
     `replay` is mixed in at a fixed share, so that a few frames of one site do not erase what the model knew.
-    Without it, fine-tuning replays the built-in frames.
+    Without it, fine-tuning replays the built-in frames. `weights` is a checkpoint, in place of the spec's.
     """
-    _check_labels(datasets)
-    inputs = [Input.of_dataset("train", dataset) for dataset in datasets]
+    if weights is not None:
+        spec = spec.with_flags(weights=str(weights))
+    _check_labels(train)
+    inputs = [Input.of_dataset("train", dataset) for dataset in train]
     if replay:
         _check_labels(replay)
         inputs += [Input.of_dataset("replay", dataset) for dataset in replay]
@@ -46,10 +50,10 @@ def train_job(
     elif spec.weights is not None:
         inputs.append(Input.of_file("weights", Path(spec.weights).expanduser()))
         spec = spec.changed("options", {"weights": None})
-    frames = sum(len(dataset) for dataset in datasets)
+    frames = sum(len(dataset) for dataset in train)
     spec = spec.resolved(frames, fine_tuning=init is not None, replaying=bool(replay))
     if chooses_input_px:
-        spec = _keeping_small_targets(spec, datasets)
+        spec = _keeping_small_targets(spec, train)
     assert spec.steps is not None
     return Job(spec, output, tuple(inputs), units=spec.steps)
 
@@ -108,3 +112,12 @@ def _check_labels(datasets: Sequence[Dataset]) -> None:
         raise InputError(f"{names}: the class {name!r:.60} holds a control character; rename it")
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{names}: {len(classes):,} classes, but a model holds {MAX_CLASSES}; merge or remove some")
+
+
+_ROLES = {
+    "train": Role("dataset", many=True),
+    "replay": Role("dataset", required=False, many=True),
+    "init": Role("model", required=False),
+    "weights": Role("file", required=False),
+}
+KIND = Kind(TrainSpec, train_job, _ROLES)

@@ -1,7 +1,6 @@
-"""What every store can do, and how locations are written."""
+"""What every store can do."""
 
 import json
-import re
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -15,15 +14,6 @@ from pitviper.errors import InputError
 CHUNK_BYTES = 2**20
 #: Holds an output's lease, and its job, receipts and checkpoints until the manifest is written.
 WORK_FOLDER = ".job"
-
-
-def location_of(place: str | Path) -> str:
-    """A path or a URL as text. `Path` drops one slash of `s3://`, which this puts back."""
-    return re.sub(r"^s3:/(?!/)", "s3://", re.sub(r"^file:/(?!/)", "file:///", str(place)))
-
-
-def is_remote(place: str | Path) -> bool:
-    return "://" in location_of(place)
 
 
 def json_bytes(value: Any) -> bytes:

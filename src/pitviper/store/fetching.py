@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from pitviper.errors import InputError
-from pitviper.store import Entry, Files, FolderStore, cache_folder, is_remote, location_of, open_store
+from pitviper.store import Entry, Files, FolderStore, Location, LocationLike, cache_folder, open_store
 from pitviper.store.manifest import WORK_FOLDER, digest_of, stored_manifest
 
 MAX_FILES = 200_000
@@ -24,22 +24,17 @@ _LABEL_WORDS = ("_label", "_Label", "_LABEL")
 _SHARED_LABELS = ("gt.txt", "gt.csv", "classes.txt", "classes.names", "obj.names", "labels.txt", "_darknet.labels")
 
 
-def local_copy(place: str | Path, retry_timeout_s: float = 20.0) -> Path:
+def local_copy(given: LocationLike) -> Path:
     """A folder or file to read. A local path comes back as it is."""
-    if not is_remote(place):
-        return Path(place)
-    parent, name = open_parent(location_of(place), retry_timeout_s)
+    location = Location.parse(given)
+    if not location.is_remote:
+        return location.path
+    if location.scheme == "s3" and not location.parents:
+        raise InputError(f"{location}: is a whole bucket; name a folder or file in it")
+    parent, name = open_store(next(iter(location.parents), location)), location.path.name
     if isinstance(parent, FolderStore):
         return parent.path(name)
     return fetch(parent, listing(parent, name)) / name
-
-
-def open_parent(location: str, retry_timeout_s: float = 20.0) -> tuple[Files, str]:
-    """The store that holds a location, and its name there."""
-    above, _, name = location.rstrip("/").rpartition("/")
-    if above == "s3:/":
-        raise InputError(f"{location}: is a whole bucket; name a folder or file in it")
-    return open_store(above, retry_timeout_s), name
 
 
 def listing(parent: Files, name: str) -> list[Entry]:
@@ -68,7 +63,7 @@ def fingerprint(entries: list[Entry]) -> str:
 
 def fetch(parent: Files, entries: list[Entry]) -> Path:
     """The folder that holds these files. Several workers on one machine share it, and an interrupted copy resumes."""
-    copies = cache_folder() / "inputs"
+    copies = cache_folder().absolute() / "inputs"
     copies.mkdir(parents=True, exist_ok=True)
     copy = FolderStore(copies / fingerprint(entries))
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from pitviper.errors import InputError
-from pitviper.store.base import Entry, Store, file_chunks, is_remote, location_of
+from pitviper.store.base import Entry, Store, file_chunks
+from pitviper.store.location import Location, is_remote
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -47,7 +48,7 @@ def _partial_beside(path: Path) -> Path:
 class FolderStore(Store):
     def __init__(self, root: str | Path) -> None:
         if is_remote(root):
-            raise InputError(f"{location_of(root)}: only folders can hold this; give a local path")
+            raise InputError(f"{Location.parse(root)}: only folders can hold this; give a local path")
         self.root = Path(root)
 
     @property
@@ -56,22 +57,22 @@ class FolderStore(Store):
 
     def path(self, key: str) -> Path:
         """Where the file can be read."""
-        return self._place(key)
+        return self._file(key)
 
-    def _place(self, key: str) -> Path:
+    def _file(self, key: str) -> Path:
         return self.root / self.checked(key)
 
     def under(self, prefix: str) -> Self:
-        return type(self)(self._place(prefix))
+        return type(self)(self._file(prefix))
 
     def size(self, key: str) -> int | None:
         with suppress(FileNotFoundError):
-            if (path := self._place(key)).is_file():
+            if (path := self._file(key)).is_file():
                 return path.stat().st_size
         return None
 
     def entries(self, start: str = "") -> Iterator[Entry]:
-        for folder, children, names in os.walk(self._place(start.rpartition("/")[0])):
+        for folder, children, names in os.walk(self._file(start.rpartition("/")[0])):
             above = "".join(f"{part}/" for part in Path(folder).relative_to(self.root).parts)
             children[:] = [child for child in children if (above + child).startswith(start)]
             for name in names:
@@ -90,7 +91,7 @@ class FolderStore(Store):
 
     @contextmanager
     def writer(self, key: str) -> Iterator[BinaryIO]:
-        with atomic_file(self._place(key)) as file:
+        with atomic_file(self._file(key)) as file:
             yield file
 
     def put(self, key: str, file: BinaryIO, size: int) -> None:
@@ -98,7 +99,7 @@ class FolderStore(Store):
             shutil.copyfileobj(file, target)
 
     def create(self, key: str, data: bytes) -> bool:
-        path = self._place(key)
+        path = self._file(key)
         whole = _partial_beside(path)
         try:
             with atomic_file(whole) as file:
@@ -112,12 +113,12 @@ class FolderStore(Store):
         return True
 
     def mark(self, key: str) -> None:
-        path = self._place(key)
+        path = self._file(key)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
 
     def delete(self, key: str) -> None:
-        self._place(key).unlink(missing_ok=True)
+        self._file(key).unlink(missing_ok=True)
 
     def clear(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)

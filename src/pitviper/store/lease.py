@@ -53,16 +53,16 @@ def refuse_leased(store: Store) -> None:
 
 
 @contextmanager
-def exclusive(place: Path, lock_file: Path) -> Iterator[None]:
-    """Keep other writers out of `place`. The lock file goes afterwards, with the empty folders made for it."""
-    new_folders = {lock_file.parent} - {place} | {folder for folder in lock_file.parents if not folder.exists()}
+def exclusive(output: Path, lock_file: Path) -> Iterator[None]:
+    """Keep other writers out of `output`. The lock file goes afterwards, with the empty folders made for it."""
+    new_folders = {lock_file.parent} - {output} | {folder for folder in lock_file.parents if not folder.exists()}
     lock_file.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(lock_file, timeout=_LOCK_WAIT_S, thread_local=False))
             locked = lock_file.stat()
         except (Timeout, FileNotFoundError):
-            raise _conflict(place) from None
+            raise _conflict(output) from None
         try:
             yield
         finally:
@@ -152,5 +152,5 @@ def _local_lock(holder: str) -> Path:
     return Path(tempfile.gettempdir(), f"pitviper-lease-{Path(holder).name}")
 
 
-def _conflict(place: object) -> ConflictError:
-    return ConflictError(f"{place}: another command is writing here; wait for it, or choose another place")
+def _conflict(output: object) -> ConflictError:
+    return ConflictError(f"{output}: another command is writing here; wait for it, or choose another place")

@@ -24,13 +24,13 @@ class MirroredStore(FolderStore):
         return self._remote.location
 
     def under(self, prefix: str) -> Self:
-        return type(self)(self._place(prefix), self._remote.under(prefix), self._guard)
+        return type(self)(self._file(prefix), self._remote.under(prefix), self._guard)
 
     def path(self, key: str) -> Path:
-        if not self._place(key).exists():
+        if not self._file(key).exists():
             with suppress(FileNotFoundError, IsADirectoryError):
                 self._remote.copy_to(key, self._local)
-        return self._place(key)
+        return self._file(key)
 
     def size(self, key: str) -> int | None:
         return self._remote.size(key)
@@ -43,7 +43,7 @@ class MirroredStore(FolderStore):
         with self._local.writer(key) as file:
             yield file
         self._guard()
-        self._remote.upload(key, self._place(key))
+        self._remote.upload(key, self._file(key))
 
     def create(self, key: str, data: bytes) -> bool:
         self._guard()

@@ -1,7 +1,7 @@
 """`pitviper.Client`."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,15 +16,16 @@ from pitviper.remote.client import downloads
 from pitviper.remote.client.connection import Connection
 from pitviper.remote.client.files import ServerFiles
 from pitviper.remote.client.uploads import Uploads
-from pitviper.remote.protocol.messages import METHODS, line_of, request_of, status_of
-from pitviper.remote.protocol.request import Order, Plan
+from pitviper.remote.protocol.messages import METHODS, line_of, request_message, status_of
+from pitviper.remote.protocol.request import JobRequest
 from pitviper.remote.protocol.status import LogLine, Status
 from pitviper.rpc.access import DEFAULT_SERVER, SERVER_VARIABLE, token_from_environment
 from pitviper.specs.base import JobSpec
 from pitviper.specs.data import ReadOptions
-from pitviper.specs.run import RunSpec
-from pitviper.steps.kinds import Place, kind_of
-from pitviper.store import Files, is_remote, location_of
+from pitviper.steps.base import Given
+from pitviper.steps.kinds import kind_of
+from pitviper.store import Files, Location
+from pitviper.store.location import with_names
 from pitviper.v1 import jobs_pb2, jobs_pb2_grpc
 
 
@@ -76,39 +77,42 @@ class Client:
         *,
         reading: ReadOptions | None = None,
         overwrite: bool = False,
-        **inputs: Place | Sequence[Place] | None,
+        **inputs: Given,
     ) -> Status:
         """Start a job, or find the same one again, and return at once.
 
         `inputs` go by the names in the request's message. Each is a local path, which is uploaded unless the server
         has it, or a location with a scheme, such as another job's `output`. A model may also be `shipped`.
-        The server chooses a missing `output`.
+        `output` is a location in the server's store, whole or relative to it. The server chooses a missing one.
+
+            job = client.submit(TrainSpec(), "models/a", train=["my-frames"], init="shipped")
         """
         kind, reading = kind_of(spec), reading or ReadOptions()
-        spec, places = kind.sorted_inputs(spec, inputs, lambda name: is_remote(name) or Path(name).is_dir())
+        spec, by_role = kind.parse(spec, inputs)
 
-        def locate(role: str, place: Place) -> str:
-            if is_remote(place):
-                return location_of(place)
-            options = spec.experiment.reading_of(role) if isinstance(spec, RunSpec) else reading
-            return self.uploads.location(Path(place).expanduser(), kind.roles[role].shape, options)
+        def on_server(role: str, location: Location) -> str:
+            if location.is_remote:
+                return str(location)
+            return self.uploads.location(location.path, kind.roles[role].type, kind.reading(spec, role, reading))
 
-        locations = {
-            role: [locate(role, kind.resolved(role, place)) for place in given] for role, given in places.items()
-        }
-        return self._send(Order(spec, locations, reading, location_of(output or ""), overwrite))
+        locations = {role: [on_server(role, location) for location in given] for role, given in by_role.items()}
+        return self._send(
+            JobRequest.by_role(spec, locations, output=output or "", overwrite=overwrite, reading=reading)
+        )
 
     def submit_job(
         self, job: Job[Any], output: str | None = None, *, overwrite: bool = False, parent: str = ""
     ) -> Status:
         """As `submit`, for a job from `pitviper.steps`, whose inputs are local. Its own output plays no part."""
         kind_of(job.spec)
-        inputs = self.uploads.planned(job.inputs)
-        plan = Plan(job_id=job.id, inputs=inputs, shards=job.shards, units=job.units, parent=parent)
-        return self._send(Order(job.spec, output=output or "", overwrite=overwrite, plan=plan))
+        plan: dict[str, Any] = {"job_id": job.id, "shards": job.shards, "units": job.units, "parent": parent}
+        return self._send(JobRequest(job.spec, self.uploads.planned(job), output or "", overwrite, **plan))
 
     def get(self, id: str) -> Status:
-        return status_of(self._call(self._operations.GetOperation, operations_pb2.GetOperationRequest(name=id)))
+        """A job's status now."""
+        return status_of(
+            self._connection.call(self._operations.GetOperation, operations_pb2.GetOperationRequest(name=id))
+        )
 
     def list(self, *, state: str | None = None, step: str | None = None, parent: str | None = None) -> list[Status]:
         """The latest first."""
@@ -116,7 +120,7 @@ class Client:
         request = operations_pb2.ListOperationsRequest(filter=" AND ".join(terms), page_size=1000)
         found: dict[str, Status] = {}
         while True:
-            page = self._call(self._operations.ListOperations, request)
+            page = self._connection.call(self._operations.ListOperations, request)
             found |= {operation.name: status_of(operation) for operation in page.operations}
             if not page.next_page_token:
                 return [*found.values()]
@@ -124,25 +128,26 @@ class Client:
 
     def cancel(self, id: str) -> Status:
         """End its workers. Submitting it again resumes it."""
-        self._call(self._operations.CancelOperation, operations_pb2.CancelOperationRequest(name=id))
+        self._connection.call(self._operations.CancelOperation, operations_pb2.CancelOperationRequest(name=id))
         return self.get(id)
 
     def delete(self, id: str) -> None:
         """Forget a job that has ended, and its logs. Its output stays."""
-        self._call(self._operations.DeleteOperation, operations_pb2.DeleteOperationRequest(name=id))
+        self._connection.call(self._operations.DeleteOperation, operations_pb2.DeleteOperationRequest(name=id))
 
     def watch(self, id: str, say: Callable[[str], None] = lambda line: None) -> Iterator[Status]:
         """Its status now and at each change, until it is done. `say` gets its remarks, and why it cannot start."""
         said: set[object] = set()
         for response in self._connection.stream(self._jobs.WatchJob, jobs_pb2.WatchJobRequest(name=id)):
             status = status_of(response.operation)
-            status = replace(status, error=self.uploads.in_local_terms(status.error)) if status.error else status
+            status = replace(status, error=with_names(status.error, self.uploads.names))
             lines: dict[object, str] = {line_of(remark): remark.text for remark in response.remarks}
             if status.state == "unschedulable":
                 lines[status.reason] = f"{status.id}: cannot be scheduled yet: {status.reason}"
-            for key in [key for key in lines if key not in said]:
-                said.add(key)
-                say(self.uploads.in_local_terms(lines[key]))
+            for key, text in lines.items():
+                if key not in said:
+                    said.add(key)
+                    say(with_names(text, self.uploads.names))
             yield status
 
     def wait(self, id: str, title: str | None = None) -> Status:
@@ -180,22 +185,19 @@ class Client:
 
     def _output(self, id: str) -> Files:
         if "/" in id.removeprefix("operations/"):
-            return self.files(location_of(id))
+            return self.files(id)
         if not (status := self.get(id)).done:
             raise ConflictError(f"{id}: is still {status.state}; wait for it with `pitviper jobs watch {id}`")
         return self.files(succeeded(status).output)
 
-    def _send(self, order: Order) -> Status:
-        method, request = METHODS[order.spec.step], request_of(order)
+    def _send(self, request: JobRequest) -> Status:
+        method, message = METHODS[request.spec.step], request_message(request)
         call = self._connection.channel.unary_unary(
             f"/{method.containing_service.full_name}/{method.name}",
-            type(request).SerializeToString,
+            type(message).SerializeToString,
             operations_pb2.Operation.FromString,
         )
-        return status_of(self._call(call, request))
-
-    def _call(self, method: Any, request: Any) -> Any:
-        return self._connection.call(method, request)
+        return status_of(self._connection.call(call, message))
 
 
 def succeeded(status: Status) -> Status:

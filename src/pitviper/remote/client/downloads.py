@@ -9,7 +9,7 @@ from pitviper.jobs.outputs import Claim, Manifest, claim_file, write_manifest
 from pitviper.jobs.submit import reused, write_output
 from pitviper.progress import Advance, Progress
 from pitviper.steps.kinds import KINDS
-from pitviper.store import Files, FolderStore
+from pitviper.store import Files, FolderStore, Location
 from pitviper.store.lease import lease
 from pitviper.store.manifest import WORK_FOLDER, file_digest, stored_manifest
 
@@ -25,7 +25,8 @@ def find_manifest(source: Files) -> Manifest:
 
 def download(source: Files, folder: Path, progress: Progress, overwrite: bool) -> Manifest:
     manifest = find_manifest(source)
-    claim = Claim(KINDS[manifest["job"]["step"]].spec_type, manifest["job"]["id"], [source.location], overwrite)
+    spec_type = KINDS[manifest["job"]["step"]].spec_type
+    claim = Claim(spec_type, manifest["job"]["id"], [Location.parse(source.location)], overwrite)
     output, title = FolderStore(folder), f"download {folder.name}"
     if done := reused(output, claim, progress, title):
         return done

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pitviper.errors import PitviperError
@@ -12,19 +14,22 @@ from pitviper.remote.client.client import Client, succeeded
 from pitviper.remote.client.downloads import copy_output
 from pitviper.specs.base import JobSpec
 from pitviper.steps.kinds import kind_of
-from pitviper.store.manifest import digest_of
+from pitviper.store import Location
 
 
 class ServerLauncher:
     """Uploads a job's inputs, submits and follows it, and brings its output to the job's folder."""
 
-    def __init__(self, client: Client, parent: str = "") -> None:
-        """`parent` is the operation of the experiment whose steps these are."""
-        self._client, self._parent = client, parent
+    def __init__(self, client: Client, parent: str, origins: dict[Path, Location]) -> None:
+        """`parent` is the operation of the experiment whose steps these are.
+
+        `origins` has the paths that are copies of what the server holds, and need no upload. Outputs are added to it.
+        """
+        self._client, self._parent, self.origins = client, parent, origins
         self._lock, self._following, self._cancelled = threading.Lock(), set[str](), False
 
     def split(self, jobs: int) -> tuple[int, "ServerLauncher"]:
-        return max(1, jobs), ServerLauncher(self._client, self._parent)
+        return max(1, jobs), ServerLauncher(self._client, self._parent, self.origins)
 
     def cancel(self) -> None:
         with self._lock:
@@ -40,6 +45,7 @@ class ServerLauncher:
             if self._cancelled:
                 raise PitviperError(f"the {job.spec.step} job was cancelled; repeat the command to resume")
             # The place on the server is named by the job's identity, so whatever lies there is a damaged copy.
+            job = replace(job, origins=self.origins.copy())
             status = self._client.submit_job(job, overwrite=True, parent=self._parent)
             self._following.add(status.id)
         try:
@@ -52,5 +58,4 @@ class ServerLauncher:
                 self._following.discard(status.id)
         source = self._client.files(succeeded(status).output)
         copy_output(source, job.store, job.claim(overwrite=False))
-        self._client.uploads.downloaded[job.output] = status.output
-        self._client.uploads.by_content[digest_of(source.read_json(job.spec.manifest))] = status.output
+        self.origins[job.output.absolute()] = Location.parse(status.output)

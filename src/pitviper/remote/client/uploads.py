@@ -2,89 +2,80 @@
 
 import functools
 import os
-import re
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.data.stored import STANDS_FOR
 from pitviper.data.tree import Tree
 from pitviper.errors import ConflictError, InputError
 from pitviper.imaging.photos import CREDITS_FILE
-from pitviper.jobs import Input
+from pitviper.jobs.job import InputType, Job
 from pitviper.progress import Progress
-from pitviper.remote.protocol.locations import SEAL, UPLOADS
+from pitviper.remote.protocol.locations import UPLOAD_COMPLETE, UPLOADS
+from pitviper.remote.protocol.request import RequestInput
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.import_data import store_subset
-from pitviper.steps.kinds import KINDS, Shape
 from pitviper.steps.render import buffers_of
-from pitviper.store import Files, FolderStore
+from pitviper.store import Files, FolderStore, Location
 from pitviper.store.manifest import digest_of, file_digest, is_alarm_store, is_output, read_manifest, stored_manifest
 
 _THREADS = 4
-_SHAPES: dict[str, Shape] = {role: rule.shape for kind in KINDS.values() for role, rule in kind.roles.items()}
-_SHAPES["photo folder"] = "photos"
 
 
 class Uploads:
     def __init__(self, files: Callable[[str], Files], progress: Progress) -> None:
         self._files, self._progress, self._lock = files, progress, threading.RLock()
-        #: Local paths that are known not to change, and the locations that they are copies of.
-        self.known: dict[Path, str] = {}
-        #: The location of each output that was downloaded, by its folder and by its content.
-        self.downloaded: dict[Path, str] = {}
-        self.by_content: dict[str, str] = {}
-        self._sent: dict[str, Path] = {}
+        #: The user's path of each upload, for messages.
+        self.names: dict[Path, Location] = {}
 
-    def location(self, path: Path, shape: Shape, reading: ReadOptions) -> str:
-        """Where the server has this input."""
-        self._sent[location := self._place(path.absolute(), shape, reading, None, {})] = path
+    def location(self, path: Path, type: InputType, reading: ReadOptions) -> str:
+        """Where the server has this input, which is uploaded if need be."""
+        location = self._upload(path.absolute(), type, reading, None)[path.absolute()]
+        self.names = self.names | {Path(location): Location(path)}
         return location
 
-    def in_local_terms(self, message: str) -> str:
-        """A worker's message, with the user's own paths in place of their uploads."""
-        for location, path in self._sent.copy().items():
-            message = re.sub(rf"(\w+://\S*?)?{re.escape(location)}", str(path).replace("\\", "\\\\"), message)
-        return message
+    def planned(self, job: Job[Any]) -> tuple[RequestInput, ...]:
+        """The job's inputs, at the server's locations. Files that lay together, such as photos, still do."""
+        locations: dict[Path, str] = {}
+        for source in sorted(job.inputs, key=lambda source: source.type == "file"):
+            origin = job.location_of(source)
+            if origin.is_remote:
+                locations[source.path] = str(origin)
+            elif source.path not in locations:
+                locations |= self._upload(source.path, source.type, source.options, source.digest)
+        return tuple(
+            RequestInput(
+                role=source.role, location=locations[source.path], digest=source.digest, options=source.options
+            )
+            for source in job.inputs
+        )
 
-    def planned(self, inputs: Iterable[Input]) -> tuple[Input, ...]:
-        """The inputs with the server's locations. Files that lay together, such as photos, still do."""
-        inputs, placed = tuple(inputs), dict[Path, str]()
-        for source in sorted(inputs, key=lambda source: source.path.is_file()):
-            if source.path not in placed:
-                shape = _SHAPES.get(source.role) or ("file" if source.path.is_file() else "folder")
-                placed[source.path] = self._place(source.path, shape, source.options, source.digest, placed)
-        return tuple(source.model_copy(update={"location": placed[source.path]}) for source in inputs)
-
-    def _place(
-        self, path: Path, shape: Shape, reading: ReadOptions, digest: str | None, placed: dict[Path, str]
-    ) -> str:
+    def _upload(self, path: Path, type: InputType, reading: ReadOptions, digest: str | None) -> dict[Path, str]:
+        """The location of this path, and of each loose file that goes with it."""
         with self._lock:
-            if path in self.known:
-                return self.known[path]
-            manifest = stored_manifest(FolderStore(path), "manifest.json") or {}
-            if shape == "dataset" and (is_alarm_store(manifest) or not is_output(path)):
-                return self._dataset(path, reading, digest)
-            if shape in ("dataset", "output"):
-                return self._output(path)
-            paths = _files_of(path, shape)
+            if type == "model":
+                return {path: self._output(path, "model", "model.json")}
+            if type in ("dataset", "output"):
+                manifest = stored_manifest(FolderStore(path), "manifest.json") or {}
+                if type == "dataset" and (is_alarm_store(manifest) or not is_output(path)):
+                    return {path: self._dataset(path, reading, digest)}
+                return {path: self._output(path, "dataset", "manifest.json")}
+            paths = _files_of(path, type)
             # A mesh's buffers may lie above it.
-            top = Path(os.path.commonpath([path.parent, *(os.path.normpath(file.parent) for file in paths)]))
-            files = {Path(os.path.normpath(file)).relative_to(top).as_posix(): file for file in paths}
+            top = os.path.commonpath([os.path.normpath(file.parent) for file in (path, *paths)])
+            keys = {file: Path(os.path.relpath(file, top)).as_posix() for file in (path, *paths)}
+            files = {keys[file]: file for file in paths}
             upload = self._send(path, {key: file_digest(file) for key, file in files.items()}, lambda: files)
-            placed.update({file: f"{upload}/{key}" for key, file in files.items()})
-            return f"{upload}/{path.relative_to(top).as_posix()}"
+            return {file: f"{upload}/{key}" for file, key in keys.items()}
 
-    def _output(self, folder: Path) -> str:
-        is_model = (folder / "model.json").is_file()
-        name = "model.json" if is_model else "manifest.json"
-        manifest = read_manifest(folder, "model" if is_model else "dataset", name)
-        if location := self.by_content.get(digest_of(manifest)):
-            return location
+    def _output(self, folder: Path, kind: str, name: str) -> str:
+        manifest = read_manifest(folder, kind, name)
         title, store = folder.resolve().name, FolderStore(folder)
 
         def sound_files() -> dict[str, Path]:
@@ -116,7 +107,7 @@ class Uploads:
     def _send(self, path: Path, content: object, files: Callable[[], Mapping[str, Path]]) -> str:
         """The upload's location. One that was cut short goes on with the files that are missing."""
         upload = self._files(f"{UPLOADS}/{digest_of(content)[:32]}")
-        if upload.exists(SEAL):
+        if upload.exists(UPLOAD_COMPLETE):
             return upload.location
         there = {entry.key: entry.bytes for entry in upload.entries()}
         missing = {key: file for key, file in files().items() if there.get(key) != file.stat().st_size}
@@ -126,12 +117,12 @@ class Uploads:
             return missing[key].stat().st_size
 
         total = sum(file.stat().st_size for file in missing.values())
-        # Another client that sends the same may seal it first.
+        # Another client that sends the same may complete it first.
         with suppress(ConflictError), self._progress.bar(f"upload {path.name}", total) as advance:
             with ThreadPoolExecutor(_THREADS) as pool:
                 for size in pool.map(send, missing):
                     advance(size)
-            upload.write_bytes(SEAL, b"")
+            upload.write_bytes(UPLOAD_COMPLETE, b"")
         return upload.location
 
 
@@ -141,20 +132,18 @@ def _stand_in(dataset: Dataset, folder: Path, progress: Progress) -> None:
     store.write_json("manifest.json", store.read_json("manifest.json") | {STANDS_FOR: dataset.digest})
 
 
-def _files_of(path: Path, shape: Shape) -> list[Path]:
-    if shape == "file":
+def _files_of(path: Path, type: InputType) -> list[Path]:
+    if type == "file":
         if not path.is_file():
             raise InputError(f"{path}: no such file; check the path")
         materials = path.with_suffix(".mtl")
-        return [
-            path,
-            *buffers_of(path),
-            *([materials] if path.suffix.lower() == ".obj" and materials.is_file() else []),
-        ]
+        if path.suffix.lower() == ".obj" and materials.is_file():
+            return [path, materials]
+        return [path, *buffers_of(path)]
     if not path.is_dir():
         raise InputError(f"{path}: not a folder; check the path")
     tree = Tree(path)
-    names = [*tree.images, *{CREDITS_FILE} & set(tree.names)] if shape == "photos" else tree.names
+    names = [*tree.images, *{CREDITS_FILE} & set(tree.names)] if type == "photos" else tree.names
     if not names:
         raise InputError(f"{path}: holds no files that the job reads; check the path")
     return [path / name for name in names]

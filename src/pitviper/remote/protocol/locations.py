@@ -12,9 +12,9 @@ from pitviper.store import Entry, Files, FolderStore, Store
 from pitviper.store.fetching import fingerprint, listing
 from pitviper.store.manifest import LARGE_MANIFEST_BYTES, WORK_FOLDER, card_digest, output_digest, stored_manifest
 
-#: Holds clients' inputs, each in a folder that is named by its content and never changes once it has its seal.
+#: Holds clients' inputs, each in a folder that is named by its content and never changes once it is marked complete.
 UPLOADS = "uploads"
-SEAL = ".complete"
+UPLOAD_COMPLETE = ".complete"
 #: Holds the outputs for which a request names no place.
 OUTPUTS = "outputs"
 #: S3 takes 1,024 bytes for a key, and a job's own files need the rest.
@@ -63,7 +63,7 @@ def upload_of(key: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Holding:
+class InputFiles:
     """The files that a worker fetches for an input."""
 
     parent: Files
@@ -71,13 +71,13 @@ class Holding:
     entries: list[Entry]
 
     @classmethod
-    def at(cls, root: Store, unit: str) -> "Holding":
-        above, _, name = unit.rpartition("/")
+    def at(cls, root: Store, key: str) -> "InputFiles":
+        above, _, name = key.rpartition("/")
         parent = root.under(above) if above else root
-        holding = cls(parent, name, listing(parent, name))
-        if above == UPLOADS and not root.exists(f"{unit}/{SEAL}"):
-            raise InputError(f"{root.where(unit)}: this upload is unfinished; repeat it")
-        return holding
+        files = cls(parent, name, listing(parent, name))
+        if above == UPLOADS and not root.exists(f"{key}/{UPLOAD_COMPLETE}"):
+            raise InputError(f"{root.where(key)}: this upload is unfinished; repeat it")
+        return files
 
     @property
     def content(self) -> str:
@@ -91,7 +91,7 @@ class Holding:
         return fingerprint(self.entries)
 
 
-def unit_of(key: str) -> str:
+def fetch_root(key: str) -> str:
     """What is fetched as one for an input. The files of an upload belong together, as a mesh and its buffers do."""
     return upload_of(key) or key
 

@@ -1,4 +1,4 @@
-"""Orders, statuses and log lines as the API's messages, and back."""
+"""Requests, statuses and log lines as the API's messages, and back."""
 
 from typing import Any
 
@@ -8,9 +8,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from google.rpc import code_pb2
 
 from pitviper.remote.protocol.proto_codec import fill, refuse_unknown_fields, values_of
-from pitviper.remote.protocol.request import Order, Plan
+from pitviper.remote.protocol.request import JobRequest
 from pitviper.remote.protocol.status import STATES, LogLine, Status
-from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import KINDS
 from pitviper.v1 import analyzer_pb2, background_pb2, experiment_pb2, jobs_pb2, render_pb2, trainer_pb2
 
@@ -31,29 +30,23 @@ def _kind_of(request_type: Any) -> Any:
 METHODS = {_kind_of(method.input_type).spec_type.step: method for service in JOB_SERVICES for method in service.methods}
 
 
-def request_of(order: Order) -> Any:
-    request: Any = message_factory.GetMessageClass(METHODS[order.spec.step].input_type)()
-    for name, spec in (("spec", order.spec), ("reading", order.reading), ("plan", order.plan)):
-        if spec is not None and name in request.DESCRIPTOR.fields_by_name:
-            fill(getattr(request, name), spec.model_dump(mode="json", exclude_unset=True))
-    roles = KINDS[order.spec.step].roles
-    inputs = {role: places if roles[role].many else places[0] for role, places in order.inputs.items()}
-    request.MergeFrom(type(request)(output=order.output, overwrite=order.overwrite, **inputs))
-    return request
+def request_message(request: JobRequest) -> Any:
+    message: Any = message_factory.GetMessageClass(METHODS[request.spec.step].input_type)()
+    values, roles = request.to_json(), KINDS[request.spec.step].roles
+    for name in ("spec", "reading", "plan"):
+        if values[name] is not None and name in message.DESCRIPTOR.fields_by_name:
+            fill(getattr(message, name), values[name])
+    inputs = {role: locations if roles[role].many else locations[0] for role, locations in values["inputs"].items()}
+    message.MergeFrom(type(message)(output=request.output, overwrite=request.overwrite, **inputs))
+    return message
 
 
-def order_of(request: Any) -> Order:
-    refuse_unknown_fields(request)
-    kind, values = _kind_of(request.DESCRIPTOR), values_of(request)
+def request_of(message: Any) -> JobRequest:
+    refuse_unknown_fields(message)
+    kind, values = _kind_of(message.DESCRIPTOR), values_of(message)
     given = {role: values[role] for role in kind.roles if role in values}
-    return Order(
-        spec=kind.spec_type.parse(values.get("spec", {}), "spec"),
-        inputs={role: places if isinstance(places, list) else [places] for role, places in given.items()},
-        reading=ReadOptions.parse(values.get("reading", {}), "reading"),
-        output=request.output,
-        overwrite=request.overwrite,
-        plan=Plan.parse(values["plan"], "plan") if "plan" in values else None,
-    )
+    inputs = {role: locations if kind.roles[role].many else [locations] for role, locations in given.items()}
+    return JobRequest.from_json({**values, "step": kind.spec_type.step, "inputs": inputs})
 
 
 def id_of(name: str) -> str:

@@ -1,11 +1,13 @@
 """A request for a job, as a server accepts it and a worker reads it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from pitviper.jobs import Input, Job
+from pitviper.errors import InputError
+from pitviper.jobs.job import NO_FOLDER, Input, Job
 from pitviper.specs.base import JobSpec, Spec
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import KINDS
@@ -17,12 +19,25 @@ MAX_PLANNED_INPUTS = 25_000
 _ALWAYS_HASHED = {"black_hot", "class_map", "palette", "split", "voc_corners"}
 
 
-class Plan(Spec):
-    """A job that its client has worked out in full, as the command line and the experiment's driver do."""
+class RequestInput(Spec):
+    """Something that a job reads. Its role and digest are part of the job's identity; its location is not."""
+
+    model_config = ConfigDict(title="Input")
+
+    role: str
+    location: str
+    digest: str
+    options: ReadOptions = ReadOptions()
+
+
+class PlannedJob(Spec):
+    """A job that its client has worked out in full, as the experiment's driver does."""
+
+    model_config = ConfigDict(title="Plan")
 
     job_id: str
     """The job's identity. A server of another version would find another, and refuses."""
-    inputs: Annotated[tuple[Input, ...], Field(max_length=MAX_PLANNED_INPUTS)] = ()
+    inputs: Annotated[tuple[RequestInput, ...], Field(max_length=MAX_PLANNED_INPUTS)] = ()
     """In place of the request's own inputs."""
     shards: int = Field(ge=1, le=1_000_000)
     """The parts of the output."""
@@ -33,53 +48,73 @@ class Plan(Spec):
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
+    """Messages and stored requests list the inputs either by role or in a `plan`. Both become this one form."""
+
     spec: JobSpec
-    #: Locations by role. Once a server has accepted the order, they and `output` are keys in its store.
-    inputs: dict[str, list[str]] = field(default_factory=dict)
-    reading: ReadOptions = field(default_factory=ReadOptions)
+    #: Once a server has accepted the request, their locations and `output` are keys in its store.
+    inputs: tuple[RequestInput, ...] = ()
     output: str = ""
     overwrite: bool = False
-    plan: Plan | None = None
-    #: What each input held when the order was accepted, by key.
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    #: What a client knows that has planned the job. Without `job_id`, the workers plan it.
+    job_id: str = ""
+    shards: int = 0
+    units: int = 0
+    parent: str = ""
+    #: What each fetch root held when the request was accepted.
     contents: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def keys(self) -> list[str]:
-        planned = [source.location for source in self.plan.inputs] if self.plan else []
-        return [*planned, *(key for keys in self.inputs.values() for key in keys)]
+    @classmethod
+    def by_role(cls, spec: JobSpec, inputs: Mapping[str, Sequence[object]], **fields: Any) -> Self:
+        pairs = [(role, str(location)) for role, locations in inputs.items() for location in locations]
+        listed = tuple(RequestInput(role=role, location=location, digest="") for role, location in pairs)
+        return cls(spec, listed, **fields)
 
-    def work(self, contents_of: dict[str, Any]) -> str:
+    @property
+    def locations(self) -> dict[str, list[str]]:
+        by_role: dict[str, list[str]] = {}
+        for source in self.inputs:
+            by_role.setdefault(source.role, []).append(source.location)
+        return by_role
+
+    def digest(self, contents_by_key: Mapping[str, Any]) -> str:
         """Identifies what is asked for, wherever its inputs and its output lie."""
-        if self.plan:
-            return self.plan.job_id
-        inputs = {role: [contents_of[key] for key in keys] for role, keys in self.inputs.items()}
+        inputs = {role: [contents_by_key[key] for key in keys] for role, keys in self.locations.items()}
         spec = self.spec.model_dump(mode="json")
         reading = self.reading.model_dump(include=_ALWAYS_HASHED) | self.reading.model_dump(exclude_defaults=True)
-        return digest_of([self.spec.step, self.spec.version, spec, inputs, reading])[:20]
-
-    def planned_job(self, output: Any, inputs: tuple[Input, ...]) -> Job[Any]:
-        assert self.plan is not None
-        return Job(self.spec, output, inputs, self.plan.shards, self.plan.units)
+        return self.job_id or digest_of([self.spec.step, self.spec.version, spec, inputs, reading])[:20]
 
     def to_json(self) -> dict[str, Any]:
+        plan = None
+        if self.job_id:
+            planned = PlannedJob(**{name: getattr(self, name) for name in PlannedJob.model_fields})
+            plan = planned.model_dump(mode="json", exclude_unset=True)
         return {
             "step": self.spec.step,
             "spec": self.spec.model_dump(mode="json", exclude_unset=True),
-            "inputs": self.inputs,
-            "reading": self.reading.model_dump(mode="json"),
+            "inputs": {} if plan else self.locations,
+            "reading": self.reading.model_dump(mode="json", exclude_unset=True),
             "output": self.output,
-            "plan": self.plan and self.plan.model_dump(mode="json"),
+            "plan": plan,
             "contents": self.contents,
         }
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        return cls(
-            spec=KINDS[values["step"]].spec_type.parse(values["spec"], "spec"),
-            inputs=values["inputs"],
-            reading=ReadOptions.parse(values["reading"], "reading"),
-            output=values["output"],
-            plan=Plan.parse(values["plan"], "plan") if values["plan"] else None,
-            contents=values["contents"],
-        )
+        spec = KINDS[values["step"]].spec_type.parse(values.get("spec", {}), "spec")
+        fields: dict[str, Any] = {name: values[name] for name in ("output", "overwrite", "contents") if name in values}
+        fields["reading"] = ReadOptions.parse(values.get("reading", {}), "reading")
+        if values.get("plan") is None:
+            return cls.by_role(spec, values["inputs"], **fields)
+        for role in values["inputs"]:
+            raise InputError(f"{role}: a plan lists all inputs; leave out one or the other")
+        plan = PlannedJob.parse(values["plan"], "plan")
+        if job_id_of(spec, plan.inputs) != plan.job_id:
+            raise InputError("the client, server and workers have different versions of Pitviper; install the same one")
+        return cls(spec, **dict(plan), **fields)
+
+
+def job_id_of(spec: JobSpec, inputs: Sequence[RequestInput]) -> str:
+    unfetched = tuple(Input(role=source.role, path=NO_FOLDER, digest=source.digest) for source in inputs)
+    return Job(spec, NO_FOLDER, unfetched).id

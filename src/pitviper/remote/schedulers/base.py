@@ -7,8 +7,8 @@ from pitviper.specs.base import JobSpec
 
 #: Tells a worker which of its job's workers it is. Kubernetes sets it in the pods of an Indexed Job.
 INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
-#: Tells the experiment's driver its own operation, and where its inputs lie in the store.
-CONTEXT_VARIABLE = "PITVIPER_OPERATION"
+#: Tells a driver its own operation, which is the parent of the jobs that it submits.
+OPERATION_VARIABLE = "PITVIPER_OPERATION"
 #: A worker's exit code for bad input or a cancelled job, when another try would be in vain.
 NO_RETRY_EXIT_CODE = 2
 
@@ -20,9 +20,6 @@ class Launch:
     #: A DNS label of at most 50 characters.
     name: str
     operation: str
-    step: str
-    #: `spec.environment()`. "local" stands for the core alone, with no extra.
-    environment: str
     spec: JobSpec
     #: How many workers must succeed. Each takes its share of the shards.
     workers: int

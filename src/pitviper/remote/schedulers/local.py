@@ -11,9 +11,9 @@ from pitviper.errors import PitviperError, UnavailableError
 from pitviper.jobs.launchers import LocalLauncher
 from pitviper.jobs.processes import Batch, Process, how_it_ended
 from pitviper.remote.schedulers.base import INDEX_VARIABLE, Launch, Observation
-from pitviper.specs.run import RunSpec
+from pitviper.steps.kinds import kind_of
 
-#: Drivers mostly wait for their steps, so they take none of the workers' places, and have their own.
+#: Drivers mostly wait for their steps, so they take none of the workers' slots, and have their own.
 MAX_DRIVERS = 4
 
 
@@ -46,7 +46,7 @@ class LocalScheduler:
             shared = self._environment | {"OMP_NUM_THREADS": str(max(1, self._launcher.workers // launch.workers))}
             command = [sys.executable, *launch.arguments]
             commands = [(command, shared | {INDEX_VARIABLE: str(index)}) for index in range(launch.workers)]
-            pool = self._drivers if launch.step == RunSpec.step else self._workers
+            pool = self._drivers if kind_of(launch.spec).is_driver else self._workers
             # Ctrl-C is for the server. A worker that it reached would make its job fail, so each has its own session.
             self._batches[launch.name] = Batch(
                 pool, commands, _follow, signal.SIGTERM, stdout=subprocess.DEVNULL, start_new_session=True

@@ -1,11 +1,13 @@
 """Checking a request before anything is written, without reading its data."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+import time
+from dataclasses import replace
 
 from pitviper.errors import ForbiddenError, InputError
-from pitviper.remote.protocol.locations import OUTPUTS, UPLOADS, Holding, key_of, refuse_paths, stored_frames, unit_of
-from pitviper.remote.protocol.request import Order
+from pitviper.remote.protocol import locations
+from pitviper.remote.protocol.locations import OUTPUTS, UPLOADS, InputFiles, fetch_root, key_of
+from pitviper.remote.protocol.request import JobRequest
+from pitviper.remote.records import OperationRecord
 from pitviper.steps.kinds import kind_of
 from pitviper.store import Store
 from pitviper.store.manifest import digest_of
@@ -15,50 +17,45 @@ MAX_WORKERS = 256
 MAX_LOCATIONS = 200
 
 
-@dataclass(frozen=True)
-class Admitted:
-    #: With keys in place of locations.
-    order: Order
-    id: str
-    #: What is asked for, apart from where it goes.
-    work: str
-    workers: int
-
-
-def admit(root: Store, order: Order) -> Admitted:
-    kind, step = kind_of(order.spec), order.spec.step
-    if order.plan is None:
-        spec, given = kind.sorted_inputs(order.spec, order.inputs, lambda name: "://" in name)
-        inputs = {role: [key_of(root, str(place), role) for place in places] for role, places in given.items()}
-        order = replace(order, spec=spec, inputs=inputs)
-    else:
-        if order.inputs:
-            raise InputError(f"{next(iter(order.inputs))}: a plan lists all inputs; leave out one or the other")
-        if order.planned_job(Path(), order.plan.inputs).id != order.plan.job_id:
-            raise InputError("the client and the server have different versions of Pitviper; install the same one")
-        planned = tuple(
-            source.model_copy(update={"location": key_of(root, source.location, source.role)})
-            for source in order.plan.inputs
-        )
-        order = replace(order, plan=order.plan.model_copy(update={"inputs": planned}))
-    refuse_paths(order.spec.model_dump(mode="json", exclude_unset=True), "spec")
-    output = key_of(root, order.output, "output") if order.output else ""
-    _check_output(output, order.keys)
-
-    units = dict.fromkeys(unit_of(key) for key in order.keys)
-    if len(units) > MAX_LOCATIONS or sum(map(len, order.inputs.values())) > MAX_LOCATIONS:
+def admit(root: Store, request: JobRequest) -> tuple[JobRequest, OperationRecord]:
+    """The request with keys in place of locations, and the record of its first attempt."""
+    spec = request.spec
+    if not request.job_id:
+        spec, by_role = kind_of(spec).separate(spec, request.locations, lambda name: "://" in name)
+        request = replace(request, spec=spec, inputs=JobRequest.by_role(spec, by_role).inputs)
+    keys = [key_of(root, source.location, source.role) for source in request.inputs]
+    locations.refuse_paths(spec.model_dump(mode="json", exclude_unset=True), "spec")
+    output = key_of(root, request.output, "output") if request.output else ""
+    _check_output(output, keys)
+    fetch_roots = dict.fromkeys(map(fetch_root, keys))
+    # A planned job lists each photo of an upload. Otherwise, every input is opened by itself.
+    if len(fetch_roots if request.job_id else keys) > MAX_LOCATIONS:
         raise InputError(f"a job may read {MAX_LOCATIONS} locations; give fewer")
-    contents = {unit: Holding.at(root, unit).content for unit in units}
+
+    contents = {key: InputFiles.at(root, key).content for key in fetch_roots}
+    inputs = (source.model_copy(update={"location": key}) for source, key in zip(request.inputs, keys, strict=True))
+    request = replace(request, inputs=tuple(inputs), contents=contents)
     # Reports and frames bear their inputs' names.
-    work = order.work({key: [contents[unit_of(key)], key.rpartition("/")[2]] for key in order.keys})
-    output = output or f"{OUTPUTS}/{step}-{work}"
-    if order.plan:
-        workers = order.plan.shards
-    else:
-        datasets = [key for role, keys in order.inputs.items() if kind.roles[role].shape == "dataset" for key in keys]
-        workers = kind.workers(order.spec, sum(stored_frames(root, key) for key in datasets))
-    order = replace(order, output=output, contents=contents)
-    return Admitted(order, f"{step}-{digest_of([work, output])[:12]}", work, min(workers, MAX_WORKERS))
+    digest = request.digest({key: [contents[fetch_root(key)], key.rpartition("/")[2]] for key in keys})
+    output = output or f"{OUTPUTS}/{spec.step}-{digest}"
+    record = OperationRecord(
+        id=f"{spec.step}-{digest_of([digest, output])[:12]}",
+        step=spec.step,
+        request_digest=digest,
+        output=output,
+        manifest=spec.manifest,
+        workers=min(request.shards or _likely_shards(root, request), MAX_WORKERS),
+        attempt=1,
+        created_s=time.time(),
+        parent=request.parent,
+    )
+    return replace(request, output=output), record
+
+
+def _likely_shards(root: Store, request: JobRequest) -> int:
+    kind = kind_of(request.spec)
+    datasets = [source for source in request.inputs if kind.roles[source.role].type == "dataset"]
+    return kind.workers(request.spec, sum(locations.stored_frames(root, source.location) for source in datasets))
 
 
 def _check_output(output: str, inputs: list[str]) -> None:

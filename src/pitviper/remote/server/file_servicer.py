@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 
 from pitviper.errors import ConflictError, ForbiddenError, InputError, NotFoundError
-from pitviper.remote.protocol.locations import SEAL, UPLOADS, key_of, upload_of
+from pitviper.remote.protocol.locations import UPLOAD_COMPLETE, UPLOADS, key_of, upload_of
 from pitviper.store import Store
 from pitviper.v1 import files_pb2
 
@@ -16,7 +16,7 @@ MAX_UPLOAD_BYTES = 50 * 10**9
 _FILES_PER_MESSAGE = 1000
 
 
-class FileCalls:
+class FileServicer:
     """Methods have the names of the calls that they answer."""
 
     def __init__(self, root: Store) -> None:
@@ -45,7 +45,7 @@ class FileCalls:
             raise ForbiddenError(f"location: clients may write only in {UPLOADS}/DIGEST (got {first.location})")
         if not 0 <= first.size <= MAX_UPLOAD_BYTES:
             raise InputError(f"size: a file may have {MAX_UPLOAD_BYTES:,} bytes (got {first.size:,})")
-        if self._root.exists(f"{upload}/{SEAL}"):
+        if self._root.exists(f"{upload}/{UPLOAD_COMPLETE}"):
             raise ConflictError(f"{upload}: is sealed, and cannot change")
         body = _Body((request.data for request in itertools.chain([first], requests)), first.size)
         self._root.put(key, io.BufferedReader(body), first.size)

@@ -14,7 +14,7 @@ from google.longrunning import operations_pb2
 from google.protobuf.empty_pb2 import Empty
 
 from pitviper.errors import InputError, UnavailableError
-from pitviper.remote.protocol.messages import id_of, line_message, operation_of, order_of
+from pitviper.remote.protocol.messages import id_of, line_message, operation_of, request_of
 from pitviper.remote.protocol.status import STATES, Status
 from pitviper.remote.records import new_lines
 from pitviper.remote.server.operations import Operations, Submission
@@ -30,15 +30,15 @@ _LINES_PER_MESSAGE = 200
 _MARGIN_S = 0.5
 
 
-class JobCalls:
+class JobServicer:
     """Methods have the names of the calls that they answer."""
 
     def __init__(self, operations: Operations, on_submit: Callable[[str, Submission], None]) -> None:
         self._operations, self._on_submit = operations, on_submit
-        self._places = threading.Semaphore(MAX_WAITING_CALLS)
+        self._slots = threading.Semaphore(MAX_WAITING_CALLS)
 
     def submit(self, request: Any, context: grpc.ServicerContext) -> Any:
-        status, submission = self._operations.submit(order_of(request), context.is_active)
+        status, submission = self._operations.submit(request_of(request), context.is_active)
         self._on_submit(status.step, submission)
         return operation_of(status)
 
@@ -75,31 +75,32 @@ class JobCalls:
         return operation_of(latest)
 
     def WatchJob(self, request: Any, context: grpc.ServicerContext) -> Iterator[jobs_pb2.WatchJobResponse]:
-        ledger, sent, seen = self._operations.ledger, None, set[str]()
+        records, sent, seen = self._operations.records, None, set[str]()
         with self._waiting():
             for status in self._polled(request.name, context):
-                pieces = new_lines(ledger.remarks(status.id, status.attempt), seen)
+                pieces = new_lines(records.remarks(status.id, status.attempt), seen)
                 remarks = [line_message(line) for piece in pieces for line in piece][-1000:]
                 if remarks or status != sent:
-                    yield jobs_pb2.WatchJobResponse(operation=operation_of(sent := status), remarks=remarks)
+                    sent = status
+                    yield jobs_pb2.WatchJobResponse(operation=operation_of(status), remarks=remarks)
 
     def ReadLogs(self, request: Any, context: grpc.ServicerContext) -> Iterator[jobs_pb2.ReadLogsResponse]:
         seen: set[str] = set()
         with self._waiting():
             for status in self._polled(request.name, context, math.inf if request.follow else 0):
-                for piece in new_lines(self._operations.ledger.logs(status.id), seen):
+                for piece in new_lines(self._operations.records.logs(status.id), seen):
                     for start in range(0, len(piece), _LINES_PER_MESSAGE):
                         lines = itertools.islice(piece, start, start + _LINES_PER_MESSAGE)
                         yield jobs_pb2.ReadLogsResponse(lines=map(line_message, lines))
 
     @contextmanager
     def _waiting(self) -> Iterator[None]:
-        if not self._places.acquire(blocking=False):
+        if not self._slots.acquire(blocking=False):
             raise UnavailableError(f"this server has its limit of {MAX_WAITING_CALLS} calls that wait")
         try:
             yield
         finally:
-            self._places.release()
+            self._slots.release()
 
     def _polled(self, name: str, context: grpc.ServicerContext, limit_s: float = math.inf) -> Iterator[Status]:
         """A job's status, at least once, until it is done or the caller has left."""
@@ -107,7 +108,8 @@ class JobCalls:
         if not context.add_callback(left.set):
             left.set()
         while True:
-            yield (status := self._operations.get(id_of(name)))
+            status = self._operations.get(id_of(name))
+            yield status
             waited_s = time.monotonic() - started_s
             pause_s = min(0.2 + waited_s / 20, _LONGEST_POLL_S, limit_s - waited_s)
             if status.done or pause_s <= 0 or left.wait(pause_s):

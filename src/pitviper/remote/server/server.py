@@ -15,8 +15,8 @@ from pitviper.remote.protocol.locations import STATE_FOLDER
 from pitviper.remote.protocol.messages import JOB_SERVICES
 from pitviper.remote.schedulers.base import Scheduler
 from pitviper.remote.schedulers.local import LocalScheduler
-from pitviper.remote.server.file_servicer import FileCalls
-from pitviper.remote.server.job_servicer import MAX_WAITING_CALLS, JobCalls
+from pitviper.remote.server.file_servicer import FileServicer
+from pitviper.remote.server.job_servicer import MAX_WAITING_CALLS, JobServicer
 from pitviper.remote.server.metrics import Metrics
 from pitviper.remote.server.operations import Operations
 from pitviper.remote.server.probes import serving_probes
@@ -50,11 +50,11 @@ class ApiServer:
         local = scheduler if isinstance(scheduler, LocalScheduler) else None
         self.operations = Operations(root, scheduler, is_local=local is not None)
         self.metrics, self._ready, self._closed = Metrics(), False, threading.Event()
-        jobs = JobCalls(self.operations, self.metrics.note_submission)
+        jobs = JobServicer(self.operations, self.metrics.note_submission)
         answers: dict[Any, Callable[[str], Any]] = dict.fromkeys(JOB_SERVICES, lambda name: jobs.submit)
         answers[operations_proto_pb2.DESCRIPTOR.services_by_name["Operations"]] = jobs.__getattribute__
         answers[jobs_pb2.DESCRIPTOR.services_by_name["JobService"]] = jobs.__getattribute__
-        answers[files_pb2.DESCRIPTOR.services_by_name["FileService"]] = FileCalls(root).__getattribute__
+        answers[files_pb2.DESCRIPTOR.services_by_name["FileService"]] = FileServicer(root).__getattribute__
 
         self._is_local, self._leased = local is not None, ExitStack()
         with ExitStack() as stack:

@@ -1,6 +1,5 @@
 """The worker of the steps that need no service: scoring a model, and driving an experiment."""
 
-import json
 import os
 import tempfile
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from pitviper.jobs import ShardContext, Step, worker_main
 from pitviper.jobs.shard import Summary
 from pitviper.progress import Lines
-from pitviper.remote.schedulers.base import CONTEXT_VARIABLE
+from pitviper.remote.schedulers.base import OPERATION_VARIABLE
 from pitviper.runtime import Detector
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.run import RunSpec
@@ -26,13 +25,13 @@ def _drive(task: ShardContext[RunSpec]) -> Summary:
     from pitviper.experiment.job import run_as_job
     from pitviper.remote.client import Client, ServerLauncher
 
-    context = json.loads(os.environ[CONTEXT_VARIABLE])
     with tempfile.TemporaryDirectory() as scratch, Client(connect_s=WORKER_RETRY_TIMEOUT_S) as client:
         folder = Path(scratch, "run")
-        client.uploads.known.update({Path(path): location for path, location in context["origins"].items()})
-        run_as_job(task, folder, ServerLauncher(client, parent=context["id"]), Lines(task.say), context["origins"])
-    steps = {path.relative_to(folder).as_posix(): place for path, place in client.uploads.downloaded.items()}
-    return {"steps": dict(sorted(steps.items()))}
+        launcher = ServerLauncher(client, os.environ[OPERATION_VARIABLE], dict(task.job.origins))
+        origins = {str(path): str(location) for path, location in task.job.origins.items()}
+        run_as_job(task, folder, launcher, Lines(task.say), origins)
+    steps = sorted(path for path in launcher.origins if path.is_relative_to(folder))
+    return {"steps": {path.relative_to(folder).as_posix(): str(launcher.origins[path]) for path in steps}}
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from pitviper.remote.protocol.status import LogLine
 from pitviper.remote.records import OperationRecord, OperationStore, append_lines
+from pitviper.store.location import Location, with_names
 
 MAX_LINE_CHARACTERS = 4000
 #: Of each worker. Past this, the log takes only remarks and errors.
@@ -14,10 +16,10 @@ _LONGEST_INTERVAL_S = 10
 
 
 class WorkerLog:
-    def __init__(self, ledger: OperationStore, record: OperationRecord, worker: int) -> None:
-        self._ledger, self._record, self._worker = ledger, record, worker
+    def __init__(self, records: OperationStore, record: OperationRecord, worker: int) -> None:
+        self._records, self._record, self._worker = records, record, worker
         #: The location that each local path stands for. The user knows only the former.
-        self.origins: dict[str, str] = {}
+        self.names: dict[Path, Location] = {}
         self._lines: list[tuple[LogLine, bool]] = []
         self._characters = 0
         self._done = 0
@@ -40,9 +42,7 @@ class WorkerLog:
             self._lines.append((LogLine(time.time(), self._record.attempt, self._worker, text), remark))
 
     def translated(self, text: str) -> str:
-        for path in sorted(self.origins, key=len, reverse=True):
-            text = text.replace(self.origins[path], path).replace(path, self.origins[path])
-        return text.encode(errors="replace").decode()
+        return with_names(text, self.names).encode(errors="replace").decode()
 
     def begin(self, done: int, total: int) -> None:
         self._done, self._total = done, total
@@ -55,16 +55,16 @@ class WorkerLog:
             with self._lock:
                 lines, self._lines = self._lines, []
             remarks = [line for line, remark in lines if remark]
-            append_lines(self._ledger.logs(self._record.id), [line for line, _ in lines])
-            append_lines(self._ledger.remarks(self._record.id, self._record.attempt), remarks)
+            append_lines(self._records.logs(self._record.id), [line for line, _ in lines])
+            append_lines(self._records.remarks(self._record.id, self._record.attempt), remarks)
             if self._total is not None and (done := max(self._done, 0)) != self._noted:
-                self._ledger.note_progress(self._record, self._worker, done, self._total)
+                self._records.note_progress(self._record, self._worker, done, self._total)
                 self._noted = done
 
     def keep(self, on_end: Callable[[], None]) -> None:
         """Flush until the attempt has ended: often at first, and seldom in a long job, as each time makes a file."""
         started_s = time.monotonic()
-        while self._ledger.outcome(self._record) is None:
+        while self._records.outcome(self._record) is None:
             time.sleep(min(0.5 + (time.monotonic() - started_s) / 20, _LONGEST_INTERVAL_S))
             self.flush()
         on_end()

@@ -1,43 +1,54 @@
-"""From an order to its job. Workers do this, since only they have the data, and know whether they have a GPU."""
+"""From a request to its job. Workers do this, since only they have the data, and know whether they have a GPU."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pitviper.errors import ForbiddenError, InputError
-from pitviper.jobs import Job
-from pitviper.progress import Lines
-from pitviper.remote.protocol.locations import Holding, unit_of
-from pitviper.remote.protocol.request import Order
-from pitviper.steps.kinds import Sources, kind_of
+from pitviper.jobs import Input, Job
+from pitviper.jobs.job import NO_FOLDER
+from pitviper.progress import Progress
+from pitviper.remote.protocol.locations import InputFiles, address_of, fetch_root
+from pitviper.remote.protocol.request import JobRequest
+from pitviper.steps.kinds import kind_of
 from pitviper.steps.render import buffers_of
-from pitviper.store import FolderStore, Store
+from pitviper.store import FolderStore, Location, Store
 from pitviper.store.fetching import fetch
+from pitviper.store.location import naming_errors
 
 
-def fetch_inputs(root: Store, order: Order) -> dict[str, Path]:
-    """Each input's place on this machine, by key."""
-    units = {}
-    for unit, content in order.contents.items():
-        holding = Holding.at(root, unit)
-        if holding.content != content:
-            raise InputError(f"{root.where(unit)}: has changed since the job was asked for; ask for it again")
-        parent = holding.parent
-        folder = parent.root if isinstance(parent, FolderStore) else fetch(parent, holding.entries)
-        units[unit] = folder.absolute() / holding.name
-    paths = {key: units[unit_of(key)] / Path(key).relative_to(unit_of(key)) for key in order.keys}
-    for key, path in paths.items():
-        if path.is_file():
-            _check_buffers(path, units[unit_of(key)] if unit_of(key) != key else path.parent)
-    return paths
+def fetch_job(root: Store, request: JobRequest, progress: Progress) -> Job[Any]:
+    """The request's job, with its inputs on this machine."""
+    address = Location.parse(address_of(root))
+    copies = {key: _fetch(root, key, content) for key, content in request.contents.items()}
+    origins = {copy: address / key for key, copy in copies.items()}
+    paths: dict[Location, Path] = {}
+    with naming_errors(origins):
+        for key in (source.location for source in request.inputs):
+            copy = copies[fetch_root(key)]
+            paths[address / key] = path = copy / Path(key).relative_to(fetch_root(key))
+            if path.is_file():
+                _check_buffers(path, path.parent if path == copy else copy)
+
+    output = address / request.output
+    if request.job_id:
+        inputs = tuple(
+            Input(role=source.role, path=paths[address / source.location], digest=source.digest, options=source.options)
+            for source in request.inputs
+        )
+        job = Job(request.spec, NO_FOLDER, inputs, request.shards, request.units).at(output)
+    else:
+        by_role = {role: [address / key for key in keys] for role, keys in request.locations.items()}
+        job = kind_of(request.spec).job(request.spec, by_role, output, request.reading, paths.__getitem__, progress)
+    return replace(job, origins=origins)
 
 
-def job_of(order: Order, paths: dict[str, Path], output: Path, say: Callable[[str], None]) -> Job[Any]:
-    if order.plan:
-        inputs = (source.model_copy(update={"location": str(paths[source.location])}) for source in order.plan.inputs)
-        return order.planned_job(output, tuple(inputs))
-    places = {role: [paths[key] for key in keys] for role, keys in order.inputs.items()}
-    return kind_of(order.spec).plan(order.spec, Sources(places, order.reading, Lines(say)), output)
+def _fetch(root: Store, key: str, content: str) -> Path:
+    files = InputFiles.at(root, key)
+    if files.content != content:
+        raise InputError(f"{root.where(key)}: has changed since the job was asked for; ask for it again")
+    folder = files.parent.root if isinstance(files.parent, FolderStore) else fetch(files.parent, files.entries)
+    return folder.absolute() / files.name
 
 
 def _check_buffers(mesh: Path, folder: Path) -> None:

@@ -4,7 +4,6 @@ Each shard runs in the same service's process as on a laptop. So this one can st
 """
 
 import argparse
-import json
 import os
 import signal
 import sys
@@ -12,17 +11,15 @@ import tempfile
 import threading
 import traceback
 from contextlib import chdir, suppress
-from pathlib import Path
 from typing import NoReturn
 
 from pitviper.errors import InputError, MissingExtraError, PitviperError, as_user_error
 from pitviper.jobs import LocalLauncher
-from pitviper.remote.protocol.locations import address_of
-from pitviper.remote.protocol.request import Order
+from pitviper.progress import Lines
 from pitviper.remote.records import OperationRecord, OperationStore
-from pitviper.remote.schedulers.base import CONTEXT_VARIABLE, INDEX_VARIABLE, NO_RETRY_EXIT_CODE
+from pitviper.remote.schedulers.base import INDEX_VARIABLE, NO_RETRY_EXIT_CODE, OPERATION_VARIABLE
 from pitviper.remote.worker.log import WorkerLog
-from pitviper.remote.worker.planning import fetch_inputs, job_of
+from pitviper.remote.worker.planning import fetch_job
 from pitviper.store import WORKER_RETRY_TIMEOUT_S, open_store
 
 _LAST_WORDS_S = 3
@@ -37,9 +34,9 @@ def main() -> NoReturn:
     parser.add_argument("--while-stdin-open", action="store_true", help="end when whoever holds stdin does")
     arguments = parser.parse_args()
     try:
-        ledger = OperationStore(open_store(arguments.store, WORKER_RETRY_TIMEOUT_S))
-        record = ledger.record(arguments.operation).model_copy(update={"attempt": arguments.attempt})
-        worker = Worker(ledger, record, arguments.index)
+        records = OperationStore(open_store(arguments.store, WORKER_RETRY_TIMEOUT_S))
+        record = records.record(arguments.operation).model_copy(update={"attempt": arguments.attempt})
+        worker = Worker(records, record, arguments.index)
         signal.signal(signal.SIGTERM, lambda *_: worker.stop("this worker was told to stop", 128 + signal.SIGTERM))
         if arguments.while_stdin_open:
             threading.Thread(target=worker.end_with_stdin, daemon=True).start()
@@ -51,29 +48,29 @@ def main() -> NoReturn:
 
 
 class Worker:
-    def __init__(self, ledger: OperationStore, record: OperationRecord, index: int) -> None:
-        self._ledger, self._record, self._index = ledger, record, index
-        self._journal = WorkerLog(ledger, record, index)
-        self._launcher = LocalLauncher(int(os.environ.get("OMP_NUM_THREADS") or 0) or None, self._journal.log)
+    def __init__(self, records: OperationStore, record: OperationRecord, index: int) -> None:
+        self._records, self._record, self._index = records, record, index
+        self._log = WorkerLog(records, record, index)
+        self._launcher = LocalLauncher(int(os.environ.get("OMP_NUM_THREADS") or 0) or None, self._log.log)
         self._folder = tempfile.TemporaryDirectory(prefix="pitviper-", ignore_cleanup_errors=True)
         self._stopping = False
 
     def run(self) -> int:
-        """The exit code."""
-        ledger, record, journal = self._ledger, self._record, self._journal
+        """Do this worker's share, and return the process's exit code."""
+        records, record, log = self._records, self._record, self._log
         try:
-            if ledger.end_if_finished(record) is None:
-                threading.Thread(target=journal.keep, args=(self._stop_unless_succeeded,), daemon=True).start()
+            if records.end_if_finished(record) is None:
+                threading.Thread(target=log.keep, args=(self._stop_unless_succeeded,), daemon=True).start()
                 self._work()
-                journal.flush()
-                ledger.end_if_finished(record)
+                log.flush()
+                records.end_if_finished(record)
         except Exception as error:
             # Two workers can both begin the manifest. The first removes the files that the second is reading.
-            if ledger.end_if_finished(record) is None and self._may_retry(error):
+            if records.end_if_finished(record) is None and self._may_retry(error):
                 return 1
         finally:
             self._folder.cleanup()
-        outcome = ledger.outcome(record)
+        outcome = records.outcome(record)
         return 0 if outcome is None or outcome.state == "succeeded" else NO_RETRY_EXIT_CODE
 
     def stop(self, why: str, code: int) -> NoReturn:
@@ -83,8 +80,8 @@ class Worker:
         self._stopping = True
         self._launcher.cancel()
         with suppress(Exception):
-            self._journal.add(why)
-            self._journal.flush()
+            self._log.add(why)
+            self._log.flush()
             self._folder.cleanup()
         os._exit(code)
 
@@ -93,50 +90,43 @@ class Worker:
         self.stop("the server has ended, and this worker with it", 1)
 
     def _stop_unless_succeeded(self) -> None:
-        if (outcome := self._ledger.outcome(self._record)) and outcome.state != "succeeded":
+        if (outcome := self._records.outcome(self._record)) and outcome.state != "succeeded":
             self.stop("the job has ended", NO_RETRY_EXIT_CODE)
 
     def _work(self) -> None:
-        ledger, record, journal = self._ledger, self._record, self._journal
-        order, address = Order.from_json(ledger.attempt(record).read_json("order.json")), address_of(ledger.root)
-        self._launcher.check(order.spec)
-        journal.add(f"worker {self._index + 1} of {record.workers} starts")
-        paths = fetch_inputs(ledger.root, order)
-        origins = {str(path): f"{address}/{key}" for key, path in paths.items()} if len(paths) < 1000 else {}
-        journal.origins.update(origins)
-        os.environ[CONTEXT_VARIABLE] = json.dumps({"id": record.id, "origins": origins if order.plan is None else {}})
+        records, record, log = self._records, self._record, self._log
+        request = records.request(record)
+        self._launcher.check(request.spec)
+        log.add(f"worker {self._index + 1} of {record.workers} starts")
+        os.environ[OPERATION_VARIABLE] = record.id
         # A service's temporary files go with this folder. Relative paths in a spec lead nowhere from it.
         os.environ["TMPDIR"] = tempfile.tempdir = self._folder.name
         with chdir(self._folder.name):
-            job = job_of(
-                order, paths, Path(f"{address}/{record.output}"), journal.say if self._index == 0 else journal.log
-            )
-            if order.plan and job.id != order.plan.job_id:
-                raise InputError("a worker has another version of Pitviper than the server; install the same one")
-            ledger.note_job_id(record.work, job.id)
+            job = fetch_job(records.root, request, Lines(log.say if self._index == 0 else log.log))
+            records.note_job_id(record, job.id)
             with job.prepared(record.launch_name) as job:
-                journal.origins[str(job.output)] = f"{address}/{record.output}"
+                log.names = job.names
                 own = range(self._index, job.shards, record.workers)
                 pending = job.unfinished(own)
-                journal.begin(job.units * (len(own) - len(pending)) // job.shards, job.units)
+                log.begin(job.units * (len(own) - len(pending)) // job.shards, job.units)
                 # With every receipt in place, the manifest may still have to be written.
                 for shard in pending or own[:1]:
-                    self._launcher.run(job, [shard], journal.advance, journal.say)
-                    journal.add(f"shard {shard + 1} of {job.shards} is done")
+                    self._launcher.run(job, [shard], log.advance, log.say)
+                    log.add(f"shard {shard + 1} of {job.shards} is done")
 
     def _may_retry(self, error: Exception) -> bool:
         """Report the error, and end the job if another try would be in vain."""
         if self._stopping:
             threading.Event().wait()
         known = as_user_error(error)
-        message = self._journal.translated(str(known or f"a worker failed: {error!r}"))
-        self._journal.add(f"error: {message}" if known else traceback.format_exc())
-        self._journal.flush()
+        message = self._log.translated(str(known or f"a worker failed: {error!r}"))
+        self._log.add(f"error: {message}" if known else traceback.format_exc())
+        self._log.flush()
         # The rest is a traceback, which the log has.
         first, _, rest = message.partition("\n")
         line = " ".join([first, *rest.splitlines()[-1:]])[:2000]
         if isinstance(known, InputError | MissingExtraError):
-            self._ledger.end(self._record, "failed", error=line, bad_input=isinstance(known, InputError))
+            self._records.end(self._record, "failed", error=line, bad_input=isinstance(known, InputError))
             return False
-        self._ledger.attempt(self._record).write_json("error.json", line)
+        self._records.attempt(self._record).write_json("error.json", line)
         return True

@@ -5,8 +5,6 @@ import hashlib
 from typing import Any
 
 from pitviper.remote.schedulers.base import NO_RETRY_EXIT_CODE, Launch
-from pitviper.specs.backgrounds import FluxBackgroundsSpec, PhotosSpec
-from pitviper.specs.export import ExportSpec
 
 #: An object of the Kubernetes API, as JSON.
 Resource = dict[str, Any]
@@ -17,19 +15,6 @@ STEP_LABEL = "pitviper/step"
 OPERATION_LABEL = "pitviper/operation"
 
 
-def worker_kind(launch: Launch) -> str:
-    """The key under `workers` in the chart's values. Steps of one image part where their pods must differ."""
-    if launch.step == "run":
-        return "driver"
-    if isinstance(launch.spec, PhotosSpec):
-        return "photos"
-    if isinstance(launch.spec, FluxBackgroundsSpec):
-        return "flux"
-    if isinstance(launch.spec, ExportSpec) and not launch.spec.needs_gpu:
-        return "export"
-    return "core" if launch.environment == "local" else launch.environment
-
-
 def job_name(release: str, launch_name: str) -> str:
     """Two releases may share a namespace and get the same request. A release's own name would not always fit."""
     return f"{launch_name}-{hashlib.sha256(release.encode()).hexdigest()[:5]}"
@@ -38,7 +23,7 @@ def job_name(release: str, launch_name: str) -> str:
 def job_manifest(release: str, launch: Launch, template: Resource) -> Resource:
     settings = template["metadata"]["annotations"]
     pod = copy.deepcopy(template["template"])
-    labels = pod["metadata"]["labels"] | {STEP_LABEL: launch.step, OPERATION_LABEL: launch.operation}
+    labels = pod["metadata"]["labels"] | {STEP_LABEL: launch.spec.step, OPERATION_LABEL: launch.operation}
     pod["metadata"] |= {"labels": labels}
     (worker,) = (container for container in pod["spec"]["containers"] if container["name"] == WORKER_CONTAINER)
     # Kubernetes would expand $(NAME) from the pod's variables, which hold keys.

@@ -14,7 +14,8 @@ from urllib3.exceptions import HTTPError
 from pitviper.errors import InputError, PitviperError, UnavailableError
 from pitviper.remote.schedulers.base import Launch, Observation
 from pitviper.remote.schedulers.kubernetes.diagnosis import condition, latest_message, why_failed, why_waiting
-from pitviper.remote.schedulers.kubernetes.manifests import Resource, job_manifest, job_name, worker_kind
+from pitviper.remote.schedulers.kubernetes.manifests import Resource, job_manifest, job_name
+from pitviper.steps.kinds import kind_of
 
 #: The folder with the service account's `token`, `ca.crt` and `namespace`.
 ACCOUNT_VARIABLE = "PITVIPER_KUBERNETES_ACCOUNT"
@@ -51,10 +52,10 @@ class KubernetesScheduler:
         self._release = release
 
     def start(self, launch: Launch) -> None:
-        kind = worker_kind(launch)
-        template = self._ask(self._core.read_namespaced_pod_template, "NotFound", name=f"{self._release}-{kind}")
+        pod = kind_of(launch.spec).pod(launch.spec)
+        template = self._ask(self._core.read_namespaced_pod_template, "NotFound", name=f"{self._release}-{pod}")
         if not template:
-            raise InputError(f"this cluster runs no {kind} workers; set workers.{kind}.enabled in the chart's values")
+            raise InputError(f"this cluster runs no {pod} workers; set workers.{pod}.enabled in the chart's values")
         self._ask(
             self._batch.create_namespaced_job, "AlreadyExists", body=job_manifest(self._release, launch, template)
         )
@@ -93,9 +94,8 @@ class KubernetesScheduler:
     def _pods(self, job: Resource, phase: str, limit: int | None = None) -> list[Resource]:
         labels = f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}"
         fields = f"status.phase={phase}"
-        return self._ask(self._core.list_namespaced_pod, label_selector=labels, field_selector=fields, limit=limit)[
-            "items"
-        ]
+        pods = self._ask(self._core.list_namespaced_pod, label_selector=labels, field_selector=fields, limit=limit)
+        return pods["items"]
 
     def _warning(self, resource: Resource, reason: str) -> str:
         fields = f"involvedObject.uid={resource['metadata']['uid']},reason={reason}"
