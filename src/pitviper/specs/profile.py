@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from pitviper.specs.base import Range, Share, Spec, between
+from pitviper.specs.clutter import ClutterProfile
 
 Odds = Annotated[float, Field(ge=0, le=1000)]
 
@@ -173,12 +174,12 @@ class MotionProfile(Spec):
     """How long the camera rests between steps or jerks."""
     zoom_per_s: Annotated[Range, _within(1, 4)] = between(1.03, 1.5)
     """The factor by which a zoom enlarges or shrinks the picture in a second."""
-    shake_share: Share = 0.55
+    shake_share: Share = 0.45
     shake_px: Annotated[Range, _within(0.01, 50)] = between(0.05, 3)
     freezes_per_s: Annotated[float, Field(ge=0, le=2)] = 0.03
     """How often the shutter closes and the picture stands. A real one closes too seldom to learn from."""
     freeze_s: Annotated[Range, _within(0.02, 10)] = between(0.2, 0.9)
-    cloud_drift_px_s: Annotated[Range, _within(0.001, 100)] = between(0.1, 5)
+    cloud_drift_px_s: Annotated[Range, _within(0.001, 100)] = between(0.05, 3)
 
     hover_share: Share = 0.15
     """The share of a rotorcraft's legs that it spends hovering."""
@@ -215,4 +216,5 @@ class Profile(Spec):
     scene: SceneProfile = SceneProfile()
     targets: TargetProfile = TargetProfile()
     motion: MotionProfile = MotionProfile()
+    clutter: ClutterProfile = ClutterProfile()
     boxes: BoxStyle = BoxStyle()

@@ -188,6 +188,20 @@ class CameraProfile(_message.Message):
     key_frame_interval_s: Range
     def __init__(self, focal_length_mm: _Optional[_Union[Range, _Mapping]] = ..., pixel_pitch_um: _Optional[_Union[Range, _Mapping]] = ..., blur_px: _Optional[_Union[Range, _Mapping]] = ..., glow: _Optional[_Union[Range, _Mapping]] = ..., defocus_share: _Optional[float] = ..., defocus_px: _Optional[_Union[Range, _Mapping]] = ..., vignetting_share: _Optional[float] = ..., vignetting_k: _Optional[_Union[Range, _Mapping]] = ..., noise_mk: _Optional[_Union[Range, _Mapping]] = ..., fixed_pattern: _Optional[_Union[Range, _Mapping]] = ..., stripes: _Optional[_Union[Range, _Mapping]] = ..., dead_pixels_share: _Optional[float] = ..., raw_share: _Optional[float] = ..., flatten_share: _Optional[float] = ..., flatten: _Optional[_Union[Range, _Mapping]] = ..., flatten_radius: _Optional[_Union[Range, _Mapping]] = ..., tail_cut_percent: _Optional[_Union[Range, _Mapping]] = ..., max_gain_grey_per_k: _Optional[_Union[Range, _Mapping]] = ..., equalisation: _Optional[_Union[Range, _Mapping]] = ..., plateau: _Optional[_Union[Range, _Mapping]] = ..., detail: _Optional[_Union[Range, _Mapping]] = ..., gamma: _Optional[_Union[Range, _Mapping]] = ..., black_level: _Optional[_Union[Range, _Mapping]] = ..., white_level: _Optional[_Union[Range, _Mapping]] = ..., gain_damping_s: _Optional[_Union[Range, _Mapping]] = ..., overlay_share: _Optional[float] = ..., video_share: _Optional[float] = ..., jpeg_share: _Optional[float] = ..., quality: _Optional[_Union[Range, _Mapping]] = ..., key_frame_interval_s: _Optional[_Union[Range, _Mapping]] = ...) -> None: ...
 
+class ClutterProfile(_message.Message):
+    __slots__ = ("wind_share", "sway_px", "shimmer_share", "traffic_share", "insects_share")
+    WIND_SHARE_FIELD_NUMBER: _ClassVar[int]
+    SWAY_PX_FIELD_NUMBER: _ClassVar[int]
+    SHIMMER_SHARE_FIELD_NUMBER: _ClassVar[int]
+    TRAFFIC_SHARE_FIELD_NUMBER: _ClassVar[int]
+    INSECTS_SHARE_FIELD_NUMBER: _ClassVar[int]
+    wind_share: float
+    sway_px: float
+    shimmer_share: float
+    traffic_share: float
+    insects_share: float
+    def __init__(self, wind_share: _Optional[float] = ..., sway_px: _Optional[float] = ..., shimmer_share: _Optional[float] = ..., traffic_share: _Optional[float] = ..., insects_share: _Optional[float] = ...) -> None: ...
+
 class CropSize(_message.Message):
     __slots__ = ("side_px", "weight")
     SIDE_PX_FIELD_NUMBER: _ClassVar[int]
@@ -459,13 +473,14 @@ class Plan(_message.Message):
     def __init__(self, job_id: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., shards: _Optional[int] = ..., units: _Optional[int] = ..., parent: _Optional[str] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Profile(_message.Message):
-    __slots__ = ("format_version", "calibration_frames", "camera", "scene", "targets", "motion", "boxes")
+    __slots__ = ("format_version", "calibration_frames", "camera", "scene", "targets", "motion", "clutter", "boxes")
     FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
     CALIBRATION_FRAMES_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
     SCENE_FIELD_NUMBER: _ClassVar[int]
     TARGETS_FIELD_NUMBER: _ClassVar[int]
     MOTION_FIELD_NUMBER: _ClassVar[int]
+    CLUTTER_FIELD_NUMBER: _ClassVar[int]
     BOXES_FIELD_NUMBER: _ClassVar[int]
     format_version: int
     calibration_frames: int
@@ -473,8 +488,9 @@ class Profile(_message.Message):
     scene: SceneProfile
     targets: TargetProfile
     motion: MotionProfile
+    clutter: ClutterProfile
     boxes: BoxStyle
-    def __init__(self, format_version: _Optional[int] = ..., calibration_frames: _Optional[int] = ..., camera: _Optional[_Union[CameraProfile, _Mapping]] = ..., scene: _Optional[_Union[SceneProfile, _Mapping]] = ..., targets: _Optional[_Union[TargetProfile, _Mapping]] = ..., motion: _Optional[_Union[MotionProfile, _Mapping]] = ..., boxes: _Optional[_Union[BoxStyle, _Mapping]] = ...) -> None: ...
+    def __init__(self, format_version: _Optional[int] = ..., calibration_frames: _Optional[int] = ..., camera: _Optional[_Union[CameraProfile, _Mapping]] = ..., scene: _Optional[_Union[SceneProfile, _Mapping]] = ..., targets: _Optional[_Union[TargetProfile, _Mapping]] = ..., motion: _Optional[_Union[MotionProfile, _Mapping]] = ..., clutter: _Optional[_Union[ClutterProfile, _Mapping]] = ..., boxes: _Optional[_Union[BoxStyle, _Mapping]] = ...) -> None: ...
 
 class Range(_message.Message):
     __slots__ = ("low", "high")

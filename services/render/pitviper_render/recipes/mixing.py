@@ -35,7 +35,8 @@ def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
 def _any_camera(fitted: Profile) -> Profile:
     # The labels' scatter makes frames more like the real ones, but would teach a detector nothing.
     boxes = {**fitted.boxes.model_dump(), "scatter": 0}
-    return Profile().changed("profile", {"targets": fitted.targets.model_dump(include=_CHOSEN), "boxes": boxes})
+    chosen = {"targets": fitted.targets.model_dump(include=_CHOSEN), **fitted.model_dump(include={"motion", "clutter"})}
+    return Profile().changed("profile", {**chosen, "boxes": boxes})
 
 
 def _in_other_scenes(fitted: Profile, usual: Profile) -> Profile:

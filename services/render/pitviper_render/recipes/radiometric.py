@@ -19,6 +19,7 @@ from pitviper_render.camera.gain import GainControl, to_frame
 from pitviper_render.camera.histogram_matching import HistogramMatcher
 from pitviper_render.camera.recorder import Recorder
 from pitviper_render.camera.settings import sample_camera
+from pitviper_render.clutter import sample_clutter
 from pitviper_render.compositing import TargetPatch, blurred, smeared, target_patch, with_patches
 from pitviper_render.physics import through_air
 from pitviper_render.recipes.exposure import Exposure
@@ -51,6 +52,12 @@ class Radiometric:
         self._evenness = [distributions.uniform(rng, profile.targets.evenness) for _ in scene.targets]
         self._site_noise_share = rng.uniform(*_SITE_NOISE_SHARE)
         self._noise = rng_for(seed, "noise", index)
+        self._clutter = None
+        if not background.already_imaged:
+            clutter_rng = rng_for(seed, "clutter", index)
+            self._clutter = sample_clutter(
+                clutter_rng, profile.clutter, background, scene.to_background(0), scene.size_wh
+            )
         self._gain_control = GainControl(self.camera)
         self._recorder = Recorder(self.camera)
         tones = profile.scene.tones
@@ -62,6 +69,8 @@ class Radiometric:
 
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
         radiance, range_codes = self._scenery.radiance(time_s), self._scenery.range_codes(time_s)
+        if self._clutter is not None:
+            radiance = self._clutter.applied(radiance, time_s, self.scene.aim(time_s).to_frame(self.scene.size_wh))
         patches = {}
         for index, sprite in sprites.items():
             patch = self._target_patch(index, sprite, time_s, radiance, range_codes)

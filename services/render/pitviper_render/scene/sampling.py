@@ -27,8 +27,11 @@ _BEHIND_CLUTTER_SHARE = 0.1
 _AIRCRAFT_OVER_CLUTTER = 0.5
 #: Whatever is larger than this many pixels, or than the drones, is no longer mistaken for one.
 _LARGEST_DISTRACTOR_PX = 80
-#: Far off, only the warm body or the engines show, and they are a fraction of this span.
-_SMALLEST_DISTRACTOR_PX = {"bird": 2, "airplane": 4, "helicopter": 4}
+#: Against a cold sky, a warm body or an engine still shows at this span.
+_SMALLEST_DISTRACTOR_PX = {"bird": 1.0, "airplane": 1.5, "helicopter": 1.5}
+#: Most real birds and aircraft are far off, and so creep across the picture as dots. Without this share of such
+#: distractors, up to this many times the smallest span, any slow dot would be a drone.
+_FAR_DISTRACTOR_SHARE, _FAR_DISTRACTOR_SPANS = 0.3, 3
 
 
 @dataclass(frozen=True)
@@ -143,8 +146,9 @@ def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, user_mes
 def _sample_size_px(rng: np.random.Generator, targets: TargetProfile, label: str, size_wh: tuple[int, int]) -> float:
     low, typical, high = targets.size_px.low, targets.typical_size_px, targets.size_px.high
     if label != "drone":
-        low = _SMALLEST_DISTRACTOR_PX[label]
-        typical, high = max(typical, 1.8 * low), max(high, _LARGEST_DISTRACTOR_PX)
+        low, is_far = _SMALLEST_DISTRACTOR_PX[label], distributions.happens(rng, _FAR_DISTRACTOR_SHARE)
+        typical = max(typical, 2 * low)
+        high = _FAR_DISTRACTOR_SPANS * low if is_far else max(high, _LARGEST_DISTRACTOR_PX)
     high = min(high, 0.6 * min(size_wh))
     return distributions.log_triangular(rng, min(low, high), typical, high)
 
