@@ -63,8 +63,12 @@ class Canvas:
         """Note a road's centre line, so that the renderer can send traffic along it."""
         if len(centre_xy) >= 3:
             kept = np.linspace(0, len(centre_xy) - 1, min(len(centre_xy), _MOST_ROAD_POINTS)).astype(int)
-            points = np.rint(centre_xy[kept]).astype(int).tolist()
+            points = centre_xy[kept].astype(int).tolist()
             self.roads.append({"points": points, "foreshortening": round(foreshortening, 2)})
+
+    def forget_roads_below(self, skyline_y: Floats) -> None:
+        """Nearer land is about to cover all below this row of each column. A road that it touches gets no traffic."""
+        self.roads = [road for road in self.roads if all(y < skyline_y[x] for x, y in road["points"])]
 
     def paint(
         self, top: int, left: int, above_air_k: Floats, opacity: Floats, range_m: float | Floats, cover: Cover | Array

@@ -120,9 +120,9 @@ def _choose(canvas: Canvas, shares: dict[str, float]) -> str:
 
 
 def _paint_hillsides(canvas: Canvas) -> None:
-    """One to three ridges, each nearer and lower in the picture than the last."""
+    """One ridge, or two of which the nearer is lower in the picture."""
     rng, view = canvas.rng, canvas.view
-    ridges = int(rng.choice([1, 1, 2, 2, 3]))
+    ridges = int(rng.choice([1, 1, 1, 2, 2]))
     saddles_y = np.linspace(max(view.horizon_y, 0), view.height, ridges + 1)
     feet_y = saddles_y[1:].copy()
     saddles_y[0] = view.horizon_y
@@ -136,6 +136,8 @@ def _plan_landscape(canvas: Canvas) -> list[tuple[float, Callable[[], None]]]:
     """Each thing's range, and the call that paints it."""
     rng, view = canvas.rng, canvas.view
     name = _choose(canvas, {name: landscape.share for name, landscape in _LANDSCAPES.items()})
+    if view.framing == "sea":
+        name = "sea"
     landscape = _LANDSCAPES[name]
     plan: list[tuple[float, Callable[[], None]]] = []
     shore_m = 0.0

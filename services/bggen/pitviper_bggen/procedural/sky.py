@@ -16,6 +16,8 @@ from pitviper_bggen.procedural.view import View
 
 #: Near 10 um and 285 K, radiance grows as about this power of temperature (c2 / wavelength / T).
 _RADIANCE_POWER = 5
+#: Roofs and waves that are seen from above mirror the sky at about this elevation.
+_MIRRORED_RAD = 0.3
 
 
 class _Ceiling:
@@ -52,6 +54,8 @@ def make_sky(rng: Generator, view: View) -> tuple[Floats, list[str]]:
     rows, columns = (view.height + 1) // 2, (view.width + 1) // 2
     elevation_rad = view.elevation_rad((np.arange(rows) + 0.5) * view.height / rows)
     ceiling = _Ceiling(rng, elevation_rad, columns)
+    if view.horizon_y < 0:  # None of it shows, and only its mirror image needs a temperature.
+        return np.tile(clear_sky_k(rng, np.array([_MIRRORED_RAD]), view.air_k), (rows, columns)), []
     # Even a clear sky has faint patches of damp air.
     gap = 1 + flat_noise(rng, ceiling.shape, 60, 4) * log_uniform(rng, 0.0005, 0.005)
     kinds = _SKIES[rng.choice(len(_SKIES), p=[share for share, _ in _SKIES])][1]

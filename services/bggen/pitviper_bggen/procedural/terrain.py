@@ -57,10 +57,12 @@ def water(canvas: Canvas, far_m: float) -> None:
     # A rough sea tilts towards the viewer, and so shows higher and colder sky; so does what lies above the picture.
     mirrored += (canvas.overhead_k - mirrored) * np.clip(1 - source_rows / 30, 0.8 * wind, 1)
     grazing_rad = (view.camera_height_m / plane.range_m).astype(np.float32)[:, None]
-    reflectance = 0.05 + (0.75 - 0.4 * wind) * np.exp(-5 * grazing_rad)
+    reflectance = 0.1 + (0.7 - 0.4 * wind) * np.exp(-5 * grazing_rad)
     reflectance = np.clip(reflectance * (1 + waves * (0.05 + 0.2 * wind) + slicks * 0.08), 0, 1)
     own_k = rng.normal(-1 - 2 * view.sun, 2.5)
     above_air_k = own_k + (mirrored - own_k) * reflectance
+    if wind > 0.5:  # Foam is a good emitter, so it shows the water's own warmth amid the mirrored sky.
+        above_air_k += smoothstep(waves - slicks * 0.3, 1.5, 2.6) * (own_k + 1 - above_air_k)
     if rng.random() < view.sun:
         above_air_k += smoothstep(waves + slicks * 0.3, 2, 3.4) * log_uniform(rng, 2, 14)
         canvas.features.add("glints")

@@ -9,17 +9,18 @@ from numpy.random import Generator
 from pitviper.arrays import Floats
 from pitviper_bggen.procedural.noise import log_uniform
 
-Framing = Literal["sky", "skyline", "horizon", "land", "hillside", "overhead"]
+Framing = Literal["sky", "skyline", "horizon", "land", "sea", "hillside", "overhead"]
 
 #: Each framing's share, and where its horizon lies, in picture heights from the top.
-#: "skyline" looks up past the tops of things; "land" looks down from a tower or a hill.
+#: "skyline" looks up past the tops of things; "land" looks down from a tower or a hill, and "sea" from a shore.
 #: "hillside" looks at rising land through a long lens, and its skyline stands for the horizon.
 #: "overhead" looks down so steeply that the horizon follows from the angle.
 _FRAMINGS: dict[Framing, tuple[float, float, float]] = {
     "sky": (0.14, 1.05, 3.5),
     "skyline": (0.10, 1.0, 1.35),
     "horizon": (0.33, 0.5, 0.95),
-    "land": (0.07, -0.2, 0.35),
+    "land": (0.03, -0.2, 0.35),
+    "sea": (0.04, -0.2, 0.6),
     "hillside": (0.19, -0.3, 0.45),
     "overhead": (0.17, 0, 0),
 }
@@ -73,6 +74,8 @@ def sample_view(rng: Generator, width: int, height: int) -> View:
     if framing == "overhead":
         horizon_y = height / 2 - max(focal_px * rng.uniform(0.3, 0.92), 0.9 * height)
         camera_height_m = (height / 2 - horizon_y) / log_uniform(rng, *_OVERHEAD_PX_PER_M)
+    elif framing == "sea":
+        camera_height_m = log_uniform(rng, 4, 60)
     elif framing == "land":
         camera_height_m = log_uniform(rng, 20, 150)
     else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pitviper.arrays import Array, Floats
 from pitviper.imaging.land_cover import Cover
+from pitviper.imaging.range_codes import range_code
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.landscape.parcels import Grid, draw_lines, fill
 from pitviper_bggen.procedural.landscape.regions import REGIONS, THINGS, USES, VERGES, Region, Thing
@@ -19,13 +20,15 @@ _M2_PER_HECTARE = 10_000
 #: A thing narrower than this is left to the ground's texture.
 _SMALLEST_PX = 1.3
 #: One kind of thing is thinned until it would cover the slope no more than this many times, or number this many.
-_MOST_LAYERS, _MOST_COPIES = 1.6, 9000
-_MOST_VARIANTS = 5
+_MOST_LAYERS, _MOST_COPIES = 1.4, 7000
+#: Of one kind of thing. A thin strip of land shows fewer, since drawing them is most of its cost.
+_MOST_VARIANTS, _ROWS_A_VARIANT = 4, 130
 
 
 def paint_slope(canvas: Canvas, slope: Slope, region_name: str) -> None:
     rng, region = canvas.rng, REGIONS[region_name]
     grid = Grid(rng, slope, log_uniform(rng, *region.parcel_m), region.winding)
+    canvas.forget_roads_below(slope.top + slope.crest)
     ground_k, uses = _lay_parcels(canvas, grid, region)
     in_rows = _lay_roads(canvas, grid, region, ground_k, uses)
     grain = flat_noise(rng, uses.shape, float(np.clip(slope.px_per_m * log_uniform(rng, 0.4, 2), 2, 10)), 1.4)
@@ -33,9 +36,11 @@ def paint_slope(canvas: Canvas, slope: Slope, region_name: str) -> None:
 
     shadow_xy = np.array([-canvas.sun_side * rng.uniform(0.2, 1), rng.uniform(-0.8, 0.8) * slope.foreshortening])
     buffer = DepthBuffer(slope, ground_k, shadow_xy if canvas.view.sun else np.zeros(2))
+    in_use = np.bincount(uses[::4, ::4].ravel(), minlength=len(USES)) > 0
     for name, thing in THINGS.items():
         if thing.size_m * slope.px_per_m >= _SMALLEST_PX:
-            feet_xy = np.vstack([_scatter(canvas, grid, thing, uses, patches), *in_rows[name]])
+            abundance = np.array([thing.abundance.get(use, 0) for use in USES], float) * in_use
+            feet_xy = np.vstack([_scatter(canvas, grid, thing, abundance, uses, patches), *in_rows[name]])
             _put_variants(canvas, grid, buffer, name, feet_xy[slope.holds(feet_xy)])
 
     # By day shade is cooler than the open ground. At night it is warmer, since it is hidden from the cold sky.
@@ -114,17 +119,18 @@ def _add_texture(canvas: Canvas, slope: Slope, ground_k: Floats, uses: Array, gr
     return patches
 
 
-def _scatter(canvas: Canvas, grid: Grid, thing: Thing, uses: Array, patches: Floats) -> Floats:
-    """The feet [N, 2] of one kind of thing, where the land's use calls for it."""
+def _scatter(canvas: Canvas, grid: Grid, thing: Thing, abundance: Floats, uses: Array, patches: Floats) -> Floats:
+    """The feet [N, 2] of one kind of thing, where the land's use calls for it. `abundance` is by the use's code."""
     rng, slope = canvas.rng, grid.slope
-    chances = np.array([thing.abundance.get(name, 0) for name in USES], float)
+    if not abundance.any():
+        return np.empty((0, 2))
     if thing.lattice_m:
-        feet_xy = grid.lattice(thing.lattice_m)
+        feet_xy, chances = grid.lattice(thing.lattice_m), abundance
     else:
-        wanted = 2 * chances.max() * grid.area_m2 / _M2_PER_HECTARE * log_uniform(rng, 0.5, 1.6)
+        wanted = 2 * abundance.max() * grid.area_m2 / _M2_PER_HECTARE * log_uniform(rng, 0.5, 1.6)
         room = 2 * _MOST_LAYERS * uses.size / (thing.size_m * slope.px_per_m) ** 2
         feet_xy = rng.random((int(min(wanted, room, 2 * _MOST_COPIES)), 2)) * (slope.columns, slope.rows)
-        chances /= chances.max()
+        chances = abundance / abundance.max()
     feet_xy = feet_xy[slope.holds(feet_xy)]
     columns, rows = feet_xy.astype(int).T
     chances = chances[uses[rows, columns]]
@@ -137,7 +143,8 @@ def _put_variants(canvas: Canvas, grid: Grid, buffer: DepthBuffer, name: str, fe
     rng, thing = canvas.rng, THINGS[name]
     if not len(feet_xy):
         return
-    for group_xy in np.array_split(rng.permutation(feet_xy), min(len(feet_xy), _MOST_VARIANTS)):
+    variants = min(len(feet_xy), _MOST_VARIANTS, 1 + grid.slope.rows // _ROWS_A_VARIANT)
+    for group_xy in np.array_split(rng.permutation(feet_xy), variants):
         stamp = thing.draw(canvas, grid.slope, grid.heading_rad)
         sizes = np.exp(thing.size_spread * np.clip(rng.standard_normal(len(group_xy)), -1.5, 1.5))
         spread_k = (0.4 + canvas.view.sun) * (0.8 if stamp.cover == Cover.FOLIAGE else 2)
@@ -152,8 +159,9 @@ def _finish(canvas: Canvas, slope: Slope, region: Region, buffer: DepthBuffer, g
     standing = covers > 0
     # The same grain as the ground's, upside down so that the two are unrelated.
     above_air_k = np.where(standing, things_k + grain[::-1] * (0.15 + 0.45 * sun), ground_k)
-    folds = flat_noise(rng, ground_k.shape, log_uniform(rng, 50, 250), rng.uniform(0.7, 2.5))
-    above_air_k += (0.8 - np.abs(folds)) * (region.relief * rng.uniform(0.3, 1.3) * (1 + 2.5 * sun))
+    folds = flat_noise(rng, ground_k[::4, ::4].shape, log_uniform(rng, 12, 60), rng.uniform(0.7, 2.5))
+    folds_k = (0.8 - np.abs(folds)) * (region.relief * rng.uniform(0.3, 1.3) * (1 + 2.5 * sun))
+    above_air_k += cv2.resize(folds_k, (slope.columns, slope.rows))
     # Things are put down on whole pixels, and this takes the steps out of their edges.
     above_air_k = cv2.GaussianBlur(above_air_k, (3, 3), 0.5)
 
@@ -162,3 +170,6 @@ def _finish(canvas: Canvas, slope: Slope, region: Region, buffer: DepthBuffer, g
     covers = np.where(standing, covers, np.uint8(Cover.GROUND))
     range_m = slope.range_m / slope.nearness(rows)
     canvas.paint(slope.top, 0, above_air_k, opacity, range_m, covers)
+    # A thing is as near as its foot, and so nearer than the ground that it hides.
+    range_codes = canvas.range_codes[slope.top : slope.top + slope.rows]
+    np.copyto(range_codes, range_code(range_m[:, 0]).take(buffer.foot_rows()), where=standing)

@@ -11,7 +11,7 @@ from pitviper_bggen.procedural.landscape.slope import Slope
 
 #: More parcels or lattice points than this are too small to tell apart, so they are made larger.
 _MOST_PARCELS = 130
-_MOST_LATTICE_POINTS = 30_000
+_MOST_LATTICE_POINTS = 16_000
 _POINTS_A_SIDE = 4
 _FRACTION_BITS = 3
 

@@ -16,8 +16,10 @@ _FOOT_SHIFT, _COVER_SHIFT = 17, 14
 _COLDEST_K, _STEP_K = -60.0, 0.01
 _MOST_STEPS = 2**_COVER_SHIFT - 1
 #: Things whose sizes differ by less than this ratio share one scaled copy of their stamp.
-_SIZE_RATIO = 1.3
+_SIZE_RATIO = 1.45
 _LEAST_DRAWN_PX = 24
+#: A thing that covers fewer pixels casts no shadow.
+_LEAST_SHADING_PX = 12
 
 
 class Stamp(NamedTuple):
@@ -105,12 +107,13 @@ class DepthBuffer:
         above_air_k = heat / opacity + warmer_k[:, None].astype(np.float32)
         if not leafy:  # What shows through the edge of a crown is mostly another crown.
             above_air_k += (self._ground_k.take(places) - above_air_k) * (1 - opacity)
-        packed = np.clip((above_air_k - _COLDEST_K) / _STEP_K, 0, _MOST_STEPS).astype(np.int32)
+        packed = ((above_air_k - _COLDEST_K) / _STEP_K).astype(np.int32).clip(0, _MOST_STEPS)
         packed |= feet_xy[:, 1:] << _FOOT_SHIFT | int(stamp.cover) << _COVER_SHIFT
         np.maximum.at(self._packed, places.ravel(), (packed * inside).ravel())
 
-        casting = (opacity > 0.4) & (rows % 2 == 0) & (columns % 2 == 0)
-        self._cast_shadows(feet_xy, right[casting], down[casting])
+        if len(rows) > _LEAST_SHADING_PX:
+            casting = (opacity > 0.4) & ((rows | columns) & 1 == 0)
+            self._cast_shadows(feet_xy, right[casting], down[casting])
 
     def _cast_shadows(self, feet_xy: Array, right: Array, down: Array) -> None:
         height_px = np.maximum(-down, 0)
@@ -125,6 +128,10 @@ class DepthBuffer:
         """From 0 in the open to 1 in shadow. Its edge is soft, since the ground takes time to cool."""
         softened = cv2.GaussianBlur(self._shade[:-1, :-1], (0, 0), 0.8)
         return cv2.resize(softened, (self._slope.columns, self._slope.rows))
+
+    def foot_rows(self) -> Array:
+        """For each pixel, the row in which the thing there stands; 0 where there is none."""
+        return self._packed.reshape(self._ground_k.shape) >> _FOOT_SHIFT
 
     def unpacked(self) -> tuple[Floats, Array]:
         """For each pixel, the temperature and the cover of the thing there. The cover is 0 where there is none."""
