@@ -23,9 +23,10 @@ def clip(number, label="drone", frames=2, name=None):
 
 def write_coco(folder, *clips):
     (folder / "images").mkdir(parents=True)
-    rows = [row for each in clips for row in each]
+    rows = [row for frames in clips for row in frames]
     labels = sorted({row[4] for row in rows})
-    coco = {"images": [], "annotations": [], "categories": [{"id": n, "name": each} for n, each in enumerate(labels)]}
+    categories = [{"id": number, "name": label} for number, label in enumerate(labels)]
+    coco = {"images": [], "annotations": [], "categories": categories}
     for index, (name, sequence, frame, pixels, label, box) in enumerate(rows):
         (folder / "images" / name).write_bytes(cv2.imencode(".png", pixels)[1])
         size = {"width": pixels.shape[1], "height": pixels.shape[0]}

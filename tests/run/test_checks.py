@@ -8,7 +8,7 @@ import pytest
 from pitviper.errors import InputError, MissingExtraError
 from pitviper.experiment.driver import run_experiment
 from pitviper.experiment.folder import RunFolder
-from pitviper.experiment.inputs import Remarks, open_real_data
+from pitviper.experiment.inputs import InputPaths, Notices, open_real_data
 from pitviper.experiment.verdict import compare, verdict
 from pitviper.model import SHIPPED_MODEL, load_model
 from pitviper.progress import Silent
@@ -29,13 +29,13 @@ def home(tmp_path, monkeypatch):
 
 def spec_of(tmp_path, text, **flags):
     (tmp_path / "experiment.yaml").write_text(text)
-    return ExperimentSpec.given(tmp_path / "experiment.yaml", **flags)
+    return ExperimentSpec.from_file(tmp_path / "experiment.yaml", **flags)
 
 
 def test_the_example_is_valid_and_its_paths_are_its_own():
     root = Path(__file__).parents[2]
-    spec = ExperimentSpec.given(root / "examples/experiment.yaml", val="mine").resolved((320, 256))
-    assert (Path(spec.real).resolve(), spec.val) == (root / "data/halmstad/train", "mine")
+    spec = ExperimentSpec.from_file(root / "examples/experiment.yaml", val="mine").resolved((320, 256))
+    assert (Path(spec.raw_spec.real).resolve(), spec.raw_spec.val) == (root / "data/halmstad/train", "mine")
     assert spec.finetune.augmentation == spec.real_only.augmentation == spec.pretrain.augmentation
 
 
@@ -65,7 +65,7 @@ def test_flags_hold_over_the_file_and_the_file_over_quick(tmp_path):
     assert (spec.pretrain.epochs, spec.pretrain.steps, spec.real_only.epochs) == (2, None, None)
     assert spec.real_only.batch_size == 4
     assert spec.real_only.steps < ExperimentSpec().real_only.resolved(100, fine_tuning=False, replaying=False).steps
-    assert (spec.reading.black_hot, spec.reading.split, spec.budget) == (True, "val", 100)
+    assert (spec.raw_spec.reading.black_hot, spec.raw_spec.reading.split, spec.raw_spec.budget) == (True, "val", 100)
 
 
 @pytest.mark.parametrize(
@@ -91,14 +91,16 @@ def test_pretraining_starts_from_the_shipped_detector_unless_that_would_spoil_a_
 def test_the_examples_agree_with_each_other_and_with_the_shipped_detector():
     examples = Path(__file__).parents[2] / "examples"
     thorough, study, recipe = (
-        ExperimentSpec.given(examples / f"{name}.yaml").resolved(None) for name in ("thorough", "study", "shipped")
+        ExperimentSpec.from_file(examples / f"{name}.yaml").resolved(None) for name in ("thorough", "study", "shipped")
     )
     assert {**thorough.record(), "protocols": 0, "study": 0} == {**study.record(), "protocols": 0, "study": 0}
     card = load_model(SHIPPED_MODEL)
-    ((stage, (data,)),) = [(stage, stage.data) for stage in card.lineage]
+    (stage,) = card.lineage
+    (data,) = stage.data
     assert (stage.steps, data.frames, data.synthetic_frames) == (recipe.pretrain.steps, *[recipe.render.count] * 2)
     assert Network(**card.network) == recipe.pretrain.network == Network()
-    assert (recipe.real, recipe.starts_from_shipped, recipe.render.profile.boxes) == (None, False, BoxStyle())
+    assert (recipe.raw_spec.real, recipe.raw_spec.starts_from_shipped) == (None, False)
+    assert recipe.render.profile.boxes == BoxStyle()
 
 
 def test_nothing_is_downloaded_by_default(tmp_path):
@@ -169,11 +171,12 @@ def test_a_second_run_is_kept_out(home):
 
 
 def test_without_val_no_held_out_recording_can_enter_the_budget(home):
-    remarks = Remarks(Silent())
-    data = open_real_data(ExperimentSpec(real="real"), remarks)
-    pool, held_out = ({data.real.samples[i].sequence for i in side} for side in (data.drone_pool, data.held_out))
+    notices = Notices(Silent())
+    data = open_real_data(ExperimentSpec(real="real"), InputPaths(), notices)
+    samples = data.datasets["real"].samples
+    pool, held_out = ({samples[index].sequence for index in side} for side in (data.drone_pool, data.held_out))
     assert (len(pool), len(held_out), pool & held_out) == (3, 1, set())
-    assert "split by sequence: 2 of its 8 frames" in remarks.lines[-1]
+    assert "split by sequence: 2 of its 8 frames" in notices.lines[-1]
 
 
 def evaluation(on_drones, on_all):

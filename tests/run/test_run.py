@@ -101,9 +101,9 @@ def test_a_run_gives_every_protocol_and_says_what_each_saw(first):
     for protocol, real_frames in zip(PROTOCOLS, (0, 6, 12, 6), strict=True):
         lineage = load_model(first / "models" / protocol).lineage
         assert (lineage[:1] == load_model(SHIPPED_MODEL).lineage) == (protocol != "real-only")
-        data = [each for stage in lineage for each in stage.data]
-        assert sum(each.frames - each.synthetic_frames for each in data) == real_frames
-        assert any(each.synthetic_frames for each in data) == (protocol != "real-only")
+        data = [dataset for stage in lineage for dataset in stage.data]
+        assert sum(dataset.frames - dataset.synthetic_frames for dataset in data) == real_frames
+        assert any(dataset.synthetic_frames for dataset in data) == (protocol != "real-only")
         scores = results["protocols"][protocol]
         assert scores["real_frames"] == real_frames
         assert (scores["drone_frames"]["frames"], scores["all_frames"]["frames"]) == (12, 16)
@@ -124,7 +124,7 @@ def test_evaluate_and_detect_agree_with_the_run(first, home, cli):
     reported = json.loads((first / "results.json").read_bytes())["protocols"]["finetune-birds"]["all_frames"]
     assert scores["all_frames"]["map50"] == pytest.approx(reported["map50"])
     lines = cli("detect", home / MARKUP, "--model", first / "model", "--json").stdout.splitlines()
-    drones = [each for line in lines for each in json.loads(line)["detections"] if each["label"] == "drone"]
+    drones = [box for line in lines for box in json.loads(line)["detections"] if box["label"] == "drone"]
     assert len(lines) == 16
     assert len(drones) == reported["at_threshold"]["found"] + reported["at_threshold"]["false_alarms"]
     assert "trained on these" in cli("evaluate", first / "steps/budget-drones", "--model", first / "model").stdout
@@ -142,7 +142,7 @@ def test_a_new_val_is_only_scored(first, copy, home, cli):
 def test_neither_val_nor_frames_outside_the_budget_nor_a_kill_change_the_weights(first, home, cli, tmp_path):
     budget = json.loads((first / "results.json").read_bytes())["budget"]
     names = budget["drone_frames"] + budget["other_frames"]
-    write_coco(home / "budget only", *([row for row in each if row[0] in names] for each in real_clips()))
+    write_coco(home / "budget only", *([row for row in rows if row[0] in names] for rows in real_clips()))
     (home / "two.yaml").write_text(TINY + "protocols: [synthetic, finetune-birds]")
     result = cli(*arguments(home, tmp_path, "budget only", "other val", "two.yaml"), "--budget", "50")
     assert contents(tmp_path / "model") == contents(first / "model")

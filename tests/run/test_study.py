@@ -17,6 +17,7 @@ val: val
 protocols: [synthetic, synthetic-birds, finetune-birds]
 finetune_birds_from: synthetic-birds
 calibrated: false
+sequence_share: 0
 backgrounds: {count: 3, width: 192, height: 160}
 render: {count: 24, width: 128, height: 96}
 pretrain: {steps: 4, batch_size: 4}
@@ -92,7 +93,7 @@ def test_a_dry_run_lists_the_very_jobs_that_ran(study, cli, home, tmp_path):
     outputs = {path.parent.relative_to(study) for name in manifests for path in study.glob(f"steps/**/{name}")}
     # The rest are copies of frames, which the command makes itself.
     assert {Path(job["folder"]) for job in jobs} == {
-        each for each in outputs if not each.name.startswith(("budget-", "sample."))
+        output for output in outputs if not output.name.startswith(("budget-", "sample."))
     }
     assert not (tmp_path / "none").exists()
 
@@ -103,7 +104,7 @@ def test_a_failed_detector_loses_nothing_of_the_rest(study, cli, home, tmp_path)
     detectors = "  detectors: [{family: yolo11, weights: <b>broken.pt, input_px: 64}, pitnet]"
     result = run(cli, home, copy, detectors, code=1)
     results = json.loads(result.stdout)
-    failures = {each["job"]: each["error"] for each in results["failures"]}
+    failures = {failure["job"]: failure["error"] for failure in results["failures"]}
     assert len(failures) == 3
     assert "starts from yolo11-n synthetic-birds" in failures["yolo11-n finetune-birds (seed 0, budget 4)"]
     assert "3 of the study's jobs failed" in result.stderr

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pitviper.errors import InputError
-from pitviper.experiment.inputs import Remarks, open_real_data, refuse_shared_frames
-from pitviper.experiment.plan import plan_of
-from pitviper.experiment.study.cells import cells_of
-from pitviper.experiment.study.results import Run, comparisons_of, correlations_of
+from pitviper.experiment.cells import cells_of
+from pitviper.experiment.inputs import InputPaths, Notices, open_real_data, refuse_shared_frames
+from pitviper.experiment.outputs import ScoredModel
+from pitviper.experiment.plan import listed_jobs, plan_of
+from pitviper.experiment.study.results import comparisons_of, correlations_of
 from pitviper.experiment.study.statistics import correlation_of, mean_of
 from pitviper.progress import Silent
 from pitviper.specs.experiment import PROTOCOLS, ExperimentSpec
@@ -24,20 +25,22 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def experiment(tmp_path, text, **flags):
     (tmp_path / "study.yaml").write_text(text)
-    return ExperimentSpec.given(tmp_path / "study.yaml", **flags)
+    return ExperimentSpec.from_file(tmp_path / "study.yaml", **flags)
 
 
-def runs(protocol, scores, wobble=0.01, budget=100):
+def runs(protocol, scores, wobble=0.01, budget=100, gaps=None):
     """A run for each seed, whose mAP moves by `wobble` from one resample to the next."""
     found = {}
     for seed, score in enumerate(scores):
         resamples = (score + wobble * np.linspace(-1, 1, 101)).tolist() if wobble is not None else []
         frame_sets = ("drone_frames", "all_frames")
         evaluation = {
-            "scores": {each: {"map50": score, "map50_95": score / 2} for each in frame_sets},
+            "scores": {frames: {"map50": score, "map50_95": score / 2} for frames in frame_sets},
             "resamples": dict.fromkeys(frame_sets, resamples),
         }
-        found[seed] = Run("pitnet", protocol, budget, seed, f"{seed}/{budget}/{protocol}", 100, 100, evaluation)
+        found[seed] = ScoredModel(
+            "pitnet", protocol, budget, seed, f"{seed}/{budget}/{protocol}", 100, evaluation, gaps
+        )
     return {("pitnet", budget, protocol): found}
 
 
@@ -78,11 +81,11 @@ def test_the_correlation_is_spearmans(points):
 
 
 def test_seeds_add_no_points_to_a_correlation():
-    groups, by_protocol = {}, {}
+    groups = {}
     for rank, protocol in enumerate(PROTOCOLS):
-        groups |= runs(protocol, [0.1 * rank + 0.01 * seed for seed in range(4)])
-        by_protocol[protocol] = {"crop kdd": 100.0 - rank, "frame emd": float(rank % 2)}
-    found = {each["metric"]: each for each in correlations_of(groups, {(seed, 100): by_protocol for seed in range(4)})}
+        gaps = {"crop kdd": 100.0 - rank, "frame emd": float(rank % 2)}
+        groups |= runs(protocol, [0.1 * rank + 0.01 * seed for seed in range(4)], gaps=gaps)
+    found = {correlation["metric"]: correlation for correlation in correlations_of(groups)}
     kdd = found["crop kdd"]
     assert (kdd["spearman"], kdd["points"], kdd["outcome"]) == (pytest.approx(-1), 5, "clear")
     assert kdd["p"] == pytest.approx(2 / 120, abs=0.005)
@@ -90,7 +93,7 @@ def test_seeds_add_no_points_to_a_correlation():
 
 
 def test_the_papers_file_lists_its_45_runs_in_a_workable_order():
-    jobs = plan_of(ExperimentSpec.given(EXAMPLES / "paper.yaml"))
+    jobs = listed_jobs(plan_of(ExperimentSpec.from_file(EXAMPLES / "paper.yaml")))
     trainings = [(job["detector"], job["protocol"]) for job in jobs if job["step"] == "train"]
     assert len(trainings) == len(set(trainings)) == 45
     assert len({detector for detector, _ in trainings}) == 9
@@ -99,7 +102,7 @@ def test_the_papers_file_lists_its_45_runs_in_a_workable_order():
 
 
 def test_a_calibrated_budget_shares_its_pretraining_with_no_other(tmp_path):
-    jobs = plan_of(experiment(tmp_path, "real: x\nstudy: {budgets: [0, 10, 100]}"))
+    jobs = listed_jobs(plan_of(experiment(tmp_path, "real: x\nstudy: {budgets: [0, 10, 100]}")))
     assert [job["folder"] for job in jobs if job["step"] == "train" and job["protocol"] == "synthetic"] == [
         "steps/seed-0/budget-100/pitnet/train-synthetic",
         "steps/seed-0/budget-10/pitnet/train-synthetic",
@@ -113,17 +116,17 @@ def test_each_detector_gets_the_settings_that_it_has_in_all_protocols(tmp_path):
     pretrain: {augmentation: {zoom: 2}, batch_size: 4}
     study: {detectors: [pitnet, {family: rfdetr, size: small, weights: coco.pth}, faster-rcnn], seeds: [7]}
     """
-    pitnet, rfdetr, faster = (cell.given.resolved(None) for cell in cells_of(experiment(tmp_path, text), tmp_path))
+    pitnet, rfdetr, faster = (cell.spec for cell in cells_of(experiment(tmp_path, text)))
     assert pitnet.real_only.augmentation.zoom == 2
-    for each in (rfdetr.pretrain, rfdetr.real_only):
-        assert (each.family, each.size, each.batch_size, each.seed) == ("rfdetr", "small", 4, 7)
-        assert each.weights == str(tmp_path / "coco.pth")
+    for training in (rfdetr.pretrain, rfdetr.real_only):
+        assert (training.family, training.size, training.batch_size, training.seed) == ("rfdetr", "small", 4, 7)
+        assert training.weights == str(tmp_path / "coco.pth")
     assert (faster.real_only.family, faster.real_only.weights) == ("faster-rcnn", None)
 
 
 def test_flags_hold_over_a_studys_lists(tmp_path):
     spec = experiment(tmp_path, "real: x\nstudy: {seeds: [0, 1], budgets: [10, 20]}", seed=5)
-    assert [(cell.given.seed, cell.given.budget) for cell in cells_of(spec, tmp_path)] == [(5, 20), (5, 10)]
+    assert [(cell.raw_spec.seed, cell.raw_spec.budget) for cell in cells_of(spec)] == [(5, 20), (5, 10)]
 
 
 @pytest.mark.parametrize(
@@ -150,15 +153,15 @@ def test_a_users_birds_may_be_in_colour_and_ignore_the_cameras_polarity(tmp_path
     cv2.imwrite(str(image), colour)
     spec = experiment(tmp_path, "birds: birds\nreading: {black_hot: true}")
     assert "synthetic-birds" in spec.trained_protocols
-    frame = open_real_data(spec, Remarks(Silent())).birds.frame(0)
+    frame = open_real_data(spec, InputPaths(), Notices(Silent())).datasets["birds"].frame(0)
     assert np.abs(frame.astype(int) - cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)).max() <= 1
 
 
 def test_birds_bring_in_neither_drones_nor_validation_frames(tmp_path):
     write_coco(tmp_path / "drones", clip(1, "bird"), clip(2))
     with pytest.raises(InputError, match="holds drones"):
-        open_real_data(experiment(tmp_path, "birds: drones"), Remarks(Silent()))
+        open_real_data(experiment(tmp_path, "birds: drones"), InputPaths(), Notices(Silent()))
     write_coco(tmp_path / "birds", clip(1, "bird"))
-    data = open_real_data(experiment(tmp_path, "birds: birds\nval: drones"), Remarks(Silent()))
+    data = open_real_data(experiment(tmp_path, "birds: birds\nval: drones"), InputPaths(), Notices(Silent()))
     with pytest.raises(InputError, match="flight_1"):
         refuse_shared_frames(data, Silent())

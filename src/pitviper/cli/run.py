@@ -27,7 +27,7 @@ _SCORES = [(frames, key) for frames in ("drone_frames", "all_frames") for key in
 @reads_data
 def run(
     reading: ReadOptions,
-    experiment: Annotated[Path | None, typer.Argument(help="A YAML file of settings. Flags hold over it.")] = None,
+    experiment: Annotated[Path | None, typer.Argument(help="A YAML file of settings. Flags override it.")] = None,
     out: Annotated[
         str | None,
         typer.Option(help="A folder or an s3:// location for the result.", parser=job_output, metavar="PLACE"),
@@ -52,7 +52,7 @@ def run(
 ) -> None:
     """Render, train and score: a detector, and a report on whether synthetic data helped."""
     flags = {"real": real, "val": val, "birds": birds, "budget": budget, "seed": seed, "quick": quick}
-    spec = ExperimentSpec.given(experiment, **flags, reading=reading.model_dump(exclude_unset=True))
+    spec = ExperimentSpec.from_file(experiment, **flags, reading=reading.model_dump(exclude_unset=True))
     if dry_run:
         return _show_plan(spec, as_json)
     if out is None:
@@ -68,9 +68,9 @@ def run(
 
 
 def _show_plan(spec: ExperimentSpec, as_json: bool) -> None:
-    from pitviper.experiment.plan import plan_of
+    from pitviper.experiment.plan import listed_jobs, plan_of
 
-    jobs = plan_of(spec)
+    jobs = listed_jobs(plan_of(spec))
     counts = Counter(job["step"] for job in jobs)
     show(
         {"jobs": jobs, "counts": counts},
@@ -82,15 +82,16 @@ def _show_plan(spec: ExperimentSpec, as_json: bool) -> None:
 
 
 def _show_results(results: dict[str, Any], out: str, as_json: bool) -> None:
+    rows = []
     if results["kind"] == "study":
         titles = ["Detector", "Budget", "Protocol"]
-        rows = [
-            [row["detector"], str(row["budget"]), row["protocol"], *(figure(row[a][b]["mean"]) for a, b in _SCORES)]
-            for row in results["table"]
-        ]
+        for row in results["table"]:
+            means = [figure(row[frames][metric]["mean"]) for frames, metric in _SCORES]
+            rows.append([row["detector"], str(row["budget"]), row["protocol"], *means])
     else:
         titles = ["Protocol"]
-        rows = [[name, *(figure(scores[a][b]) for a, b in _SCORES)] for name, scores in results["protocols"].items()]
+        for protocol, scores in results["protocols"].items():
+            rows.append([protocol, *(figure(scores[frames][metric]) for frames, metric in _SCORES)])
     show(
         results,
         as_json,

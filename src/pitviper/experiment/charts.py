@@ -15,7 +15,7 @@ COLOUR = dict[str, str](zip(PROTOCOLS, COLOURS, strict=False))
 
 
 def precision_recall(figures: Mapping[str, Figures], title: str) -> Figure:
-    figure, axes = _chart(title, "Recall at IoU 0.5", "Precision")
+    figure, axes = new_chart(title, "Recall at IoU 0.5", "Precision")
     for protocol, scored in figures.items():
         if scored["curves"]:
             axes.plot(RECALLS, scored["curves"]["precision"], color=COLOUR[protocol], label=protocol)
@@ -24,7 +24,7 @@ def precision_recall(figures: Mapping[str, Figures], title: str) -> Figure:
 
 
 def detection_rate(figures: Mapping[str, Figures], title: str) -> Figure:
-    figure, axes = _chart(title, "False alarms a frame", "Share of drones found")
+    figure, axes = new_chart(title, "False alarms a frame", "Share of drones found")
     for protocol, scored in figures.items():
         shown = scored["at_threshold"]
         if scored["curves"]:
@@ -38,7 +38,7 @@ def detection_rate(figures: Mapping[str, Figures], title: str) -> Figure:
 
 
 def training_loss(cards: Mapping[str, ModelCard]) -> Figure:
-    figure, axes = _chart("Training loss", "Step", "Loss")
+    figure, axes = new_chart("Training loss", "Step", "Loss")
     for protocol, card in cards.items():
         steps, losses = [point.step for point in card.loss_history], [point.loss for point in card.loss_history]
         axes.plot(steps, losses, color=COLOUR[protocol], label=protocol, marker="." if len(steps) < 3 else None)
@@ -46,6 +46,6 @@ def training_loss(cards: Mapping[str, ModelCard]) -> Figure:
     return with_legend(figure, 3)
 
 
-def _chart(title: str, x_title: str, y_title: str) -> tuple[Figure, Axes]:
-    figure = new_figure()
+def new_chart(title: str, x_title: str, y_title: str, width_in: float = 5.5) -> tuple[Figure, Axes]:
+    figure = new_figure(width_in)
     return figure, gridded(figure.add_subplot(title=title, xlabel=x_title, ylabel=y_title))

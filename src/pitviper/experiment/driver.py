@@ -1,77 +1,97 @@
-"""The order of a run. Every long step is a job, so repeating the command reuses or resumes each."""
+"""Running an experiment. Every long step is a job, so repeating the command reuses or resumes each."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pitviper.experiment.folder import REPORT_FILE, RESULTS_FILE, RunFolder
-from pitviper.experiment.inputs import Remarks, input_paths, open_real_data, refuse_shared_frames, usual_size
+from pitviper.experiment.executor import Executor
+from pitviper.experiment.folder import RunFolder
+from pitviper.experiment.graph import Context, Stage
+from pitviper.experiment.inputs import InputPaths, Notices, open_real_data, refuse_shared_frames
+from pitviper.experiment.outputs import RunOutputs, first_models, recommended
+from pitviper.experiment.plan import Plan, plan_of
 from pitviper.experiment.preflight import check_steps, deciding_settings
-from pitviper.experiment.protocols import PRETRAININGS, gather_material, protocol_job, recommended
-from pitviper.experiment.report import report_page
-from pitviper.experiment.results import Findings, results_of
-from pitviper.experiment.study.driver import run_study
-from pitviper.experiment.synthesis import Synthesis, validation_frames
-from pitviper.experiment.training import side_by_side
-from pitviper.jobs import LocalLauncher, SharedLauncher, submit
-from pitviper.model import load_model
+from pitviper.experiment.report import run_page, study_page
+from pitviper.experiment.results import SingleRun, run_results
+from pitviper.experiment.study.results import study_results
+from pitviper.jobs import LocalLauncher, SharedLauncher
 from pitviper.progress import Progress, Silent
 from pitviper.specs.experiment import ExperimentSpec
-from pitviper.steps.analyze import analyze_job
-from pitviper.steps.evaluate import stored_evaluation
 
 
 def run_experiment(
-    given: ExperimentSpec,
+    spec: ExperimentSpec,
     out: Path,
     progress: Progress | None = None,
     *,
     workers: int | None = None,
     overwrite: bool = False,
     launcher: SharedLauncher | None = None,
+    local_paths: Mapping[str, Path] | None = None,
 ) -> dict[str, Any]:
-    """Make the models, results.json and report.html in `out`, and return the results.
+    """Render, train and score, as `pitviper run` does. Calling it again resumes, and reuses every finished step.
 
-    The steps run on `launcher`: by default, in `workers` local processes.
+    Args:
+        spec: The data and the settings. With `spec.study`, they are repeated over detectors, budgets and seeds.
+        out: An empty or new folder, or an earlier run's. It gets `model/`, `models/`, `report.html`, `results.json`
+            and `steps/`.
+        progress: Shows how far each step is. By default nothing is shown.
+        workers: Cores to use; all by default.
+        overwrite: Replace a run that had other settings, and files of it that have been changed since.
+        launcher: Runs the steps, in place of local processes.
+        local_paths: For inputs that were fetched from elsewhere: where each lies now, by its name in `spec`.
+
+    Returns:
+        The content of `results.json`, whose keys are in docs/run.md and docs/studies.md. A study goes on after a job
+        has failed, and lists those under `failures`.
+
+    Raises:
+        InputError: The data, the settings or `out` cannot be used.
+        PitviperError: A step of a single run failed, or a study has no model or no frames to score.
+
+    Example:
+        ```python
+        spec = ExperimentSpec(real="frames", budget=50)
+        results = run_experiment(spec, Path("runs/mine"))
+        scores = results["protocols"][results["recommended"]]
+        print(results["verdict"][0], scores["drone_frames"]["map50"])
+        ```
     """
-    progress = progress or Silent()
-    launcher, folder = launcher or LocalLauncher(workers), RunFolder(out)
-    remarks = Remarks(progress)
+    folder, paths = RunFolder(out), InputPaths(local_paths or {})
+    launcher, notices = launcher or LocalLauncher(workers), Notices(progress or Silent())
 
-    folder.check_place(input_paths(given))
-    data = open_real_data(given, remarks)
-    if given.study is not None:
-        return run_study(given, data, folder, launcher, remarks, threads=workers, overwrite=overwrite)
-    real_frames = [data.real.samples[index] for index in data.drone_pool] if data.real and given.budget else []
-    spec = given.resolved(usual_size(real_frames))
-    check_steps(spec, bool(real_frames), launcher)
-    settings = deciding_settings(spec, data)
+    folder.check_place(paths.by_key(spec))
+    data = open_real_data(spec, paths, notices)
+    plan = plan_of(spec, has_other_frames=bool(data.other_pool))
+    if plan.cells[0].cell.raw_spec.has_budget and "finetune-birds" in spec.protocols and not data.other_pool:
+        notices.say("finetune-birds is left out, as --real has no frame without a drone to train on")
+    check_steps(spec, plan, paths, launcher)
+    settings = deciding_settings(spec, data, paths)
     folder.check_settings(settings, overwrite)
-    refuse_shared_frames(data, progress)
+    refuse_shared_frames(data, notices.progress)
 
     with folder.claimed(settings, overwrite):
-        spec, material = gather_material(given, data, folder, launcher, remarks)
-        protocols = [protocol for protocol in spec.trained_protocols if material.of(protocol)]
-        for first in (True, False):
-            stage = (protocol for protocol in protocols if (protocol in PRETRAININGS) == first)
-            side_by_side(
-                {protocol: protocol_job(protocol, spec, material, folder) for protocol in stage}, launcher, progress
-            )
-        models: dict[str, Path] = {protocol: folder.step(f"train-{protocol}") for protocol in protocols}
-        folder.publish(models, recommended(models))
-
-        val, val_source = validation_frames(data, Synthesis(spec, folder, launcher, progress))
-        evaluations = {
-            name: stored_evaluation(spec.evaluate, val, model, folder.step(f"score-{name}"), progress, workers)
-            for name, model in models.items()
-        }
-        analysis = None
-        if (drones := material.budget.drones) is not None:
-            job = analyze_job(spec.analyze, {"real": drones, "synthetic": material.synthetic}, folder.step("analysis"))
-            analysis = submit(job, launcher, progress, overwrite=True)
-
-        cards = {protocol: load_model(model) for protocol, model in models.items()}
-        findings = Findings(spec, material, val, val_source, cards, evaluations, analysis, remarks.lines)
-        results = results_of(findings)
-        folder.store.write_bytes(REPORT_FILE, report_page(findings, results, folder))
-        folder.store.write_json(RESULTS_FILE, results)
+        outputs = _run_graph(spec, plan, Context(out, data, paths, launcher, notices, workers), folder)
+        if spec.study is None:
+            run = SingleRun.of(outputs)
+            results = run_results(run)
+            page = run_page(run, results)
+        else:
+            results = study_results(outputs)
+            page = study_page(results)
+        folder.write_report(page, results)
     return results
+
+
+def _run_graph(raw_spec: ExperimentSpec, plan: Plan, context: Context, folder: RunFolder) -> RunOutputs:
+    executor = Executor(context, keep_going=raw_spec.study is not None)
+    executor.run(node for node in plan.nodes if node.stage <= Stage.TRAINING)
+    # The models are of use even if their scoring fails.
+    models = first_models(plan, context)
+    if models:
+        folder.publish(models, recommended(models))
+    if not (models and context.has(plan.val)):
+        raise next(iter(executor.failures.values()))
+    executor.run(node for node in plan.nodes if node.stage > Stage.TRAINING)
+    failures = {title: str(error) for title, error in executor.failures.items()}
+    return RunOutputs(raw_spec, plan, context, recommended(models), failures)

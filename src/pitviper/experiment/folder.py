@@ -1,19 +1,22 @@
 """A run's folder. Whatever looks whole in it belongs to its current settings."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from pitviper.data.notes import listed
 from pitviper.errors import InputError
+from pitviper.experiment.graph import STEPS_FOLDER
+from pitviper.experiment.plan import STILLS_NAME
 from pitviper.jobs.outputs import write_manifest
 from pitviper.model import CARD_FILE
 from pitviper.specs.experiment import PROTOCOLS
-from pitviper.store import FolderStore
+from pitviper.store import FolderStore, json_bytes
 from pitviper.store.lease import exclusive
-from pitviper.store.manifest import altered_files, is_empty, read_manifest, stored_manifest
+from pitviper.store.manifest import altered_files, file_digest, is_empty, read_manifest, stored_manifest
 from pitviper.store.overlap import lies_in
 
 RESULTS_FILE = "results.json"
@@ -21,15 +24,12 @@ REPORT_FILE = "report.html"
 #: Marks the folder as a run's, and holds its lock and the settings that decide its models.
 _STATE_FOLDER = ".run"
 _SETTINGS = f"{_STATE_FOLDER}/settings.json"
-#: Where a run, or a study, keeps its first long work, and its last.
-_LONG_WORK = ("steps/synthetic", "steps/seed-*/synthetic", "steps/seed-*/budget-*/synthetic", f"model/{CARD_FILE}")
+#: The digests of the report and the results, as they were written.
+_REPORT_DIGESTS = f"{_STATE_FOLDER}/report.json"
+#: The first long work of a run or a study, and its last.
+_LONG_WORK = (f"{STEPS_FOLDER}/**/{STILLS_NAME}", f"model/{CARD_FILE}")
 #: What the keys of the files begin with that a run may replace.
-_OWN_FOLDERS = ("steps/", "model/", "models/")
-
-
-class Steps(Protocol):
-    def step(self, name: str) -> Path:
-        """Where the output of this step belongs."""
+_OWN_FOLDERS = (f"{STEPS_FOLDER}/", "model/", "models/")
 
 
 @dataclass
@@ -43,7 +43,7 @@ class RunFolder:
         return FolderStore(self.root)
 
     def step(self, name: str) -> Path:
-        return self.root / "steps" / name
+        return self.root / STEPS_FOLDER / name
 
     def model(self, protocol: str | None = None) -> Path:
         """A protocol's model, or the recommended one."""
@@ -61,7 +61,7 @@ class RunFolder:
                 raise InputError(
                     f"{self.root}: lies inside {path}, and would be read as part of it; choose another --out"
                 )
-            if path.resolve().is_relative_to(root / "steps") or lies_in(self.store, own_files, [str(path)]):
+            if path.resolve().is_relative_to(root / STEPS_FOLDER) or lies_in(self.store, own_files, [str(path)]):
                 raise InputError(
                     f"{key}: {path} is one of this run's own steps; copy it elsewhere, or choose another --out"
                 )
@@ -86,6 +86,7 @@ class RunFolder:
             self._overwrite = overwrite
             if not overwrite:
                 self._refuse_changed_files()
+                self._refuse_changed_report()
             self.store.delete(RESULTS_FILE)
             self.store.delete(REPORT_FILE)
             self.store.discard_partial_files()
@@ -99,10 +100,7 @@ class RunFolder:
         for protocol in (*PROTOCOLS, None):
             model, shown = models.get(protocol or recommended or ""), self.model(protocol)
             earlier = stored_manifest(FolderStore(shown), CARD_FILE)
-            is_same = (
-                earlier and model and earlier["job"]["id"] == read_manifest(model, "model", CARD_FILE)["job"]["id"]
-            )
-            if not is_same:
+            if not (earlier and model and earlier["job"]["id"] == _job_id(model)):
                 if earlier is not None and not self._overwrite and earlier not in self._trained_cards():
                     raise InputError(
                         f"{shown}: is edited, or is not this run's model; move it elsewhere, or add --overwrite"
@@ -110,6 +108,14 @@ class RunFolder:
                 _withdraw(shown)
             if model:
                 _copy(model, shown)
+
+    def write_report(self, page: bytes, results: dict[str, Any]) -> None:
+        """The digests come first, so that no kill leaves a report that seems to have been changed."""
+        files = {REPORT_FILE: page, RESULTS_FILE: json_bytes(results)}
+        digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        self.store.write_json(_REPORT_DIGESTS, digests)
+        for name, content in files.items():
+            self.store.write_bytes(name, content)
 
     def _trained_cards(self) -> Iterator[dict[str, Any] | None]:
         return (stored_manifest(FolderStore(card.parent), CARD_FILE) for card in self.step(".").rglob(CARD_FILE))
@@ -124,10 +130,24 @@ class RunFolder:
             if manifest := stored_manifest(output, path.name):
                 changed, _ = altered_files(output, manifest["files"], path.name)
                 if changed:
-                    raise InputError(
-                        f"{output.path(changed[0])}: has been changed since the run wrote it; "
-                        "choose another --out, or add --overwrite, which undoes the change"
-                    )
+                    raise _changed_file_error(output.path(changed[0]))
+
+    def _refuse_changed_report(self) -> None:
+        written = self.store.find_json(_REPORT_DIGESTS) or {}
+        for name in (REPORT_FILE, RESULTS_FILE):
+            if self.store.exists(name) and file_digest(self.root / name) != written.get(name):
+                raise _changed_file_error(self.root / name)
+
+
+def _job_id(model: Path) -> str:
+    return str(read_manifest(model, "model", CARD_FILE)["job"]["id"])
+
+
+def _changed_file_error(path: Path) -> InputError:
+    return InputError(
+        f"{path}: has been changed since the run wrote it; "
+        "move it elsewhere, choose another --out, or add --overwrite, which undoes the change"
+    )
 
 
 def _copy(model: Path, destination: Path) -> None:

@@ -1,9 +1,9 @@
-"""Opening and checking a run's real data, before any long work, and storing the part that may be used."""
+"""Opening and checking a run's real data, before any long work."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pitviper.data import DRONE, Dataset, Sample, open_dataset
@@ -12,16 +12,12 @@ from pitviper.data.checks.splitting import split_by_sequence
 from pitviper.data.classes import require_drones
 from pitviper.data.review import require_reviewed
 from pitviper.errors import InputError
-from pitviper.experiment.folder import Steps
-from pitviper.jobs import Launcher
 from pitviper.progress import Advance, Progress
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
-from pitviper.steps.import_data import store_subset
-from pitviper.steps.select import choose_frames
 
 
-class Remarks:
-    """Progress whose lines also go into the results, since they bear on how to read them."""
+class Notices:
+    """Progress whose lines also go into the results, since they bear on how to read them. Each is said once."""
 
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
@@ -31,84 +27,70 @@ class Remarks:
         return self.progress.bar(title, total, done)
 
     def say(self, message: str) -> None:
-        self.lines.append(message)
-        self.progress.say(message)
+        if message not in self.lines:
+            self.lines.append(message)
+            self.progress.say(message)
+
+
+@dataclass(frozen=True)
+class InputPaths:
+    """Where the experiment's inputs lie on this machine. Its spec, and so its report, keeps the user's names."""
+
+    #: By the user's name. Any other name is a path itself.
+    fetched: Mapping[str, Path] = field(default_factory=dict)
+
+    def of(self, name: str) -> Path:
+        if name in self.fetched:
+            return self.fetched[name]
+        if "://" in name:
+            raise InputError(f"{name}: is not a local path; give one on this machine")
+        return Path(name)
+
+    def by_key(self, spec: ExperimentSpec) -> dict[str, Path]:
+        """Those of `real`, `val`, `birds` and `own_backgrounds` that are given."""
+        return {key: self.of(getattr(spec, key)) for key in PATH_KEYS if getattr(spec, key)}
 
 
 @dataclass(frozen=True)
 class RealData:
-    real: Dataset | None = None
-    val: Dataset | None = None
+    #: Those of `real`, `val` and `birds` that were given.
+    datasets: Mapping[str, Dataset]
     #: Indices into `real`: the frames that the budget is chosen from, and those that stand in for `val`.
     drone_pool: Sequence[int] = ()
     other_pool: Sequence[int] = ()
     held_out: Sequence[int] = ()
-    birds: Dataset | None = None
 
 
-@dataclass(frozen=True)
-class Budget:
-    """Stored copies, so that no later job can see any other real frame."""
+def open_real_data(spec: ExperimentSpec, paths: InputPaths, notices: Notices) -> RealData:
+    datasets = {}
+    for key, check in (("real", require_drones), ("val", require_drones), ("birds", _require_only_birds)):
+        if name := getattr(spec, key):
+            datasets[key] = open_dataset(paths.of(name), spec.reading_of(key))
+            for note in datasets[key].notes:
+                notices.say(f"{name}: {note}")
+            check(datasets[key])
+    if "real" not in datasets:
+        return RealData(datasets)
 
-    drones: Dataset | None = None
-    others: Dataset | None = None
-
-
-def input_paths(spec: ExperimentSpec) -> dict[str, Path]:
-    locations = {key: location for key in PATH_KEYS if (location := getattr(spec, key))}
-    for key, location in locations.items():
-        if "://" in location:
-            raise InputError(f"{key}: {location} is not a local path; give a folder on this machine")
-    return {key: Path(location) for key, location in locations.items()}
-
-
-def open_real_data(spec: ExperimentSpec, remarks: Remarks) -> RealData:
-    real, val = (_opened(location, spec, remarks) if location else None for location in (spec.real, spec.val))
-    birds = _birds(spec.birds, spec, remarks) if spec.birds else None
-    if real is None:
-        return RealData(val=val, birds=birds)
+    real = datasets["real"]
     usable, held_out = list(range(len(real))), list[int]()
-    if val is None:
-        usable, held_out = split_by_sequence(real, spec.val_share, spec.seed, remarks)
-        remarks.say(
+    if "val" not in datasets:
+        usable, held_out = split_by_sequence(real, spec.val_share, spec.seed, notices)
+        notices.say(
             f"no --val was given, so --real was split by sequence: {len(held_out):,} of its {len(real):,} frames "
             "are held out for scoring"
         )
     drone_pool = [index for index in usable if DRONE in real.samples[index].labels]
     other_pool = [index for index in usable if DRONE not in real.samples[index].labels]
-    return RealData(real, val, drone_pool, other_pool, held_out, birds)
+    return RealData(datasets, drone_pool, other_pool, held_out)
 
 
 def refuse_shared_frames(data: RealData, progress: Progress) -> None:
     """Nothing that is trained on may be among the frames that are scored."""
-    if data.real and data.val:
-        refuse_leaks(data.real, data.val, progress)
-    if data.birds and (scored := data.val or data.real):
-        refuse_leaks(data.birds, scored, progress)
-
-
-def store_budget(spec: ExperimentSpec, data: RealData, folder: Steps, launcher: Launcher, remarks: Remarks) -> Budget:
-    """`spec` must be resolved."""
-    real, progress = data.real, remarks.progress
-    if real is None or not spec.budget:
-        return Budget()
-
-    def store(name: str, pool: Sequence[int], count: int) -> Dataset:
-        select, choice = spec.select.with_flags(count=count), folder.step(f"choose-{name}")
-        chosen = choose_frames(select, real, pool, choice, launcher, progress, overwrite=True, title=f"choose {name}")
-        return store_subset(real, chosen, folder.step(f"budget-{name}"), progress, overwrite=True)
-
-    drones = store("drones", data.drone_pool, spec.budget)
-    if len(drones) < spec.budget:
-        remarks.say(
-            f"the budget of {spec.budget:,} is above the {len(drones):,} drone frames available, so all are used"
-        )
-    if "finetune-birds" not in spec.protocols:
-        return Budget(drones)
-    if not data.other_pool:
-        remarks.say("finetune-birds is left out, as --real has no frame without a drone to train on")
-        return Budget(drones)
-    return Budget(drones, store("others", data.other_pool, len(drones)))
+    scored = "val" if "val" in data.datasets else "real"
+    for trained in ("real", "birds"):
+        if trained != scored and trained in data.datasets and scored in data.datasets:
+            refuse_leaks(data.datasets[trained], data.datasets[scored], progress)
 
 
 def usual_size(samples: Iterable[Sample]) -> tuple[int, int] | None:
@@ -116,22 +98,12 @@ def usual_size(samples: Iterable[Sample]) -> tuple[int, int] | None:
     return max(sizes, key=lambda size: sizes[size], default=None)
 
 
-def _opened(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
-    dataset = open_dataset(Path(location), spec.reading)
-    for note in dataset.notes:
-        remarks.say(f"{location}: {note}")
-    require_drones(dataset)
-    return dataset
-
-
-def _birds(location: str, spec: ExperimentSpec, remarks: Remarks) -> Dataset:
-    dataset = open_dataset(Path(location), spec.reading_of("birds"))
-    for note in dataset.notes:
-        remarks.say(f"{location}: {note}")
+def _require_only_birds(dataset: Dataset) -> None:
     labels = {label for sample in dataset.samples for label in sample.labels}
     if not labels:
-        raise InputError(f"{location}: no bird has a box, which training needs; give a labelled dataset")
+        raise InputError(f"{dataset.location}: no bird has a box, which training needs; give a labelled dataset")
     require_reviewed(dataset)
     if DRONE in labels:
-        raise InputError(f"{location}: holds drones, which would count against no budget; give frames of birds alone")
-    return dataset
+        raise InputError(
+            f"{dataset.location}: holds drones, which would count against no budget; give frames of birds alone"
+        )

@@ -1,47 +1,62 @@
 """What is checked before any long work, and the settings that a folder's models depend on."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from pitviper.errors import InputError
-from pitviper.experiment.inputs import RealData
+from pitviper.experiment.inputs import InputPaths, RealData, usual_size
+from pitviper.experiment.plan import Plan
 from pitviper.jobs import Input, Launcher
 from pitviper.model import SHIPPED_MODEL
-from pitviper.specs.base import JobSpec
-from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
+from pitviper.specs.experiment import PATH_KEYS, TRAINING_KEYS, ExperimentSpec
 from pitviper.steps.render import backgrounds_input
 
+#: The sections of the steps that every run has, and of those that a budget adds.
+_SYNTHETIC_STEPS = ("backgrounds", "render", "pretrain")
+_BUDGET_STEPS = ("select", "calibrate", "finetune", "real_only", "analyze")
 #: These change what is reported, and never a model. `reading` counts through the digest of the frames as read.
 _REPORTING_KEYS = {*PATH_KEYS, "reading", "synthetic_val_frames", "evaluate", "analyze", "study"}
+#: With these left out too, a study can grow in its folder.
+_GROWING_KEYS = {"budget", "protocols"}
 
 
-def check_steps(spec: ExperimentSpec, has_budget: bool, launcher: Launcher) -> None:
-    """Raise if one of the resolved spec's steps could not run."""
-    for step in _steps(spec, has_budget).values():
-        launcher.check(step)
-        if (weights := getattr(step, "weights", None)) and not Path(weights).expanduser().is_file():
-            raise InputError(f"weights: {weights} is no file; check the path")
+def check_steps(raw_spec: ExperimentSpec, plan: Plan, paths: InputPaths, launcher: Launcher) -> None:
+    """Raise if one of the steps could not run."""
+    study = raw_spec.study
+    if study is not None and len(study.seeds) > 1:
+        for key in TRAINING_KEYS:
+            if "seed" in getattr(raw_spec, key).model_fields_set:
+                raise InputError(f"{key}.seed: would make the study's seeds train alike; remove it")
+    # A detector's first cell has the largest budget, and so every step that any other has.
+    first_cells = {cell_plan.cell.detector: cell_plan.cell for cell_plan in reversed(plan.cells)}
+    for cell in first_cells.values():
+        for key in _SYNTHETIC_STEPS + (_BUDGET_STEPS if cell.raw_spec.has_budget else ()):
+            step = getattr(cell.spec, key)
+            launcher.check(step)
+            if key in TRAINING_KEYS and step.weights and not paths.of(step.weights).expanduser().is_file():
+                raise InputError(f"weights: {step.weights} is no file; check the path")
+    if study is not None:
+        launcher.check(plan.cells[0].cell.spec.analyze)
+        launcher.check(study.costs)
 
 
-def deciding_settings(spec: ExperimentSpec, data: RealData, leaving_out: Sequence[str] = ()) -> dict[str, Any]:
+def deciding_settings(raw_spec: ExperimentSpec, data: RealData, paths: InputPaths) -> dict[str, Any]:
     """All that decides the models, under the names that a refusal shows."""
-    settings = {key: value for key, value in spec.record().items() if key not in {*_REPORTING_KEYS, *leaving_out}}
-    for name, step in _steps(spec, has_budget=True).items():
-        if name in settings:
-            settings[name]["algorithm version"] = step.version
-    return {
-        "real": data.real.digest if data.real else None,
-        "whether a part of --real is held out": bool(data.held_out),
-        "birds": data.birds.digest if data.birds else None,
-        "own_backgrounds": backgrounds_input(Path(spec.own_backgrounds)).digest if spec.own_backgrounds else None,
-        "the shipped detector": Input.of_model("init", SHIPPED_MODEL).digest if spec.starts_from_shipped else None,
-        **settings,
-    }
+    is_study, size_wh = raw_spec.study is not None, None
+    if raw_spec.has_budget and not is_study:
+        size_wh = usual_size(data.datasets["real"].samples[index] for index in data.drone_pool)
+    spec = raw_spec.resolved(size_wh)
+    left_out = _REPORTING_KEYS | _GROWING_KEYS if is_study else _REPORTING_KEYS
+    settings = {key: value for key, value in spec.record().items() if key not in left_out}
+    for key in (*_SYNTHETIC_STEPS, *_BUDGET_STEPS):
+        if key in settings:
+            settings[key]["algorithm version"] = getattr(spec, key).version
 
-
-def _steps(spec: ExperimentSpec, has_budget: bool) -> dict[str, JobSpec]:
-    """The steps that run in workers."""
-    names = ["backgrounds", "render", "pretrain"]
-    names += ["select", "calibrate", "finetune", "real_only", "analyze"] if has_budget else []
-    return {name: getattr(spec, name) for name in names}
+    inputs: dict[str, Any] = {key: data.datasets[key].digest for key in ("real", "birds") if key in data.datasets}
+    inputs["whether a part of --real is held out"] = bool(data.held_out)
+    if is_study:
+        inputs["whether it is a study"] = True
+    if raw_spec.own_backgrounds:
+        inputs["own_backgrounds"] = backgrounds_input(paths.of(raw_spec.own_backgrounds)).digest
+    if raw_spec.starts_from_shipped:
+        inputs["the shipped detector"] = Input.of_model("init", SHIPPED_MODEL).digest
+    return inputs | settings

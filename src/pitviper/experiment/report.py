@@ -1,4 +1,4 @@
-"""report.html: one file that works offline."""
+"""The report.html of a run or a study: one file that works offline."""
 
 from typing import Any
 
@@ -9,59 +9,100 @@ from pitviper.boxes import as_boxes
 from pitviper.data import DRONE, Dataset
 from pitviper.data.checks.splitting import evenly_spaced
 from pitviper.experiment import charts
-from pitviper.experiment.folder import RunFolder
-from pitviper.experiment.results import Findings
+from pitviper.experiment.results import SingleRun
+from pitviper.experiment.study import charts as study_charts
 from pitviper.imaging.drawing import DETECTION_BGR, draw_boxes, labelled_picture, window_around
-from pitviper.report.analysis import analysis_section
+from pitviper.report.analysis import METRIC_TITLES, analysis_section
 from pitviper.report.page import figure_uri, picture_uri, render_page
 from pitviper.scoring import Mistake
 from pitviper.scoring.wording import FRAME_SETS, causes_in_words, in_words, sizes_in_words
 from pitviper.steps.calibrate import PICTURE_FILE
+from pitviper.store import FolderStore
 
 SAMPLES = 8
 SAMPLE_WIDTH_PX = 320
 CROP_PX = 192
 
 
-def report_page(run: Findings, results: dict[str, Any], folder: RunFolder) -> bytes:
-    protocols = results["protocols"]
-    by_frames = {title: {name: scored[key] for name, scored in protocols.items()} for key, title in FRAME_SETS.items()}
-    if protocols["synthetic"]["drone_frames"]["frames"] == len(run.val):
+def run_page(run: SingleRun, results: dict[str, Any]) -> bytes:
+    protocols, val = results["protocols"], run.outputs.val
+    by_frames = {}
+    for frames, title in FRAME_SETS.items():
+        by_frames[title] = {protocol: scores[frames] for protocol, scores in protocols.items()}
+    if protocols["synthetic"]["drone_frames"]["frames"] == len(val):
         by_frames = {"All frames, each with a drone": by_frames[FRAME_SETS["all_frames"]]}
-    best = run.evaluations[results["recommended"]]
-    calibration, drones = None, run.material.budget.drones
-    if drones is not None and run.spec.calibrated:
-        picture = np.fromfile(folder.step("calibration") / PICTURE_FILE, np.uint8)
+    best = run.models[results["recommended"]].evaluation
+    calibration, gap = None, None
+    if run.calibration_folder is not None:
+        picture = np.fromfile(run.calibration_folder / PICTURE_FILE, np.uint8)
         calibration = picture_uri(cv2.imdecode(picture, cv2.IMREAD_COLOR))
-    return render_page(
-        "pitviper.experiment",
+    if run.analysis is not None:
+        analysis, folder = run.analysis
+        gap = analysis_section(analysis, FolderStore(folder))
+    return _page(
         "report.html",
-        results=results,
+        results,
         by_frames=by_frames,
-        frame_sets=FRAME_SETS,
         in_words=in_words,
         precision_recall=[figure_uri(charts.precision_recall(figures, title)) for title, figures in by_frames.items()],
         detection_rate=[figure_uri(charts.detection_rate(figures, title)) for title, figures in by_frames.items()],
         loss=figure_uri(charts.training_loss(run.cards)),
         by_size=sizes_in_words(best["scores"]["all_frames"]),
         by_cause=causes_in_words(best["scores"]["all_frames"]),
-        misses=[_mistake(run.val, mistake, detected=False) for mistake in best["misses"]],
-        false_alarms=[_mistake(run.val, mistake, detected=True) for mistake in best["false_alarms"]],
-        synthetic_samples=_samples(run.material.synthetic),
-        real_samples=_samples(drones) if drones else [],
+        misses=[_mistake(val, mistake, detected=False) for mistake in best["misses"]],
+        false_alarms=[_mistake(val, mistake, detected=True) for mistake in best["false_alarms"]],
+        synthetic_samples=_samples(run.stills),
+        real_samples=_samples(run.drones) if run.drones else [],
         calibration=calibration,
-        gap=analysis_section(run.analysis, folder.store.under("steps/analysis")) if run.analysis else None,
+        gap=gap,
     )
+
+
+def study_page(results: dict[str, Any]) -> bytes:
+    """Made from the results alone."""
+    rows = results["table"]
+    budgets = sorted({row["budget"] for row in rows})
+    of_largest_budget = [row for row in rows if row["budget"] == budgets[-1]]
+    bars, curves, costs = [], [], None
+    if rows:
+        bars = [study_charts.protocol_bars(of_largest_budget, frames, title) for frames, title in FRAME_SETS.items()]
+    for detector in dict.fromkeys(row["detector"] for row in rows):
+        own_rows = [row for row in rows if row["detector"] == detector]
+        if len({row["budget"] for row in own_rows}) > 1:
+            for frames, title in FRAME_SETS.items():
+                curves.append(study_charts.learning_curves(own_rows, frames, f"{detector}: {title.lower()}"))
+    if results["costs"]:
+        costs = figure_uri(study_charts.score_against_cost(of_largest_budget, results["costs"]))
+    return _page(
+        "study.html",
+        results,
+        budgets=budgets,
+        bars=[figure_uri(figure) for figure in bars],
+        curves=[figure_uri(figure) for figure in curves],
+        costs=costs,
+        metric_title=_metric_title,
+    )
+
+
+def _page(template: str, results: dict[str, Any], **values: Any) -> bytes:
+    return render_page("pitviper.experiment", template, results=results, frame_sets=FRAME_SETS, **values)
+
+
+def _metric_title(name: str) -> str:
+    level, metric = name.split()
+    titles = {"vendi": "Vendi score", **METRIC_TITLES}
+    return f"{level.capitalize()}, {titles.get(metric, metric.upper())}"
 
 
 def _samples(dataset: Dataset) -> list[dict[str, str]]:
     """Evenly spaced frames with a drone: no choice flatters them."""
     frames = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
     pictures = []
-    for place in evenly_spaced(len(frames), SAMPLES):
-        sample = dataset.samples[frames[place]]
+    for position in evenly_spaced(len(frames), SAMPLES):
+        index = frames[position]
+        sample = dataset.samples[index]
         zoom = min(1, SAMPLE_WIDTH_PX / sample.size_wh[0])
-        picture = labelled_picture(dataset.frame(frames[place]), sample.boxes_xyxy, sample.labels, zoom)
+        picture = labelled_picture(dataset.frame(index), sample.boxes_xyxy, sample.labels, zoom)
         pictures.append({"name": sample.name, "uri": picture_uri(picture)})
     return pictures
 
@@ -71,7 +112,9 @@ def _mistake(dataset: Dataset, mistake: Mistake, detected: bool) -> dict[str, An
     window, corner = window_around(dataset.frame(mistake["index"]), box[0], least_px=64)
     zoom = CROP_PX / len(window)
     # Only what lies in the window is drawn, as a caption would be pulled in from outside it.
-    inside = ((sample.boxes_xyxy[:, 2:] > corner[:2]) & (sample.boxes_xyxy[:, :2] < corner[:2] + len(window))).all(1)
+    ends_after_start = sample.boxes_xyxy[:, 2:] > corner[:2]
+    starts_before_end = sample.boxes_xyxy[:, :2] < corner[:2] + len(window)
+    inside = (ends_after_start & starts_before_end).all(axis=1)
     near = sample.keeping(inside.tolist())
     picture = labelled_picture(window, near.boxes_xyxy - corner, near.labels, zoom)
     if detected:

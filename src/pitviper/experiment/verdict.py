@@ -57,6 +57,15 @@ def compare(evaluations: Mapping[str, Evaluation]) -> list[Comparison]:
     return comparisons
 
 
+def direction_of(intervals: Sequence[Interval]) -> Literal["better", "worse", "within noise"]:
+    """A difference counts only if all of its intervals lie on one side of zero."""
+    if all(interval["low"] >= LEAST_BOUND for interval in intervals):
+        return "better"
+    if all(interval["high"] <= -LEAST_BOUND for interval in intervals):
+        return "worse"
+    return "within noise"
+
+
 def verdict(evaluations: Mapping[str, Evaluation], comparisons: Sequence[Comparison], real_val: bool) -> list[str]:
     """A headline, then the sentences behind it."""
     scored = {protocol: f"{_map50(evaluation, 'drone_frames'):.2f}" for protocol, evaluation in evaluations.items()}
@@ -109,9 +118,7 @@ def _gain(comparison: Comparison) -> str:
 def _outcome(interval: Interval | None) -> Outcome:
     if interval is None:
         return "too few sequences"
-    return (
-        "better" if interval["low"] >= LEAST_BOUND else "worse" if interval["high"] <= -LEAST_BOUND else "within noise"
-    )
+    return direction_of([interval])
 
 
 def _map50(evaluation: Evaluation, frames: FrameSet) -> float:

@@ -1,5 +1,8 @@
 """The main job: all steps from backgrounds to the report, in one spec."""
 
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,8 +19,8 @@ from pitviper.specs.render import CalibrateSpec, RenderSpec
 from pitviper.specs.study import Budget, StudySpec
 from pitviper.specs.train import Network, TrainSpec
 
-Protocol = Literal["synthetic", "synthetic-birds", "finetune", "finetune-birds", "real-only"]
-PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
+ProtocolName = Literal["synthetic", "synthetic-birds", "finetune", "finetune-birds", "real-only"]
+PROTOCOLS: tuple[ProtocolName, ...] = get_args(ProtocolName)
 Location = Annotated[str, Field(min_length=1)]
 
 PATH_KEYS = ("real", "val", "birds", "own_backgrounds")
@@ -27,44 +30,26 @@ BASE_SIZE_WH = (320, 256)
 LARGEST_SIZE_WH = (640, 512)
 SMALLEST_SIDE = 64
 
-#: What `run` sets in each step unless the experiment does, and what `quick` changes in that.
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "select": {"method": "descriptor"},
-    "backgrounds": {"count": 400},
-    "calibrate": {},
-    "render": {"count": 6000, "recipe": "mixed"},
-    # A run renders what it replays, for the user's camera.
-    "pretrain": {"builtin_replay": False},
-    "finetune": {"builtin_replay": False, "init_share": 0.5},
-    "real_only": {},
-    "analyze": {"features": False},
-}
-#: With `run`'s own recipe, skies are as crowded as the shipped detector's. A study's detectors share their frames, so
-#: this must not depend on the detector.
-_CROWDED = {
-    "count": 4000,
-    "profile": {"targets": {"drones": [1, 1, 2, 3, 3, 2], "birds": 1.0, "airplanes": 0.7, "helicopters": 0.5}},
-}
-#: The shipped detector has only a camera and a box style left to learn. Its own loss and sampling, low rates and much
-#: replay keep what it knows of other sites, and of drones further off than the labelled ones.
-_AS_SHIPPED = {"sampling": {"class_balance": 0}, "loss": {"iou_share": 0.2}}
-_FROM_SHIPPED: dict[str, dict[str, Any]] = {
-    "pretrain": {**_AS_SHIPPED, "steps": 1500, "learning_rate": 0.002},
-    "finetune": {**_AS_SHIPPED, "steps": 2000, "learning_rate": 0.001, "replay_share": 0.75, "init_share": 0},
-}
-_QUICK: dict[str, dict[str, Any]] = {
-    "backgrounds": {"count": 30},
-    "calibrate": {"scenes": 8, "iterations": 2},
-    "render": {"count": 900},
-    "pretrain": {"steps": 1200},
-    "finetune": {"steps": 300},
-    "real_only": {"steps": 800},
-}
-_SET_BY_RUN = {"select": {"count", "candidates"}, "analyze": {"names"}}
+PRESETS_FILE = Path(__file__).with_name("experiment_presets.yaml")
+#: The sections that are each a step's spec, and those of them that train.
+STEP_KEYS = (
+    "select",
+    "backgrounds",
+    "calibrate",
+    "render",
+    "sequences",
+    "pretrain",
+    "finetune",
+    "real_only",
+    "evaluate",
+    "analyze",
+)
+TRAINING_KEYS = ("pretrain", "finetune", "real_only")
+_SET_BY_RUN = {"select": {"count", "candidates"}, "sequences": {"count"}, "analyze": {"names"}}
 
 
 class ExperimentSpec(Spec):
-    """Each step's section holds only what was given, until `resolved` fills in the rest."""
+    """An experiment as it was given. What a step's section leaves out comes from `experiment_presets.yaml`."""
 
     real: Location | None = None
     """Labelled frames from the user's camera. Without them the run is synthetic only."""
@@ -82,7 +67,7 @@ class ExperimentSpec(Spec):
     seed: Seed = 0
     """For every step that does not set its own."""
     quick: bool = False
-    protocols: tuple[Protocol, ...] = ("synthetic", "finetune", "finetune-birds", "real-only")
+    protocols: tuple[ProtocolName, ...] = ("synthetic", "finetune", "finetune-birds", "real-only")
     """Those of these are trained that the data allows. By default, `birds` adds `synthetic-birds`."""
     finetune_birds_from: Literal["synthetic", "synthetic-birds"] = "synthetic"
     """The protocol that `finetune-birds` starts from. The paper's starts from `synthetic-birds`."""
@@ -95,6 +80,8 @@ class ExperimentSpec(Spec):
     """Fit the renderer to the budget. If not, all budgets share their pre-training."""
     bird_share: float = Field(0.5, gt=0, le=10)
     """Frames of birds that are rendered for `synthetic-birds`, for each frame of `synthetic`."""
+    sequence_share: float | None = Field(None, ge=0, le=100)
+    """Frames of short sequences that are rendered for each frame of `render`. By default only a pitnet gets any."""
     val_share: float = Field(0.25, gt=0, lt=1)
     """The part of `real` to hold out where there is no `val`."""
     synthetic_val_frames: int = Field(300, ge=1, le=100_000)
@@ -104,7 +91,9 @@ class ExperimentSpec(Spec):
     backgrounds: BackgroundsSpec = BackgroundsSpec()
     calibrate: CalibrateSpec = CalibrateSpec()
     render: RenderSpec = RenderSpec()
-    """What its `profile` sets holds over what calibration finds."""
+    """What its `profile` sets overrides what calibration finds."""
+    sequences: RenderSpec = RenderSpec()
+    """How the short sequences differ from `render`."""
     pretrain: TrainSpec = TrainSpec()
     finetune: TrainSpec = TrainSpec()
     real_only: TrainSpec = TrainSpec()
@@ -130,10 +119,17 @@ class ExperimentSpec(Spec):
         return self
 
     @property
-    def trained_protocols(self) -> tuple[Protocol, ...]:
+    def trained_protocols(self) -> tuple[ProtocolName, ...]:
         """Each once, in the order of reports."""
-        implied = self.birds is not None and "protocols" not in self.model_fields_set
-        return tuple(name for name in PROTOCOLS if name in self.protocols or (implied and name == "synthetic-birds"))
+        wanted = set(self.protocols)
+        if self.birds is not None and "protocols" not in self.model_fields_set:
+            wanted.add("synthetic-birds")
+        return tuple(name for name in PROTOCOLS if name in wanted)
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether any real frame may be trained on."""
+        return bool(self.real and self.budget)
 
     @property
     def starts_from_shipped(self) -> bool:
@@ -146,7 +142,8 @@ class ExperimentSpec(Spec):
 
     @property
     def _has_usual_recipe(self) -> bool:
-        return "recipe" not in self.render.model_fields_set or self.render.recipe == _DEFAULTS["render"]["recipe"]
+        usual = _presets()["default"]["render"]["recipe"]
+        return "recipe" not in self.render.model_fields_set or self.render.recipe == usual
 
     def reading_of(self, key: str) -> ReadOptions:
         """How to read the dataset under this key."""
@@ -157,60 +154,133 @@ class ExperimentSpec(Spec):
         return self.reading if key in ("real", "val") else ReadOptions()
 
     @classmethod
-    def given(cls, file: Path | None, **flags: Any) -> Self:
-        """The experiment file's settings, with its paths taken from its own folder, and the flags over them."""
-        values = {} if file is None else cls.parse(read_yaml(file), str(file)).model_dump(exclude_unset=True)
-        for section, key in _paths_in(values):
-            if file is not None and "://" not in section[key]:
-                section[key] = str(file.parent / Path(section[key]).expanduser())
-        for step, keys in _SET_BY_RUN.items():
-            for key in sorted(keys & set(values.get(step, ()))):
-                raise InputError(f"{file}: {step}.{key}: follows from the budget and the data; remove it")
+    def from_file(cls, file: Path | None, **flags: Any) -> Self:
+        """The experiment file's settings, with its paths taken from its folder. Flags that are not None override it."""
+        values = {} if file is None else cls._read(file)
         flags = {key: value for key, value in flags.items() if value is not None}
         for flag in ("budget", "seed"):
             if flag in flags and values.get("study"):
                 values["study"].pop(f"{flag}s", None)
         return cls.parse(merged(values, flags), "options")
 
-    def resolved(self, size_wh: tuple[int, int] | None) -> Self:
-        """The spec with every step complete, for real frames of this size."""
+    @classmethod
+    def _read(cls, file: Path) -> dict[str, Any]:
+        values = cls.parse(read_yaml(file), str(file)).model_dump(exclude_unset=True)
+        for section, key in _paths_in(values):
+            if "://" not in section[key]:
+                section[key] = str(file.parent / Path(section[key]).expanduser())
+        for step, keys in _SET_BY_RUN.items():
+            for key in sorted(keys & set(values.get(step, ()))):
+                source = "sequence_share" if step == "sequences" else "the budget and the data"
+                raise InputError(f"{file}: {step}.{key}: follows from {source}; remove it")
+        return values
+
+    def resolved(self, size_wh: tuple[int, int] | None) -> "ResolvedExperiment":
+        """Every step's complete spec, for real frames of this size. None stands for no real frames."""
         given = self.model_dump(exclude_unset=True)
-        steps = merged(_DEFAULTS, {"render": _CROWDED} if self._has_usual_recipe else {})
-        steps = merged(steps, _FROM_SHIPPED if self.starts_from_shipped else {})
-        steps = merged(steps, _QUICK if self.quick else {})
-        width, height = (
-            given.get("render", {}).get(key, max(min(side, largest), SMALLEST_SIDE))
-            for key, side, largest in zip(("width", "height"), size_wh or BASE_SIZE_WH, LARGEST_SIZE_WH, strict=True)
-        )
-        # Time and memory go by pixels, so larger frames are fewer.
-        share = min(1, BASE_SIZE_WH[0] * BASE_SIZE_WH[1] / (width * height))
-        count = round(steps["render"]["count"] * share)
-        steps["render"] = {**steps["render"], "width": width, "height": height, "count": count}
-        # A fair comparison needs one model and one augmentation for all protocols.
-        own = ("epochs", "steps", "learning_rate")
-        shared = {key: value for key, value in given.get("pretrain", {}).items() if key not in own}
-        for name in ("pretrain", "finetune", "real_only"):
-            steps[name] = {**steps[name], "family": self.pretrain.family_name}
-        for name, defaults in steps.items():
-            step = merged({**defaults, "seed": self.seed}, shared if name in ("finetune", "real_only") else {})
-            if given.get(name, {}).get("epochs"):
-                step.pop("steps", None)
-            steps[name] = step
-        steps["select"]["count"] = max(self.budget, 1)
-        return self.parse(merged(steps, given), "experiment")
+        defaults = deepcopy(self._preset_values())
+        for key in STEP_KEYS:
+            if key not in ("sequences", "evaluate"):
+                defaults[key] = {**defaults.get(key, {}), "seed": self.seed}
+        defaults["select"]["count"] = max(self.budget, 1)
+        defaults["render"] |= _frames_for(size_wh or BASE_SIZE_WH, defaults["render"]["count"], given.get("render", {}))
+        if "sequence_frames" in given.get("sequences", {}):
+            del defaults["sequences"]["sequence_times_s"]
+        for key in TRAINING_KEYS:
+            defaults[key] = self._training_defaults(key, defaults[key])
+
+        values = merged(defaults, given)
+        complete = self.parse(values, "experiment")
+        sequence_share = complete.sequence_share or 0
+        steps = {key: getattr(complete, key) for key in STEP_KEYS}
+        steps["sequences"] = _sequences(values, complete.render, sequence_share)
+        return ResolvedExperiment(raw_spec=self, sequence_share=sequence_share, **steps)
+
+    def _preset_values(self) -> dict[str, Any]:
+        applies = {
+            "default": True,
+            "usual_recipe": self._has_usual_recipe,
+            # Where `render` itself makes sequences, there is no need of more.
+            "pitnet": self.pretrain.family_name == DEFAULT_FAMILY and self.render.frames_per_scene == 1,
+            "from_shipped": self.starts_from_shipped,
+            "quick": self.quick,
+        }
+        values: dict[str, Any] = {}
+        for name, preset in _presets().items():
+            if applies[name]:
+                values = merged(values, preset)
+        return values
+
+    def _training_defaults(self, key: str, preset: dict[str, Any]) -> dict[str, Any]:
+        """A fair comparison needs one model and one augmentation for all protocols, so all follow `pretrain`."""
+        shared = self.pretrain.model_dump(exclude_unset=True, exclude={"epochs", "steps", "learning_rate"})
+        defaults = merged({**preset, "family": self.pretrain.family_name}, shared)
+        if getattr(self, key).epochs:
+            defaults.pop("steps", None)
+        return defaults
+
+
+@dataclass(frozen=True)
+class ResolvedExperiment:
+    """The spec of each step, with the presets filled in."""
+
+    raw_spec: ExperimentSpec
+    #: With 0, `sequences` are not rendered.
+    sequence_share: float
+    select: SelectSpec
+    backgrounds: BackgroundsSpec
+    calibrate: CalibrateSpec
+    render: RenderSpec
+    sequences: RenderSpec
+    pretrain: TrainSpec
+    finetune: TrainSpec
+    real_only: TrainSpec
+    evaluate: EvaluateSpec
+    analyze: AnalyzeSpec
 
     def record(self) -> dict[str, Any]:
         """Every setting, as an experiment file that repeats the run. What calibration is left to find stays out."""
-        values = self.model_dump(mode="json", exclude=_SET_BY_RUN)
-        values["protocols"] = list(self.trained_protocols)
-        values["from_shipped"] = self.starts_from_shipped
+        raw_spec = self.raw_spec
+        values = raw_spec.model_dump(mode="json")
+        for key in STEP_KEYS:
+            values[key] = getattr(self, key).model_dump(mode="json", exclude=_SET_BY_RUN.get(key))
+        values["protocols"] = list(raw_spec.trained_protocols)
+        values["from_shipped"] = raw_spec.starts_from_shipped
+        values["sequence_share"] = self.sequence_share
         values["render"]["profile"] = self.render.profile.model_dump(mode="json", exclude_unset=True)
+        own_keys = {*_presets()["default"]["sequences"], *raw_spec.sequences.model_fields_set} - {"count"}
+        values["sequences"] = self.sequences.model_dump(mode="json", include=own_keys, exclude_unset=True)
         return values
+
+
+@cache
+def _presets() -> dict[str, dict[str, Any]]:
+    return read_yaml(PRESETS_FILE)
+
+
+def _frames_for(real_size_wh: tuple[int, int], base_count: int, given: dict[str, Any]) -> dict[str, int]:
+    """The size and number of frames to render. Time and memory go by pixels, so larger frames are fewer."""
+    usual_width, usual_height = (
+        max(SMALLEST_SIDE, min(side, largest)) for side, largest in zip(real_size_wh, LARGEST_SIZE_WH, strict=True)
+    )
+    width, height = given.get("width", usual_width), given.get("height", usual_height)
+    share = min(1, BASE_SIZE_WH[0] * BASE_SIZE_WH[1] / (width * height))
+    return {"width": width, "height": height, "count": round(base_count * share)}
+
+
+def _sequences(values: dict[str, Any], render: RenderSpec, share: float) -> RenderSpec:
+    """Whole sequences of other scenes than the stills show."""
+    inherited = {key: value for key, value in values["render"].items() if not key.startswith("sequence_")}
+    inherited["seed"] = render.seed ^ 2**29
+    sequences = RenderSpec.parse(merged(inherited, values["sequences"]), "sequences")
+    scenes = max(1, round(render.count * share / sequences.frames_per_scene))
+    return sequences.model_copy(update={"count": scenes * sequences.frames_per_scene})
 
 
 def _paths_in(values: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
     """Each mapping and key that holds a path."""
-    trainings = [values.get(name) or {} for name in ("pretrain", "finetune", "real_only")]
-    starts = [*trainings, *(values.get("study") or {}).get("detectors", ())]
-    places = [*((values, key) for key in PATH_KEYS), *((start, "weights") for start in starts)]
-    return [(section, key) for section, key in places if section.get(key)]
+    trainings = [values.get(key) or {} for key in TRAINING_KEYS]
+    detectors = (values.get("study") or {}).get("detectors", ())
+    candidates = [(values, key) for key in PATH_KEYS]
+    candidates += [(section, "weights") for section in (*trainings, *detectors)]
+    return [(section, key) for section, key in candidates if section.get(key)]

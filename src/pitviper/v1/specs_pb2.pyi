@@ -235,7 +235,7 @@ class EvaluateSpec(_message.Message):
     def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExperimentSpec(_message.Message):
-    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "val_share", "synthetic_val_frames", "select", "backgrounds", "calibrate", "render", "pretrain", "finetune", "real_only", "evaluate", "analyze", "study", "cleared")
+    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "sequence_share", "val_share", "synthetic_val_frames", "select", "backgrounds", "calibrate", "render", "sequences", "pretrain", "finetune", "real_only", "evaluate", "analyze", "study", "cleared")
     REAL_FIELD_NUMBER: _ClassVar[int]
     VAL_FIELD_NUMBER: _ClassVar[int]
     BIRDS_FIELD_NUMBER: _ClassVar[int]
@@ -249,12 +249,14 @@ class ExperimentSpec(_message.Message):
     FROM_SHIPPED_FIELD_NUMBER: _ClassVar[int]
     CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     BIRD_SHARE_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_SHARE_FIELD_NUMBER: _ClassVar[int]
     VAL_SHARE_FIELD_NUMBER: _ClassVar[int]
     SYNTHETIC_VAL_FRAMES_FIELD_NUMBER: _ClassVar[int]
     SELECT_FIELD_NUMBER: _ClassVar[int]
     BACKGROUNDS_FIELD_NUMBER: _ClassVar[int]
     CALIBRATE_FIELD_NUMBER: _ClassVar[int]
     RENDER_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCES_FIELD_NUMBER: _ClassVar[int]
     PRETRAIN_FIELD_NUMBER: _ClassVar[int]
     FINETUNE_FIELD_NUMBER: _ClassVar[int]
     REAL_ONLY_FIELD_NUMBER: _ClassVar[int]
@@ -275,12 +277,14 @@ class ExperimentSpec(_message.Message):
     from_shipped: bool
     calibrated: bool
     bird_share: float
+    sequence_share: float
     val_share: float
     synthetic_val_frames: int
     select: SelectSpec
     backgrounds: BackgroundsSpec
     calibrate: CalibrateSpec
     render: RenderSpec
+    sequences: RenderSpec
     pretrain: TrainSpec
     finetune: TrainSpec
     real_only: TrainSpec
@@ -288,7 +292,7 @@ class ExperimentSpec(_message.Message):
     analyze: AnalyzeSpec
     study: StudySpec
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., sequence_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., sequences: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExportSpec(_message.Message):
     __slots__ = ("format", "precision", "width", "height", "max_batch", "check_frames", "latency_runs", "triton", "gpu", "cleared")

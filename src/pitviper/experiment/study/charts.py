@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from pitviper.experiment.charts import COLOUR
+from pitviper.experiment.charts import COLOUR, new_chart
 from pitviper.report.page import gridded, new_figure, with_legend
 
 Row = Mapping[str, Any]
@@ -23,15 +23,14 @@ _MARKERS = "osD^vPX*<>ph"
 
 def protocol_bars(rows: Sequence[Row], frames: str, title: str) -> Figure:
     """The paper's Figure 5, for rows of one budget."""
-    detectors, protocols = (list(dict.fromkeys(row[key] for row in rows)) for key in ("detector", "protocol"))
-    figure = new_figure(min(5.5 + 0.7 * (len(detectors) - 1), 11))
-    axes = gridded(figure.add_subplot(title=title, ylabel="mAP@50:95"))
+    detectors, protocols = _distinct(rows, "detector"), _distinct(rows, "protocol")
+    figure, axes = new_chart(title, "", "mAP@50:95", width_in=min(5.5 + 0.7 * (len(detectors) - 1), 11))
     width = 0.8 / len(protocols)
     for number, protocol in enumerate(protocols):
         own = [row for row in rows if row["protocol"] == protocol]
-        places = [detectors.index(row["detector"]) - 0.4 + (number + 0.5) * width for row in own]
+        positions = [detectors.index(row["detector"]) - 0.4 + (number + 0.5) * width for row in own]
         means, errors = _with_errors([row[frames]["map50_95"] for row in own])
-        axes.bar(places, means, 0.9 * width, yerr=errors, color=COLOUR[protocol], label=protocol, capsize=2)
+        axes.bar(positions, means, 0.9 * width, yerr=errors, color=COLOUR[protocol], label=protocol, capsize=2)
     axes.set_xticks(range(len(detectors)), detectors, fontsize="small")
     axes.set_ylim(0)
     return with_legend(figure, 3 if len(detectors) < 4 else 5)
@@ -51,7 +50,7 @@ def score_against_cost(rows: Sequence[Row], costs: Mapping[str, Row]) -> Figure:
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if key == "parameters" else "{x:g}")
         axes.minorticks_off()
     figure.axes[0].set(ylabel="mAP@50:95", ylim=(0, 1.1 * figure.axes[0].get_ylim()[1]))
-    for protocol in dict.fromkeys(row["protocol"] for row in rows):
+    for protocol in _distinct(rows, "protocol"):
         figure.axes[0].bar(1, 0, 0, color=COLOUR[protocol], label=protocol)
     for number, name in enumerate(costs):
         figure.axes[0].plot([], [], _MARKERS[number % len(_MARKERS)], color="grey", label=name)
@@ -60,11 +59,11 @@ def score_against_cost(rows: Sequence[Row], costs: Mapping[str, Row]) -> Figure:
 
 def learning_curves(rows: Sequence[Row], frames: str, title: str) -> Figure:
     """For rows of one detector."""
-    figure = new_figure()
-    axes = gridded(figure.add_subplot(title=title, xlabel="Budget of real drone frames", ylabel="mAP@50"))
-    for protocol in dict.fromkeys(row["protocol"] for row in rows):
+    figure, axes = new_chart(title, "Budget of real drone frames", "mAP@50")
+    for protocol in _distinct(rows, "protocol"):
         own = [row for row in rows if row["protocol"] == protocol]
-        budgets, (means, errors) = [row["budget"] for row in own], _with_errors([row[frames]["map50"] for row in own])
+        budgets = [row["budget"] for row in own]
+        means, errors = _with_errors([row[frames]["map50"] for row in own])
         axes.plot(budgets, means, "o-", color=COLOUR[protocol], label=protocol, clip_on=False)
         axes.fill_between(budgets, means - errors, means + errors, color=COLOUR[protocol], alpha=0.15, linewidth=0)
     budgets = sorted({row["budget"] for row in rows})
@@ -74,6 +73,11 @@ def learning_curves(rows: Sequence[Row], frames: str, title: str) -> Figure:
     axes.minorticks_off()
     axes.set_ylim(0, 1)
     return with_legend(figure, 3)
+
+
+def _distinct(rows: Sequence[Row], key: str) -> list[str]:
+    """In the order of the rows."""
+    return list(dict.fromkeys(row[key] for row in rows))
 
 
 def _with_errors(means: Sequence[Row]) -> tuple[Any, Any]:

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from pitviper.experiment.verdict import LEAST_BOUND
+from pitviper.experiment.verdict import direction_of
 from pitviper.rng import rng_for
 from pitviper.scoring import Interval
 from pitviper.scoring.intervals import interval
@@ -47,14 +47,14 @@ def mean_of(by_seed: Sequence[float], resamples_by_seed: Sequence[Sequence[float
 def outcome_of(difference: Mean) -> Outcome:
     """A difference counts only if it holds both over seeds and over recordings."""
     intervals = [interval for interval in (difference["over_seeds"], difference["over_sequences"]) if interval]
-    better = all(interval["low"] >= LEAST_BOUND for interval in intervals)
-    if not (better or all(interval["high"] <= -LEAST_BOUND for interval in intervals)):
-        return "within noise"
+    direction = direction_of(intervals)
+    if direction == "within noise":
+        return direction
     if difference["over_sequences"] is None:
         return "too few sequences"
     if difference["over_seeds"] is None:
         return "too few seeds"
-    return "better" if better else "worse"
+    return direction
 
 
 def correlation_of(gaps: Sequence[float], scores: Sequence[float]) -> Correlation | None:
@@ -62,7 +62,8 @@ def correlation_of(gaps: Sequence[float], scores: Sequence[float]) -> Correlatio
     from scipy.stats import rankdata
 
     first, second = (rankdata(values) - (len(values) + 1) / 2 for values in (gaps, scores))
-    if not (scale := math.sqrt((first @ first) * (second @ second))):
+    scale = math.sqrt((first @ first) * (second @ second))
+    if not scale:
         return None
     shuffles = rng_for(0, "correlation").permuted(np.tile(second, (_PERMUTATIONS, 1)), axis=1)
     as_far = np.count_nonzero(np.abs(shuffles @ first) >= abs(first @ second) - 1e-9)
@@ -74,5 +75,6 @@ def _student_interval(values: Sequence[float]) -> Interval | None:
 
     if len(values) < 2:
         return None
-    mean, half = np.mean(values), t.ppf(0.975, len(values) - 1) * np.std(values, ddof=1) / math.sqrt(len(values))
+    standard_error = np.std(values, ddof=1) / math.sqrt(len(values))
+    mean, half = np.mean(values), t.ppf(0.975, len(values) - 1) * standard_error
     return {"low": float(mean - half), "high": float(mean + half)}

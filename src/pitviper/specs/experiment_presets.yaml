@@ -1,0 +1,51 @@
+# What `pitviper run` sets in each step. Each preset has the form of an experiment file. Later presets override earlier
+# ones, and your own experiment file overrides them all.
+
+# Every run.
+default:
+  select: {method: descriptor}
+  backgrounds: {count: 400}
+  render: {count: 6000, recipe: mixed}  # The count is for frames of 320x256. Larger ones are fewer in proportion.
+  # Variety of scenes matters more than their length, so a sequence has only the frames that make one past.
+  sequences: {sequence_times_s: [0, 1.1, 1.3, 1.5]}
+  # A run renders what it replays, for your camera.
+  pretrain: {builtin_replay: false}
+  finetune: {builtin_replay: false, init_share: 0.5}
+  analyze: {features: false}
+
+# Unless `render.recipe` is another one: skies as crowded as the shipped detector's. A study's detectors share their
+# frames, so this does not depend on the detector.
+usual_recipe:
+  render:
+    count: 4000
+    profile:
+      targets: {drones: [1, 1, 2, 3, 3, 2], birds: 1.0, airplanes: 0.7, helicopters: 0.5}
+
+# A pitnet looks at earlier frames. Without sequences it would forget how birds, trees and cloud move.
+pitnet:
+  sequence_share: 0.3
+
+# The shipped detector has only a camera and a box style left to learn. Its own loss and sampling, low rates and much
+# replay keep what it knows of other sites, and of drones further off than the labelled ones.
+from_shipped:
+  pretrain:
+    steps: 1500
+    learning_rate: 0.002
+    sampling: {class_balance: 0}
+    loss: {iou_share: 0.2}
+  finetune:
+    steps: 2000
+    learning_rate: 0.001
+    replay_share: 0.75
+    init_share: 0
+    sampling: {class_balance: 0}
+    loss: {iou_share: 0.2}
+
+# With `--quick`.
+quick:
+  backgrounds: {count: 30}
+  calibrate: {scenes: 8, iterations: 2}
+  render: {count: 900}
+  pretrain: {steps: 1200}
+  finetune: {steps: 300}
+  real_only: {steps: 800}
