@@ -78,7 +78,7 @@ def test_each_step_has_a_call_with_its_inputs_and_keeps_every_default(step):
         AnalyzeSpec(sweep_px=(), features=False, seed=0),
         RenderSpec(profile={"targets": {"airframe_odds": {}}}, assets={"part_rise_k": {"motor": [1, 2]}}),
         RunSpec(experiment={"pretrain": {"steps": None}, "render": {}, "reading": {"class_map": {"a": "b"}}}),
-        *(RunSpec(experiment=ExperimentSpec.given(path)) for path in EXAMPLES if "serve" not in path.name),
+        *(RunSpec(experiment=ExperimentSpec.from_file(path)) for path in EXAMPLES if "serve" not in path.name),
     ],
 )
 def test_what_is_empty_or_given_stays_so(spec):

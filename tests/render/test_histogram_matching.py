@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitviper.errors import InputError
-from pitviper.experiment.synthesis import _overridden
+from pitviper.experiment.nodes.synthetic import overridden
 from pitviper.specs.profile import TONE_PERCENTS, CameraProfile, Profile, Tones
 from pitviper_render.calibration.camera_fit import mismatch
 from pitviper_render.camera.gain import to_frame
@@ -72,8 +72,8 @@ def test_only_frames_of_one_view_lend_their_tones():
 
 def test_tones_give_way_to_greys_that_the_user_sets():
     fitted = Profile().changed("test", {"scene": {"tones": [{"greys": list(range(20))}]}})
-    assert _overridden(fitted, Profile.parse({"camera": {"noise_mk": 30}}, "test")).scene.tones
-    assert not _overridden(fitted, Profile.parse({"camera": {"gamma": 2}}, "test")).scene.tones
+    assert overridden(fitted, Profile.parse({"camera": {"noise_mk": 30}}, "test")).scene.tones
+    assert not overridden(fitted, Profile.parse({"camera": {"gamma": 2}}, "test")).scene.tones
     with pytest.raises(InputError, match=r"scene\.tones\.0\.greys: must rise"):
         Profile.parse({"scene": {"tones": [{"greys": list(range(20))[::-1]}]}}, "test")
 
