@@ -65,7 +65,7 @@ def dashboard() -> Dashboard:
                 "s",
                 {
                     "{{stage}}": " / ".join(
-                        rate(f"stage_seconds_{each}", parts, by="stage") for each in ("sum", "count")
+                        rate(f"stage_seconds_{series}", parts, by="stage") for series in ("sum", "count")
                     )
                 },
                 stacked=True,

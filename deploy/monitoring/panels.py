@@ -104,7 +104,7 @@ def figure(
         .title(title)
         .description(about)
         .datasource(SOURCE)
-        .targets([each.instant() for each in _targets({title: query})])
+        .targets([target.instant() for target in _targets({title: query})])
         .unit(unit)
         .span(4)
         .height(4)

@@ -126,12 +126,12 @@ class JobRunner:
 
         self.check(spec, folder, locations, is_same)
 
-    def _drive(self, task: ShardContext[RunSpec]) -> Summary:
+    def _drive(self, context: ShardContext[RunSpec]) -> Summary:
         """The steps stay in the cache, under the output's name, so that a repeated command finds them."""
         from pitviper.experiment.job import run_as_job
 
-        folder = cache_folder() / "inputs" / f"run-{digest_of(task.job.store.location)[:32]}"
-        run_as_job(task, folder, self.launcher, self.progress, {})
+        folder = cache_folder() / "inputs" / f"run-{digest_of(context.job.store.location)[:32]}"
+        run_as_job(context, folder, self.launcher, self.progress, {})
         return {"steps": {}}
 
     def _follow(self, status: "Status", title: str) -> "Status":

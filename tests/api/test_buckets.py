@@ -19,18 +19,18 @@ from tests.export.helpers import make_model
 def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path):
     events, fail = [], [1]
 
-    def work(task):
-        key = f"part-{task.shard}"
-        events.append((task.shard, task.scratch.exists(key)))
-        task.scratch.write_bytes(key, key.encode())
-        if task.shard in fail:
+    def work(context):
+        key = f"part-{context.shard}"
+        events.append((context.shard, context.scratch.exists(key)))
+        context.scratch.write_bytes(key, key.encode())
+        if context.shard in fail:
             raise KeyError(fail.pop())
-        task.write_bytes(key, b"data")
+        context.write_bytes(key, b"data")
         return {}
 
-    def finish(task, summaries):
-        parts = [task.scratch.path(f"part-{shard}").read_text() for shard in range(2)]
-        return {"parts": parts, "first": task.job.store.read_bytes("part-0").decode()}
+    def finish(context, summaries):
+        parts = [context.scratch.path(f"part-{shard}").read_text() for shard in range(2)]
+        return {"parts": parts, "first": context.job.store.read_bytes("part-0").decode()}
 
     def run(spec):
         return submit(backgrounds_job(spec, Path()).at(Location.parse(bucket.location)), launcher)
@@ -64,3 +64,10 @@ def test_a_video_brings_its_labels_and_no_other_recording(bucket, labels):
         bucket.write_bytes(name, b"data")
     copy = local_copy(bucket.where("clip.mp4"))
     assert sorted(contents(copy.parent)) == sorted(["classes.txt", "clip.mp4", labels])
+
+
+def test_an_error_names_the_location_and_not_its_copy(bucket, tmp_path):
+    bucket.write_bytes("raw/notes.txt", b"no frames")
+    with pytest.raises(InputError) as raised:
+        JobRunner().run(TrainSpec(), tmp_path / "model", train=bucket.where("raw"))
+    assert str(raised.value).startswith(f"{bucket.where('raw')}: holds no images")

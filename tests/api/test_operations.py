@@ -36,8 +36,8 @@ on_both = pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
 def work(server, tmp_path_factory):
     """Writes shards as a worker of this attempt would, each of a few bytes."""
 
-    def write(task):
-        task.write_bytes(f"{task.spec.seed}-{task.shard}", b"data")
+    def write(context):
+        context.write_bytes(f"{context.spec.seed}-{context.shard}", b"data")
         return {}
 
     def run(status, spec, *shards):
@@ -278,3 +278,15 @@ def test_a_waiting_request_that_an_upgrade_made_invalid_fails_alone(root, schedu
     jobs = {job.id: job for job in operations.reconcile_all()}
     assert (jobs[old.id].state, jobs[new.id].state) == ("failed", "pending")
     assert "retired: unknown key" in jobs[old.id].error
+
+
+def test_a_local_server_that_has_lost_its_bucket_to_another_starts_no_more_workers(bucket):
+    with ApiServer(bucket, LocalScheduler(1)) as server:
+        server.sweep()
+        assert server.error is None
+        # As a second server does with a lease that has not been renewed.
+        bucket.delete_all([entry.key for entry in bucket.entries(".pitviper/.job/lock")])
+        server.sweep()
+        assert "taken over" in str(server.error)
+        with pytest.raises(UnavailableError, match="stopping"):
+            server.operations.submit(JobRequest(skies()))

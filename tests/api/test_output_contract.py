@@ -35,11 +35,11 @@ class Maker:
         self.shards_run = []
 
     def __call__(self, seed=0, overwrite=False, reads=None, midway=lambda: None):
-        def work(task):
-            if task.shard:
+        def work(context):
+            if context.shard:
                 midway()
-            self.shards_run.append(task.shard)
-            task.write_bytes(f"parts/{seed}-{task.shard}", b"data")
+            self.shards_run.append(context.shard)
+            context.write_bytes(f"parts/{seed}-{context.shard}", b"data")
             return {}
 
         self.shards_run.clear()

@@ -91,7 +91,7 @@ def test_a_job_survives_the_death_of_its_server_and_of_minio(minio, bucket, loca
         wait_for(lambda: bucket.exists("skies/.job/receipts/00000.json"), "the first shard")
         workers = psutil.Process(first.process.pid).children(recursive=True)
         first.process.kill()
-        wait_for(lambda: all(has_ended(each.pid) for each in workers), "the workers to end with their server")
+        wait_for(lambda: all(has_ended(process.pid) for process in workers), "the workers to end with their server")
     (shard,) = bucket.entries("skies/shard-00000.tar")
     with api_process(bucket.location, {}, "--workers", 1) as second, Client(second.address) as client:
         (worker,) = wait_for(psutil.Process(second.process.pid).children, "the job to resume unasked")
@@ -115,7 +115,7 @@ def test_cancelling_ends_the_workers(served):
         wait_for(lambda: len(server.children(recursive=True)) > 2, "a shard to start")
         workers = server.children(recursive=True)
         assert client.cancel(job.id).state == "cancelled"
-        wait_for(lambda: all(has_ended(each.pid) for each in workers), "the workers to end")
+        wait_for(lambda: all(has_ended(process.pid) for process in workers), "the workers to end")
         assert (client.get(job.id).state, server.children()) == ("cancelled", [])
 
 

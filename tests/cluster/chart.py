@@ -29,24 +29,24 @@ def rendered(*options, release="pitviper"):
     done = template(*options, release=release)
     assert done.returncode == 0, done.stderr
     objects = {}
-    for each in filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader)):
-        objects.setdefault(each["kind"], {})[each["metadata"]["name"].partition("pitviper-")[2]] = each
+    for resource in filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader)):
+        objects.setdefault(resource["kind"], {})[resource["metadata"]["name"].partition("pitviper-")[2]] = resource
     return objects
 
 
 def pods(objects):
     """Each pod's labels and spec, by its object's name."""
     found = {
-        name: each.get("template") or each["spec"].get("template") or each
+        name: resource.get("template") or resource["spec"].get("template") or resource
         for kind in ("Deployment", "StatefulSet", "Job", "PodTemplate", "Pod")
-        for name, each in objects.get(kind, {}).items()
+        for name, resource in objects.get(kind, {}).items()
     }
     return {name: {"labels": pod["metadata"]["labels"], **pod["spec"]} for name, pod in found.items()}
 
 
 def containers(pod):
-    return {each["name"]: each for each in (*pod.get("initContainers", ()), *pod["containers"])}
+    return {container["name"]: container for container in (*pod.get("initContainers", ()), *pod["containers"])}
 
 
 def variables(container):
-    return {each["name"]: each.get("value", each.get("valueFrom")) for each in container["env"]}
+    return {variable["name"]: variable.get("value", variable.get("valueFrom")) for variable in container["env"]}

@@ -116,7 +116,7 @@ class Container:
         return {"name": self.spec["name"], "image": self.spec["image"], "imageID": "", "state": state, **counts}
 
     def _answers(self, request):
-        (port,) = (each["containerPort"] for each in self.spec["ports"] if each["name"] == request["port"])
+        (port,) = (offered["containerPort"] for offered in self.spec["ports"] if offered["name"] == request["port"])
         with suppress(httpx.TransportError):
             url = f"{request['scheme'].lower()}://{self.pod.address}:{port}{request['path']}"
             return self.pod.prober.get(url).is_success
@@ -124,10 +124,10 @@ class Container:
 
     def _variables(self):
         plane, variables = self.pod.plane, {}
-        for each in self.spec.get("envFrom", ()):
-            variables |= values_of(plane, "secrets", each["secretRef"]["name"])
-        for each in self.spec.get("env", ()):
-            match each.get("valueFrom"):
+        for source in self.spec.get("envFrom", ()):
+            variables |= values_of(plane, "secrets", source["secretRef"]["name"])
+        for variable in self.spec.get("env", ()):
+            match variable.get("valueFrom"):
                 case {"secretKeyRef": {"name": name, "key": key}}:
                     value = values_of(plane, "secrets", name)[key]
                 case {"fieldRef": {"fieldPath": path}}:
@@ -135,12 +135,12 @@ class Container:
                 case {"resourceFieldRef": _}:
                     value = "1"
                 case _:
-                    value = _expanded(each.get("value", ""), variables)
-            variables[each["name"]] = value
+                    value = _expanded(variable.get("value", ""), variables)
+            variables[variable["name"]] = value
         return variables
 
     def _localised(self, text):
-        mounts = {each["mountPath"]: self.pod.volumes[each["name"]] for each in self.spec.get("volumeMounts", ())}
+        mounts = {mount["mountPath"]: self.pod.volumes[mount["name"]] for mount in self.spec.get("volumeMounts", ())}
         paths = "|".join(map(re.escape, sorted(mounts, key=len, reverse=True)))
         text = re.sub(rf"(?:^|(?<==))({paths})(?=/|$)", lambda match: str(mounts[match[1]]), text)
         text = re.sub(r"(?<==)(0\.0\.0\.0|127\.0\.0\.1)\b", self.pod.address, text)

@@ -45,7 +45,7 @@ class Kubelet:
         return [pod for pod in list(self.pods.values()) if labels.items() <= pod.labels.items()]
 
     def running(self, **labels):
-        return [pod for pod in self.find(**labels) if any(each.running for each in pod.containers)]
+        return [pod for pod in self.find(**labels) if any(container.running for container in pod.containers)]
 
     def _watch(self):
         """The API server may end a watch at any time. The next one goes on from the last event."""
@@ -80,15 +80,15 @@ class Pod(threading.Thread):
         self.labels = {key.rpartition("/")[2]: value for key, value in manifest["metadata"]["labels"].items()}
         self.node, self.address = self.spec["nodeName"], self.network.new_address()
         self.folder = kubelet.folder / f"{self.name}-{manifest['metadata']['uid'][:4]}"
-        self.inits = [Container(each, self) for each in self.spec.get("initContainers", ())]
-        self.containers = [Container(each, self) for each in self.spec["containers"]]
+        self.inits = [Container(spec, self) for spec in self.spec.get("initContainers", ())]
+        self.containers = [Container(spec, self) for spec in self.spec["containers"]]
         self.deleted, self.gone, self.phase = threading.Event(), False, "Pending"
         self._reported, self._restarts = None, {}
 
     def kill(self):
         """As a crash would."""
-        for each in self.containers:
-            each.signal(signal.SIGKILL)
+        for container in self.containers:
+            container.signal(signal.SIGKILL)
 
     def run(self):
         try:
@@ -97,8 +97,8 @@ class Pod(threading.Thread):
             self.kubelet.errors.append(f"{self.name}: {traceback.format_exc()}")
         finally:
             self.network.ready.pop(self.address, None)
-            for each in (*self.containers, *self.inits):
-                each.signal(signal.SIGKILL)
+            for container in (*self.containers, *self.inits):
+                container.signal(signal.SIGKILL)
 
     def _live(self):
         self.folder.mkdir(parents=True)
@@ -109,14 +109,14 @@ class Pod(threading.Thread):
             time.sleep(TICK_S)
         self.network.ready.pop(self.address, None)
         deadline = time.monotonic() + self.spec["terminationGracePeriodSeconds"]
-        for each in (*self.containers, *reversed(self.inits)):
-            each.signal(signal.SIGTERM)
-            while each.running and not self.gone and time.monotonic() < deadline:
+        for container in (*self.containers, *reversed(self.inits)):
+            container.signal(signal.SIGTERM)
+            while container.running and not self.gone and time.monotonic() < deadline:
                 time.sleep(TICK_S)
-            each.signal(signal.SIGKILL)
-            each.ready = False
+            container.signal(signal.SIGKILL)
+            container.ready = False
         if self.phase in ("Pending", "Running"):
-            self.phase = "Succeeded" if all(each.exit_code == 0 for each in self.containers) else "Failed"
+            self.phase = "Succeeded" if all(container.exit_code == 0 for container in self.containers) else "Failed"
         self._report()
         while not self.gone and not self.deleted.wait(1):
             pass
@@ -133,21 +133,21 @@ class Pod(threading.Thread):
 
     def _step(self):
         restarting = self.spec["restartPolicy"] == "Always"
-        for each in self.inits:
-            if each.spec.get("restartPolicy") == "Always":
-                self._keep_up(each, again=True)
-                if not each.ready and self.phase == "Pending":
+        for container in self.inits:
+            if container.spec.get("restartPolicy") == "Always":
+                self._keep_up(container, again=True)
+                if not container.ready and self.phase == "Pending":
                     return
-            elif each.exit_code != 0:
-                self._keep_up(each, again=restarting)
-                self.phase = "Failed" if each.exit_code and not restarting else self.phase
+            elif container.exit_code != 0:
+                self._keep_up(container, again=restarting)
+                self.phase = "Failed" if container.exit_code and not restarting else self.phase
                 return
-        for each in self.containers:
-            self._keep_up(each, again=restarting)
-        codes = [each.exit_code for each in self.containers]
+        for container in self.containers:
+            self._keep_up(container, again=restarting)
+        codes = [container.exit_code for container in self.containers]
         if not restarting and None not in codes:
             self.phase = "Failed" if any(codes) else "Succeeded"
-        elif all(each.process for each in self.containers):
+        elif all(container.process for container in self.containers):
             self.phase = "Running"
 
     def _keep_up(self, container, again):
@@ -160,7 +160,7 @@ class Pod(threading.Thread):
         container.probe()
 
     def _report(self):
-        ready = self.phase == "Running" and all(each.ready for each in self.containers)
+        ready = self.phase == "Running" and all(container.ready for container in self.containers)
         if ready:
             self.network.ready[self.address] = self.manifest
         else:
@@ -168,8 +168,8 @@ class Pod(threading.Thread):
         status = {
             "phase": self.phase,
             "conditions": [{"type": "Ready", "status": str(ready)}],
-            "initContainerStatuses": [each.status() for each in self.inits],
-            "containerStatuses": [each.status() for each in self.containers],
+            "initContainerStatuses": [container.status() for container in self.inits],
+            "containerStatuses": [container.status() for container in self.containers],
         }
         if status != self._reported and not self.gone:
             self._reported = status

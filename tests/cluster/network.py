@@ -73,12 +73,12 @@ class Network:
     def _backend(self, name, port):
         spec = (self._plane.get("services", name) or {}).get("spec", {"ports": []})
         backends = [
-            (address, each["containerPort"])
+            (address, declared["containerPort"])
             for offered in spec["ports"]
             for address, pod in list(self.ready.items())
             for container in pod["spec"]["containers"]
-            for each in container.get("ports", ())
-            if (offered["port"], offered["targetPort"]) == (port, each["name"])
+            for declared in container.get("ports", ())
+            if (offered["port"], offered["targetPort"]) == (port, declared["name"])
             and spec["selector"].items() <= pod["metadata"]["labels"].items()
         ]
         if not backends:
@@ -87,8 +87,8 @@ class Network:
 
     def _forward(self, client, service, port):
         with client, suppress(OSError), socket.create_connection(self._backend(service, port)) as server:
-            for each in (client, server):
-                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for end in (client, server):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while True:
                 for source in select.select([client, server], [], [])[0]:
                     if not (data := source.recv(2**18)):

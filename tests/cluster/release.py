@@ -80,10 +80,13 @@ class Release:
             [
                 *self.kubelet.errors,
                 *(
-                    f"--- {each.log}\n{each.log.read_text(errors='replace')[-1500:]}"
+                    f"--- {container.log}\n{container.log.read_text(errors='replace')[-1500:]}"
                     for pod in self.kubelet.find()
-                    for each in (*pod.inits, *pod.containers)
-                    if each.process and not each.ready and each.exit_code != 0 and not pod.deleted.is_set()
+                    for container in (*pod.inits, *pod.containers)
+                    if container.process
+                    and not container.ready
+                    and container.exit_code != 0
+                    and not pod.deleted.is_set()
                 ),
             ]
         )

@@ -28,7 +28,9 @@ def cards(pod):
     """The cards of the nodes that a pod is pinned to, and the containers that take one."""
     terms = pod.get("affinity", {}).get("nodeAffinity", {}).get("requiredDuringSchedulingIgnoredDuringExecution")
     names = terms["nodeSelectorTerms"][0]["matchExpressions"][0]["values"] if terms else []
-    takers = [name for name, each in containers(pod).items() if "nvidia.com/gpu" in each["resources"]["limits"]]
+    takers = [
+        name for name, container in containers(pod).items() if "nvidia.com/gpu" in container["resources"]["limits"]
+    ]
     return {name.split("-")[1] for name in names}, takers
 
 
@@ -36,7 +38,7 @@ def test_the_plain_manifests_are_in_step_and_hold_no_secret():
     command = [ROOT / "deploy/k8s/render.sh", program("helm", "kubernetes")]
     fresh = subprocess.run(command, env=NO_CLUSTER, capture_output=True, text=True, check=True).stdout
     assert fresh == (ROOT / "deploy/k8s/pitviper.yaml").read_text(), "run `make manifests`"
-    kinds = {each["kind"] for each in yaml.load_all(fresh, yaml.CSafeLoader) if each}
+    kinds = {resource["kind"] for resource in yaml.load_all(fresh, yaml.CSafeLoader) if resource}
     assert "Deployment" in kinds
     assert "Secret" not in kinds
 
@@ -67,7 +69,7 @@ def test_the_shipped_detector_needs_no_job_unless_it_is_to_have_an_engine():
     assert "Job" not in rendered(CPU)
     found = pods(rendered("--set=inference.model=shipped"))
     (promotion,) = (pod for name, pod in found.items() if name.startswith("promote"))
-    first_arguments = {name: each["args"][0] for name, each in containers(promotion).items()}
+    first_arguments = {name: container["args"][0] for name, container in containers(promotion).items()}
     assert first_arguments == {"engine": "shipped", "promote": "shipped"}
 
 
@@ -84,7 +86,7 @@ def test_each_pod_gets_only_the_secrets_that_it_needs():
     assert holders('"hub"') == {"photos", "flux", "analyzer", "trainer", "yolo", "rfdetr", "detectron2"}
     for pod in found.values():
         assert pod["automountServiceAccountToken"] is False
-        assert all(each["securityContext"]["readOnlyRootFilesystem"] for each in containers(pod).values())
+        assert all(container["securityContext"]["readOnlyRootFilesystem"] for container in containers(pod).values())
 
 
 def test_the_token_travels_in_clear_only_while_the_values_allow_it():
@@ -98,8 +100,8 @@ def test_the_token_travels_in_clear_only_while_the_values_allow_it():
 def test_trainers_have_shared_memory_and_the_model_cache():
     objects = rendered(EVERYTHING)
     trainer = pods(objects)["yolo"]
-    volumes = {each["name"]: each for each in trainer["volumes"]}
-    mounted = {each["mountPath"]: volumes[each["name"]] for each in trainer["containers"][0]["volumeMounts"]}
+    volumes = {volume["name"]: volume for volume in trainer["volumes"]}
+    mounted = {mount["mountPath"]: volumes[mount["name"]] for mount in trainer["containers"][0]["volumeMounts"]}
     assert mounted["/dev/shm"]["emptyDir"] == {"medium": "Memory", "sizeLimit": "8Gi"}
     settings = variables(trainer["containers"][0])
     weights = f"{settings['PITVIPER_CACHE']}/weights"
@@ -158,10 +160,10 @@ def selects(selector, labels):
 def passes(objects, direction, pod, other, port):
     """Kubernetes' rule for network policies, for a pod of the namespace or, with None, for an unknown address."""
     side, policies = ("from" if direction == "ingress" else "to"), objects["NetworkPolicy"].values()
-    specs = [each["spec"] for each in policies if selects(each["spec"]["podSelector"], pod)]
+    specs = [policy["spec"] for policy in policies if selects(policy["spec"]["podSelector"], pod)]
     specs = [spec for spec in specs if direction.title() in spec["policyTypes"]]
     return not specs or any(
-        port in [each["port"] for each in rule.get("ports", [{"port": port}])]
+        port in [allowed["port"] for allowed in rule.get("ports", [{"port": port}])]
         and (
             side not in rule
             or any(other and "podSelector" in peer and selects(peer["podSelector"], other) for peer in rule[side])
@@ -213,8 +215,10 @@ def test_monitoring_ships_unchanged_with_or_without_the_operator():
         assert monitor["metadata"]["labels"]["release"] == "prometheus"
         for name, pod in pods(operated).items():
             if selects(monitor["spec"]["selector"], pod["labels"]):
-                offered = {port["name"] for each in containers(pod).values() for port in each.get("ports", ())}
-                assert {each["port"] for each in monitor["spec"]["podMetricsEndpoints"]} <= offered
+                offered = {
+                    port["name"] for container in containers(pod).values() for port in container.get("ports", ())
+                }
+                assert {endpoint["port"] for endpoint in monitor["spec"]["podMetricsEndpoints"]} <= offered
                 scraped.add(name)
     assert scraped == {"api", "inference", "cameras"}
 
@@ -247,7 +251,7 @@ def test_values_that_cannot_work_are_refused_by_name(setting, message):
 
 def test_the_longest_release_name_leaves_room_in_every_name():
     objects = rendered(MODEL, release="a" * 31)
-    assert max(len(each["metadata"]["name"]) for kind in objects.values() for each in kind.values()) <= 63
+    assert max(len(resource["metadata"]["name"]) for kind in objects.values() for resource in kind.values()) <= 63
     # A StatefulSet's name goes into a label, with a hash of 11 characters.
     assert len(objects["StatefulSet"]["minio"]["metadata"]["name"]) <= 52
     assert "choose a shorter one" in template(release="a" * 32).stderr

@@ -167,7 +167,7 @@ def test_workers_wait_for_a_killed_minio(release, client, local):
 
 def test_cancelling_removes_the_pods_and_asking_again_resumes(release, client, local):
     with half_way(release, client, "cancelled") as status:
-        (first_shard,) = (each for each in release.bucket("cancelled").entries("shard"))
+        (first_shard,) = (entry for entry in release.bucket("cancelled").entries("shard"))
         assert client.cancel(status.id).state == "cancelled"
         selector = f"pitviper/operation={status.id}"
         release.until(lambda: not release.plane.list("pods", selector), "the pods to go")

@@ -17,11 +17,11 @@ PINS = sorted(images.PINS.glob("*.txt"))
 
 
 def requirements(extra):
-    for each in map(Requirement, PROJECT["optional-dependencies"][extra]):
-        if each.name == "pitviper":
-            yield from (inner for name in each.extras for inner in requirements(name))
-        elif each.marker is None or each.marker.evaluate({"python_version": "3.11"}):
-            yield each
+    for requirement in map(Requirement, PROJECT["optional-dependencies"][extra]):
+        if requirement.name == "pitviper":
+            yield from (inner for name in requirement.extras for inner in requirements(name))
+        elif requirement.marker is None or requirement.marker.evaluate({"python_version": "3.11"}):
+            yield requirement
 
 
 def make_images(*settings):
@@ -50,7 +50,7 @@ def test_copyleft_and_heavy_packages_stay_in_their_own_images():
 
 
 def test_make_images_builds_every_image_that_the_chart_names():
-    wanted = {each["image"] for pod in pods(rendered()).values() for each in containers(pod).values()}
+    wanted = {container["image"] for pod in pods(rendered()).values() for container in containers(pod).values()}
     (triton,) = (image for image in wanted if "tritonserver" in image)
     registry = "REGISTRY=registry.example.com/team/"
     lines = (make_images(registry).stdout + make_images(registry, "IMAGES=yolo rfdetr detectron2").stdout).splitlines()

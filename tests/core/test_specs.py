@@ -94,7 +94,7 @@ def is_single(annotation):
     if origin is Annotated:
         return is_single(arguments[0])
     if origin is Literal:
-        return all(isinstance(each, str) for each in arguments)
+        return all(isinstance(argument, str) for argument in arguments)
     is_spec = origin is None and isinstance(annotation, type) and issubclass(annotation, Spec)
     return is_spec or annotation in (bool, int, float, str, bytes)
 
@@ -131,3 +131,13 @@ def test_every_spec_can_be_a_protobuf_message():
     assert len(specs) > 10
     fields = {f"{spec.__name__}.{name}": field for spec in specs for name, field in spec.model_fields.items()}
     assert {name: field.annotation for name, field in fields.items() if not fits_protobuf(field.annotation)} == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["count: *Xyzzy", "count: !Xyzzy", "count: !Xyzzy!a b", "count: !!int Xyzzy", f"count: rtsp://a:Xyzzy{'y' * 60}@b"],
+)
+def test_an_error_quotes_no_password(tmp_path, line):
+    with pytest.raises(InputError, match=r"camera\.yaml") as raised:
+        load(tmp_path, line.encode())
+    assert "Xyzzy" not in str(raised.value)

@@ -68,7 +68,7 @@ def test_a_file_is_whole_or_unchanged(store):
 def test_of_many_who_create_a_file_one_wins(store):
     with ThreadPoolExecutor(8) as pool:
         for key in "abcde":
-            won = list(pool.map(store.create, key * 8, [bytes([each]) for each in range(8)]))
+            won = list(pool.map(store.create, key * 8, [bytes([number]) for number in range(8)]))
             assert won.count(True) == 1
             assert store.read_bytes(key) == bytes([won.index(True)])
     assert store.keys() == list("abcde")

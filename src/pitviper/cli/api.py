@@ -69,7 +69,9 @@ def api(
             f"Serving jobs on {where}. Give any job command: --server {server.address}",
         )
         sys.stdout.flush()
-        stopping.wait()
+        while not stopping.wait(1):
+            if server.error:
+                raise server.error
 
 
 def _scheduler(launcher: str, workers: int | None) -> Any:

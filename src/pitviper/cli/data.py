@@ -131,6 +131,7 @@ def pull(
     name: Annotated[str, typer.Argument(help="The public dataset: halmstad.")],
     out: Out = Path("halmstad"),
     mirror: Annotated[str | None, typer.Option(help="A server to use in GitHub's place.", metavar="URL")] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Download a public dataset, check it, and build OUT/train and OUT/val."""
@@ -138,7 +139,7 @@ def pull(
 
     if name.lower() != "halmstad":
         raise InputError(f"{name}: not a dataset that Pitviper can download; it knows halmstad")
-    counts = pull_halmstad(out, TerminalProgress(), mirror)
+    counts = pull_halmstad(out, TerminalProgress(), mirror, overwrite)
     sides = {side: {"out": str(out / side), **figures} for side, figures in counts.items()}
     show({**sides, "commit": COMMIT, "credit": CREDIT}, as_json, *map(_in_words, sides.values()), CREDIT)
 

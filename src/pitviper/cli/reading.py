@@ -75,13 +75,13 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
         command(**arguments, reading=ReadOptions.from_flags(**flags))
 
     signature = inspect.signature(command, eval_str=True)
-    parameters = [each for each in signature.parameters.values() if each.name != "reading"] + [
+    parameters = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"] + [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in _FLAGS.items()
     ]
     # Typer reads both.
     with_reading.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    with_reading.__annotations__ = {each.name: each.annotation for each in parameters}
+    with_reading.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_reading
 
 
@@ -96,10 +96,10 @@ def open_and_report(location: Path, reading: ReadOptions) -> Dataset:
 def _class_map(pairs: list[str] | None) -> dict[str, str] | None:
     mapping: dict[str, str] = {}
     for pair in pairs or ():
-        for each in pair.split(",") if pair.count("=") > 1 else [pair]:
-            old, _, new = (word.strip() for word in each.rpartition("="))
+        for renaming in pair.split(",") if pair.count("=") > 1 else [pair]:
+            old, _, new = (word.strip() for word in renaming.rpartition("="))
             if not old or not new or mapping.setdefault(old, new) != new:
                 raise InputError(
-                    f"--class-map: expected OLD=NEW, once for each class, such as mavic=drone (got {each!r})"
+                    f"--class-map: expected OLD=NEW, once for each class, such as mavic=drone (got {renaming!r})"
                 )
     return mapping or None

@@ -77,7 +77,7 @@ def claim_output(output: Store, claim: Claim, attempt: str) -> bool:
         output.delete_all([JOB_KEY, *_work_keys(output)])
     if found.owner or found.manifest is not None or not claim.operation:
         output.write_json(_OWNER_KEY, owner)
-    # Servers hold no lease, so two that find the place empty must be told apart.
+    # Servers hold no lease, so two that find the output empty must be told apart.
     elif not output.create(_OWNER_KEY, json_bytes(owner)) and _owner(output).get("work") != owner["work"]:
         raise ConflictError(f"{output.location}: another job has just begun to write here; choose another --out")
     return True
@@ -158,6 +158,8 @@ class _Found:
         operation = self.owner.get("operation", "")
         if operation not in ("", claim.operation) and _is_active(output, operation):
             raise ConflictError(f"{output.location}: the job {operation} is writing here; wait for it or cancel it")
+        if self.manifest and not spec_type.describes(self.manifest["job"]):
+            raise ConflictError(f"{output.location}: holds another kind of {spec_type.kind}; choose another --out")
         replaced = set() if self.continues else self.earlier_files()
         if self.manifest is not None and not self.continues:
             replaced.add(spec_type.manifest)
@@ -172,13 +174,12 @@ class _Found:
         # A job that has nothing to resume must not block its corrected version.
         if self.continues or claim.overwrite or (self.manifest is None and not _work_keys(output)):
             return
+        what = "the output of other settings or inputs"
         if self.changed:
             more = f" and {len(self.changed) - 1:,} more" if self.changed[1:] else ""
             what = f"changes made since it was written ({self.changed[0]}{more}), which --overwrite would undo"
-        else:
-            what = (
-                f"a damaged {spec_type.manifest}" if self.manifest == {} else "the output of other settings or inputs"
-            )
+        elif self.manifest == {}:
+            what = f"a damaged {spec_type.manifest}"
         raise ConflictError(f"{output.location}: holds {what}; choose another --out, or add --overwrite")
 
 
@@ -189,7 +190,8 @@ def _owner(output: Files) -> dict[str, str]:
     if owner := output.find_json(_OWNER_KEY):
         return owner
     # Unfinished folders of version 0.1.0 have only their job.
-    return {"work": job["id"]} if (job := output.find_json(JOB_KEY)) else {}
+    job = output.find_json(JOB_KEY)
+    return {"work": job["id"]} if job else {}
 
 
 def _work_keys(output: Store) -> list[str]:

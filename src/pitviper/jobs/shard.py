@@ -1,7 +1,6 @@
 """The worker's side of a job: write one shard, then its receipt, and at the end the manifest."""
 
 import argparse
-import itertools
 import json
 import os
 import sys
@@ -60,7 +59,7 @@ class ShardContext(Generic[SpecT]):
             file.write(data)
 
 
-def only_summary(task: ShardContext[Any], summaries: list[Summary]) -> Summary:
+def only_summary(context: ShardContext[Any], summaries: list[Summary]) -> Summary:
     (summary,) = summaries
     return summary
 
@@ -79,20 +78,22 @@ class Step(Generic[SpecT]):
 
 def run_shard(step: Step[SpecT], job: Job[SpecT], shard: int, advance: Advance, say: Callable[[str], None]) -> None:
     if job.receipt(shard) is None:
-        task = ShardContext(job, shard, advance, say)
-        summary = step.work(task)
-        job.write_receipt(shard, task.files, summary)
-        job.store.release(task.files)
+        context = ShardContext(job, shard, advance, say)
+        summary = step.work(context)
+        job.write_receipt(shard, context.files, summary)
+        job.store.release(context.files)
     # The last shards finish last, so this order stops early and a job's checks stay linear in its shards.
-    receipts = list(itertools.takewhile(bool, map(job.receipt, reversed(range(job.shards)))))
-    if len(receipts) < job.shards:
-        return
-    task, summaries = ShardContext(job, shard, advance, say), []
-    for receipt in filter(None, reversed(receipts)):
-        task.files |= receipt["files"]
+    receipts = []
+    for other in reversed(range(job.shards)):
+        if (receipt := job.receipt(other)) is None:
+            return
+        receipts.append(receipt)
+    context, summaries = ShardContext(job, shard, advance, say), []
+    for receipt in reversed(receipts):
+        context.files |= receipt["files"]
         summaries.append(receipt["summary"])
     header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": job.spec.kind}
-    fields = step.finish(task, summaries) | {"job": {"id": job.id, **job.record}, "files": task.files}
+    fields = step.finish(context, summaries) | {"job": {"id": job.id, **job.record}, "files": context.files}
     write_manifest(job.store, job.spec.manifest, header | fields)
 
 

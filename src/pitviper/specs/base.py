@@ -1,8 +1,9 @@
 """What all specs have in common, and how they are built from files and flags."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -10,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pitviper.errors import InputError
 
 MAX_YAML_BYTES = 1_000_000
+#: All from the first quotation on, unless that is of one character or of a token such as '<block end>'.
+_QUOTED_TEXT = re.compile(r""":? (?!'.'|'\\.'|'<[a-z ]+>')['"].*""", re.DOTALL)
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -63,6 +66,16 @@ class JobSpec(Spec):
     #: What the output is, and the file whose presence says that it is whole.
     kind: ClassVar[str] = "dataset"
     manifest: ClassVar[str] = "manifest.json"
+
+    @classmethod
+    def describes(cls, record: Mapping[str, Any]) -> bool:
+        """Whether a stored job, whose manifest has this step's name, made this kind of output.
+
+        The exports of datasets and of models share their step and their manifest's name, but no `format`.
+        """
+        if "format" not in cls.model_fields:
+            return True
+        return record.get("spec", {}).get("format") in get_args(cls.model_fields["format"].annotation)
 
     def required_modules(self) -> tuple[str, ...]:
         """Modules from the extra that these settings need."""
@@ -125,6 +138,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or getattr(error, "reason", error)
+        # A password that begins with * or ! is read as an alias or a tag, which the error would quote.
+        cause = _QUOTED_TEXT.sub("", str(cause))
         raise InputError(f"{path}{line}: not valid YAML ({cause}); correct it and save it as UTF-8") from None
     if not isinstance(values, dict | None):
         raise InputError(f"{path}: expected `key: value` lines, found a {type(values).__name__}")
@@ -137,7 +152,9 @@ def describe_invalid(error: ValidationError) -> str:
     if problem["type"] == "extra_forbidden":
         return f"{key}: unknown key; correct its spelling or remove it"
     cause = problem["msg"].removeprefix("Value error, ")
-    given = f" (got {problem['input']!r:.60})" if isinstance(problem["input"], str | int | float) else ""
+    # An address that is cut short would lose the @ by which its password is found and hidden.
+    is_quotable = isinstance(problem["input"], str | int | float) and "@" not in str(problem["input"])
+    given = f" (got {problem['input']!r:.60})" if is_quotable else ""
     return f"{key}: {cause}{given}" if key else cause
 
 

@@ -68,6 +68,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Drop the connection. Jobs go on."""
         self._connection.channel.close()
 
     def submit(

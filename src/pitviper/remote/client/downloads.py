@@ -18,7 +18,9 @@ _THREADS = 4
 
 def find_manifest(source: Files) -> Manifest:
     for name in sorted({kind.spec_type.manifest for kind in KINDS.values()}):
-        if (manifest := stored_manifest(source, name)) and manifest["job"].get("step") in KINDS:
+        manifest = stored_manifest(source, name) or {"job": {}}
+        kind = KINDS.get(manifest["job"].get("step"))
+        if kind and kind.spec_type.describes(manifest["job"]):
             return manifest
     raise InputError(f"{source.location}: holds no finished job's output; check the location")
 

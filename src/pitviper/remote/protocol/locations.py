@@ -59,7 +59,8 @@ def refuse_paths(values: Any, field: str) -> None:
 
 def upload_of(key: str) -> str | None:
     """The upload that a key lies in."""
-    return match[1] if (match := _UPLOAD.fullmatch(key)) else None
+    match = _UPLOAD.fullmatch(key)
+    return match[1] if match else None
 
 
 @dataclass(frozen=True)

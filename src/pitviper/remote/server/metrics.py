@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter as Tally
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import grpc
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -12,6 +11,13 @@ from prometheus_client.registry import Collector
 
 from pitviper.remote.protocol.status import STATES, Status
 from pitviper.steps.kinds import KINDS
+
+_GAUGES_BY_STEP = {
+    "units_done": "Of unfinished jobs.",
+    "units_planned": "Of unfinished jobs.",
+    "oldest_waiting_seconds": "The age of the oldest job with no running worker.",
+    "last_duration_seconds": "From request to end, of the job that succeeded last.",
+}
 
 
 class Metrics(Collector):
@@ -38,7 +44,7 @@ class Metrics(Collector):
         self._submitted.labels(step, outcome).inc()
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        jobs, now_s = self.jobs, time.time()
+        jobs = self.jobs
         yield GaugeMetricFamily("pitviper_api_store_up", "Whether the store answered last time.", self.store_up)
         counts = Tally((job.step, job.state) for job in jobs)
         states = GaugeMetricFamily("pitviper_jobs", "Jobs on record.", labels=["step", "state"])
@@ -46,28 +52,22 @@ class Metrics(Collector):
             for state in STATES:
                 states.add_metric([step, state], counts[step, state])
         yield states
-
-        def by_step(name: str, about: str, of: Iterable[Status], value: Callable[[list[Status]], float]) -> Any:
-            gauge, chosen = GaugeMetricFamily(f"pitviper_job_{name}", about, labels=["step"]), list(of)
+        figures = {step: _figures([job for job in jobs if job.step == step]) for step in KINDS}
+        for name, about in _GAUGES_BY_STEP.items():
+            gauge = GaugeMetricFamily(f"pitviper_job_{name}", about, labels=["step"])
             for step in KINDS:
-                own = [job for job in chosen if job.step == step]
-                gauge.add_metric([step], value(own) if own else 0)
-            return gauge
+                gauge.add_metric([step], figures[step][name])
+            yield gauge
 
-        unfinished = [job for job in jobs if not job.done]
-        yield by_step("units_done", "Of unfinished jobs.", unfinished, lambda own: sum(job.units_done for job in own))
-        yield by_step(
-            "units_planned", "Of unfinished jobs.", unfinished, lambda own: sum(job.units_total for job in own)
-        )
-        yield by_step(
-            "oldest_waiting_seconds",
-            "The age of the oldest job with no running worker.",
-            (job for job in unfinished if job.state != "running"),
-            lambda own: now_s - min(job.created_s for job in own),
-        )
-        yield by_step(
-            "last_duration_seconds",
-            "From request to end, of the job that succeeded last.",
-            (job for job in jobs if job.state == "succeeded"),
-            lambda own: max((job.ended_s or 0, (job.ended_s or 0) - job.created_s) for job in own)[1],
-        )
+
+def _figures(jobs: Sequence[Status]) -> dict[str, float]:
+    unfinished = [job for job in jobs if not job.done]
+    waiting_s = [time.time() - job.created_s for job in unfinished if job.state != "running"]
+    successes = [(job.ended_s, job.created_s) for job in jobs if job.state == "succeeded" and job.ended_s]
+    ended_s, created_s = max(successes, default=(0, 0))
+    return {
+        "units_done": sum(job.units_done for job in unfinished),
+        "units_planned": sum(job.units_total for job in unfinished),
+        "oldest_waiting_seconds": max(waiting_s, default=0),
+        "last_duration_seconds": ended_s - created_s,
+    }

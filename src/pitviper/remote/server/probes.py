@@ -50,7 +50,8 @@ def serving_probes(metrics: CollectorRegistry, host: str, port: int, is_ready: C
         if environ["PATH_INFO"] == "/metrics":
             return scrape(environ, start_response)
         probes = {"/healthz": "200 OK", "/readyz": "200 OK" if is_ready() else "503 Service Unavailable"}
-        start_response(status := probes.get(environ["PATH_INFO"], "404 Not Found"), [("Content-Type", "text/plain")])
+        status = probes.get(environ["PATH_INFO"], "404 Not Found")
+        start_response(status, [("Content-Type", "text/plain")])
         return [status.encode()]
 
     class Server(ThreadingMixIn, WSGIServer):

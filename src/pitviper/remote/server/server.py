@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Self
 
 import grpc
@@ -56,7 +56,10 @@ class ApiServer:
         answers[jobs_pb2.DESCRIPTOR.services_by_name["JobService"]] = jobs.__getattribute__
         answers[files_pb2.DESCRIPTOR.services_by_name["FileService"]] = FileServicer(root).__getattribute__
 
-        self._is_local, self._leased = local is not None, ExitStack()
+        self._local, self._leased = local, ExitStack()
+        self._check_lease: Callable[[], None] = lambda: None
+        #: Why this server has stopped its workers for good, and should be closed.
+        self.error: ConflictError | None = None
         with ExitStack() as stack:
             stack.enter_context(self._leased)
             # Wrong credentials end the command now. A store that is only down does not.
@@ -64,10 +67,11 @@ class ApiServer:
                 self._prepare()
             except UnavailableError as error:
                 _log.warning("%s", error)
+            handlers = [_handlers(service, answer_to) for service, answer_to in answers.items()]
             running = start_server(
                 host,
                 port,
-                lambda server: server.add_generic_rpc_handlers([_handlers(*each) for each in answers.items()]),
+                lambda server: server.add_generic_rpc_handlers(handlers),
                 [service.full_name for service in answers],
                 token=token,
                 tls=tls,
@@ -103,13 +107,28 @@ class ApiServer:
     def sweep(self) -> None:
         """Look at every job: that starts those that a dying server accepted, and notes failures that nobody watches."""
         self._prepare()
+        try:
+            self._check_lease()
+        except ConflictError:
+            # This one was cut off from the bucket for so long that the other has taken up its jobs.
+            self.error = ConflictError(f"--store: another server has taken over {self.operations.address}; use that")
+            self._ready = False
+            self._closed.set()
+            assert self._local is not None
+            self._local.close()
+            return
         self.metrics.jobs = self.operations.reconcile_all()
 
     def _prepare(self) -> None:
+        root = self.operations.root
         if not self._ready:
-            self.operations.root.prepare()
-            if self._is_local:
-                self._leased.enter_context(_only_server(self.operations.root))
+            root.prepare()
+        if not self._ready and self._local:
+            # A second local server would start the first one's jobs again.
+            try:
+                self._check_lease = self._leased.enter_context(lease(root.under(STATE_FOLDER)))
+            except ConflictError:
+                raise InputError(f"--store: another server is using {root.location}; use that, or another") from None
         self._ready = self.metrics.store_up = True
 
     def _sweep_until_closed(self) -> None:
@@ -122,22 +141,12 @@ class ApiServer:
             self._closed.wait(SWEEP_INTERVAL_S if self._ready else 1)
 
 
-@contextmanager
-def _only_server(root: Store) -> Iterator[None]:
-    """A second local server would start the first one's jobs again."""
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(lease(root.under(STATE_FOLDER)))
-        except ConflictError:
-            raise InputError(f"--store: another server is using {root.location}; use that one, or another") from None
-        yield
-
-
 def _handlers(service: Any, answer_to: Callable[[str], Any]) -> grpc.GenericRpcHandler:
     handlers = {}
     for method in service.methods:
-        shape = "_".join("stream" if each else "unary" for each in (method.client_streaming, method.server_streaming))
-        handlers[method.name] = getattr(grpc, f"{shape}_rpc_method_handler")(
+        requests = "stream" if method.client_streaming else "unary"
+        responses = "stream" if method.server_streaming else "unary"
+        handlers[method.name] = getattr(grpc, f"{requests}_{responses}_rpc_method_handler")(
             answer_to(method.name),
             message_factory.GetMessageClass(method.input_type).FromString,
             lambda message: message.SerializeToString(),

@@ -15,21 +15,21 @@ from pitviper.steps.evaluate import evaluate
 from pitviper.store import WORKER_RETRY_TIMEOUT_S
 
 
-def _evaluate(task: ShardContext[EvaluateSpec]) -> Summary:
-    dataset, detector = task.job.input("dataset").dataset(), Detector(task.job.input("model").path)
-    return {"evaluation": evaluate(task.spec, dataset, detector, task.advance)}
+def _evaluate(context: ShardContext[EvaluateSpec]) -> Summary:
+    dataset, detector = context.job.input("dataset").dataset(), Detector(context.job.input("model").path)
+    return {"evaluation": evaluate(context.spec, dataset, detector, context.advance)}
 
 
-def _drive(task: ShardContext[RunSpec]) -> Summary:
+def _drive(context: ShardContext[RunSpec]) -> Summary:
     """The experiment's steps are jobs of the same server, so a new driver finds them again."""
     from pitviper.experiment.job import run_as_job
     from pitviper.remote.client import Client, ServerLauncher
 
     with tempfile.TemporaryDirectory() as scratch, Client(connect_s=WORKER_RETRY_TIMEOUT_S) as client:
         folder = Path(scratch, "run")
-        launcher = ServerLauncher(client, os.environ[OPERATION_VARIABLE], dict(task.job.origins))
-        origins = {str(path): str(location) for path, location in task.job.origins.items()}
-        run_as_job(task, folder, launcher, Lines(task.say), origins)
+        launcher = ServerLauncher(client, os.environ[OPERATION_VARIABLE], dict(context.job.origins))
+        origins = {str(path): str(location) for path, location in context.job.origins.items()}
+        run_as_job(context, folder, launcher, Lines(context.say), origins)
     steps = sorted(path for path in launcher.origins if path.is_relative_to(folder))
     return {"steps": {path.relative_to(folder).as_posix(): str(launcher.origins[path]) for path in steps}}
 

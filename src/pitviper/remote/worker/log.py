@@ -57,7 +57,8 @@ class WorkerLog:
             remarks = [line for line, remark in lines if remark]
             append_lines(self._records.logs(self._record.id), [line for line, _ in lines])
             append_lines(self._records.remarks(self._record.id, self._record.attempt), remarks)
-            if self._total is not None and (done := max(self._done, 0)) != self._noted:
+            done = max(self._done, 0)
+            if self._total is not None and done != self._noted:
                 self._records.note_progress(self._record, self._worker, done, self._total)
                 self._noted = done
 

@@ -23,27 +23,29 @@ class ToySpec(JobSpec):
         return self.needs
 
 
-def work(task):
+def work(context):
     """TOY_CONTROL names a folder. Workers log their ids there, and obey its files hold-N and fail-N."""
     control = Path(os.environ["TOY_CONTROL"])
-    fail = control / f"fail-{task.shard}"
+    fail = control / f"fail-{context.shard}"
     failure = fail.read_text() if fail.exists() else None
     if failure == "input":
         raise InputError("in.png: is broken; replace it")
     if failure == "import":
         import no_such_module  # noqa: F401
-    task.write_bytes(f"part-{task.shard}.txt", f"{task.spec.text}{task.shard}".encode() * task.spec.repeat)
-    (control / f"started-{task.shard}-{os.getpid()}").touch()
+    context.write_bytes(
+        f"part-{context.shard}.txt", f"{context.spec.text}{context.shard}".encode() * context.spec.repeat
+    )
+    (control / f"started-{context.shard}-{os.getpid()}").touch()
     if failure == "bug":
         raise ZeroDivisionError("the cause")
-    while (control / f"hold-{task.shard}").exists():
+    while (control / f"hold-{context.shard}").exists():
         time.sleep(0.02)
     print("a library's chatter, without a newline", end="")
-    task.advance(1)
-    return {"shard": task.shard}
+    context.advance(1)
+    return {"shard": context.shard}
 
 
-STEP = Step(ToySpec, work, lambda task, summaries: {"order": [each["shard"] for each in summaries]})
+STEP = Step(ToySpec, work, lambda context, summaries: {"order": [summary["shard"] for summary in summaries]})
 
 
 def toy_job(output, inputs=(), **settings):
