@@ -15,13 +15,16 @@ from pitviper.arrays import Array, Floats, Frame
 from pitviper.motion.warping import IDENTITY, moved_points, translation
 
 _THUMBNAIL_PX = 160
-_CELLS_A_SIDE = 7
+_CELLS_A_SIDE, _MOST_LANDMARKS = 12, 48
 #: Lucas and Kanade's window, in a thumbnail and at full size.
 _WINDOW_PX, _FINE_WINDOW_PX = 11, 15
 _PATCH_PX = 24
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)
 #: Of `cv2.cornerMinEigenVal`. A thumbnail's noise stays below it, and a soft cloud's edge above.
 _LEAST_TEXTURE = 0.05
+#: Above a strip of land, the sky's fixed pattern would outvote it. Its corners are weaker than this share of the land's.
+_LEAST_TEXTURE_SHARE = 0.1
+_TEXT_LEVEL = 230
 #: A few landmarks could be one near drone. So this many must agree, over this share of the frame's width or height.
 _LEAST_AGREEING, _LEAST_SPREAD = 6, 0.3
 #: In a thumbnail's pixels, and at full size.
@@ -48,28 +51,26 @@ class View:
 
     @cached_property
     def contrast(self) -> float:
-        return float(cv2.norm(self.detail, cv2.NORM_L1)) / self.detail.size
+        return _contrast(self.detail)
 
     @cached_property
     def levelled(self) -> Frame:
         """`detail` at a contrast that does not depend on the camera's gain. Bright text is clipped."""
-        return cv2.addWeighted(self.detail, 24 / max(self.contrast, 0.3), self.detail, 0, 128, dtype=cv2.CV_8U)
+        return _levelled(self.detail, self.contrast)
 
     @cached_property
     def landmarks_xy(self) -> Floats:
-        """float32 [N, 2] in the thumbnail: the best corner of each cell that has one."""
-        margin = _WINDOW_PX // 2
-        cell_height, cell_width = ((side - 2 * margin) // _CELLS_A_SIDE for side in self.detail.shape)
-        if min(cell_height, cell_width) < 1 or min(self.frame.shape) < _PATCH_PX:
+        """float32 [N, 2] in the thumbnail: the best corners, at most one to a cell.
+
+        Corners beside white pixels may be text, and serve only where there are too few others.
+        """
+        if min(self.thumbnail.shape) < _WINDOW_PX + _CELLS_A_SIDE or min(self.frame.shape) < _PATCH_PX:
             return np.zeros((0, 2), np.float32)
-        texture = cv2.cornerMinEigenVal(self.detail, 5)[margin:, margin:]
-        cells = texture[: cell_height * _CELLS_A_SIDE, : cell_width * _CELLS_A_SIDE]
-        cells = cells.reshape(_CELLS_A_SIDE, cell_height, _CELLS_A_SIDE, cell_width).swapaxes(1, 2)
-        cells = cells.reshape(_CELLS_A_SIDE**2, -1)
-        cell_rows, cell_columns = np.divmod(np.arange(len(cells)), _CELLS_A_SIDE)
-        rows, columns = np.divmod(cells.argmax(axis=1), cell_width)
-        corners_xy = np.column_stack([cell_columns * cell_width + columns, cell_rows * cell_height + rows]) + margin
-        return corners_xy[cells.max(axis=1) > _LEAST_TEXTURE].astype(np.float32)
+        texture = cv2.cornerMinEigenVal(self.detail, 5)
+        white = _shrunk(cv2.compare(self.frame, (_TEXT_LEVEL,), cv2.CMP_GE), self.factor)
+        near_white = cv2.dilate(white, np.ones((_WINDOW_PX, _WINDOW_PX), np.uint8))
+        corners_xy = _best_corners(texture * (near_white == 0))
+        return corners_xy if len(corners_xy) >= 2 * _LEAST_AGREEING else _best_corners(texture)
 
     @cached_property
     def to_frame(self) -> Floats:
@@ -98,6 +99,29 @@ def is_cut(before: View, after: View, homography: Floats) -> bool:
     in_thumbnail = np.linalg.inv(before.to_frame) @ homography @ before.to_frame
     difference = float(_mismatch(before, after, in_thumbnail).mean())
     return difference > max(_SAME_LEVELS, _CUT_SHARE * (before.contrast + after.contrast))
+
+
+def _contrast(detail: Floats) -> float:
+    return float(cv2.norm(detail, cv2.NORM_L1)) / detail.size
+
+
+def _levelled(detail: Floats, contrast: float) -> Frame:
+    return cv2.addWeighted(detail, 24 / max(contrast, 0.3), detail, 0, 128, dtype=cv2.CV_8U)
+
+
+def _best_corners(texture: Floats) -> Floats:
+    margin = _WINDOW_PX // 2
+    cell_height, cell_width = ((side - 2 * margin) // _CELLS_A_SIDE for side in texture.shape)
+    cells = texture[margin:, margin:][: cell_height * _CELLS_A_SIDE, : cell_width * _CELLS_A_SIDE]
+    cells = cells.reshape(_CELLS_A_SIDE, cell_height, _CELLS_A_SIDE, cell_width).swapaxes(1, 2)
+    cells = cells.reshape(_CELLS_A_SIDE**2, -1)
+    strengths = cells.max(axis=1)
+    best = np.argsort(-strengths)[:_MOST_LANDMARKS]
+    best = best[strengths[best] > max(_LEAST_TEXTURE, _LEAST_TEXTURE_SHARE * strengths[best[2 * _LEAST_AGREEING]])]
+    cell_rows, cell_columns = np.divmod(best, _CELLS_A_SIDE)
+    rows, columns = np.divmod(cells[best].argmax(axis=1), cell_width)
+    corners_xy = np.column_stack([cell_columns * cell_width + columns, cell_rows * cell_height + rows])
+    return (corners_xy + margin).astype(np.float32)
 
 
 def _shrunk(frame: Frame, factor: int) -> Frame:
@@ -229,14 +253,11 @@ def _refined(before: Frame, after: Frame, rough: Floats, landmarks_xy: Floats) -
 
 
 def _patches(frame: Frame, corners_xy: Array) -> Frame:
-    """A row of patches, each at one brightness and contrast."""
+    """A row of patches, without their shading and at one contrast."""
     patches = sliding_window_view(frame, (_PATCH_PX, _PATCH_PX))[corners_xy[:, 1], corners_xy[:, 0]]
-    values = patches.reshape(len(patches), -1).astype(np.float32)
-    values -= values.mean(axis=1, keepdims=True)
-    values *= 24 / (np.abs(values).mean(axis=1, keepdims=True) + 0.5)
-    row = values.reshape(patches.shape).swapaxes(0, 1).reshape(_PATCH_PX, -1)
-    smooth = cv2.GaussianBlur(row, (3, 3), 0)
-    return cv2.addWeighted(smooth, 1, cv2.blur(smooth, (7, 7)), -1, 128, dtype=cv2.CV_8U)
+    smooth = cv2.GaussianBlur(patches.swapaxes(0, 1).reshape(_PATCH_PX, -1).astype(np.float32), (3, 3), 0)
+    detail = cv2.subtract(smooth, cv2.blur(smooth, (7, 7)))
+    return _levelled(detail, _contrast(detail))
 
 
 def _simplest_fit(points_xy: Array, shifts_xy: Floats, shape: tuple[int, ...]) -> Floats | None:

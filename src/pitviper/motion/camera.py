@@ -57,15 +57,15 @@ class Aligner:
     #: From the key frame to the frame before.
     _latest: Floats = field(default_factory=lambda: IDENTITY)
 
-    def align(self, view: View, time_s: float, frozen_s: float = 0.0) -> AlignedFrame:
+    def align(self, view: View, time_s: float, is_frozen: bool = False) -> AlignedFrame:
         """Take the next frame. One that is frozen never becomes a key frame, nor does it end the scene."""
         from_key, step = self._from_key(view)
-        is_key = not frozen_s and (from_key is None or time_s - self._key_s >= self.key_step_s)
+        is_key = not is_frozen and (from_key is None or time_s - self._key_s >= self.key_step_s)
         if is_key:
             self._key, self._key_s, self._latest = view, time_s, IDENTITY
         elif from_key is not None:
             self._latest = from_key
-        return AlignedFrame(view, CameraMotion(step, from_key is None and is_key, frozen_s), time_s, from_key, is_key)
+        return AlignedFrame(view, CameraMotion(step, from_key is None and is_key), time_s, from_key, is_key)
 
     def _from_key(self, view: View) -> tuple[Floats | None, Floats | None]:
         """The motion since the key frame, or None at a cut; and since the frame before, or None if it is unknown."""
@@ -84,7 +84,7 @@ class CameraWatch:
     def __init__(self) -> None:
         self._clock, self._aligner, self._freezes = FrameClock(), Aligner(), FreezeWatch()
         self._shape: tuple[int, ...] = ()
-        self._live_s = 0.0
+        self._live_s = self._held_s = 0.0
 
     def see(self, frame: Frame, time_s: float, arrived_s: float | None = None) -> AlignedFrame:
         """Take the next frame, uint8 [H, W]. `arrived_s` is as for `FrameClock.step`."""
@@ -92,9 +92,11 @@ class CameraWatch:
         view, step_s = View(frame.copy()), self._clock.step(time_s, arrived_s)
         if frame.shape != self._shape:
             self._shape, self._freezes = frame.shape, FreezeWatch()
-        held_s = self._freezes.frozen_s
         self._freezes.see(view.thumbnail, step_s)
-        if not self._freezes.frozen_s:
+        if self._freezes.is_wholly_frozen:
+            self._held_s += step_s
+        else:
             # Time passes while a slow camera repeats a frame. But the past must outlast a shutter.
-            self._live_s += step_s + min(held_s, LONGEST_REPEAT_S)
-        return self._aligner.align(view, self._live_s, self._freezes.frozen_s)
+            self._live_s, self._held_s = self._live_s + step_s + min(self._held_s, LONGEST_REPEAT_S), 0
+        aligned = self._aligner.align(view, self._live_s, self._freezes.is_wholly_frozen)
+        return replace(aligned, motion=replace(aligned.motion, frozen_s=self._freezes.frozen_s))

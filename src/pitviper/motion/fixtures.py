@@ -4,6 +4,8 @@ In a pan these move against the ground, and so does a drone that the camera foll
 a pixel, and the ground shows through a drone's blurred edge, so its pixels keep changing. A fixture's do not.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -12,8 +14,11 @@ from pitviper.motion.warping import moved_points
 
 #: Each pixel's range is known for one to two such periods. So text that changes is a fixture again after that.
 _PERIOD_S = 2.0
+_LEARNING_STEP_S = 0.11
 #: A fixture differs from the ground that was there by this many times its own range, and these grey levels more.
-_RANGES, _LEAST_LEVELS = 3, 12
+_RANGES, _LEAST_LEVELS = 4, 12
+#: Cameras draw their text and reticles within this many grey levels of black or white.
+_DRAWN_LEVELS = 30
 
 
 class Fixtures:
@@ -21,9 +26,14 @@ class Fixtures:
 
     def __init__(self, frame: Frame, time_s: float) -> None:
         self._lowest = self._highest = self._recent_lowest = self._recent_highest = frame
-        self._period_began_s = time_s
+        self._period_began_s = self._time_s = time_s
+        self._learnt_s = -math.inf
+        #: By how much each fixture's pixel has stood out from the ground. 0 elsewhere.
+        self._contrasts = self._sharpness = np.zeros_like(frame)
+        self._mask: Frame | None = None
 
     def see(self, frame: Frame, time_s: float) -> None:
+        self._time_s = time_s
         if time_s - self._period_began_s > _PERIOD_S:
             self._lowest, self._highest = self._recent_lowest, self._recent_highest
             self._recent_lowest, self._recent_highest, self._period_began_s = frame, frame, time_s
@@ -32,18 +42,29 @@ class Fixtures:
 
     def erase(self, past: Frame, frame: Frame, homography: Floats) -> None:
         """Make `past`, which `homography` has moved, equal `frame` at the fixtures and where it took their copies."""
-        ranges = cv2.subtract(self._highest, self._lowest)
-        least_difference = cv2.convertScaleAbs(ranges, alpha=_RANGES, beta=_LEAST_LEVELS)
-        is_fixture = cv2.compare(cv2.absdiff(frame, past), least_difference, cv2.CMP_GT)
-        if not cv2.countNonZero(is_fixture):
+        if self._time_s == self._learnt_s or self._time_s - self._learnt_s >= _LEARNING_STEP_S:
+            self._learn(past, frame)
+        if self._mask is None:
             return
-        # Its edge is blended with the ground, and interpolation spreads its copy.
-        is_fixture = cv2.dilate(is_fixture, np.ones((3, 3), np.uint8))
         height, width = frame.shape
         centre_xy = np.array([[width / 2, height / 2]])
         shift_x, shift_y = np.rint(moved_points(centre_xy, homography) - centre_xy)[0].astype(int).tolist()
-        cv2.copyTo(frame, is_fixture, past)
+        cv2.copyTo(frame, self._mask, past)
         if abs(shift_x) < width and abs(shift_y) < height:
             there = np.s_[max(shift_y, 0) : height + min(shift_y, 0), max(shift_x, 0) : width + min(shift_x, 0)]
             here = np.s_[max(-shift_y, 0) : height + min(-shift_y, 0), max(-shift_x, 0) : width + min(-shift_x, 0)]
-            cv2.copyTo(frame[there], is_fixture[here], past[there])
+            cv2.copyTo(frame[there], self._mask[here], past[there])
+
+    def _learn(self, past: Frame, frame: Frame) -> None:
+        if self._time_s != self._learnt_s:
+            # A plain sky is steady too, and differs from a past in which something flew there.
+            self._sharpness = cv2.convertScaleAbs(cv2.absdiff(frame, cv2.blur(frame, (7, 7))), alpha=4)
+        self._learnt_s = self._time_s
+        contrasts = cv2.max(self._contrasts, cv2.min(cv2.absdiff(frame, past), self._sharpness))
+        ranges = cv2.subtract(self._highest, self._lowest)
+        is_fixture = cv2.compare(contrasts, cv2.convertScaleAbs(ranges, alpha=_RANGES, beta=_LEAST_LEVELS), cv2.CMP_GT)
+        self._contrasts, self._mask = cv2.min(contrasts, is_fixture), None
+        if cv2.countNonZero(is_fixture):
+            # What is drawn has an edge that blends with the ground. A drone's edge must stay, even if its core goes.
+            is_drawn = cv2.subtract(is_fixture, cv2.inRange(frame, (_DRAWN_LEVELS,), (255 - _DRAWN_LEVELS,)))
+            self._mask = cv2.max(is_fixture, cv2.dilate(is_drawn, np.ones((3, 3), np.uint8)))

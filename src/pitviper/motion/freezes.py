@@ -32,6 +32,8 @@ class FreezeWatch:
     def __init__(self) -> None:
         #: For how long the frames have shown nothing new, up to the latest. 0 if that one does.
         self.frozen_s = 0.0
+        #: Whether, besides, not even a small target has moved. Calm compressed video often counts as frozen, but not so.
+        self.is_wholly_frozen = False
         self._before: Frame | None = None
         self._scene: Frame | None = None
         self._changes: deque[float] = deque(maxlen=_RECENT_FRAMES)
@@ -44,7 +46,8 @@ class FreezeWatch:
             return
         change = _change(before, view)
         usual = sorted(self._changes)[int(_USUAL_QUANTILE * len(self._changes))] if self._changes else 0
-        is_frozen = change < _HELD_SHARE * usual or _is_covered(self._scene, view)
+        is_covered = _is_covered(self._scene, view)
+        is_frozen = change < _HELD_SHARE * usual or is_covered
         self.frozen_s = self.frozen_s + step_s if is_frozen else 0
         if self.frozen_s > LONGEST_FREEZE_S:
             self.frozen_s = 0
@@ -53,6 +56,8 @@ class FreezeWatch:
             self._changes.append(change)
         if not self.frozen_s:
             self._scene = view
+        is_same = cv2.norm(self._scene, view, cv2.NORM_INF) <= _MOST_LEVELS
+        self.is_wholly_frozen = self.frozen_s > 0 and (is_covered or is_same)
 
 
 def _change(before: Frame, after: Frame) -> float:

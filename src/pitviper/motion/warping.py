@@ -13,7 +13,7 @@ IDENTITY: Floats = np.eye(3)
 IDENTITY.flags.writeable = False
 
 #: A tile is shifted as a whole if that puts none of its pixels further off than this.
-_TILE_ERROR_PX = 0.15
+_TILE_ERROR_PX = 0.2
 #: With more tiles a side, a true warp is as quick.
 _MOST_TILES = 8
 #: A smaller part of a pixel is not worth the interpolation.

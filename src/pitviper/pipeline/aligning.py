@@ -8,6 +8,7 @@ from pitviper.detections import Detections
 from pitviper.motion import CameraMotion, CameraWatch, FrameHistory
 from pitviper.motion.warping import between_boxes
 from pitviper.tracking import Tracked, Tracker
+from pitviper.tracking.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,8 @@ class Aligned:
         """Give the tracker this frame, and the detections in the pixels of the user's frame."""
         to_file = between_boxes((0, 0, *self.view.frame.shape[::-1]), self.view.region)
         motion = self.motion and self.motion.in_pixels_of(to_file)
-        return tracker.update(detections, self.time_s, self.view.picture, self.arrived_s, motion=motion)
+        scene = None if self.stack is None else Scene(self.stack, to_file)
+        return tracker.update(detections, self.time_s, self.view.picture, self.arrived_s, motion=motion, scene=scene)
 
 
 class AlignStage:

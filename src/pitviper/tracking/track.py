@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pitviper.arrays import Floats
+from pitviper.tracking.movement import Movement
 
 Point = tuple[float, float]
 
@@ -31,6 +32,11 @@ class Track:
     #: Centres against the background: less all that the camera had turned by then.
     trail: deque[Point]
     first_s: float
+    movement: Movement
+    #: That the camera follows this target, so that it does not move with the ground when the camera jerks.
+    followed_odds: float = 0.3
+    #: Whether its patch stands in for a detection in this frame.
+    is_held: bool = False
     seen_s: float = 0.0
     box_xyxy: Floats = field(default_factory=lambda: np.zeros(4))
     hits: int = 0
@@ -80,6 +86,7 @@ class Track:
         """Go on as the track that `lost` was reported as."""
         self.track_id, self.label, self.first_s, self._cleared = lost.track_id, lost.label, lost.first_s, lost.label
         self.shown_s, self.shown_score, self.shown_xyxy = self.seen_s, lost.shown_score, lost.shown_xyxy
+        self.movement = lost.movement
         self.trail = deque([*lost.trail, *self.trail], self.trail.maxlen)
 
     def remember(self, class_scores: dict[str, float], fading: float) -> None:

@@ -3,7 +3,7 @@
 A track is reported when two questions are settled. Is it one object? Its detections must line up better than the
 scene's false alarms would by chance, by a sequential likelihood-ratio test. Is it a target? Its mean score must reach
 the threshold, so a bird that passes for a drone in some frames does not, and a drone that fades for a moment does.
-Motion earns nothing: birds and aircraft fly too, and a drone may hover.
+Motion earns no score, since birds and aircraft fly too. But `movement` keeps out what has never moved before land.
 """
 
 import math
@@ -20,11 +20,13 @@ from pitviper.boxes import as_boxes
 from pitviper.conditioning.clock import DEFAULT_STEP_S, LONG_STEP_S, FrameClock
 from pitviper.detections import Detections
 from pitviper.motion import CameraMotion, CameraWatch
-from pitviper.motion.warping import moved_points
 from pitviper.specs.tracking import TrackSpec, Zone
 from pitviper.tracking import kalman
 from pitviper.tracking.measurements import Measurements, measurements_of
+from pitviper.tracking.movement import Movement
+from pitviper.tracking.pan import Pan
 from pitviper.tracking.results import Tracked, TrackEvent
+from pitviper.tracking.scene import Scene
 from pitviper.tracking.succession import out_of_reach, successions
 from pitviper.tracking.track import Point, Track
 from pitviper.tracking.zones import in_zones
@@ -49,6 +51,10 @@ _SHORTEST_STEP_S = 1e-3
 _SCORE_BINS, _CLUTTER_FRAMES, _LEAST_CLUTTER = 20, 100, 0.02
 #: How much a box's size varies between frames, as a logarithm, and the most evidence that a change can cost.
 _SIZE_SCATTER, _MOST_SIZE_COST = 0.35, 4.0
+#: A detection within this and a span of a track is taken to be its target, which then needs no holding.
+_HOLD_REACH_PX = 4
+#: Of the threshold.
+_LOOKED_AT_SHARE = 0.7
 
 
 class Tracker:
@@ -78,10 +84,24 @@ class Tracker:
         arrived_s: float | None = None,
         *,
         motion: CameraMotion | None = None,
+        scene: Scene | None = None,
     ) -> Tracked:
-        """Take the next frame, uint8 [H, W], and what was detected in it. Frames may be skipped, repeated or frozen.
+        """Take the next frame, and what was detected in it. Frames may be skipped, repeated or frozen.
 
-        For a live frame, `arrived_s` is when it came. That makes up for a `time_s` that sticks, or is not in seconds.
+        Args:
+            detections: Down to `min_score`, with boxes in the frame's pixels.
+            time_s: When the frame was taken.
+            frame: uint8 [H, W].
+            arrived_s: When a live frame came. That makes up for a `time_s` that sticks, or is not in seconds.
+            motion: The camera's motion, if it is known already. Otherwise the tracker measures it in `frame`.
+            scene: The frame with its past, if the detector saw that. `pitviper.pipeline.Pipeline` gives both.
+
+        Returns:
+            The confirmed tracks that were seen in this frame, and those that started or ended with it.
+
+        Example:
+            >>> tracked = tracker.update(detector.detect(frame, tracker.min_score), time_s, frame)
+            >>> tracked.track_ids, tracked.detections.boxes_xyxy
         """
         size_wh, step_s = (frame.shape[1], frame.shape[0]), self._clock.step(time_s, arrived_s)
         self._time_s = time_s if math.isfinite(time_s) else self._time_s
@@ -94,16 +114,22 @@ class Tracker:
 
         objects = measurements_of(detections.above(self.min_score))
         self._motion = motion or self._camera.see(frame, self._clock_s).motion
+        self._scene = None if self._clock.is_sparse else scene
         if self._latest and self._motion.is_repeat and objects.repeats(self._latest[0], self.threshold):
             # A repeat is no second look: it would confirm any flash, and make steady flight a row of stops and jumps.
             return replace(self._latest[1], events=())
         self._advance()
         self._follow_camera()
-        taken = self._continue_tracks(objects) if self._tracks else set()
+        detected, taken = objects, set()
+        if self._tracks:
+            ahead = self._forecast()
+            if held := self._held_targets(ahead, objects):
+                objects = measurements_of(Detections.joined(detections.above(self.min_score), held))
+            taken = self._continue_tracks(ahead, objects)
         self._pass_on_ids()
         events += [self._event("ended", track) for track in self._drop_lost() if track.track_id]
         self._begin_tracks(objects, [index for index in range(len(objects.scores)) if index not in taken])
-        self._latest = objects, self._report(events)
+        self._latest = detected, self._report(events)
         return self._latest[1]
 
     def finish(self) -> tuple[TrackEvent, ...]:
@@ -126,7 +152,8 @@ class Tracker:
         self._latest = None
         self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
-        self._pan_px_s: Floats | None = None
+        self._scene: Scene | None = None
+        self._pan = Pan()
         self._panned_xy: Point = (0, 0)
 
     def _advance(self) -> None:
@@ -140,34 +167,51 @@ class Tracker:
         self._step_s = min(max(step_s, _SHORTEST_STEP_S), LONG_STEP_S)
 
     def _follow_camera(self) -> None:
-        """Velocities are those in the picture, so they hold when a pan leads from the trees into bare sky."""
         homography = self._motion.homography if self.spec.follow_camera else None
-        centre_xy = np.divide([self._size_wh], 2)
-        shift_xy = None if homography is None else (moved_points(centre_xy, homography) - centre_xy)[0]
-        before, self._pan_px_s = self._pan_px_s, None if shift_xy is None else shift_xy / self._step_s
-        if shift_xy is None or self._pan_px_s is None:
-            return
-        self._panned_xy = tuple((self._panned_xy + shift_xy).tolist())
+        self._pan = Pan(homography, self._step_s, self._pan)
         for track in self._tracks:
-            if track.hits == 1:
-                track.mean[1] = self._pan_px_s
-            elif before is not None:
-                track.mean[1] += self._pan_px_s - before
+            if homography is not None:
+                track.movement.follow_ground(homography)
+            elif self._motion.is_cut:
+                track.movement.origin_xy = track.mean[0].copy()
+        self._panned_xy = tuple((self._panned_xy + self._pan.shifts_xy(np.divide([self._size_wh], 2))[0]).tolist())
 
-    def _continue_tracks(self, objects: Measurements) -> set[int]:
-        """Move every track on to this frame. Returns the detections that they took."""
-        tracks, centres_xy = self._tracks, objects.centres_xy
-        spans_px = np.array([track.span_px for track in tracks])
-        ahead = kalman.forecast(
-            np.array([track.mean for track in tracks]),
+    def _forecast(self) -> kalman.Forecast:
+        tracks = self._tracks
+        means, is_new = np.array([track.mean for track in tracks]), np.array([track.hits == 1 for track in tracks])
+        return kalman.forecast(
+            means,
             np.array([track.covariance for track in tracks]),
-            spans_px,
-            np.array([track.hits == 1 for track in tracks]),
+            np.array([track.span_px for track in tracks]),
+            is_new,
             self._step_s,
             self.spec.max_speed_widths_s * self._size_wh[0],
+            self._pan.kicks_px_s(means[:, 0], is_new),
+            np.array([track.followed_odds for track in tracks]),
         )
+
+    def _held_targets(self, ahead: kalman.Forecast, objects: Measurements) -> Detections:
+        """The reported targets that the detector is no longer sure of, where their patches still show them."""
+        sure_xy = objects.centres_xy[objects.scores >= self.threshold]
+        boxes_xyxy, held = [], []
+        for track, expected_xy in zip(self._tracks, ahead.likelier_means[:, 0], strict=True):
+            is_detected = (np.hypot(*(sure_xy - expected_xy).T) < _HOLD_REACH_PX + track.span_px).any()
+            track.is_held = False
+            if self._scene and track.track_id and not is_detected:
+                box_xyxy = track.movement.hold(self._scene, expected_xy, self._step_s)
+                if box_xyxy is not None:
+                    track.is_held = True
+                    boxes_xyxy.append(box_xyxy)
+                    held.append(track)
+        scores = np.array([track.shown_score for track in held])
+        return Detections(as_boxes(boxes_xyxy), scores, tuple(track.label for track in held))
+
+    def _continue_tracks(self, ahead: kalman.Forecast, objects: Measurements) -> set[int]:
+        """Move every track on to this frame. Returns the objects that they took."""
+        tracks, centres_xy = self._tracks, objects.centres_xy
+        spans_px = np.array([track.span_px for track in tracks])
         densities = ahead.densities(centres_xy)
-        evidence = np.log(_DETECTED_SHARE * densities.sum(axis=2) / self._clutter_density(objects.scores) + 1e-300)
+        evidence = np.log(_DETECTED_SHARE * densities.sum(axis=(2, 3)) / self._clutter_density(objects.scores) + 1e-300)
         evidence -= np.minimum(
             np.square(np.log(objects.spans_px / spans_px[:, None]) / _SIZE_SCATTER) / 2, _MOST_SIZE_COST
         )
@@ -178,11 +222,12 @@ class Tracker:
         worthwhile = gains[rows, columns] > 0
         rows, columns = rows[worthwhile], columns[worthwhile]
 
-        means, covariances = ahead.means.copy(), ahead.unseen()
-        means[rows], covariances[rows] = ahead.corrected(rows, centres_xy[columns], densities[rows, columns])
+        means, covariances, followed_odds = ahead.likelier_means, ahead.unseen(), ahead.followed_odds.copy()
+        corrected = ahead.corrected(rows, centres_xy[columns], densities[rows, columns])
+        means[rows], covariances[rows], followed_odds[rows] = corrected
         matches = dict(zip(rows.tolist(), columns.tolist(), strict=True))
         for row, track in enumerate(tracks):
-            track.mean, track.covariance = means[row], covariances[row]
+            track.mean, track.covariance, track.followed_odds = means[row], covariances[row], followed_odds[row]
             column = matches.get(row)
             gained = _MISS_EVIDENCE if column is None else float(evidence[row, column])
             track.evidence = min(track.evidence + gained, _REAL_EVIDENCE)
@@ -199,8 +244,14 @@ class Tracker:
             track.remember({} if index is None else objects.class_scores[index], fading)
         if index is None:
             track.misses_in_a_row += 1
-        else:
-            track.see(objects.boxes_xyxy[index], self._clock_s, self._panned_xy)
+            return
+        box_xyxy = objects.boxes_xyxy[index]
+        track.see(box_xyxy, self._clock_s, self._panned_xy)
+        # Looking at pixels costs time, so faint clutter gets no look.
+        if self._scene and track.verdict()[1] >= _LOOKED_AT_SHARE * self.threshold:
+            track.movement.see(self._scene, box_xyxy, self._step_s, bool(track.track_id))
+        if self._scene and track.track_id and not (is_poor or track.is_held):
+            track.movement.note_appearance(self._scene, box_xyxy, self._step_s)
 
     def _clutter_density(self, scores: Floats) -> Floats:
         """New objects a frame and square pixel that score at least as much as each of these."""
@@ -239,7 +290,11 @@ class Tracker:
         centres_xy, spans_px = objects.centres_xy, objects.spans_px.tolist()
         for index in new:
             mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Point](maxlen=self.spec.trail_points)
-            track = Track(mean, kalman.first_covariance(spans_px[index]), spans_px[index], trail, self._clock_s)
+            covariance, movement = (
+                kalman.first_covariance(spans_px[index]),
+                Movement(centres_xy[index], centres_xy[index]),
+            )
+            track = Track(mean, covariance, spans_px[index], trail, self._clock_s, movement)
             self._observe(track, objects, index)
             self._tracks.append(track)
         if len(self._tracks) > self.spec.max_tracks:
@@ -253,6 +308,8 @@ class Tracker:
         for track in self._tracks:
             label, score = track.verdict()
             is_target = self._is_confirmed(track) and track.clears(label, score, self.threshold)
+            if self._scene and not track.track_id:
+                is_target &= track.movement.may_be_target
             if is_target and not track.misses_in_a_row and not self._is_masked(track):
                 events += self._show(track, label, max(score, self.threshold))
                 shown.append(track)

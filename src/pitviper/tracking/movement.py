@@ -1,0 +1,86 @@
+"""Whether a track has ever moved, and how a target that has stopped is kept. Only for a detector that sees the past.
+
+Such a detector finds a drone before land by its motion. So what it finds there that has never moved is a lamp, a vent
+or a stuck pixel, and a drone that stops there fades from its sight though it is as plain as ever in the frame.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pitviper.arrays import Floats
+from pitviper.motion.warping import moved_points
+from pitviper.tracking.scene import Appearance, Scene
+
+#: A detection's centre wanders by less than this, in pixels and in spans together, on something that stands still.
+_TRAVEL_PX, _TRAVEL_SPANS = 1.5, 0.15
+#: The camera's motion is known to about this share of itself.
+_PAN_ERROR_SHARE = 0.02
+#: A track may hop from one lamp to the next, so the pixels must also have changed, in this many frames.
+_LEAST_CHANGES = 2
+#: In this share of its frames, a target that has never moved must have been seen in open sky.
+_SKY_SHARE = 0.7
+#: After this long with no past, as in a long and fast pan, stillness cannot be told and is not held against a track.
+_LONGEST_WITHOUT_PAST_S = 0.5
+#: A target is held by its patch once the detector has been sure of it for this long, and then for this many times as
+#: long as that, up to a limit. So a brief mistake on a car that parks does not last.
+_LEAST_DETECTED_S, _HOLD_FACTOR, _LONGEST_HOLD_S = 0.3, 200, 1200
+
+
+@dataclass(eq=False)
+class Movement:
+    """Of one track."""
+
+    #: Where it began: in the picture, and on the ground, as that has moved since.
+    first_xy: Floats
+    origin_xy: Floats
+    has_moved: bool = False
+    _changes: int = 0
+    _looks: int = 0
+    _sky_looks: int = 0
+    _with_past_s: float = 0.0
+    _without_past_s: float = 0.0
+
+    _appearance: Appearance | None = None
+    _detected_s: float = 0.0
+    _held_s: float = 0.0
+
+    @property
+    def may_be_target(self) -> bool:
+        is_unknown = self._without_past_s > max(_LONGEST_WITHOUT_PAST_S, self._with_past_s)
+        return self.has_moved or is_unknown or self._sky_looks >= _SKY_SHARE * self._looks > 0
+
+    def follow_ground(self, homography: Floats) -> None:
+        self.origin_xy = moved_points(self.origin_xy[None], homography)[0]
+
+    def see(self, scene: Scene, box_xyxy: Floats, step_s: float, is_reported: bool) -> None:
+        """Note a detection. One that is reported already needs no further look at its surroundings."""
+        if self.has_moved:
+            return
+        self._with_past_s += step_s * scene.has_past
+        self._without_past_s += step_s * (not scene.has_past)
+        corners_xy = box_xyxy.reshape(2, 2)
+        centre_xy, least_px = corners_xy.mean(axis=0), _TRAVEL_PX + _TRAVEL_SPANS * np.ptp(corners_xy, axis=0).max()
+        is_stuck = math.dist(centre_xy, self.first_xy) < least_px and scene.is_one_pixel(box_xyxy)
+        self._changes += not is_stuck and scene.has_changed(box_xyxy)
+        pan_error_px = _PAN_ERROR_SHARE * math.dist(self.origin_xy, self.first_xy)
+        has_travelled = math.dist(centre_xy, self.origin_xy) > least_px + pan_error_px
+        self.has_moved = has_travelled and self._changes >= _LEAST_CHANGES
+        if not (is_reported or self.has_moved):
+            self._looks += 1
+            self._sky_looks += not is_stuck and scene.is_in_open_sky(box_xyxy)
+
+    def note_appearance(self, scene: Scene, box_xyxy: Floats, step_s: float) -> None:
+        """Note a reported target of which the detector is sure."""
+        self._detected_s, self._held_s = self._detected_s + step_s, 0
+        if self.has_moved:
+            self._appearance = scene.appearance(box_xyxy) or self._appearance
+
+    def hold(self, scene: Scene, expected_xy: Floats, step_s: float) -> Floats | None:
+        """The box of a target that the detector has missed, if its patch is still there."""
+        self._held_s += step_s
+        longest_s = min(_HOLD_FACTOR * self._detected_s, _LONGEST_HOLD_S)
+        if self._appearance is None or self._detected_s < _LEAST_DETECTED_S or self._held_s > longest_s:
+            return None
+        return scene.find(self._appearance, expected_xy)

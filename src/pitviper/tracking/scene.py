@@ -1,0 +1,156 @@
+"""What a frame and its past show of a target: whether it moves, what lies round it, and if it is still there."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pitviper.arrays import Array, Floats, Frame
+from pitviper.motion.warping import moved_points
+from pitviper.tonemap import noise_level
+
+#: A change at a target is judged against the changes this far round it.
+_SURROUND_PX = 12
+#: It must pass most of those by this factor and these grey levels, and be this share of the target's own contrast.
+#: Alignment that is slightly off leaves less at a lamp's edge.
+_CHANGE_FACTOR, _LEAST_CHANGE_LEVELS, _CONTRAST_SHARE = 1.6, 3, 0.25
+#: Sky has less detail of a few pixels than this, in grey levels or as a share of the target's. Land has about 6 levels.
+_SKY_LEVELS, _SKY_SHARE = 1.4, 0.03
+#: Of noise, that measure takes this many deviations.
+_NOISE_IN_DETAIL = 0.38
+#: A lens gives each of a point's four neighbours more than this share of its rise.
+_LEAST_SPREAD = 0.22
+#: A target is sought this far from where it is expected.
+_SEARCH_PX = 4
+#: Correlations: a target must differ from the ground behind it by more than the first, and is found above the second.
+_MOST_GROUND_LIKENESS, _LEAST_LIKENESS = 0.8, 0.75
+#: Larger targets are well known by their shape.
+_LARGEST_PATCH_PX = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """A target's patch, and the same place before the target came. Both are uint8 [h, w]."""
+
+    target: Frame
+    ground: Frame
+    #: The correlation of the two.
+    likeness: float
+    #: The target's box, from the patch's top left corner.
+    box_xyxy: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Its methods take and give boxes in the pixels of the user's frame."""
+
+    #: uint8 [3, h, w]: the conditioned frame, its near past and its far past.
+    stack: Array
+    #: The homography from the stack's pixels to the user's.
+    to_file: Floats
+
+    @cached_property
+    def has_past(self) -> bool:
+        return any(cv2.norm(self.stack[0], past, cv2.NORM_INF) for past in self.stack[1:])
+
+    def has_changed(self, box_xyxy: Floats) -> bool:
+        """Whether the box differs from its past, much more than its surroundings do."""
+        box_xyxy = self._in_stack(box_xyxy)
+        inner, outer = self._window(box_xyxy, 1), self._window(box_xyxy, _SURROUND_PX)
+        frame = self.stack[0]
+        contrast = int(np.ptp(frame[inner]))
+        for past in self.stack[1:]:
+            around = _quantile(_without(cv2.absdiff(frame[outer], past[outer]), outer, inner), 0.95)
+            least = max(_CHANGE_FACTOR * around + _LEAST_CHANGE_LEVELS, _CONTRAST_SHARE * contrast)
+            if cv2.norm(frame[inner], past[inner], cv2.NORM_INF) > least:
+                return True
+        return False
+
+    def is_in_open_sky(self, box_xyxy: Floats) -> bool:
+        """Whether nothing sharp lies beside the box or well above it. Clouds are soft, and the horizon may be below."""
+        box_xyxy, reach_px = self._in_stack(box_xyxy), max(self.stack.shape[2] // 10, 2 * _SURROUND_PX)
+        outer = self._window(box_xyxy + np.array([-1, -3, 1, 1 / 3]) * reach_px, 0)
+        inner = self._window(box_xyxy, 6)
+        levels = self.stack[0][outer].astype(np.float32)
+        detail = cv2.absdiff(cv2.GaussianBlur(levels, (0, 0), 1), cv2.GaussianBlur(levels, (0, 0), 2.5))
+        around = _quantile(_without(detail, outer, inner), 0.9)
+        noise = _NOISE_IN_DETAIL * noise_level(self.stack[0][outer])
+        peak = float(detail[_within(outer, inner)].max())
+        return bool(around < max(np.hypot(_SKY_LEVELS, noise), _SKY_SHARE * peak))
+
+    def is_one_pixel(self, box_xyxy: Floats) -> bool:
+        """Whether what stands out in the box is sharper than any lens draws, as a stuck pixel is."""
+        patch = self.stack[0][self._window(self._in_stack(box_xyxy), 2)]
+        if min(patch.shape) < 3:
+            return False
+        rises = patch.astype(float) - _quantile(patch.ravel(), 0.5)
+        row, column = np.add(np.unravel_index(np.abs(rises[1:-1, 1:-1]).argmax(), np.subtract(patch.shape, 2)), 1)
+        neighbours = rises[[row - 1, row + 1, row, row], [column, column, column - 1, column + 1]]
+        return bool(neighbours.mean() * rises[row, column] < _LEAST_SPREAD * rises[row, column] ** 2)
+
+    def appearance(self, box_xyxy: Floats) -> Appearance | None:
+        """None unless a past shows the ground without the target."""
+        box_xyxy = self._in_stack(box_xyxy)
+        rows, columns = self._window(box_xyxy, 2)
+        target, *pasts = self.stack[:, rows, columns].copy()
+        if min(target.shape) < 5 or max(target.shape) > _LARGEST_PATCH_PX:
+            return None
+        likenesses = [float(_likenesses(past, target)[0, 0]) for past in pasts]
+        if min(likenesses) > _MOST_GROUND_LIKENESS:
+            return None
+        corner_xy = (columns.start, rows.start)
+        return Appearance(target, pasts[np.argmin(likenesses)], min(likenesses), box_xyxy - np.tile(corner_xy, 2))
+
+    def find(self, appearance: Appearance, expected_xy: Floats) -> Floats | None:
+        """The target's box, if the frame looks much more like it there than like the bare ground."""
+        centre_xy = moved_points(expected_xy[None], np.linalg.inv(self.to_file))[0]
+        corner_xy = np.rint(centre_xy - appearance.box_xyxy.reshape(2, 2).mean(axis=0))
+        rows, columns = self._window(np.concatenate([corner_xy, corner_xy + appearance.target.shape[::-1]]), _SEARCH_PX)
+        window = self.stack[0, rows, columns]
+        if (np.less(window.shape, appearance.target.shape)).any():
+            return None
+        _, likeness, _, (x, y) = cv2.minMaxLoc(_likenesses(window, appearance.target))
+        ground_likeness = max(float(_likenesses(window, appearance.ground).max()), appearance.likeness)
+        height, width = appearance.target.shape
+        # Correlation is blind to contrast, and a faint spot of the ground may have the target's shape.
+        has_faded = window[y : y + height, x : x + width].std() < appearance.target.std() / 2
+        if has_faded or likeness < _LEAST_LIKENESS or 1 - likeness > (1 - ground_likeness) / 2:
+            return None
+        box_xyxy = appearance.box_xyxy + np.tile([columns.start + x, rows.start + y], 2)
+        return moved_points(box_xyxy.reshape(2, 2), self.to_file).ravel()
+
+    def _in_stack(self, box_xyxy: Floats) -> Floats:
+        return moved_points(box_xyxy.reshape(2, 2), np.linalg.inv(self.to_file)).ravel()
+
+    def _window(self, box_xyxy: Floats, margin_px: int) -> tuple[slice, slice]:
+        """The rows and columns of a widened box of the stack. At least one pixel of it lies in the frame."""
+        size_wh = np.array(self.stack.shape[:0:-1])
+        left, top = first_xy = (np.floor(box_xyxy[:2]).astype(int) - margin_px).clip(0, size_wh - 1)
+        right, bottom = (np.ceil(box_xyxy[2:]).astype(int) + margin_px).clip(first_xy + 1, size_wh)
+        return slice(int(top), int(bottom)), slice(int(left), int(right))
+
+
+def _within(outer: tuple[slice, slice], inner: tuple[slice, slice]) -> tuple[slice, ...]:
+    """A window of the frame, as a window of another."""
+    return tuple(
+        slice(max(part.start - whole.start, 0), part.stop - whole.start)
+        for whole, part in zip(outer, inner, strict=True)
+    )
+
+
+def _without(values: Array, outer: tuple[slice, slice], inner: tuple[slice, slice]) -> Array:
+    """The `values` of the outer window that lie outside the inner one."""
+    is_outside = np.ones(values.shape, bool)
+    is_outside[_within(outer, inner)] = False
+    return values[is_outside]
+
+
+def _quantile(values: Array, share: float) -> float:
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank]) if len(values) else 0
+
+
+def _likenesses(window: Frame, patch: Frame) -> Floats:
+    """The correlation at each place. OpenCV gives 1 for a flat patch, which is like nothing."""
+    return cv2.matchTemplate(window, patch, cv2.TM_CCOEFF_NORMED) * bool(np.ptp(patch))
