@@ -10,7 +10,7 @@ from pitviper.tracking import Tracker
 SKY = np.full((256, 320), 60, np.uint8)
 
 
-def seen(*targets):
+def detected(*targets):
     """From (x, y), (x, y, score) or (x, y, score, label); every box is 6 px."""
     rows = [(*each, *(0.8, "drone")[len(each) - 2 :]) for each in targets]
     centres = np.array([row[:2] for row in rows], float).reshape(-1, 2)
@@ -23,7 +23,7 @@ def follow(frames, tracker=None, rate_hz=30, pictures=None):
     """`frames` has a list of targets for each frame, or None for a frame that the tracker never gets."""
     tracker = tracker or Tracker(0.5)
     return [
-        tracker.update(seen(*targets), number / rate_hz, SKY if pictures is None else pictures[number])
+        tracker.update(detected(*targets), number / rate_hz, SKY if pictures is None else pictures[number])
         for number, targets in enumerate(frames)
         if targets is not None
     ]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pitviper.tracking import Tracker
-from tests.tracking.helpers import SKY, events, follow, ids, panning, seen
+from tests.tracking.helpers import SKY, detected, events, follow, ids, panning
 
 (LAND,) = panning([0])
 
@@ -96,5 +96,5 @@ def test_a_camera_that_repeats_its_frames_is_tracked_as_if_it_did_not():
 @pytest.mark.parametrize("step_s", [2, 4.9, 6.7, 33.3, 600])
 def test_frames_that_are_far_apart_report_a_drone_wherever_it_is(step_s):
     places, tracker = np.random.default_rng(0).uniform(0, 256, (12, 2)), Tracker(0.5)
-    results = [tracker.update(seen(place), number * step_s, SKY) for number, place in enumerate(places)]
+    results = [tracker.update(detected(place), number * step_s, SKY) for number, place in enumerate(places)]
     assert [len(result.detections) for result in results[2:]] == [1] * 10

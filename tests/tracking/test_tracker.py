@@ -12,7 +12,7 @@ from pitviper.detections import Detections
 from pitviper.errors import InputError
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
 from pitviper.tracking import Tracker, outside_zones
-from tests.tracking.helpers import SKY, events, follow, ids, panning, seen
+from tests.tracking.helpers import SKY, detected, events, follow, ids, panning
 
 
 @pytest.mark.parametrize("step_px", [0, 1, 10, 20])
@@ -152,21 +152,21 @@ def test_a_steady_score_needs_no_more_than_the_threshold(threshold):
 def test_another_size_or_a_stall_ends_the_tracks(picture, time_s):
     tracker = Tracker(0.5)
     follow([[(50, 50)]] * 5, tracker)
-    result = tracker.update(seen((50, 50)), time_s, picture)
+    result = tracker.update(detected((50, 50)), time_s, picture)
     assert ([event.kind for event in result.events], result.track_ids, tracker.finish()) == (["ended"], (), ())
 
 
 @pytest.mark.parametrize("times_s", [[0] * 10, range(10, 0, -1), [math.nan] * 10, [1.7e9 + n / 25 for n in range(10)]])
 def test_a_strange_clock_does_no_harm(times_s):
     tracker = Tracker(0.5)
-    assert ids([tracker.update(seen((10 + 8 * n, 50)), t, SKY) for n, t in enumerate(times_s)])[4:] == [[1]] * 6
+    assert ids([tracker.update(detected((10 + 8 * n, 50)), t, SKY) for n, t in enumerate(times_s)])[4:] == [[1]] * 6
 
 
 def test_memory_is_bounded_and_faint_clutter_cannot_keep_a_drone_out():
     tracker, sizes = Tracker(0.5, TrackSpec(max_tracks=20, trail_points=10)), []
     clutter = [(20 + 30 * (k % 10), 20 + 30 * (k // 10), 0.3) for k in range(40)]
     for number in range(300):
-        result = tracker.update(seen(*clutter, *[(200, 200)] * (number > 50)), number / 30, SKY)
+        result = tracker.update(detected(*clutter, *[(200, 200)] * (number > 50)), number / 30, SKY)
         sizes += [len(pickle.dumps(tracker))] if number % 100 == 99 else []
     assert result.track_ids == (1,)
     assert max(sizes) < 1.05 * sizes[0]
@@ -205,9 +205,9 @@ def test_a_drone_is_silent_in_a_zone_and_leaves_it_with_its_id():
 
 def test_a_polygon_masks_by_the_centre_at_any_size():
     zones = [Zone.parse([[0, 1], [1, 0], [1, 1]], "test")]
-    assert outside_zones(seen((40, 40), (60, 60)), zones, (100, 100)).boxes_xyxy[:, 0].tolist() == [37]
-    assert len(outside_zones(seen((40, 40), (60, 60)), zones, (200, 200))) == 2
-    assert len(outside_zones(seen(), zones, (200, 200))) == 0
+    assert outside_zones(detected((40, 40), (60, 60)), zones, (100, 100)).boxes_xyxy[:, 0].tolist() == [37]
+    assert len(outside_zones(detected((40, 40), (60, 60)), zones, (200, 200))) == 2
+    assert len(outside_zones(detected(), zones, (200, 200))) == 0
 
 
 @pytest.mark.parametrize(

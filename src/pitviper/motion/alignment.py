@@ -22,7 +22,7 @@ _PATCH_PX = 24
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)
 #: Of `cv2.cornerMinEigenVal`. A thumbnail's noise stays below it, and a soft cloud's edge above.
 _LEAST_TEXTURE = 0.05
-#: Above a strip of land, the sky's fixed pattern would outvote it. Its corners are weaker than this share of the land's.
+#: Above a strip of land, the sky's fixed pattern would outvote it. Its corners have under this share of the land's.
 _LEAST_TEXTURE_SHARE = 0.1
 _TEXT_LEVEL = 230
 #: A few landmarks could be one near drone. So this many must agree, over this share of the frame's width or height.
@@ -59,17 +59,18 @@ class View:
         return _levelled(self.detail, self.contrast)
 
     @cached_property
-    def landmarks_xy(self) -> Floats:
-        """float32 [N, 2] in the thumbnail: the best corners, at most one to a cell.
+    def is_clear(self) -> Array:
+        """bool, of the thumbnail: whether no white pixel is near, which might be text."""
+        white = _shrunk(cv2.compare(self.frame, (_TEXT_LEVEL,), cv2.CMP_GE), self.factor)
+        return cv2.dilate(white, np.ones((_WINDOW_PX, _WINDOW_PX), np.uint8)) == 0
 
-        Corners beside white pixels may be text, and serve only where there are too few others.
-        """
+    @cached_property
+    def landmarks_xy(self) -> Floats:
+        """float32 [N, 2] in the thumbnail: the best corners, one to a cell, and clear of text if there are enough."""
         if min(self.thumbnail.shape) < _WINDOW_PX + _CELLS_A_SIDE or min(self.frame.shape) < _PATCH_PX:
             return np.zeros((0, 2), np.float32)
         texture = cv2.cornerMinEigenVal(self.detail, 5)
-        white = _shrunk(cv2.compare(self.frame, (_TEXT_LEVEL,), cv2.CMP_GE), self.factor)
-        near_white = cv2.dilate(white, np.ones((_WINDOW_PX, _WINDOW_PX), np.uint8))
-        corners_xy = _best_corners(texture * (near_white == 0))
+        corners_xy = _best_corners(texture * self.is_clear)
         return corners_xy if len(corners_xy) >= 2 * _LEAST_AGREEING else _best_corners(texture)
 
     @cached_property
@@ -193,15 +194,18 @@ def _consensus(landmarks_xy: Floats, places_xy: Floats, view: View) -> tuple[Flo
 
 def _strongest_shift(before: View, after: View) -> Floats:
     """By phase correlation, which reaches half the frame. No shift at all is left out, as text always gives that."""
-    spectra = [
-        cv2.dft(view.levelled.astype(np.float32) - 128, flags=cv2.DFT_COMPLEX_OUTPUT) for view in (after, before)
-    ]
-    cross = cv2.mulSpectrums(spectra[0], spectra[1], 0, conjB=True)
+    cross = cv2.mulSpectrums(_spectrum(after), _spectrum(before), 0, conjB=True)
     cross /= np.sqrt(cv2.magnitude(cross[..., 0], cross[..., 1]) + 1)[..., None]
     correlation = cv2.idft(cross, flags=cv2.DFT_REAL_OUTPUT)
     correlation[np.ix_(range(-2, 3), range(-2, 3))] = 0
     size_wh = np.array(correlation.shape[::-1])
     return translation((np.array(cv2.minMaxLoc(correlation)[3]) + size_wh // 2) % size_wh - size_wh // 2)
+
+
+def _spectrum(view: View) -> Floats:
+    """What may be text is damped, since its letters match each other at many shifts."""
+    detail = (view.levelled - 128.0) * np.where(view.is_clear, 1, 0.2)
+    return cv2.dft(detail.astype(np.float32), flags=cv2.DFT_COMPLEX_OUTPUT)
 
 
 def _explains_enough(before: View, after: View, motion: Floats, rival: Floats) -> bool:

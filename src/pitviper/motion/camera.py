@@ -1,6 +1,6 @@
 """One camera's motion from frame to frame, with its cuts and freezes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from pitviper.motion.warping import IDENTITY
 
 #: Frames are aligned to a key frame of up to this age. Errors then add up eight times a second, whatever the rate.
 KEY_STEP_S = 0.12
+#: A jerk smears a few frames past recognition. The scene is given up only if it stays away for longer.
+_LONGEST_SMEAR_S = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,35 +49,48 @@ class AlignedFrame:
     is_key: bool = False
 
 
-@dataclass(eq=False)
 class Aligner:
     """Aligns each frame of one camera to the latest key frame."""
 
-    key_step_s: float = KEY_STEP_S
-    _key: View | None = None
-    _key_s: float = 0.0
-    #: From the key frame to the frame before.
-    _latest: Floats = field(default_factory=lambda: IDENTITY)
+    def __init__(self, key_step_s: float = KEY_STEP_S) -> None:
+        self._key_step_s = key_step_s
+        self._key: AlignedFrame | None = None
+        #: The latest frame that could be aligned, and the homography from the key frame to it.
+        self._latest: AlignedFrame | None = None
+        self._key_to_latest = IDENTITY
+        self._has_lost_frames = False
 
     def align(self, view: View, time_s: float, is_frozen: bool = False) -> AlignedFrame:
         """Take the next frame. One that is frozen never becomes a key frame, nor does it end the scene."""
-        from_key, step = self._from_key(view)
-        is_key = not is_frozen and (from_key is None or time_s - self._key_s >= self.key_step_s)
-        if is_key:
-            self._key, self._key_s, self._latest = view, time_s, IDENTITY
-        elif from_key is not None:
-            self._latest = from_key
-        return AlignedFrame(view, CameraMotion(step, from_key is None and is_key), time_s, from_key, is_key)
+        key, latest = self._key, self._latest
+        if key is None or latest is None or key.view.frame.shape != view.frame.shape:
+            return self._note(AlignedFrame(view, CameraMotion(is_cut=True), time_s, is_key=True))
+        from_key, is_measured = _motion(key.view, view, self._key_to_latest)
+        is_key = time_s - key.time_s >= self._key_step_s
+        if from_key is None and latest is not key:
+            # A fast pan has left the key frame behind, or smears what was sharp in it.
+            step, is_measured = _motion(latest.view, view, IDENTITY)
+            from_key, is_key = None if step is None else step @ self._key_to_latest, True
+        if from_key is None:
+            is_key = not is_frozen and time_s - latest.time_s > _LONGEST_SMEAR_S
+            return self._note(AlignedFrame(view, CameraMotion(is_cut=not is_frozen), time_s, is_key=is_key))
+        step = from_key @ np.linalg.inv(self._key_to_latest) if is_measured and not self._has_lost_frames else None
+        return self._note(AlignedFrame(view, CameraMotion(step), time_s, from_key, is_key and not is_frozen))
 
-    def _from_key(self, view: View) -> tuple[Floats | None, Floats | None]:
-        """The motion since the key frame, or None at a cut; and since the frame before, or None if it is unknown."""
-        if self._key is None or self._key.frame.shape != view.frame.shape:
-            return None, None
-        measured = background_motion(self._key, view, self._latest)
-        from_key = self._latest if measured is None else measured
-        if is_cut(self._key, view, from_key):
-            return None, None
-        return from_key, None if measured is None else measured @ np.linalg.inv(self._latest)
+    def _note(self, aligned: AlignedFrame) -> AlignedFrame:
+        self._has_lost_frames = aligned.from_key is None and not aligned.is_key
+        if aligned.is_key:
+            self._key, self._latest, self._key_to_latest = aligned, aligned, IDENTITY
+        elif aligned.from_key is not None:
+            self._latest, self._key_to_latest = aligned, aligned.from_key
+        return aligned
+
+
+def _motion(before: View, after: View, guess: Floats) -> tuple[Floats | None, bool]:
+    """The homography, or None if the scenes differ; and whether it was measured. Bare sky leaves it at the guess."""
+    measured = background_motion(before, after, guess)
+    homography = guess if measured is None else measured
+    return None if is_cut(before, after, homography) else homography, measured is not None
 
 
 class CameraWatch:

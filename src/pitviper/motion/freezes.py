@@ -32,7 +32,7 @@ class FreezeWatch:
     def __init__(self) -> None:
         #: For how long the frames have shown nothing new, up to the latest. 0 if that one does.
         self.frozen_s = 0.0
-        #: Whether, besides, not even a small target has moved. Calm compressed video often counts as frozen, but not so.
+        #: Whether, besides, not even a small target has moved. Calm compressed video is often frozen but for those.
         self.is_wholly_frozen = False
         self._before: Frame | None = None
         self._scene: Frame | None = None

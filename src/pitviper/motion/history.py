@@ -42,7 +42,7 @@ class FrameHistory:
 
 
 def stack_with_past(frame: Frame, earlier_frames: Sequence[Frame], ages_s: Sequence[float]) -> Array:
-    """What a `FrameHistory` gives for `frame`, if its key frames were `earlier_frames`.
+    """What a `FrameHistory` gives for `frame`, if its key frames were `earlier_frames`, but for rounding.
 
     Args:
         frame: Conditioned, uint8 [H, W].

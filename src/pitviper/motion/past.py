@@ -113,15 +113,25 @@ def _with_tones_of(frame: Frame, picture: Frame, homography: Floats) -> Frame:
     is_shared = (x >= 0) & (x < width) & (y >= 0) & (y < height)
     if np.count_nonzero(is_shared) < 4 * _BANDS:
         return picture
-    then = _tones(picture[places_xy[is_shared, 1], places_xy[is_shared, 0]])
-    now = _tones(frame[y[is_shared], x[is_shared]])
+    then, now = picture[places_xy[is_shared, 1], places_xy[is_shared, 0]], frame[y[is_shared], x[is_shared]]
+    table = _tone_table(then, now)
+    if table is not None:
+        # Text and large targets are in one histogram and not in the other.
+        misses = np.abs(table[then] - now)
+        is_ground = misses <= 3 * np.sort(misses)[len(misses) * 2 // 3] + 2
+        table = _tone_table(then[is_ground], now[is_ground])
+    return picture if table is None else cv2.LUT(picture, np.rint(table).clip(0, 255).astype(np.uint8))
+
+
+def _tone_table(samples_then: Frame, samples_now: Frame) -> Floats | None:
+    """What each grey level has become. None if all have stayed."""
+    then, now = _tones(samples_then), _tones(samples_now)
     if np.abs(now - then).max() < 0.75:
-        return picture
+        return None
     # Beyond the bands the gain goes on, as far as the scene has the contrast to tell it.
     gain = (now[-1] - now[0] + 8) / (then[-1] - then[0] + 8)
     beyond = _GREY_LEVELS - _GREY_LEVELS.clip(then[0], then[-1])
-    table = np.interp(_GREY_LEVELS, then, now) + gain * beyond
-    return cv2.LUT(picture, np.rint(table).clip(0, 255).astype(np.uint8))
+    return np.interp(_GREY_LEVELS, then, now) + gain * beyond
 
 
 @lru_cache(maxsize=8)

@@ -1,0 +1,102 @@
+"""The tracker behind a detector that sees the past. The detections are given, and the pictures are real enough."""
+
+import numpy as np
+import pytest
+
+from pitviper.conditioning import Conditioned
+from pitviper.conditioning.borders import Region
+from pitviper.pipeline import AlignStage
+from pitviper.tracking import Tracker
+from tests.motion.scenes import filmed, landscape, view_of, with_spot
+from tests.tracking.helpers import detected, events, ids
+
+SIZE_WH = (160, 128)
+LAND = view_of(landscape(), size_wh=SIZE_WH)
+SKY = np.full_like(LAND, 60)
+
+
+def watch(moments, rate_hz=10, history=3, enlargement=1):
+    """`moments` are pairs of a picture and the targets that are detected in it."""
+    stage, tracker, results = AlignStage(is_tracked=True), Tracker(0.5), []
+    size_wh = (SIZE_WH[0] * enlargement, SIZE_WH[1] * enlargement)
+    for number, (picture, targets) in enumerate(moments):
+        frame = filmed(picture, number)
+        view = Conditioned(frame, frame.repeat(enlargement, 0).repeat(enlargement, 1), size_wh, Region(0, 0, *size_wh))
+        found = detected(*((x * enlargement, y * enlargement) for x, y in targets))
+        results.append(stage.align(view, history, number / rate_hz).track(tracker, found))
+    return results
+
+
+def lamp(pan_px, count=25):
+    jitters_xy = np.random.default_rng(0).uniform(-0.5, 0.5, (count, 2))
+    for number, jitter_xy in enumerate(jitters_xy):
+        place_xy = np.array([30 + pan_px * number, 60])
+        yield with_spot(view_of(landscape(), (pan_px * number, 0), SIZE_WH), place_xy, 120), [place_xy + jitter_xy]
+
+
+@pytest.mark.parametrize("pan_px", [0, 2.7])
+def test_a_lamp_is_never_reported(pan_px):
+    assert events(watch(lamp(pan_px))) == []
+
+
+def test_a_model_of_one_frame_reports_what_stands_before_land_as_it_cannot_tell():
+    assert ids(watch(lamp(0, 6), history=1))[2:] == [[1]] * 4
+
+
+def test_a_track_that_hops_between_two_lamps_has_not_moved():
+    picture = with_spot(with_spot(LAND, (60, 60), 120), (68, 60), 120)
+    assert events(watch((picture, [(60 + 8 * (number // 4 % 2), 60)]) for number in range(25))) == []
+
+
+@pytest.mark.parametrize("ground", ["sky", "land", "panned land"])
+def test_a_stuck_pixel_is_never_reported(ground):
+    def moment(number):
+        offset_xy = (3 * number * (ground == "panned land"), 0)
+        picture = SKY.copy() if ground == "sky" else view_of(landscape(), offset_xy, SIZE_WH)
+        picture[60, 80] = 250
+        return picture, [(80.5, 60.5)]
+
+    assert events(watch(map(moment, range(25)))) == []
+
+
+def test_a_drone_that_hovers_in_the_sky_from_the_first_frame_is_kept_for_minutes():
+    picture = with_spot(np.vstack([SKY[:100], LAND[100:]]), (80, 60), 40, 1)
+    assert ids(watch([(picture, [(80, 60)])] * 250, rate_hz=2))[2:] == [[1]] * 248
+
+
+def stopping(hovering_frames, is_gone=False):
+    """It flies for two seconds and stops. Then the detector sees it no more, and gain control dims the picture."""
+    for number in range(20):
+        yield with_spot(LAND, (40 + 2 * number, 60)), [(40 + 2 * number, 60)]
+    for number in range(hovering_frames):
+        picture = LAND if is_gone and number > 30 else with_spot(LAND, (78 + 0.4 * np.sin(number / 9), 60))
+        yield picture * max(1 - number / 200, 0.7), []
+
+
+@pytest.mark.parametrize("enlargement", [1, 2])
+def test_a_drone_that_stops_before_land_is_held_by_its_patch(enlargement):
+    results = watch(stopping(100), enlargement=enlargement)
+    assert ids(results)[6:] == [[1]] * 114
+    assert np.abs(results[-1].detections.boxes_xyxy.reshape(2, 2).mean(axis=0) / enlargement - (78, 60)).max() < 1.5
+
+
+def test_the_ground_is_not_held_once_the_drone_has_gone():
+    results = watch(stopping(50, is_gone=True))
+    assert ids(results)[50:] == [[1]] + [[]] * 19
+    assert [event[1] for event in events(results)] == ["started", "ended"]
+
+
+@pytest.mark.parametrize("is_followed", [True, False])
+def test_a_drone_stays_one_track_among_clutter_while_the_camera_jerks(is_followed):
+    rng, moments, places_xy = np.random.default_rng(0), [], []
+    for number in range(60):
+        offset_xy = np.array([20 * (number // 4 % 2), -12 * (number // 6 % 2)])
+        places_xy.append(
+            np.array([60, 70]) + (rng.normal(0, 0.3, 2) if is_followed else offset_xy + np.array([number, 0]))
+        )
+        picture = with_spot(view_of(landscape(), offset_xy, SIZE_WH), places_xy[-1])
+        moments.append((picture, [places_xy[-1], *rng.uniform(0, 128, (2, 2))]))
+    results = watch(moments, rate_hz=25)
+    assert ids(results)[15:] == [[1]] * 45
+    centres_xy = [result.detections.boxes_xyxy[0, :2] + 3 for result in results[15:]]
+    assert np.abs(np.subtract(centres_xy, places_xy[15:])).max() < 1
