@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pitviper.imaging.land_cover import Cover
 from pitviper.imaging.range_codes import SKY_CODE, range_code
 from pitviper_bggen.procedural import make_background
 from pitviper_bggen.procedural.canvas import Canvas, Sprite, Surface
@@ -69,9 +70,25 @@ def test_the_set_is_half_sky_and_holds_every_kind_of_clutter(many):
     assert 0.2 < seen["clear"] / len(many) < 0.5
     wanted = (
         "altocumulus,bare tree,boat,broadleaf tree,building,cirrus,conifer tree,crane,cumulus,day,fence,field,glints,"
-        "hills,lamp,mast,night,overcast,piles,pole,puffs,pylon,road,stratus,tree line,vehicle,water,wind turbine,wires"
+        "hills,lamp,mast,night,overcast,piles,pole,puffs,pylon,road,stratus,tree line,vehicle,water,wind turbine,wires,"
+        "countryside,forest,halls,hillside,houses,orchard,parked cars,people,poles,rocks,scrub,stains,streets,woods"
     )
     assert [feature for feature in wanted.split(",") if seen[feature] < 2] == []
+
+
+def test_the_cover_layer_agrees_with_the_range_layer_and_the_features(many):
+    for made in many:
+        cover = made.layers["cover"]
+        assert np.array_equal(cover == Cover.SKY, made.layers["range"] == SKY_CODE)
+        assert (cover == Cover.WATER).any() <= ("water" in made.meta["features"])
+
+
+def test_land_fills_a_good_share_of_backgrounds_with_fine_texture(many):
+    filled = [made for made in many if np.isin(made.layers["cover"], [Cover.SKY, Cover.WATER]).mean() < 0.1]
+    assert 0.2 < len(filled) / len(many) < 0.4
+    steps_k = [np.abs(np.diff(made.pixels / 100)).mean() for made in filled]
+    # Several times a camera's noise, from one pixel to the next.
+    assert np.median(steps_k) > 0.25
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -32,7 +32,8 @@ def paint_slope(canvas: Canvas, slope: Slope, region_name: str) -> None:
     ground_k, uses = _lay_parcels(canvas, grid, region)
     in_rows = _lay_roads(canvas, grid, region, ground_k, uses)
     grain = flat_noise(rng, uses.shape, float(np.clip(slope.px_per_m * log_uniform(rng, 0.4, 2), 2, 10)), 1.4)
-    patches = _add_texture(canvas, slope, ground_k, uses, grain)
+    patches = _add_texture(canvas, slope, region, ground_k, uses, grain)
+    _add_specks(canvas, ground_k)
 
     shadow_xy = np.array([-canvas.sun_side * rng.uniform(0.2, 1), rng.uniform(-0.8, 0.8) * slope.foreshortening])
     buffer = DepthBuffer(slope, ground_k, shadow_xy if canvas.view.sun else np.zeros(2))
@@ -105,18 +106,28 @@ def _lay_roads(canvas: Canvas, grid: Grid, region: Region, ground_k: Floats, use
     return in_rows
 
 
-def _add_texture(canvas: Canvas, slope: Slope, ground_k: Floats, uses: Array, grain: Floats) -> Floats:
+def _add_texture(canvas: Canvas, slope: Slope, region: Region, ground_k: Floats, uses: Array, grain: Floats) -> Floats:
     """Adds tufts and patches of bare soil to the ground. Gives the patches, in which things cluster too."""
     rng = canvas.rng
     patch_px = float(np.clip(slope.px_per_m * log_uniform(rng, 3, 14), 8, 70))
     patches = flat_noise(rng, uses.shape, patch_px, min(3, 1 / slope.foreshortening))
     roughness = np.zeros(256, np.float32)
     roughness[: len(USES)] = [use.roughness for use in USES.values()]
-    roughness *= log_uniform(rng, 0.5, 1.5) * (0.7 + 1.8 * canvas.view.sun)
+    roughness *= log_uniform(rng, 0.5 * region.relief, 1.6) * (0.7 + 1.8 * canvas.view.sun)
     bare = smoothstep(patches + grain * 0.5, 0.5, 0.5 + log_uniform(rng, 0.2, 1.5))
     texture = grain * rng.uniform(0.3, 0.9) + patches * 0.4 + bare * rng.uniform(0.5, 2)
     ground_k += texture * cv2.LUT(uses, roughness)
     return patches
+
+
+def _add_specks(canvas: Canvas, ground_k: Floats) -> None:
+    """Pebbles, leaves and scraps, of a pixel or two. Most are faint, as a distant drone is."""
+    rng = canvas.rng
+    count = rng.poisson(ground_k.size * log_uniform(rng, 1e-4, 2e-3))
+    places = rng.integers(ground_k.size - 1, size=count)
+    rises_k = rng.lognormal(1, 0.8, count).clip(max=20) * rng.choice([1, 1, 1, -1], count)
+    ground_k.ravel()[places] += rises_k
+    ground_k.ravel()[places + 1] += rises_k * rng.random(count)
 
 
 def _scatter(canvas: Canvas, grid: Grid, thing: Thing, abundance: Floats, uses: Array, patches: Floats) -> Floats:
@@ -158,7 +169,7 @@ def _finish(canvas: Canvas, slope: Slope, region: Region, buffer: DepthBuffer, g
     things_k, covers = buffer.unpacked()
     standing = covers > 0
     # The same grain as the ground's, upside down so that the two are unrelated.
-    above_air_k = np.where(standing, things_k + grain[::-1] * (0.15 + 0.45 * sun), ground_k)
+    above_air_k = np.where(standing, things_k + grain[::-1] * (log_uniform(rng, 0.15, 0.5) * (1 + 2 * sun)), ground_k)
     folds = flat_noise(rng, ground_k[::4, ::4].shape, log_uniform(rng, 12, 60), rng.uniform(0.7, 2.5))
     folds_k = (0.8 - np.abs(folds)) * (region.relief * rng.uniform(0.3, 1.3) * (1 + 2.5 * sun))
     above_air_k += cv2.resize(folds_k, (slope.columns, slope.rows))

@@ -44,8 +44,6 @@ class Thing(NamedTuple):
     lattice_m: tuple[float, float] | None = None
     #: The standard deviation of the logarithm of its size.
     size_spread: float = 0.08
-    #: How much it turns from the direction of the roads.
-    turn_rad: float = 0
 
 
 THINGS = {
@@ -64,6 +62,7 @@ THINGS = {
     "people": Thing(
         things.person, 1, {"square": 90, "car park": 20, "halls": 25, "road": 25, "pasture": 3, "yard": 15}
     ),
+    "stains": Thing(things.stain, 1.5, dict.fromkeys(USES, 14) | {"wood": 0, "crop": 4}, size_spread=0.4),
     "herd": Thing(things.animal, 1.5, {"pasture": 9}),
     "poles": Thing(things.pole, 3, {"square": 14, "car park": 14, "yard": 14, "houses": 6, "halls": 8}),
     "oddments": Thing(
@@ -83,7 +82,7 @@ class Region(NamedTuple):
     #: The share of the borders between parcels that is road.
     road_share: float
     road_width_m: tuple[float, float]
-    #: How much slopes that face the sun differ from those that do not.
+    #: How much slopes that face the sun differ from those that do not, and how rough the smoothest ground is.
     relief: float
 
 

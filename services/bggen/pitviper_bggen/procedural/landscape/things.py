@@ -50,7 +50,7 @@ def _add_leaves(canvas: Canvas, sketch: Sketch, radius_m: float, span_m: tuple[f
     heart = np.linspace(0.2, 0.75, 6)
     heart_girth = 1 - heart if conifer else np.sqrt(1 - (2 * heart - 1) ** 2)
     heart_m = np.outer(span_m[0] + heart * (span_m[1] - span_m[0]), _UP)
-    sketch.balls(heart_m, heart_girth * radius_m * 0.65, float(np.percentile(leaves_k, 15 if sun else 85)))
+    sketch.balls(heart_m, heart_girth * radius_m * 0.52, float(np.percentile(leaves_k, 15 if sun else 85)))
     far_to_near = np.argsort(centres_m[:, 2] * sketch.foreshortening - centres_m[:, 1] * sketch.upright)
     sketch.balls(centres_m[far_to_near], radii_m[far_to_near], leaves_k[far_to_near])
 
@@ -79,6 +79,18 @@ def rock(canvas: Canvas, slope: Slope, heading_rad: float) -> Stamp:
     return sketch.stamp()
 
 
+def stain(canvas: Canvas, slope: Slope, heading_rad: float) -> Stamp:
+    """A ragged mark on the ground, most often warm: a drain cover, a bare spot, a leak, litter."""
+    rng = canvas.rng
+    size_m, rise_k = log_uniform(rng, 0.25, 1.5), log_uniform(rng, 3, 14) * rng.choice([1, 1, 1, -0.7])
+    sketch = Sketch(slope, 2.2 * size_m, size_m, rng.uniform(0, np.pi))
+    blots = int(rng.integers(1, 14))
+    centres_m = np.cumsum(rng.normal(0, (0.35, 0.2, 0.05), (blots, 3)), axis=0) * size_m
+    blots_k = 9 * canvas.view.sun + rise_k * rng.uniform(0.3, 1.2, blots)
+    sketch.balls(centres_m - centres_m.mean(axis=0), size_m * rng.uniform(0.1, 0.4, blots), blots_k)
+    return sketch.stamp(Cover.GROUND)
+
+
 def house(canvas: Canvas, slope: Slope, heading_rad: float) -> Stamp:
     rng = canvas.rng
     size_m = np.array([rng.uniform(4, 8), rng.uniform(3, 5), _STOREY_M * rng.integers(1, 4)])
@@ -98,7 +110,7 @@ def _building(canvas: Canvas, slope: Slope, heading_rad: float, size_m: Floats, 
     sketch = Sketch(slope, float(np.hypot(*size_m[:2])) + 0.5, size_m[2] + 6, heading_rad)
     wall_k = canvas.surface(9).above_air_k + rng.uniform(1, 4)
     glass_k = wall_k + (rng.uniform(1, 5) if rng.random() < 0.5 else -rng.uniform(2, 7))
-    roof_k = (canvas.mirror(0.1, 0.45) if rng.random() < 0.35 else canvas.surface(20).warmer(-1.5)).above_air_k
+    roof_k = (canvas.mirror(0.05, 0.3) if rng.random() < 0.35 else canvas.surface(20).warmer(-1.5)).above_air_k
     corners = _ANTICLOCKWISE * size_m
     for start, end in pairwise([*corners, corners[0]]):
         if sketch.faces_camera(start, end):
@@ -150,13 +162,16 @@ def car(canvas: Canvas, slope: Slope, heading_rad: float) -> Stamp:
     rng = canvas.rng
     half_m, driven_k = rng.uniform(1.9, 2.6), rng.uniform(5, 16) * (rng.random() < 0.4)
     sketch = Sketch(slope, half_m + 0.5, 2, heading_rad + np.pi * rng.integers(2))
-    body_k = canvas.surface(16).above_air_k + canvas.overhead_k * rng.uniform(0, 0.2) + driven_k / 4
+    body_k = canvas.surface(16).above_air_k + canvas.overhead_k * rng.uniform(-0.1, 0.2) + driven_k / 2
     sketch.balls(_ANTICLOCKWISE * (half_m * 0.62, 0.8, 0) + _UP * 0.3, 0.35, 2 + driven_k)
     _box(canvas, sketch, _UP * 0.3, np.array([half_m, 0.85, 0.6]), body_k)
     sketch.fill(_ANTICLOCKWISE * (half_m * 0.2, 0.6, 0) + (half_m * 0.72, 0, 0.9), body_k + driven_k)
     cabin_m = np.array([half_m * rng.uniform(0.45, 0.65), 0.78, 0.5])
     _box(canvas, sketch, np.array([-0.3, 0, 0.9]), cabin_m, body_k - rng.uniform(2, 7))
     sketch.fill(_ANTICLOCKWISE * cabin_m * 0.72 + (-0.4, 0, 1.45), body_k + rng.normal(0, 2))
+    # Curved panels mirror now the sky and now the ground.
+    gleams_m = rng.uniform((-half_m, -0.8, 0.5), (half_m, 0.8, 1), (10, 3))
+    sketch.balls(gleams_m, rng.uniform(0.1, 0.35, 10), body_k + rng.normal(1, 3, 10))
     return sketch.stamp()
 
 
