@@ -16,8 +16,9 @@ MIN_BOX_PX = 2.0
 LEAST_SPAN_PX = 1.5
 _MIN_VISIBLE_SHARE = 0.25
 _MIN_CONTRAST_GREYS = 5
-#: A change shows at less contrast than a spot does.
+#: A change shows at less contrast than a spot does. It is sought in several earlier frames, so chance has more tries.
 _MIN_CHANGE_GREYS = 4
+_CHANGE_STRICTNESS = 1.2
 #: A single pixel must stand this many deviations clear of the noise and clutter. A larger shape needs less.
 _POINT_DEVIATIONS = 5.0
 _SHAPE_DEVIATIONS = 1.5
@@ -52,17 +53,20 @@ def shows_by_motion(
         aligned = cv2.warpAffine(earlier, from_window, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return now[patch.rows, patch.columns].astype(np.float32) - aligned
 
-    return _stands_out(patch, change(sensed, earlier_sensed), change(frame, earlier_frame), _MIN_CHANGE_GREYS)
+    sensed_change, grey_change = change(sensed, earlier_sensed), change(frame, earlier_frame)
+    return _stands_out(patch, sensed_change, grey_change, _MIN_CHANGE_GREYS, _CHANGE_STRICTNESS)
 
 
-def _stands_out(patch: TargetPatch, sensed: Floats, greys: Floats, min_contrast_greys: float) -> bool:
+def _stands_out(
+    patch: TargetPatch, sensed: Floats, greys: Floats, min_contrast_greys: float, strictness: float = 1
+) -> bool:
     """`sensed` and `greys` cover the patch's rows and columns."""
     strength = np.abs(patch.difference)
     peak = float(strength.max())
     if patch.visible_share < _MIN_VISIBLE_SHARE or peak == 0:
         return False
     core = strength >= peak / 2
-    deviations = max(_POINT_DEVIATIONS / np.count_nonzero(core) ** 0.25, _SHAPE_DEVIATIONS)
+    deviations = strictness * max(_POINT_DEVIATIONS / np.count_nonzero(core) ** 0.25, _SHAPE_DEVIATIONS)
     if peak < deviations * _deviation(sensed - patch.difference):
         return False
     surround = greys[strength < peak / 4]

@@ -128,19 +128,26 @@ class Renderer:
 
     def _scene_frames(self, plan: ScenePlan, sprites: SceneSprites) -> Iterator[tuple[int, Sample, Pixels]]:
         recipe, judge = self.recipe(plan), VisibilityJudge(plan.scene)
+        scene_meta = _rounded(self._describe_scene(plan, recipe))
         # While the shutter is closed, several frames show one instant, with the same pixels and labels.
         for time_s, repeats in groupby(enumerate(plan.timing.shown_s), key=itemgetter(1)):
             exposure = recipe.expose(time_s, sprites[time_s])
             targets = judge(time_s, exposure, sprites[time_s])
-            meta = {
-                "synthetic": True,
-                **recipe.settings,
-                "background": self.background(*plan.background_key).name,
-                **_describe(plan, time_s, targets),
-            }
+            meta = {**scene_meta, **_rounded(_describe_instant(plan.scene, time_s, targets))}
             for frame, _ in repeats:
                 index = plan.index * self.spec.frames_per_scene + frame
-                yield index, self._sample(plan, index, frame, targets, _rounded(meta)), exposure.pixels
+                yield index, self._sample(plan, index, frame, targets, meta), exposure.pixels
+
+    def _describe_scene(self, plan: ScenePlan, recipe: Recipe) -> dict[str, Any]:
+        return {
+            "synthetic": True,
+            **recipe.settings,
+            "background": self.background(*plan.background_key).name,
+            "window": asdict(plan.scene.window),
+            "frame_rate_hz": plan.timing.frame_rate_hz,
+            "pixel_pitch_um": plan.scene.pixel_pitch_um,
+            "pitch_deg": np.degrees(plan.scene.pitch_rad),
+        }
 
     def _sample(
         self, plan: ScenePlan, index: int, frame: int, targets: Mapping[int, Visibility], meta: Mapping[str, Any]
@@ -192,15 +199,11 @@ def _track_id(target_number: int) -> int:
     return target_number + 1
 
 
-def _describe(plan: ScenePlan, time_s: float, targets: Mapping[int, Visibility]) -> dict[str, Any]:
-    scene, aim, views = plan.scene, plan.scene.aim(time_s), plan.scene.views(time_s)
+def _describe_instant(scene: Scene, time_s: float, targets: Mapping[int, Visibility]) -> dict[str, Any]:
+    aim, views = scene.aim(time_s), scene.views(time_s)
     return {
         "scene_time_s": time_s,
-        "frame_rate_hz": plan.timing.frame_rate_hz,
         "focal_length_mm": aim.zoom * scene.focal_length_mm,
-        "pixel_pitch_um": scene.pixel_pitch_um,
-        "pitch_deg": np.degrees(scene.pitch_rad),
-        "window": asdict(scene.window),
         "camera_motion": {"kind": scene.motion.kind, "shift_xy": aim.shift_xy, "zoom": aim.zoom},
         "targets": [_describe_target(scene, number, views[number], targets[number]) for number in targets],
     }
@@ -225,8 +228,12 @@ def _describe_target(scene: Scene, number: int, view: View, visibility: Visibili
 
 def _rounded(value: Any) -> Any:
     """Plain JSON values, without digits that mean nothing."""
+    if isinstance(value, float | np.floating):
+        return round(float(value), 3)
+    if isinstance(value, np.ndarray):
+        return value.astype(float).round(3).tolist()
     if isinstance(value, dict):
         return {key: _rounded(member) for key, member in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, list | tuple):
         return [_rounded(member) for member in value]
-    return round(float(value), 3) if isinstance(value, float | np.floating) else value
+    return value

@@ -33,7 +33,11 @@ _TONES_KEPT = 16
 _QUALITY_CHANGES = np.array([-16, -8, 0, 8, 16, 24])
 
 #: Other classes would only add scatter to a trial. Three drones a frame give more to measure.
-_TRIAL = {"targets": {"drones": [0, 0, 0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}}
+_TRIAL = {
+    "targets": {"drones": [0, 0, 0, 1], "birds": 0, "airplanes": 0, "helicopters": 0},
+    # What moves tells nothing of the camera, and would slow every trial.
+    "clutter": {"wind_share": 0, "shimmer_share": 0, "traffic_share": 0, "insects_share": 0},
+}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ sequence only shows more of it, so neither a clip's length nor staying in view t
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -104,10 +105,15 @@ class Flight:
     wing_beat: WingBeat
 
     def offset_m(self, time_s: float) -> Floats:
-        offset_m = self.first_velocity_m_s * time_s
-        for part in (self.sway, *self.manoeuvres):
-            offset_m = offset_m + part.offset_m(time_s) - part.offset_m(0)
-        return offset_m
+        return self._position_m(time_s) - self._origin_m
+
+    @cached_property
+    def _origin_m(self) -> Floats:
+        return self._position_m(0)
+
+    def _position_m(self, time_s: float) -> Floats:
+        steady_m = self.first_velocity_m_s * time_s + self.sway.offset_m(time_s)
+        return sum((manoeuvre.offset_m(time_s) for manoeuvre in self.manoeuvres), steady_m)
 
     def velocity_at(self, time_s: float) -> Floats:
         steady_m_s = self.first_velocity_m_s + self.sway.velocity_m_s(time_s)

@@ -53,6 +53,8 @@ class Scene:
     #: In the world's frame: the zenith, or the lamp of the paper's recipe.
     light_xyz: Floats
     targets: tuple[Target, ...]
+    #: What has been worked out so far, by time.
+    _views: dict[float, dict[int, View]] = field(default_factory=dict, init=False, repr=False)
     _aims: dict[float, Aim] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -75,6 +77,11 @@ class Scene:
 
     def views(self, time_s: float) -> dict[int, View]:
         """The targets that are in or near the frame at this time, by their index."""
+        if time_s not in self._views:
+            self._views[time_s] = self._find_views(time_s)
+        return self._views[time_s]
+
+    def _find_views(self, time_s: float) -> dict[int, View]:
         to_camera, aim = world_to_camera(self.pitch_rad), self.aim(time_s)
         half_wh, focal_px = np.array(self.size_wh) / 2, aim.zoom * self.focal_px
         principal_x, principal_y = half_wh + aim.shift_xy
