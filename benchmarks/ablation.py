@@ -63,7 +63,7 @@ def main() -> None:
     with ThreadPoolExecutor(usable_cores()) as pool:
         runs = [[pool.submit(scores, number, seed) for seed in options.seeds] for number in range(len(ROWS))]
         for row, seeds in zip(ROWS, runs, strict=True):
-            columns = zip(*(each.result() for each in seeds), strict=True)
+            columns = zip(*(future.result() for future in seeds), strict=True)
             cells = [f"{mean(column):.2f} ({min(column):.2f} to {max(column):.2f})" for column in columns]
             print(*row, *cells, sep=" | ", flush=True)
 

@@ -32,7 +32,7 @@ def found_in_clip(model: Path) -> tuple[float, float]:
     frames = [json.loads(line) for line in lines.splitlines()]
     found = false_alarms = 0
     for frame in frames:
-        boxes = as_boxes([each["box_xyxy"] for each in frame["detections"] if each["label"] == "drone"])
+        boxes = as_boxes([box["box_xyxy"] for box in frame["detections"] if box["label"] == "drone"])
         matches = match_by_centre(xywh_to_xyxy(as_boxes(labels.get(frame["frame"], []))), boxes)
         found += bool((matches >= 0).any())
         false_alarms += int((matches < 0).sum())
@@ -51,8 +51,8 @@ def benchmark(seeds: list[int], folder: Path, flags: list[str]) -> bool:
             print(f"seed {seed}: {cost.wall_s / 60:.1f} minutes, {cost.cpu_s / 60:.1f} of CPU, {cost.peak_mb:,.0f} MB")
         else:
             print(f"seed {seed}: reused {out}, so its time and memory do not count")
-        for protocol, each in json.loads((out / "results.json").read_bytes())["protocols"].items():
-            scores[protocol].append(each)
+        for protocol, figures in json.loads((out / "results.json").read_bytes())["protocols"].items():
+            scores[protocol].append(figures)
         found, false_alarms = found_in_clip(out / "model")
         print(f"seed {seed}: detect finds the drone in {found:.1%} of {CLIP.name}; {false_alarms:.3f} false a frame")
 

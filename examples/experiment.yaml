@@ -1,6 +1,6 @@
 # pitviper run examples/experiment.yaml --out runs/mine
 #
-# Every key is optional, and flags hold over this file. Paths are relative to it. docs/run.md lists the keys.
+# Every key is optional, and flags override this file. Paths are relative to it. docs/run.md lists the keys.
 
 real: ../data/halmstad/train
 val: ../data/halmstad/val
@@ -17,9 +17,11 @@ select:
 
 render:
   count: 4000
-  profile:  # These hold over what calibration finds.
+  profile:  # These override what calibration finds.
     camera:
       noise_mk: [20, 120]
+
+sequence_share: 0.3  # Frames of short sequences for each of those stills.
 
 pretrain:
   steps: 1500

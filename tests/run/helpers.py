@@ -8,8 +8,8 @@ import numpy as np
 SIZE_WH = (128, 96)
 
 
-def clip(number, label="drone", frames=2, name=None):
-    """The frames of one recording, as (file name, recording, frame, pixels, label, box)."""
+def clip(number, label="drone", frames=2, name=None, step=1):
+    """The frames of one recording, as (file name, recording, frame, pixels, label, box). A long `step` makes stills."""
     rng = np.random.default_rng(number)
     sky = cv2.resize(rng.uniform(40, 110, (5, 6)), SIZE_WH, interpolation=cv2.INTER_CUBIC)
     x, y = rng.integers(20, 70, 2).tolist()
@@ -18,7 +18,8 @@ def clip(number, label="drone", frames=2, name=None):
         pixels = sky + rng.normal(0, 2, sky.shape)
         x += 9
         cv2.ellipse(pixels, (x, y), (4, 2), 0, 0, 360, 230, -1)
-        yield f"{name}_{frame}.png", name, frame, pixels.clip(0, 255).astype(np.uint8), label, [x - 7, y - 5, 15, 11]
+        box_xywh = [x - 7, y - 5, 15, 11]
+        yield f"{name}_{frame}.png", name, frame * step, pixels.clip(0, 255).astype(np.uint8), label, box_xywh
 
 
 def write_coco(folder, *clips):

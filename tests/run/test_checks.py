@@ -124,6 +124,7 @@ def test_the_recorded_spec_repeats_the_run_and_leaves_calibration_free(tmp_path)
         ("pretrain: {steps: 0}", "pretrain.steps: "),
         ("from_shipped: true\npretrain: {network: {blocks: [0, 0, 0, 0, 0]}}", "from_shipped: "),
         ("protocols: [real-only]", "protocols: "),
+        ("sequences: {count: 5}", "sequences.count: follows from sequence_share"),
         ("select: {count: 5}", "select.count: follows from the budget"),
     ],
 )
@@ -168,6 +169,29 @@ def test_a_missing_extra_is_named_at_once(home, monkeypatch, module, extra):
 def test_a_second_run_is_kept_out(home):
     with RunFolder(home / "out").claimed({}, overwrite=False), pytest.raises(InputError, match="another command"):
         run_experiment(ExperimentSpec(), home / "out", overwrite=True)
+
+
+def write_report(folder, overwrite=False):
+    with folder.claimed({}, overwrite):
+        folder.write_report(b"<p>helped</p>", {"verdict": ["helped"]})
+
+
+@pytest.mark.parametrize("name", ["report.html", "results.json"])
+def test_a_changed_report_is_replaced_only_with_overwrite(tmp_path, name):
+    folder, file = RunFolder(tmp_path), tmp_path / name
+    write_report(folder)
+    write_report(folder)
+    written = contents(tmp_path)
+    file.write_text(file.read_text().replace("helped", "harmed"))
+    changed = contents(tmp_path)
+    with pytest.raises(InputError, match=f"{name}: has been changed"):
+        write_report(folder)
+    assert contents(tmp_path) == changed
+    write_report(folder, overwrite=True)
+    assert contents(tmp_path) == written
+    file.unlink()
+    write_report(folder)
+    assert contents(tmp_path) == written
 
 
 def test_without_val_no_held_out_recording_can_enter_the_budget(home):

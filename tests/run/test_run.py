@@ -10,8 +10,10 @@ import sys
 import psutil
 import pytest
 
+from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.model import SHIPPED_MODEL, load_model
+from pitviper.motion import PAST_AGES_S
 from tests.core.helpers import contents, has_ended
 from tests.programs import wait_for
 from tests.run.helpers import SIZE_WH, clip, write_coco
@@ -31,7 +33,8 @@ MARKUP = "<b>val"
 
 
 def real_clips():
-    return [clip(number, "drone" if number < 5 else "bird") for number in range(9)]
+    """Stills. In video, the frames before the budget's would count as their past."""
+    return [clip(number, "drone" if number < 5 else "bird", step=30) for number in range(9)]
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +110,16 @@ def test_a_run_gives_every_protocol_and_says_what_each_saw(first):
         scores = results["protocols"][protocol]
         assert scores["real_frames"] == real_frames
         assert (scores["drone_frames"]["frames"], scores["all_frames"]["frames"]) == (12, 16)
+
+
+def test_pretraining_and_replay_hold_sequences_with_a_past(first):
+    sequences = open_dataset(first / "steps/sequences")
+    assert len(sequences) == json.loads((first / "results.json").read_bytes())["synthetic"]["sequence_frames"] == 8
+    assert len(sequences.past(3, PAST_AGES_S).frames) == 3
+    for protocol in PROTOCOLS:
+        inputs = json.loads((first / "models" / protocol / "model.json").read_bytes())["job"]["inputs"]
+        roles = [source["role"] for source in inputs if source["digest"] == sequences.digest]
+        assert roles == {"synthetic": ["train"], "real-only": []}.get(protocol, ["replay"])
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(first):
