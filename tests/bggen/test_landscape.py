@@ -39,10 +39,10 @@ def test_the_nearer_thing_hides_the_farther_in_whichever_order_they_are_put_down
     for foot_y, warmer_k in [(100, 10), (110, 0)][::order]:
         buffer.put(sketch.stamp(), np.array([[150, foot_y]]), np.ones(1), np.array([warmer_k]))
     above_air_k, cover = buffer.unpacked()
-    assert above_air_k[[68, 90], 150] == pytest.approx([13, 3], abs=0.02)
-    assert buffer.foot_rows()[[68, 90], 150].tolist() == [100, 110]
-    # 4 m at 10 px a metre, to within the steps in which stamps are scaled.
-    assert (cover[90] == Cover.SOLID).sum() == pytest.approx(40, rel=0.25)
+    assert above_air_k[[65, 90], 150] == pytest.approx([13, 3], abs=0.02)
+    assert buffer.foot_rows()[[65, 90], 150].tolist() == [100, 110]
+    # 4 m at 10 px a metre.
+    assert (cover[90] == Cover.SOLID).sum() == pytest.approx(40, abs=2)
     assert buffer.shade()[110, 185] > 0.1
     assert not buffer.shade()[:, :120].any()
 

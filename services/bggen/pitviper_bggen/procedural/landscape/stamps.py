@@ -85,11 +85,11 @@ class DepthBuffer:
 
     def put(self, stamp: Stamp, feet_xy: Floats, sizes: Floats, warmer_k: Floats) -> None:
         """Copies of a stamp at these pixels [N, 2], each with its own size and its own added warmth."""
-        scales = sizes * self._slope.nearness(feet_xy[:, 1]) * self._slope.px_per_m / stamp.px_per_m
-        steps = np.rint(np.log(scales) / np.log(_SIZE_RATIO))
+        true_scale = self._slope.px_per_m / stamp.px_per_m
+        steps = np.rint(np.log(sizes * self._slope.nearness(feet_xy[:, 1])) / np.log(_SIZE_RATIO))
         for step in np.unique(steps):
             chosen = steps == step
-            self._put_scaled(stamp, _SIZE_RATIO**step, feet_xy[chosen].astype(np.int32), warmer_k[chosen])
+            self._put_scaled(stamp, true_scale * _SIZE_RATIO**step, feet_xy[chosen].astype(np.int32), warmer_k[chosen])
 
     def _put_scaled(self, stamp: Stamp, scale: float, feet_xy: Array, warmer_k: Floats) -> None:
         drawn_wh = np.array(stamp.planes.shape[1::-1])
