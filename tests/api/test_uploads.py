@@ -97,8 +97,8 @@ def test_an_experiment_s_paths_become_inputs_and_come_back(root, client, workers
     assert str(tmp_path) not in json.dumps(job.record)
     experiment = experiment_of(job)
     assert experiment.model_fields_set == {"real", "pretrain"}
-    assert experiment.pretrain.weights == str(job.input("weights").path)
-    assert experiment.real.startswith(str(root.path("uploads")))
+    assert experiment.pretrain.weights == f"file://{job.input('weights').path}"
+    assert experiment.real.startswith(f"file://{root.path('uploads')}")
 
 
 def test_a_worker_s_error_names_the_user_s_own_file(server, client, tmp_path):

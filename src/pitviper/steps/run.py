@@ -27,12 +27,12 @@ def run_job(spec: RunSpec, output: Path, weights: Sequence[Path] = (), **dataset
 
 
 def experiment_of(job: Job[RunSpec]) -> ExperimentSpec:
-    """The experiment, with the paths of the job's inputs."""
+    """The experiment, with each of the job's inputs under the name that the user knows."""
     values = job.spec.experiment.model_dump(exclude_unset=True)
     for section in _sections_with_weights(values):
         number = int(section[WEIGHTS].removeprefix("input "))
-        section[WEIGHTS] = str(job.all_inputs(WEIGHTS)[number].path)
-    datasets = {source.role: str(source.path) for source in job.inputs if source.role != WEIGHTS}
+        section[WEIGHTS] = str(job.location_of(job.all_inputs(WEIGHTS)[number]))
+    datasets = {source.role: str(job.location_of(source)) for source in job.inputs if source.role != WEIGHTS}
     return ExperimentSpec.parse(values | datasets, "experiment")
 
 

@@ -28,8 +28,7 @@ def _drive(context: ShardContext[RunSpec]) -> Summary:
     with tempfile.TemporaryDirectory() as scratch, Client(connect_s=WORKER_RETRY_TIMEOUT_S) as client:
         folder = Path(scratch, "run")
         launcher = ServerLauncher(client, os.environ[OPERATION_VARIABLE], dict(context.job.origins))
-        origins = {str(path): str(location) for path, location in context.job.origins.items()}
-        run_as_job(context, folder, launcher, Lines(context.say), origins)
+        run_as_job(context, folder, launcher, Lines(context.say))
     steps = sorted(path for path in launcher.origins if path.is_relative_to(folder))
     return {"steps": {path.relative_to(folder).as_posix(): str(launcher.origins[path]) for path in steps}}
 
