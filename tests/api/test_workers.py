@@ -150,7 +150,9 @@ def test_an_experiment_runs_on_while_its_client_is_away(served, experiment, tmp_
         manifest = client.download(job.id, tmp_path / "run")
         scoring = client.submit(EvaluateSpec(), dataset=tmp_path / "val", model=f"{job.output}/model")
         scores = client.manifest(client.wait(scoring.id).id)["evaluation"]["scores"]
-    assert sorted(step.step for step in steps) == ["analyze", "backgrounds", "calibrate", "render", "select", "train"]
+    # It renders stills and sequences.
+    kinds = ["analyze", "backgrounds", "calibrate", "render", "render", "select", "train"]
+    assert sorted(step.step for step in steps) == kinds
     assert sorted(manifest["steps"].values()) == sorted(step.output for step in steps)
     assert load_model(tmp_path / "run" / "model").classes[0] == "drone"
     results = (tmp_path / "run" / "results.json").read_text()

@@ -16,7 +16,6 @@ from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import LocalLauncher, submit
 from pitviper.model import SHIPPED_MODEL, load_model
 from pitviper.registry.version import version_of
-from pitviper.remote.schedulers.base import Launch
 from pitviper.remote.schedulers.kubernetes import scheduler_from_environment
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.backgrounds import BackgroundsSpec, FluxBackgroundsSpec
@@ -110,8 +109,8 @@ def test_a_render_has_the_bytes_of_a_local_one(release, frames, local):
 
 def test_analysis_runs_on_a_cpu_and_training_on_an_a100(release, client, frames, trained, tmp_path):
     real = write_coco(tmp_path / "real", clip(0), clip(1))
-    order = client.submit(AnalyzeSpec(features=False), reference=real, datasets=[frames.output])
-    analysis = finished(release, client, order)
+    submitted = client.submit(AnalyzeSpec(features=False), reference=real, datasets=[frames.output])
+    analysis = finished(release, client, submitted)
     assert (nodes(release, analysis), nodes(release, trained)) == (["cpu"], ["a100"])
     assert client.manifest(analysis.id)["datasets"]["frames"]["frame"]["mean_luminance"]["median"] > 0
     client.download(trained.id, tmp_path / "model")
@@ -309,8 +308,12 @@ def test_a_job_without_its_image_or_beyond_a_quota_says_why(release, scheduler):
     plane.call("DELETE", plane.path("resourcequotas", "no-cards"))
     assert "exceeded quota: no-cards" in reason
 
+    class OtherSpec(TrainSpec):
+        def environment(self):
+            return "other"
+
     with pytest.raises(InputError, match="runs no other workers"):
-        scheduler.start(Launch("a", "a", "train", "other", TrainSpec(), 1, ()))
+        scheduler.start(launch_of(OtherSpec(), "a", "pass"))
 
 
 def test_finished_jobs_are_cleaned_up_after_the_charts_time(release, scheduler):

@@ -8,7 +8,7 @@ from typing import Any
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
-from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
+from pitviper.specs.experiment import PATH_KEYS, TRAINING_KEYS, ExperimentSpec
 from pitviper.specs.run import RunSpec
 from pitviper.steps.base import Kind, Role
 from pitviper.store import LocationLike
@@ -37,7 +37,7 @@ def experiment_of(job: Job[RunSpec]) -> ExperimentSpec:
 
 
 def _sections_with_weights(experiment: dict[str, Any]) -> list[dict[str, Any]]:
-    trainings = [experiment.get(name, {}) for name in ("pretrain", "finetune", "real_only")]
+    trainings = [experiment.get(name, {}) for name in TRAINING_KEYS]
     detectors = (experiment.get("study") or {}).get("detectors", ())
     return [section for section in (*trainings, *detectors) if section.get(WEIGHTS)]
 
