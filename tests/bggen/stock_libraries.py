@@ -48,7 +48,7 @@ class Libraries:
         page, per_page = int(query["page"]), int(query["per_page"])
         numbers = range(total)[(page - 1) * per_page : page * per_page]
         if is_pexels:
-            body = {"photos": [self.pexels_photo(each) for each in numbers], "total_results": total}
+            body = {"photos": [self.pexels_photo(number) for number in numbers], "total_results": total}
             body |= {"next_page": f"{self.url}/v1/search?page={page + 1}"} if page * per_page < total else {}
         elif page > 1 and not numbers:
             return 400, {}, b'[ERROR 400] "page" is out of valid range.'

@@ -35,8 +35,8 @@ def test_photos_need_no_model_and_copies_are_counted(cli, tmp_path):
     assert left_out == {"photos that nearly equal another": {"count": 1, "examples": ["copy.JPG"]}}
     assert "phone.heic" in result.stderr
     made = open_dataset(tmp_path / "out")
-    assert sorted(each.meta["photo"] for each in made.samples) == ["0.jpg", "0.jpg", "1.jpg", "1.jpg"]
-    assert {each.meta["photo"]: each.meta["credit"] for each in made.samples} == {
+    assert sorted(sample.meta["photo"] for sample in made.samples) == ["0.jpg", "0.jpg", "1.jpg", "1.jpg"]
+    assert {sample.meta["photo"]: sample.meta["credit"] for sample in made.samples} == {
         "0.jpg": None,
         "1.jpg": {"text": "CC0"},
     }
@@ -61,7 +61,9 @@ def site_folder(folder, with_boxes):
         cv2.imwrite(str(folder / "images" / f"{index}.png"), frame)
     coco = {
         "images": [{"id": index, "file_name": f"{index}.png", "width": 64, "height": 48} for index in range(3)],
-        "annotations": [{"id": each, "image_id": each, "category_id": 1, "bbox": [5, 5, 9, 9]} for each in with_boxes],
+        "annotations": [
+            {"id": number, "image_id": number, "category_id": 1, "bbox": [5, 5, 9, 9]} for number in with_boxes
+        ],
         "categories": [{"id": 1, "name": "bird"}],
     }
     (folder / "annotations.json").write_text(json.dumps(coco))

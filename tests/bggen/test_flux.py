@@ -11,9 +11,9 @@ from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import InProcessLauncher, Step, submit
 from pitviper.specs.backgrounds import FluxBackgroundsSpec
 from pitviper.steps.backgrounds import flux_backgrounds_job
-from pitviper_bggen import screening
 from pitviper_bggen.flux import false_colour, networks
 from pitviper_bggen.flux.step import finish_flux, flux_shard
+from pitviper_bggen.photos import screening
 from tests.bggen import tiny_models
 from tests.bggen.helpers import landscape, photo_folder
 
@@ -56,7 +56,7 @@ def test_the_command_runs_both_networks(cli, models, tmp_path):
     assert json.loads(result.stdout)["images"] == 2
     made = open_dataset(tmp_path / "o")
     assert (made.pixels(0).shape, made.pixels(0).dtype, made.labelled) == ((64, 128), np.uint8, False)
-    assert {each.meta["photo"] for each in made.samples} == {"0.jpg", "1.jpg"}
+    assert {sample.meta["photo"] for sample in made.samples} == {"0.jpg", "1.jpg"}
     assert (made.samples[0].meta["source"], made.samples[0].meta["credit"]) == ("flux", "mine")
     assert str(models["klein"]) not in (tmp_path / "o" / "manifest.json").read_text()
 
@@ -103,7 +103,7 @@ def test_random_pictures_are_all_rejected_and_can_be_looked_at(make, tmp_path):
 
 
 def test_rejected_photos_and_pictures_are_counted_and_replaced(make, monkeypatch, tmp_path):
-    scenes = iter([("a man", [screening.Seen("person", 0.2)]), ("a field", []), ("a hill", [])])
+    scenes = iter([("a man", [screening.Detection("person", 0.2)]), ("a field", []), ("a hill", [])])
     heat = np.repeat(np.linspace(20, 200, 64).astype(int)[:, None], 128, axis=1)
     thermal = false_colour.palette_rgb("ironbow")[heat].astype(np.uint8)
     pictures, prompts = iter([landscape(0, (128, 64))[0], thermal, thermal[::-1], thermal]), []
@@ -111,7 +111,7 @@ def test_rejected_photos_and_pictures_are_counted_and_replaced(make, monkeypatch
     monkeypatch.setattr(networks.Painter, "paint", lambda _, prompt, seed: prompts.append(prompt) or next(pictures))
     manifest = make(prompt="Infrared:")
     assert prompts == ["Infrared: a field", "Infrared: a hill"] * 2
-    assert {reason: each["count"] for reason, each in manifest["left_out"].items()} == {
+    assert {reason: group["count"] for reason, group in manifest["left_out"].items()} == {
         screening.PEOPLE: 1,
         false_colour.VISIBLE: 1,
         false_colour.HOT_SKY: 1,

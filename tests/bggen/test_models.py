@@ -28,12 +28,12 @@ class Hub:
         name, action, file = "/".join(parts[:2]), parts[2:3], "/".join(parts[4:])
         if name not in REPOSITORIES:
             return 404, {"X-Error-Code": "GatedRepo" if name == "org/gated" else "RepoNotFound"}, b"{}"
-        digests = {each: hashlib.sha1(each.encode()).hexdigest() for each in REPOSITORIES[name]}
+        digests = {path: hashlib.sha1(path.encode()).hexdigest() for path in REPOSITORIES[name]}
         if action == ["resolve"]:
             found = (200, {"X-Repo-Commit": COMMIT, "ETag": f'"{digests[file]}"'}, file.encode())
             return (403, {}, b"") if file == self.withheld else found
-        tree = [{"type": "file", "path": each, "size": len(each), "oid": oid} for each, oid in digests.items()]
-        about = {"id": name, "sha": COMMIT, "siblings": [{"rfilename": each} for each in digests]}
+        tree = [{"type": "file", "path": path, "size": len(path), "oid": oid} for path, oid in digests.items()]
+        about = {"id": name, "sha": COMMIT, "siblings": [{"rfilename": path} for path in digests]}
         return 200, {}, json.dumps(tree if action == ["tree"] else about).encode()
 
 

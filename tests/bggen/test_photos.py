@@ -7,7 +7,7 @@ from PIL import Image
 
 from pitviper.errors import InputError
 from pitviper.imaging.photos import Originals, decode_photo
-from pitviper_bggen.thermalise import sky_share, thermal_look
+from pitviper_bggen.photos.thermalise import sky_share, thermal_look
 from tests.bggen.helpers import jpeg, landscape
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -6,7 +6,7 @@ import pytest
 from pitviper.imaging.photos import decode_photo
 from pitviper_bggen.flux import false_colour
 from pitviper_bggen.flux.false_colour import palette_rgb, read_false_colour
-from pitviper_bggen.screening import CLOSE_UP, FLYING, PEOPLE, Seen, fault_in_scene, fault_in_words
+from pitviper_bggen.photos.screening import CLOSE_UP, FLYING, PEOPLE, Detection, fault_in_scene, fault_in_words
 
 HEAT = np.repeat(np.linspace(10, 235, 96).astype(np.uint8)[:, None], 128, axis=1)
 
@@ -44,7 +44,7 @@ def test_titles_and_tags(words, fault):
     ],
 )
 def test_captions_and_boxes(caption, things, fault):
-    assert fault_in_scene(caption, [Seen(*each) for each in things]) == fault
+    assert fault_in_scene(caption, [Detection(*thing) for thing in things]) == fault
 
 
 @pytest.mark.parametrize("palette", ["inferno", "jet", "turbo"])

@@ -55,7 +55,7 @@ def test_fetching_pages_filters_credits_resumes_and_keeps_the_key_to_itself(cli,
     libraries.broken_photo = None
     done = cli(*command)
     result = json.loads(done.stdout)
-    assert {reason: each["examples"] for reason, each in result["left_out"].items()} == {
+    assert {reason: group["examples"] for reason, group in result["left_out"].items()} == {
         "photos of people": ["pexels-2.jpg"],
         "photos that nearly equal another": ["pixabay-10.jpg"],
         "photos that were gone or damaged": ["pexels-3.jpg"],

@@ -28,17 +28,16 @@ class LeftOut(defaultdict[str, list[str]]):
         super().__init__(list, names or {})
 
     def fields(self) -> Summary:
-        return {
-            "left_out": {
-                reason: {"count": len(set(names)), "examples": sorted(set(names))[:5]}
-                for reason, names in sorted(self.items())
-                if names
-            }
-        }
+        by_reason = {}
+        for reason, names in sorted(self.items()):
+            if distinct := sorted(set(names)):
+                by_reason[reason] = {"count": len(distinct), "examples": distinct[:5]}
+        return {"left_out": by_reason}
 
 
 def indices_of(task: ShardContext[Any]) -> range:
-    return range(task.spec.count)[task.shard * BACKGROUNDS_PER_SHARD :][:BACKGROUNDS_PER_SHARD]
+    first = task.shard * BACKGROUNDS_PER_SHARD
+    return range(first, min(first + BACKGROUNDS_PER_SHARD, task.spec.count))
 
 
 def write_shard(task: ShardContext[Any], backgrounds: Iterable[Background], left_out: LeftOut | None = None) -> Summary:

@@ -94,7 +94,8 @@ def fixed_spots(suspects: Sequence[Boxes]) -> Boxes:
     recurrences = np.sum([at_spots(boxes_xyxy, boxes) for boxes in surveyed], axis=0)
     recurring = np.flatnonzero(recurrences >= max(_FIXED_SHARE * len(surveyed), _LEAST_FIXED_FRAMES))
     spots = as_boxes([])
-    for box in boxes_xyxy[recurring[np.argsort(-recurrences[recurring], kind="stable")], None]:
+    most_frequent_first = recurring[np.argsort(-recurrences[recurring], kind="stable")]
+    for box in boxes_xyxy[most_frequent_first, None]:
         if not at_spots(box, spots).any():
             spots = np.concatenate([spots, box])
     return spots

@@ -35,7 +35,7 @@ _LEAST_RANGE, _HOT_SKY_MARGIN, _WHITE_HOT, _MOST_WHITE_HOT = 30, 12, 240, 0.2
 
 
 @dataclass(frozen=True)
-class Reading:
+class Inversion:
     grey: Frame
     palette: str
     #: Why the picture is no fair thermal background, if it is not.
@@ -50,7 +50,7 @@ def palette_rgb(name: str) -> Floats:
     return cv2.applyColorMap(np.arange(256, dtype=np.uint8), _OPENCV_PALETTES[name])[:, 0, ::-1].astype(np.float32)
 
 
-def read_false_colour(rgb: Array) -> Reading:
+def read_false_colour(rgb: Array) -> Inversion:
     """Invert whichever palette fits RGB uint8 [H, W, 3] best."""
     step = max(1, min(rgb.shape[:2]) // 48)
     probe = rgb[::step, ::step].reshape(-1, 3)
@@ -60,7 +60,7 @@ def read_false_colour(rgb: Array) -> Reading:
     grey = _level_table(palette)[red, green, blue]
     is_dull = np.quantile(np.ptp(probe, axis=1), 0.75) < _LEAST_CHROMA
     is_visible = is_dull or np.mean(misfits[palette] > _OFF_PALETTE) > _MOST_OFF_PALETTE
-    return Reading(grey, palette, VISIBLE if is_visible else _fault_in_heat(grey[::step, ::step]))
+    return Inversion(grey, palette, VISIBLE if is_visible else _fault_in_heat(grey[::step, ::step]))
 
 
 def _fault_in_heat(grey: Frame) -> str | None:
@@ -82,7 +82,8 @@ def _squared_distances(rgb: Array, palette: str) -> Floats:
 def _level_table(palette: str) -> Array:
     side, width = 1 << _CELL_BITS, 256 >> _CELL_BITS
     planes = []
-    for centres in np.moveaxis(np.indices((side,) * 3), 0, -1) * width + (width - 1) / 2:
+    cells_rgb = np.moveaxis(np.indices((side,) * 3), 0, -1)
+    for centres in cells_rgb * width + (width - 1) / 2:
         distances = _squared_distances(centres.reshape(-1, 3), palette)
         nearest = distances.min(axis=1, keepdims=True)
         # The further a colour lies from the palette, the less sure its level, and the wider the blend.

@@ -17,7 +17,7 @@ from pitviper.arrays import Array
 from pitviper.errors import InputError, PitviperError
 from pitviper.specs.backgrounds import FluxBackgroundsSpec
 from pitviper.store import FolderStore
-from pitviper_bggen.screening import Seen
+from pitviper_bggen.photos.screening import Detection
 
 _PIPELINES = ("FluxPipeline", "Flux2KleinPipeline")
 #: A paragraph takes about 120, and each box 4 or 5.
@@ -56,12 +56,12 @@ class Captioner:
             self._processor = transformers.Florence2Processor.from_pretrained(folder)
         self._model: Any = model.to(device()).eval()
 
-    def describe(self, rgb: Array) -> tuple[str, list[Seen]]:
+    def describe(self, rgb: Array) -> tuple[str, list[Detection]]:
         """A paragraph about the photo, and the things in it."""
         image = Image.fromarray(rgb)
         caption, found = self._answer(image, "<MORE_DETAILED_CAPTION>"), self._answer(image, "<OD>")
         areas = [(x1 - x0) * (y1 - y0) / (image.width * image.height) for x0, y0, x1, y1 in found["bboxes"]]
-        return caption, [Seen(label, area) for label, area in zip(found["labels"], areas, strict=True)]
+        return caption, [Detection(label, area) for label, area in zip(found["labels"], areas, strict=True)]
 
     def _answer(self, image: Image.Image, task: str) -> Any:
         inputs = self._processor(text=task, images=image, return_tensors="pt").to(self._model.device)

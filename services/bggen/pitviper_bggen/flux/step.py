@@ -19,9 +19,9 @@ from pitviper.model.hub import cached_model
 from pitviper.rng import rng_for
 from pitviper.specs.backgrounds import FluxBackgroundsSpec
 from pitviper.store.manifest import digest_of
-from pitviper_bggen.album import Album
 from pitviper_bggen.flux.false_colour import read_false_colour
-from pitviper_bggen.screening import fault_in_scene
+from pitviper_bggen.photos.photo_set import PhotoSet
+from pitviper_bggen.photos.screening import fault_in_scene
 from pitviper_bggen.shards import Background, finish_backgrounds, indices_of, write_shard
 
 #: Florence-2 sees 768x768.
@@ -36,13 +36,13 @@ def flux_shard(task: ShardContext[FluxBackgroundsSpec]) -> Summary:
     networks.check_kinds(captioner, generator)
     if task.shard == 0 and networks.device() == "cpu":
         task.say("no CUDA GPU was found, and FLUX on a CPU is very slow")
-    album = Album(task)
+    photos = PhotoSet(task)
     # The two networks are never in memory together, and neither is loaded for work that is already done.
-    captions = _captions(task, album, cache(lambda: networks.Captioner(captioner)))
+    captions = _captions(task, photos, cache(lambda: networks.Captioner(captioner)))
     networks.free_memory()
     painter = cache(lambda: networks.Painter(generator, task.spec))
-    pictures = _pictures(task, album, captions, lambda prompt, seed: painter().paint(prompt, seed))
-    summary = write_shard(task, pictures, album.left_out)
+    pictures = _pictures(task, photos, captions, lambda prompt, seed: painter().paint(prompt, seed))
+    summary = write_shard(task, pictures, photos.left_out)
     # In colour they are several times the size of the shard.
     shutil.rmtree(task.scratch.path(f"pictures/{task.shard}"), ignore_errors=True)
     return summary
@@ -51,7 +51,7 @@ def flux_shard(task: ShardContext[FluxBackgroundsSpec]) -> Summary:
 def finish_flux(task: ShardContext[FluxBackgroundsSpec], summaries: list[Summary]) -> Summary:
     fields = finish_backgrounds(task, summaries)
     if not fields["images"]:
-        counts = ", ".join(f"{reason}: {each['count']}" for reason, each in fields["left_out"].items())
+        counts = ", ".join(f"{reason}: {group['count']}" for reason, group in fields["left_out"].items())
         raise PitviperError(
             f"{task.job.output}: no background was accepted ({counts}); look at its folder {_REJECTED_FOLDER}, then "
             "repeat with --overwrite and other photos, another --prompt or --keep-rejected"
@@ -64,18 +64,20 @@ def _folder(task: ShardContext[FluxBackgroundsSpec], role: str) -> Path:
     return folders[0].path if folders else cached_model(getattr(task.spec, role), task.say)
 
 
-def _captions(task: ShardContext[FluxBackgroundsSpec], album: Album, captioner: Callable[[], Any]) -> dict[str, str]:
+def _captions(
+    task: ShardContext[FluxBackgroundsSpec], photos: PhotoSet, captioner: Callable[[], Any]
+) -> dict[str, str]:
     """A usable photo for each of the shard's backgrounds, as far as there are any, with its caption."""
-    start = indices_of(task).start * len(album.names) // task.spec.count
+    start = indices_of(task).start * len(photos.names) // task.spec.count
     captions: dict[str, str] = {}
-    for name in album.names[start:] + album.names[:start]:
+    for name in photos.names[start:] + photos.names[:start]:
         key = f"captions/{digest_of(name)}.json"
         if not task.scratch.exists(key):
-            caption, things = captioner().describe(album.rgb(name, _CAPTION_PX))
+            caption, things = captioner().describe(photos.rgb(name, _CAPTION_PX))
             task.scratch.write_json(key, {"caption": caption, "fault": fault_in_scene(caption, things)})
         known = task.scratch.read_json(key)
         if known["fault"]:
-            album.left_out[known["fault"]].append(name)
+            photos.left_out[known["fault"]].append(name)
         else:
             captions[name] = known["caption"]
         if len(captions) == len(indices_of(task)):
@@ -84,7 +86,10 @@ def _captions(task: ShardContext[FluxBackgroundsSpec], album: Album, captioner: 
 
 
 def _pictures(
-    task: ShardContext[FluxBackgroundsSpec], album: Album, captions: dict[str, str], paint: Callable[[str, int], Array]
+    task: ShardContext[FluxBackgroundsSpec],
+    photos: PhotoSet,
+    captions: dict[str, str],
+    paint: Callable[[str, int], Array],
 ) -> Iterator[Background]:
     """Accepted pictures, for as long as they are taken and attempts are left."""
     spec, indices = task.spec, indices_of(task)
@@ -95,12 +100,13 @@ def _pictures(
         if not task.scratch.exists(key):
             task.scratch.write_bytes(key, encode_png(paint(f"{spec.prompt} {caption}", seed)[..., ::-1]))
         bgr = cv2.imdecode(np.frombuffer(task.scratch.read_bytes(key), np.uint8), cv2.IMREAD_COLOR)
-        reading = read_false_colour(bgr[..., ::-1])
-        if reading.fault and not spec.keep_rejected:
+        inversion = read_false_colour(bgr[..., ::-1])
+        if inversion.fault and not spec.keep_rejected:
             shrink = min(1, _REJECTED_WIDTH_PX / spec.width)
             small = cv2.resize(bgr, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-            task.write_bytes(kept := f"{_REJECTED_FOLDER}/{attempt:08d}.jpg", cv2.imencode(".jpg", small)[1].tobytes())
-            album.left_out[reading.fault].append(kept)
+            kept = f"{_REJECTED_FOLDER}/{attempt:08d}.jpg"
+            task.write_bytes(kept, cv2.imencode(".jpg", small)[1].tobytes())
+            photos.left_out[inversion.fault].append(kept)
             continue
-        meta = {"caption": caption, "seed": seed, "palette": reading.palette, "fault": reading.fault}
-        yield Background(reading.grey, {"source": "flux", **album.meta(name), **meta})
+        meta = {"caption": caption, "seed": seed, "palette": inversion.palette, "fault": inversion.fault}
+        yield Background(inversion.grey, {"source": "flux", **photos.meta(name), **meta})

@@ -126,7 +126,8 @@ def sprawl(canvas: Canvas, x_px: float, range_m: float, height_m: float) -> None
     if not sprite.visible:
         return
     usual, spread_k = canvas.surface(10), log_uniform(rng, 1.5, 6)
-    sizes_m = height_m * np.sort(0.04 * 12 ** rng.random(int(half_width_m / height_m * rng.uniform(15, 45))))[::-1]
+    count = int(half_width_m / height_m * rng.uniform(15, 45))
+    sizes_m = height_m * np.sort(0.04 * 12 ** rng.random(count))[::-1]
     for size_m in sizes_m.tolist():
         x, y = rng.uniform(-1, 1) * half_width_m, rng.random() ** 1.5 * (height_m - size_m)
         surface, kind = usual.warmer(rng.normal(0, spread_k)), rng.random()

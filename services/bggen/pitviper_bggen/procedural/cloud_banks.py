@@ -29,7 +29,7 @@ def add_cloud_banks(canvas: Canvas) -> None:
     billows = [flat_noise(rng, sky_k.shape, billow_px, 1.5) * billow_px * rng.uniform(0.06, 0.16) for _ in range(2)]
     softness = log_uniform(rng, 0.04, 0.25)
     for _ in range(rng.integers(1, 4)):
-        heaps, depth = (warped(each, billows[0] * 2.0, billows[1]) for each in _heaps(rng, sky_k.shape))
+        heaps, depth = (warped(plane, billows[0] * 2.0, billows[1]) for plane in _heaps(rng, sky_k.shape))
         density = heaps + raggedness * np.minimum(heaps, 0.4) * rng.uniform(0.3, 1)
         opacity = smoothstep(density, 0.45 - softness, 0.45 + softness) * depth * rng.uniform(0.35, 1)
         sky_k *= 1 - np.clip(opacity * (1 + shading * rng.uniform(0.02, 0.15)), 0, 0.97)

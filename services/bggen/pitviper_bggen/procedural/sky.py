@@ -58,7 +58,8 @@ def make_sky(rng: Generator, view: View) -> tuple[Floats, list[str]]:
         return np.tile(clear_sky_k(rng, np.array([_MIRRORED_RAD]), view.air_k), (rows, columns)), []
     # Even a clear sky has faint patches of damp air.
     gap = 1 + flat_noise(rng, ceiling.shape, 60, 4) * log_uniform(rng, 0.0005, 0.005)
-    kinds = _SKIES[rng.choice(len(_SKIES), p=[share for share, _ in _SKIES])][1]
+    shares = [share for share, _ in _SKIES]
+    _, kinds = _SKIES[rng.choice(len(shares), p=shares)]
     for kind in kinds:
         gap *= 1 - np.clip(_CLOUDS[kind](rng, ceiling), 0, 0.97)
     deficit_k = view.air_k - clear_sky_k(rng, elevation_rad, view.air_k)

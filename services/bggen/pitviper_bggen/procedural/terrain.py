@@ -97,7 +97,8 @@ class _Plane:
         rng = self.canvas.rng
         depth_px = len(self.rows) * rng.random() ** 2
         line = rng.normal(0, 0.25) * depth_px * (2 * self.columns / len(self.columns) - 1)
-        return self.rows[:, None] - (line + line_noise(rng, len(line), 200) * (0.02 * depth_px) + self.top + depth_px)
+        wiggle = line_noise(rng, len(line), 200) * (0.02 * depth_px)
+        return self.rows[:, None] - (line + wiggle + self.top + depth_px)
 
     def road(self, above_air_k: Floats, road_k: float, verge: Floats) -> None:
         rng, width = self.canvas.rng, len(self.columns)
@@ -134,14 +135,17 @@ def _add_herd(canvas: Canvas, above_air_k: Floats) -> None:
     rows, columns = above_air_k.shape
     centre_xy = rng.random() * columns, rng.random() ** 2 * rows
     spread_px, radius_px, rise_k = log_uniform(rng, 15, 200), log_uniform(rng, 0.8, 4), log_uniform(rng, 3, 16)
-    for x, y in rng.normal(centre_xy, (spread_px, spread_px / 8), (rng.integers(2, 16), 2)).astype(int).tolist():
+    places_xy = rng.normal(centre_xy, (spread_px, spread_px / 8), (rng.integers(2, 16), 2))
+    for x, y in places_xy.astype(int).tolist():
         if 0 <= x < columns and 0 <= y < rows:
             _add_spot(rng, above_air_k, (x, y), radius_px * rng.uniform(0.7, 1.3), rise_k * rng.uniform(0.6, 1.2))
             canvas.features.add("herd")
 
 
 def _add_spot(rng: Generator, above_air_k: Floats, place_xy: tuple[int, int], radius_px: float, rise_k: float) -> None:
-    (rows, columns), (x, y), reach = above_air_k.shape, place_xy, int(2 * radius_px) + 2
+    rows, columns = above_air_k.shape
+    x, y = place_xy
+    reach = int(2 * radius_px) + 2
     dy, dx = np.ogrid[max(-reach, -y) : min(reach, rows - y), max(-reach, -x) : min(reach, columns - x)]
     distance = np.hypot(dx, dy * rng.uniform(0.8, 2.5)) / radius_px
     above_air_k[dy + y, dx + x] += np.clip(1.6 - distance * rng.uniform(0.8, 1.25, distance.shape), 0, 1) * rise_k

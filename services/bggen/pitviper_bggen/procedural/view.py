@@ -65,7 +65,8 @@ class View:
 
 
 def sample_view(rng: Generator, width: int, height: int) -> View:
-    framing = list(_FRAMINGS)[rng.choice(len(_FRAMINGS), p=[share for share, _, _ in _FRAMINGS.values()])]
+    shares = [share for share, _, _ in _FRAMINGS.values()]
+    framing = list(_FRAMINGS)[rng.choice(len(shares), p=shares)]
     field_rad = np.radians(log_uniform(rng, 6, 20) if rng.random() < 0.3 else rng.uniform(20, 65))
     focal_px = float(max(width, height) / field_rad)
     horizon_y = float(height * rng.uniform(*_FRAMINGS[framing][1:]))

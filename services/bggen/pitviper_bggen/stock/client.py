@@ -30,7 +30,7 @@ _MAX_PHOTO_BYTES = 30_000_000
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
-class _PassingError(Exception):
+class _TransientError(Exception):
     """A failure that is worth another try after `wait_s`."""
 
     def __init__(self, wait_s: float) -> None:
@@ -43,10 +43,10 @@ class StockClient:
         api: Api,
         http: httpx.Client,
         cache: Path,
-        say: Callable[[str], None],
+        notify: Callable[[str], None],
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        self.api, self._http, self._say, self._sleep = api, http, say, sleep
+        self.api, self._http, self._notify, self._sleep = api, http, notify, sleep
         self._cache = FolderStore(cache / api.name.lower())
         self._not_before_s = 0.0
         #: When requests were made. The cache's files stand for those of earlier runs.
@@ -92,7 +92,7 @@ class StockClient:
         def failure(cause: str, waits_s: Iterator[int], stated_s: float | None = None) -> Exception:
             if (wait_s := next(waits_s, None)) is None:
                 return PitviperError(f"{self.api.name}: no answer ({cause}); repeat the command later to resume")
-            return _PassingError(stated_s or wait_s)
+            return _TransientError(stated_s or wait_s)
 
         def send_once() -> tuple[httpx.Response, bytes]:
             try:
@@ -106,7 +106,7 @@ class StockClient:
                 raise failure(f"HTTP {response.status_code}", fault_waits_s)
             return response, body
 
-        return Retrying(retry=retry_if_exception_type(_PassingError), wait=_wait_asked_s, sleep=self._wait)(send_once)
+        return Retrying(retry=retry_if_exception_type(_TransientError), wait=_wait_asked_s, sleep=self._wait)(send_once)
 
     def _stated_wait_s(self, response: httpx.Response) -> float | None:
         reset = _number(response, "X-RateLimit-Reset")
@@ -120,7 +120,7 @@ class StockClient:
                 "repeat the command then to resume"
             )
         if seconds > _FAULT_WAITS_S[-1]:
-            self._say(f"{self.api.name}: waiting {seconds:.0f} s for its rate limit")
+            self._notify(f"{self.api.name}: waiting {seconds:.0f} s for its rate limit")
         if seconds > 0:
             self._sleep(seconds)
 
@@ -130,7 +130,7 @@ class StockClient:
 
 def _wait_asked_s(attempt: RetryCallState) -> float:
     error = attempt.outcome and attempt.outcome.exception()
-    assert isinstance(error, _PassingError)
+    assert isinstance(error, _TransientError)
     return error.wait_s
 
 

@@ -63,13 +63,13 @@ class Pexels(Api):
     def parse(self, body: Any, page: int, per_page: int) -> Page:
         hits = [
             Hit(
-                id=each["id"],
-                image_url=each["src"]["large2x"],
-                description=each.get("alt") or "",
-                author=each["photographer"],
-                page_url=each["url"],
+                id=photo["id"],
+                image_url=photo["src"]["large2x"],
+                description=photo.get("alt") or "",
+                author=photo["photographer"],
+                page_url=photo["url"],
             )
-            for each in body["photos"]
+            for photo in body["photos"]
         ]
         # The address in next_page is not followed: the key goes to one place only.
         return Page(hits=hits, has_more=bool(hits and body.get("next_page")))
@@ -89,13 +89,13 @@ class Pixabay(Api):
     def parse(self, body: Any, page: int, per_page: int) -> Page:
         hits = [
             Hit(
-                id=each["id"],
-                image_url=each["largeImageURL"],
-                description=each["tags"],
-                author=each["user"],
-                page_url=each["pageURL"],
+                id=photo["id"],
+                image_url=photo["largeImageURL"],
+                description=photo["tags"],
+                author=photo["user"],
+                page_url=photo["pageURL"],
             )
-            for each in body["hits"]
+            for photo in body["hits"]
         ]
         # `total` counts all matches, but only `totalHits` of them can be reached.
         return Page(hits=hits, has_more=bool(hits) and page * per_page < body["totalHits"])

@@ -14,7 +14,7 @@ from pitviper.jobs.shard import Summary
 from pitviper.rng import rng_for
 from pitviper.specs.backgrounds import PhotosSpec
 from pitviper.store import cache_folder, json_bytes
-from pitviper_bggen.screening import fault_in_words
+from pitviper_bggen.photos.screening import fault_in_words
 from pitviper_bggen.shards import LeftOut
 from pitviper_bggen.stock.client import StockClient
 from pitviper_bggen.stock.providers import APIS, Hit

@@ -87,7 +87,8 @@ def _car(rng: np.random.Generator, land: Land, road: Mapping[str, Any]) -> Mover
     times_s -= rng.random() * times_s[-1]
     body_k = rng.normal(0, 4)
     parts_k = (body_k, body_k - rng.uniform(2, 6), max(body_k, 0) + rng.uniform(3, 12))
-    return Mover("car", route_xy, times_s, np.interp(0, times_s, px_per_m), speed_m_s, foreshortening, parts_k)
+    start_px_per_m = float(np.interp(0, times_s, px_per_m))
+    return Mover("car", route_xy, times_s, start_px_per_m, speed_m_s, foreshortening, parts_k)
 
 
 def _person(rng: np.random.Generator, land: Land, place_xy: Floats) -> Mover:

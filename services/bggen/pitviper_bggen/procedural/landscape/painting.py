@@ -10,7 +10,7 @@ from pitviper.imaging.land_cover import Cover
 from pitviper.imaging.range_codes import range_code
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.landscape.parcels import Grid, draw_lines, fill
-from pitviper_bggen.procedural.landscape.regions import REGIONS, THINGS, USES, VERGES, Region, Thing
+from pitviper_bggen.procedural.landscape.regions import HEDGES, REGIONS, THINGS, USES, VERGES, Region, Thing
 from pitviper_bggen.procedural.landscape.slope import Slope
 from pitviper_bggen.procedural.landscape.stamps import DepthBuffer
 from pitviper_bggen.procedural.noise import flat_noise, log_uniform, smoothstep
@@ -99,8 +99,9 @@ def _lay_roads(canvas: Canvas, grid: Grid, region: Region, ground_k: Floats, use
                 canvas.add_road(centre[slope.holds(centre)] + (0, slope.top), slope.foreshortening)
             elif rng.random() < 0.3:
                 draw_lines(ground_k, centre[None], _ground_k(canvas, "crag"), 0.4 * slope.px_per_m)
-            for side in (-1, 1)[: rng.integers(3) if half_m else rng.integers(2)]:
-                name, spacing_m = VERGES[rng.integers(len(VERGES) if half_m else 3)]
+            verges, most_sides = (VERGES, 2) if half_m else (HEDGES, 1)
+            for side in (-1, 1)[: rng.integers(most_sides + 1)]:
+                name, spacing_m = verges[rng.integers(len(verges))]
                 feet_xy = grid.line(axis, border_m + side * (half_m + 1), spacing_m)
                 in_rows[name].append(feet_xy[rng.random(len(feet_xy)) < rng.uniform(0.4, 1)])
     return in_rows

@@ -69,8 +69,9 @@ THINGS = {
         things.oddment, 2, {"yard": 260, "houses": 70, "halls": 60, "square": 25, "crop": 2, "scrub": 5}, None, 0.3
     ),
 }
-#: What stands in rows beside roads and borders, and how far apart.
-VERGES = (("woods", 7.0), ("woods", 11.0), ("scrub", 2.0), ("poles", 24.0), ("parked cars", 6.0), ("bare tree", 9.0))
+#: What stands in rows on the border of a field and beside a road, and how many metres apart.
+HEDGES = (("woods", 7.0), ("woods", 11.0), ("scrub", 2.0))
+VERGES = (*HEDGES, ("poles", 24.0), ("parked cars", 6.0), ("bare tree", 9.0))
 
 
 class Region(NamedTuple):

@@ -208,7 +208,7 @@ def pole(canvas: Canvas, slope: Slope, heading_rad: float) -> Stamp:
     reach_m, head_m = rng.uniform(0, 1.6), rng.uniform(0.15, 0.5, 3)
     for side in (1, -1)[: rng.integers(1, 3)]:
         tip = np.array([side * reach_m, 0, height_m])
-        sketch.stroke([(0, 0, height_m - 0.4), tip], 0.1, metal_k)
+        sketch.stroke([_UP * (height_m - 0.4), tip], 0.1, metal_k)
         _box(canvas, sketch, tip, head_m, head_k)
     return sketch.stamp()
 

@@ -11,14 +11,12 @@ from pitviper.store import FolderStore
 from pitviper_bggen.shards import LeftOut
 
 
-class Album:
+class PhotoSet:
     def __init__(self, task: ShardContext[Any]) -> None:
         self._folder = FolderStore(task.job.input("photo folder").path)
-        names, duplicates = (
-            sorted(each.path.relative_to(self._folder.root).as_posix() for each in task.job.all_inputs(role))
-            for role in ("photo", "near-duplicate")
-        )
-        self.names: list[str] = [names[each] for each in rng_for(task.spec.seed, "photo order").permutation(len(names))]
+        names, duplicates = self._names_of(task, "photo"), self._names_of(task, "near-duplicate")
+        order = rng_for(task.spec.seed, "photo order").permutation(len(names))
+        self.names: list[str] = [names[index] for index in order]
         self.left_out = LeftOut({"photos that nearly equal another": duplicates})
         self._credits = self._folder.read_json(CREDITS_FILE) if self._folder.exists(CREDITS_FILE) else {}
         if not isinstance(self._credits, dict):
@@ -29,3 +27,6 @@ class Album:
 
     def meta(self, name: str) -> dict[str, Any]:
         return {"photo": name, "credit": self._credits.get(name)}
+
+    def _names_of(self, task: ShardContext[Any], role: str) -> list[str]:
+        return sorted(photo.path.relative_to(self._folder.root).as_posix() for photo in task.job.all_inputs(role))

@@ -108,7 +108,7 @@ def _spread(values: Floats, weight: Array, sigma_px: float) -> Floats:
     weight = weight.astype(np.float32) + 1e-12
     overall = np.average(values.reshape(weight.size, -1), axis=0, weights=weight.ravel()).astype(np.float32)
     weight = cv2.merge([weight] * len(overall))
-    total, count = (cv2.GaussianBlur(each, (0, 0), sigma_px) for each in (values * weight, weight))
+    total, count = (cv2.GaussianBlur(plane, (0, 0), sigma_px) for plane in (values * weight, weight))
     return (total + 1e-3 * overall) / (count + 1e-3)
 
 
@@ -117,7 +117,7 @@ def _local_detail(values: Floats, weight: Floats, sigma: float) -> Floats:
     height, width = values.shape
     shrink = min(1, _SEARCH_PX / max(height, width) * 3 / sigma)
     size = (max(1, round(width * shrink)), max(1, round(height * shrink)))
-    total, count = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (values * weight, weight))
+    total, count = (cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in (values * weight, weight))
     return values - cv2.resize(_spread(total / (count + 1e-6), count, 3), (width, height))
 
 

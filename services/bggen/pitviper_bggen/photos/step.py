@@ -1,4 +1,4 @@
-"""The sources of backgrounds that need no model."""
+"""One shard of backgrounds made from photos, with no model."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,35 +9,29 @@ from pitviper.arrays import Array, Floats
 from pitviper.jobs import ShardContext
 from pitviper.jobs.shard import Summary
 from pitviper.rng import rng_for
-from pitviper.specs.backgrounds import BackgroundsSpec, PhotoBackgroundsSpec
-from pitviper_bggen.album import Album
-from pitviper_bggen.procedural import make_background
+from pitviper.specs.backgrounds import PhotoBackgroundsSpec
+from pitviper_bggen.photos.photo_set import PhotoSet
+from pitviper_bggen.photos.thermalise import sky_share, thermal_look
 from pitviper_bggen.shards import Background, indices_of, write_shard
-from pitviper_bggen.thermalise import sky_share, thermal_look
 
 #: About twice a large thermal frame; more would be lost when the renderer cuts one out.
 _PHOTO_PX = 1536
 
 
-def procedural_shard(task: ShardContext[BackgroundsSpec]) -> Summary:
-    spec = task.spec
-    return write_shard(task, (make_background(spec.seed, index, spec.width, spec.height) for index in indices_of(task)))
-
-
 def photo_shard(task: ShardContext[PhotoBackgroundsSpec]) -> Summary:
-    album, spec = Album(task), task.spec
+    photos, spec = PhotoSet(task), task.spec
 
     @lru_cache(maxsize=1)
     def with_sky(name: str) -> tuple[Array, Floats]:
-        rgb = album.rgb(name, _PHOTO_PX)
+        rgb = photos.rgb(name, _PHOTO_PX)
         return rgb, sky_share(rgb)
 
     def backgrounds() -> Iterator[Background]:
         for index in indices_of(task):
             # A photo's variants follow each other, so its sky is found once.
-            name = album.names[index * min(len(album.names), spec.count) // spec.count]
+            name = photos.names[index * min(len(photos.names), spec.count) // spec.count]
             rgb, sky = with_sky(name)
             grey = thermal_look(rng_for(spec.seed, "photo background", index), rgb, sky)
-            yield Background(grey, {"source": "photo", "sky_share": round(float(np.mean(sky)), 3), **album.meta(name)})
+            yield Background(grey, {"source": "photo", "sky_share": round(float(np.mean(sky)), 3), **photos.meta(name)})
 
-    return write_shard(task, backgrounds(), album.left_out)
+    return write_shard(task, backgrounds(), photos.left_out)

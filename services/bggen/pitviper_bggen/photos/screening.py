@@ -29,7 +29,7 @@ _MOST_PEOPLE, _MOST_PEOPLE_AREA = 3, 0.01
 _CLOSE_UP_AREA = 0.3
 
 
-class Seen(NamedTuple):
+class Detection(NamedTuple):
     """One thing that a detector found."""
 
     label: str
@@ -40,17 +40,20 @@ class Seen(NamedTuple):
 def fault_in_words(description: str) -> str | None:
     """From a stock photo's title or tags, which name only its subject."""
     plain = _HARMLESS.sub("", description)
-    found = (fault for fault, words in ((PEOPLE, _PERSON), (CLOSE_UP, _NEAR), (FLYING, _FLYER)) if words.search(plain))
-    return next(found, None)
+    for fault, words in ((PEOPLE, _PERSON), (CLOSE_UP, _NEAR), (FLYING, _FLYER)):
+        if words.search(plain):
+            return fault
+    return None
 
 
-def fault_in_scene(caption: str, things: Sequence[Seen]) -> str | None:
+def fault_in_scene(caption: str, things: Sequence[Detection]) -> str | None:
     """From a detailed caption and detections. Such a caption mentions even distant people, so boxes judge those."""
     people = [thing.area for thing in things if _PERSON.search(thing.label) or thing.label.startswith("human")]
     if len(people) > _MOST_PEOPLE or sum(people) > _MOST_PEOPLE_AREA:
         return PEOPLE
     plain = _HARMLESS.sub("", caption)
-    if _NEAR.search(plain) or any(each.area > _CLOSE_UP_AREA and not _SCENERY.search(each.label) for each in things):
+    large_labels = [thing.label for thing in things if thing.area > _CLOSE_UP_AREA]
+    if _NEAR.search(plain) or not all(_SCENERY.search(label) for label in large_labels):
         return CLOSE_UP
     # FLUX paints the caption and never sees the photo.
     return FLYING if _FLYER.search(plain) else None
