@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
 
+from pitviper.data.clip_labels import CLIP_LABEL, EMPTY
 from pitviper.data.dataset import DRONE, Dataset, Sample
 from pitviper.data.notes import Notes, listed
 from pitviper.data.review import require_reviewed
@@ -67,6 +68,11 @@ def require_labels(dataset: Dataset) -> None:
         raise InputError(
             f"{dataset.location}: has no labels, and this step needs them; "
             "give a folder with COCO, YOLO, Pascal VOC, CVAT, LabelMe, MOT, MATLAB or Anti-UAV labels"
+        )
+    if unboxed := next((sample for sample in dataset.samples if sample.meta.get(CLIP_LABEL, EMPTY) != EMPTY), None):
+        raise InputError(
+            f"{dataset.location}: {unboxed.name} is known only by its folder's name, and this step needs boxes; "
+            "label it, or leave out --unlabelled footage"
         )
     require_reviewed(dataset)
 

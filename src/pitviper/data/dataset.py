@@ -37,6 +37,9 @@ class Ignored:
         return len(self.labels)
 
 
+_NONE_IGNORED = Ignored()
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """All that is known of one frame, except its pixels."""
@@ -58,7 +61,7 @@ class Sample:
     #: Seconds within the sequence; None where the source states no times.
     time_s: float | None = None
     #: These are not among `boxes_xyxy`, so whatever learns from or counts boxes leaves them out unless it asks.
-    ignored: Ignored = field(default_factory=Ignored)
+    ignored: Ignored = _NONE_IGNORED
 
     def boxes_of(self, label: str) -> Boxes:
         return self.boxes_xyxy[[index for index, name in enumerate(self.labels) if name == label]]
@@ -140,7 +143,12 @@ class Dataset(ABC):
 
     def frame(self, index: int) -> Frame:
         """uint8 [H, W] at the frame's own size, with dead pixels, combing and the like undone."""
-        return self._conditioned(self.pixels(index), index)
+        return self.conditioned(self.pixels(index), index)
+
+    def conditioned(self, pixels: Pixels, index: int) -> Frame:
+        """What `frame` would make of these pixels, which are of that frame's recording."""
+        # A rendered frame has only the flaws that it is meant to teach.
+        return tone_map(pixels) if self.samples[index].meta.get("synthetic") else condition(pixels).picture
 
     def past(self, index: int, ages_s: Sequence[float]) -> Past:
         """The earlier frames of the same recording that lie nearest to these ages, conditioned as `frame` is.
@@ -157,7 +165,7 @@ class Dataset(ABC):
         for moment in nearest_earlier(self.timeline(index), time_s, ages_s):
             pixels = moment.pixels()
             if pixels.shape[::-1] == self.samples[index].size_wh:
-                past.frames.append(self._conditioned(pixels, index))
+                past.frames.append(self.conditioned(pixels, index))
                 past.ages_s.append(time_s - moment.time_s)
         return past
 
@@ -184,10 +192,6 @@ class Dataset(ABC):
             if sample.sequence is not None and time_s is not None:
                 yield sample.sequence, Moment(time_s, partial(self.pixels, index), partial(self.pixel_digest, index))
 
-    def _conditioned(self, pixels: Pixels, index: int) -> Frame:
-        # A rendered frame has only the flaws that it is meant to teach.
-        return tone_map(pixels) if self.samples[index].meta.get("synthetic") else condition(pixels).picture
-
     @cached_property
     def digest(self) -> str:
         content = self.content_digest()
@@ -205,12 +209,12 @@ def footage_times_s(samples: Sequence[Sample]) -> list[float | None]:
     """As `Dataset.times_s`. Numbers in file names make no footage, since unrelated stills are numbered too."""
     numbers = defaultdict(list)
     for sample in samples:
-        if sample.frame is not None and not sample.meta.get(SEQUENCE_INFERRED):
+        if sample.frame is not None:
             numbers[sample.sequence].append(sample.frame)
     footage = {sequence for sequence, frame_numbers in numbers.items() if are_successive(frame_numbers)}
 
     def time_of(sample: Sample) -> float | None:
-        if sample.sequence is None:
+        if sample.sequence is None or sample.meta.get(SEQUENCE_INFERRED):
             return None
         if sample.time_s is None and sample.frame is not None and sample.sequence in footage:
             return sample.frame / ASSUMED_RATE_HZ
@@ -222,4 +226,4 @@ def footage_times_s(samples: Sequence[Sample]) -> list[float | None]:
 def stated_time_s(meta: Mapping[str, Any]) -> float | None:
     """The `time_s` that a COCO image or a rendered frame has among its other values."""
     time_s = meta.get("time_s")
-    return float(time_s) if type(time_s) in (int, float) and time_s is not None and abs(time_s) < 1e15 else None
+    return float(time_s) if isinstance(time_s, int | float) and abs(time_s) < 1e15 else None

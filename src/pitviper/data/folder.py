@@ -73,6 +73,13 @@ class FolderDataset(Dataset):
             for entry in all_entries
             if entry.video_frame is None and entry.sequence and entry.file not in names
         ]
+        #: Those that a COCO file names as its images' past, each after its sequence and time.
+        self._earlier = [
+            (entry.sequence, time_s, _Place(file, None))
+            for entry in entries
+            for time_s, file in entry.past
+            if entry.sequence
+        ]
         self._file_digests: dict[str, str] = {}
         #: One open video for each process and thread that reads, as a decoder cannot be shared.
         self._cursors: dict[tuple[int, int], VideoCursor] = {}
@@ -117,6 +124,8 @@ class FolderDataset(Dataset):
         for (place, sample), time_s in zip(frames, self._image_times_s, strict=True):
             if place.video_frame is None and sample.sequence is not None and time_s is not None:
                 yield sample.sequence, self._moment(place, time_s)
+        for sequence, time_s, place in self._earlier:
+            yield sequence, self._moment(place, time_s)
 
     def _moment(self, place: _Place, time_s: float) -> Moment:
         targets_xyxy = self._targets.get(place, _NO_BOXES)
@@ -148,7 +157,12 @@ class FolderDataset(Dataset):
         return [self._tree.root / file for file in dict.fromkeys(place.file for place in self._places)]
 
     def content_digest(self) -> str:
-        return subset_digest(self, range(len(self)))
+        own = subset_digest(self, range(len(self)))
+        # A video's unlabelled frames are in its file's digest. Images that are only a past have files of their own.
+        left_out = zip(self._image_times_s[len(self) :], self._left_out, strict=True)
+        past = [(time_s, place) for time_s, (place, _) in left_out if time_s is not None]
+        past += [(time_s, place) for _, time_s, place in self._earlier]
+        return digest_of([own, [[time_s, self._digest_at(place)] for time_s, place in past]]) if past else own
 
 
 def subset_digest(dataset: Dataset, indices: Iterable[int]) -> str:
@@ -182,8 +196,8 @@ def _sample(entry: Entry, name: str, original_name: str, notes: Notes) -> Sample
         meta = {**meta, SEQUENCE_INFERRED: True} if sequence else meta
 
     width, height = entry.size_wh
-    boxes, labels, tracks = [], [], []
-    for box, label, track in zip(entry.boxes_xyxy, entry.labels, entry.track_ids, strict=True):
+    boxes, labels, tracks, is_ignored = [], [], [], []
+    for number, (box, label, track) in enumerate(zip(entry.boxes_xyxy, entry.labels, entry.track_ids, strict=True)):
         x0, y0, x1, y1 = clipped = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
         if min(x1 - x0, y1 - y0) < _ROUNDING_PX:
             flat = min(box[2] - box[0], box[3] - box[1]) < _ROUNDING_PX
@@ -194,10 +208,11 @@ def _sample(entry: Entry, name: str, original_name: str, notes: Notes) -> Sample
         boxes.append(clipped)
         labels.append(label)
         tracks.append(track)
+        is_ignored.append(number in entry.ignored_boxes)
     track_ids = tuple(track for track in tracks if track is not None)
     if 0 < len(track_ids) < len(tracks):
         notes.count("track ids dropped, as other boxes of their frame have none", name, len(track_ids))
-    return Sample(
+    sample = Sample(
         name=name,
         size_wh=entry.size_wh,
         boxes_xyxy=as_boxes(boxes),
@@ -209,3 +224,4 @@ def _sample(entry: Entry, name: str, original_name: str, notes: Notes) -> Sample
         meta=meta,
         time_s=stated_time_s(meta) if entry.video_frame is None and sequence else entry.time_s,
     )
+    return sample.ignoring(is_ignored) if any(is_ignored) else sample

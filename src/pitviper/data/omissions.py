@@ -1,8 +1,10 @@
 """What reading a folder leaves out: frames that have no labels yet, and files that no layout reads. All is counted."""
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pitviper.data.clip_labels import CLIP_LABEL, label_of_folders
 from pitviper.data.layouts.base import Entry, Part, Reader
 from pitviper.data.names import same_split, split_of
 from pitviper.data.unread import unread_files
@@ -25,6 +27,8 @@ def settle_unlabelled(entries: list[Entry], reader: Reader) -> list[Entry]:
     if unboxed and choice != "keep":
         notes.count("frames left out, as their target has no box", unboxed[0].title, len(unboxed))
         entries = [entry for entry in entries if entry.labels or not entry.boxless_shapes]
+    if choice == "footage":
+        entries = _with_clip_labels(entries, reader)
     unlabelled = [entry for entry in entries if not entry.labelled]
     if choice == "empty" and unlabelled:
         notes.count("frames with no label entry, kept as frames without a target", unlabelled[0].title, len(unlabelled))
@@ -38,6 +42,21 @@ def settle_unlabelled(entries: list[Entry], reader: Reader) -> list[Entry]:
         notes.count(what, unlabelled[0].title, len(unlabelled))
         return [entry for entry in entries if entry.labelled]
     return entries
+
+
+def _with_clip_labels(entries: list[Entry], reader: Reader) -> list[Entry]:
+    """A video, or a folder of images, that has no labels at all takes the word of the folder that it lies in."""
+
+    def recording(entry: Entry) -> str:
+        return posixpath.dirname(entry.file) if entry.video_frame is None else entry.file
+
+    with_labels = {recording(entry) for entry in entries if entry.labelled}
+    root = reader.tree.root.resolve().name
+    settled = []
+    for entry in entries:
+        label = None if recording(entry) in with_labels else label_of_folders([root, *entry.file.split("/")[:-1]])
+        settled.append(replace(entry, labelled=True, meta={**entry.meta, CLIP_LABEL: label}) if label else entry)
+    return settled
 
 
 def count_unread(reader: Reader, parts: Sequence[Part]) -> None:

@@ -27,6 +27,20 @@ def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
     """A stored dataset, or a user's folder, zip archive, label file, video or image; here or on S3.
 
     `FOLDER/SPLIT` names one split in every layout, whether or not such a folder exists.
+
+    Args:
+        location: The path, or an s3:// location.
+        options: What the files cannot say about themselves, such as that they are black-hot.
+
+    Returns:
+        Its labels in `samples`, with boxes as float [N, 4] of x0, y0, x1, y1 in pixels, and its frames on demand.
+
+    Raises:
+        InputError: Naming the file that cannot be read, the cause and the fix.
+
+    Example:
+        >>> dataset = open_dataset(Path("data/halmstad/val"))
+        >>> frame, drones_xyxy = dataset.frame(0), dataset.samples[0].boxes_of("drone")
     """
     dataset = _open(local_copy(location), options or ReadOptions())
     settle_review(dataset)

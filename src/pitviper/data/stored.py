@@ -3,11 +3,13 @@
 import hashlib
 import io
 import json
+import re
 import struct
 import tarfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from pitviper.data.dataset import Dataset, Ignored, Sample, stated_time_s
 from pitviper.data.media.images import check_frame_size
 from pitviper.data.notes import Notes
 from pitviper.data.shards import Shard, open_shards
+from pitviper.data.timeline import Moment
 from pitviper.errors import InputError
 from pitviper.specs.data import ImportSpec, ReadOptions
 from pitviper.store.manifest import digest_of, output_digest, read_manifest
@@ -31,6 +34,8 @@ from pitviper.store.manifest import digest_of, output_digest, read_manifest
 STANDS_FOR = "stands_for"
 #: The signature, width and height.
 _PNG_HEADER = struct.Struct(">4s12xII")
+#: After the key of a later sample: an unlabelled frame of its sequence, with its time in microseconds.
+_EARLIER_FRAME = re.compile(r"at(-?[0-9]+)us\.png")
 
 
 class ShardWriter:
@@ -54,6 +59,13 @@ class ShardWriter:
         self._images += 1
         self._empty_images += not sample.labels
         self._boxes.update(sample.labels)
+
+    def add_earlier(self, index: int, time_s: float, pixels: Pixels) -> None:
+        """Store an unlabelled frame with the sample of this `index`, which needs a `sequence` and a `time_s`.
+
+        It is part of the past of every later sample of that sequence. Add it just before or just after the sample.
+        """
+        self._add_file(f"{index:09d}.at{round(time_s * 1e6)}us.png", encode_png(pixels))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -166,11 +178,10 @@ class StoredDataset(Dataset):
             self.notes.append("already white-hot, so --black-hot does not apply to it")
 
     def pixels(self, index: int) -> Pixels:
-        pixels = self._decode(index, "png")
-        return np.invert(pixels) if self._inverted else pixels
+        return self._white_hot_pixels(index, "png")
 
     def pixel_digest(self, index: int) -> str:
-        return f"{hashlib.sha256(self._bytes(index, 'png').data).hexdigest()} {self._inverted}"
+        return self._image_digest(index, "png")
 
     def layer(self, index: int, name: str) -> Pixels | None:
         """A further image of the sample, or None if it has no such layer."""
@@ -180,6 +191,22 @@ class StoredDataset(Dataset):
         stored = self.manifest.get(STANDS_FOR) or output_digest(self.manifest)
         changes = [self._inverted, self._renamed and self.options.class_map]
         return digest_of([stored, *changes]) if any(changes) else stored
+
+    def _moments(self) -> Iterator[tuple[str, Moment]]:
+        yield from super()._moments()
+        for index, (sample, (_, images)) in enumerate(zip(self.samples, self._places, strict=True)):
+            for extension in images:
+                if sample.sequence is not None and (earlier := _EARLIER_FRAME.fullmatch(extension)):
+                    pixels = partial(self._white_hot_pixels, index, extension)
+                    digest = partial(self._image_digest, index, extension)
+                    yield sample.sequence, Moment(int(earlier[1]) / 1e6, pixels, digest)
+
+    def _white_hot_pixels(self, index: int, extension: str) -> Pixels:
+        pixels = self._decode(index, extension)
+        return np.invert(pixels) if self._inverted else pixels
+
+    def _image_digest(self, index: int, extension: str) -> str:
+        return f"{hashlib.sha256(self._bytes(index, extension).data).hexdigest()} {self._inverted}"
 
     def _index_shard(self, shard: Shard) -> list[Sample]:
         samples = []

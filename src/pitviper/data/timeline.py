@@ -18,7 +18,7 @@ _OLDEST_RATIO = 2.0
 SAME_TIME_S = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Moment:
     """One frame of a recording. It says nothing of what the frame shows."""
 
@@ -36,8 +36,9 @@ def nearest_earlier(timeline: Sequence[Moment], time_s: float, ages_s: Sequence[
         wanted_s = time_s - age_s
         after = bisect_left(timeline, wanted_s, hi=end, key=_time_of)
         oldest_s = time_s - _OLDEST_RATIO * age_s - SAME_TIME_S
+        # Rounded, so that of two frames that lie equally near it is always the older.
         gaps_s = {
-            place: abs(timeline[place].time_s - wanted_s)
+            place: round(abs(timeline[place].time_s - wanted_s), 4)
             for place in (after - 1, after)
             if 0 <= place < end and timeline[place].time_s >= oldest_s
         }

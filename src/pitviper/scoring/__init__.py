@@ -1,22 +1,29 @@
 """One scorer for every detector: plain functions over samples and each frame's detections."""
 
+from pitviper.scoring.alarms import Alarms, summarise_alarms
 from pitviper.scoring.figures import Figures, Scores, choose_threshold, score, summarise
+from pitviper.scoring.flights import RecordingScore, TrackedFrame, score_recording
 from pitviper.scoring.intervals import Interval, paired_interval, resampled_map50
 from pitviper.scoring.matching import Matches, match
 from pitviper.scoring.mistakes import Mistake, worst_false_alarms, worst_misses
 
 __all__ = [
+    "Alarms",
     "Figures",
     "Interval",
     "Matches",
     "Mistake",
+    "RecordingScore",
     "Scores",
+    "TrackedFrame",
     "choose_threshold",
     "match",
     "paired_interval",
     "resampled_map50",
     "score",
+    "score_recording",
     "summarise",
+    "summarise_alarms",
     "worst_false_alarms",
     "worst_misses",
 ]

@@ -76,7 +76,7 @@ def by_size(matches: Matches, threshold: float) -> list[SizeFigures]:
 
 def by_cause(matches: Matches, threshold: float) -> Causes:
     alarms = np.flatnonzero((matches.found < 0) & (matches.scores >= threshold))
-    causes = Counter(label_at(matches.samples[matches.frames[each]], matches.boxes_xyxy[each]) for each in alarms)
+    causes = Counter(label_at(matches.samples[matches.frames[alarm]], matches.boxes_xyxy[alarm]) for alarm in alarms)
     labelled = Counter(label for sample in matches.samples for label in sample.labels if label != DRONE)
     return {
         "classes": {name: {"false_alarms": causes[name], "labelled": labelled[name]} for name in sorted(labelled)},

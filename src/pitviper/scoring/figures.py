@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from pitviper.data.dataset import Sample
+from pitviper.data.dataset import DRONE, Sample
 from pitviper.detections import Detections
 from pitviper.scoring.breakdown import Causes, SizeFigures, by_cause, by_size
 from pitviper.scoring.curves import FALSE_ALARM_RATES, counts_by_threshold, detection_rate_at, precision_at_recalls
@@ -45,6 +45,8 @@ class Figures(TypedDict):
     frames: int
     sequences: int
     drones: int
+    #: Drones that are marked too faint or hidden. They are not among `drones`.
+    ignored_drones: int
     map50: float | None
     map50_interval: Interval | None
     map50_95: float | None
@@ -71,11 +73,24 @@ class Scores(TypedDict):
 
 
 def score(samples: Sequence[Sample], detections: Sequence[Detections], threshold: float) -> Scores:
-    """Score one `Detections` a sample. Give weak detections too: the curves and mAP need them."""
+    """Score the drone class.
+
+    Args:
+        samples: The labelled frames.
+        detections: One for each, with boxes as float [N, 4] of x0, y0, x1, y1 in that frame's pixels. Give the weak
+            ones too, down to 0.001: the curves and mAP need them.
+        threshold: From 0 to 1, for the figures that need one.
+
+    Example:
+        >>> dataset = open_dataset(Path("data/halmstad/val"))
+        >>> detections = [detector.detect(dataset.pixels(index), 0.001) for index in range(len(dataset))]
+        >>> score(dataset.samples, detections, threshold=0.3)["drone_frames"]["map50"]
+    """
     return summarise(match(samples, detections), threshold)
 
 
 def summarise(matches: Matches, threshold: float) -> Scores:
+    """As `score`, for detections that are matched already."""
     return {
         "threshold": threshold,
         "drone_frames": _figures(matches.on_drone_frames(), threshold),
@@ -115,6 +130,7 @@ def _figures(matches: Matches, threshold: float) -> Figures:
         "frames": frames,
         "sequences": len(set(sequence_numbers(matches.samples).tolist())),
         "drones": drones,
+        "ignored_drones": sum(sample.ignored.labels.count(DRONE) for sample in matches.samples),
         "map50": None,
         "map50_interval": interval(resampled_map50(matches)),
         "map50_95": None,
@@ -137,7 +153,7 @@ def _figures(matches: Matches, threshold: float) -> Figures:
     if not drones:
         figures["note"] = "no frame holds a labelled drone"
         return figures
-    precision = np.array([precision_at_recalls(each, drones) for each in matches.overlaps])
+    precision = np.array([precision_at_recalls(hits_at_iou, drones) for hits_at_iou in matches.overlaps])
     rates = np.append(FALSE_ALARM_RATES, REFERENCE_FALSE_ALARMS)
     *curve, figures["detection_rate"] = detection_rate_at(rates, hits, matches.scores, drones, frames).tolist()
     figures["map50"], figures["map50_95"] = float(precision[0].mean()), float(precision.mean())

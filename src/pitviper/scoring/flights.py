@@ -80,7 +80,15 @@ def lies_on(boxes_xyxy: Boxes, labels_xyxy: Boxes) -> Array:
 
 
 def score_recording(name: str, frames: Sequence[TrackedFrame]) -> RecordingScore:
-    """Score the frames of one recording, which come in order of time. A labelled frame without boxes is empty."""
+    """Score the frames of one recording, which come in order of time. A labelled frame without boxes is empty.
+
+    Example:
+        >>> frames = []
+        >>> for index, sample in enumerate(video.samples):
+        ...     tracked = pipeline.process(video.pixels(index), sample.time_s).tracked
+        ...     frames.append(TrackedFrame(sample.time_s, tracked.detections, tracked.track_ids, sample))
+        >>> summarise_alarms([score_recording("pier", frames)])["flights_alarmed"]
+    """
     step_s = _usual_step_s([frame.time_s for frame in frames])
     labelled = [(frame, *frame.sample.with_ignored()) for frame in frames if frame.sample is not None]
     times_s = [frame.time_s for frame, _, _ in labelled]

@@ -59,10 +59,18 @@ class Matches:
 
 
 def match(samples: Sequence[Sample], detections: Sequence[Detections]) -> Matches:
-    """Match the drone class, frame by frame. A drone is found once; a second box on it is a false alarm."""
+    """Match the drone class, frame by frame. A drone is found once; a second box on it is a false alarm.
+
+    Args:
+        samples: The labelled frames.
+        detections: One for each, with boxes as float [N, 4] of x0, y0, x1, y1 in that frame's pixels.
+
+    Returns:
+        What `summarise`, `resampled_map50` and the lists of mistakes take. A detection on an ignored box is left out.
+    """
     truths, boxes, scores = [], [], []
-    for sample, each in zip(samples, detections, strict=True):
-        drones = each.of(DRONE)
+    for sample, found in zip(samples, detections, strict=True):
+        drones = _without_ignored(found.of(DRONE), sample)
         strongest = np.argsort(-drones.scores, kind="stable")[:MAX_DETECTIONS]
         truths.append(sample.boxes_of(DRONE))
         boxes.append(as_boxes(drones.boxes_xyxy[strongest]))
@@ -74,16 +82,26 @@ def match(samples: Sequence[Sample], detections: Sequence[Detections]) -> Matche
     all_scores = np.concatenate([np.zeros(0), *scores])
     order = np.argsort(-all_scores, kind="stable")
     overlapped = np.concatenate(overlaps, axis=1)[:, order]
+    detections_a_frame = np.array([len(in_frame) for in_frame in boxes], dtype=int)
     return Matches(
         samples=samples,
-        drones=np.array([len(each) for each in truths], dtype=int),
-        frames=np.repeat(np.arange(len(samples)), np.array([len(each) for each in boxes], dtype=int))[order],
+        drones=np.array([len(in_frame) for in_frame in truths], dtype=int),
+        frames=np.repeat(np.arange(len(samples)), detections_a_frame)[order],
         scores=all_scores[order],
         boxes_xyxy=np.concatenate([as_boxes([]), *boxes])[order],
         overlaps=overlapped >= 0,
         overlapped=overlapped[0],
         found=np.concatenate([np.zeros(0, int), *map(match_by_centre, truths, boxes)])[order],
     )
+
+
+def _without_ignored(drones: Detections, sample: Sample) -> Detections:
+    """Without those that lie on an ignored box, unless a drone that counts lies at least as near."""
+    if not sample.ignored:
+        return drones
+    to_ignored_px = centre_distances(sample.ignored.boxes_xyxy, drones.boxes_xyxy).min(axis=1)
+    to_drone_px = centre_distances(sample.boxes_of(DRONE), drones.boxes_xyxy).min(axis=1, initial=np.inf)
+    return drones.where(to_drone_px <= to_ignored_px)
 
 
 def centre_distances(truths_xyxy: Boxes, boxes_xyxy: Boxes) -> Floats:

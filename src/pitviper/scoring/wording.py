@@ -1,6 +1,8 @@
 """Scores as people read them, on the terminal and in reports alike."""
 
+from pitviper.scoring.alarms import Alarms
 from pitviper.scoring.figures import REFERENCE_FALSE_ALARMS, Figures
+from pitviper.scoring.intervals import Interval
 
 NOT_AVAILABLE = "not available"
 FRAME_SETS = {"drone_frames": "Frames with a drone", "all_frames": "All frames"}
@@ -29,12 +31,17 @@ def in_words(figures: Figures) -> dict[str, str]:
 def sizes_in_words(figures: Figures) -> list[list[str]]:
     """A header, and a row for each size that any drone has."""
     rows = [["Size", "Drones", "mAP@50", "Recall", "Found"]]
-    for each in (each for each in figures["by_size"] if each["drones"]):
-        low, high = each["from_px"], each["below_px"]
-        size = f"{low:g} px and more" if high is None else f"{low:g} to {high:g} px" if low else f"under {high:g} px"
-        shares = figure(each["map50"]), figure(each["recall"]), figure(each["detection_rate"], ".0%")
-        rows.append([size, f"{each['drones']:,}", *shares])
+    for size in figures["by_size"]:
+        if size["drones"]:
+            shares = figure(size["map50"]), figure(size["recall"]), figure(size["detection_rate"], ".0%")
+            rows.append([_size_in_words(size["from_px"], size["below_px"]), f"{size['drones']:,}", *shares])
     return rows
+
+
+def _size_in_words(from_px: float, below_px: float | None) -> str:
+    if below_px is None:
+        return f"{from_px:g} px and more"
+    return f"{from_px:g} to {below_px:g} px" if from_px else f"under {below_px:g} px"
 
 
 def causes_in_words(figures: Figures) -> list[list[str]]:
@@ -42,7 +49,35 @@ def causes_in_words(figures: Figures) -> list[list[str]]:
     causes = figures["false_alarms_by_cause"]
     return [
         ["Cause", "False alarms", "Labelled"],
-        *([name, f"{each['false_alarms']:,}", f"{each['labelled']:,}"] for name, each in causes["classes"].items()),
+        *([name, f"{row['false_alarms']:,}", f"{row['labelled']:,}"] for name, row in causes["classes"].items()),
         ["A second box on a drone", f"{causes['duplicate']:,}", ""],
         ["Background", f"{causes['background']:,}", ""],
     ]
+
+
+def alarms_in_words(alarms: Alarms) -> list[list[str]]:
+    """A header, and a row for each figure that this footage can give."""
+    intervals, flights, others = alarms["intervals"], alarms["flights"], alarms["other_recordings"]
+    rows = [["", "Result", "95% interval"]]
+
+    def add(title: str, result: str, interval: Interval | None = None, style: str = ".0%") -> None:
+        rows.append([title, result, f"{interval['low']:{style}} to {interval['high']:{style}}" if interval else ""])
+
+    if flights:
+        add("Flights that alarmed", f"{alarms['flights_alarmed']:,} of {flights:,}", intervals["flights_alarmed"])
+    if alarms["median_delay_s"] is not None:
+        add("Median delay, in seconds", f"{alarms['median_delay_s']:.1f}", intervals["median_delay_s"], ".1f")
+    if alarms["frame_share"] is not None:
+        add("A flight's frames with the drone shown", f"{alarms['frame_share']:.0%}", intervals["frame_share"])
+        add("  or with a track of any label on it", figure(alarms["tracked_share"], ".0%"))
+    if alarms["ignored_frames"]:
+        add("  not counting these faint or hidden ones", f"{alarms['ignored_frames']:,}")
+    if others:
+        alarmed = f"{alarms['other_recordings_alarmed']:,} of {others:,}"
+        add("Recordings without a drone that alarmed", alarmed, intervals["other_recordings_alarmed"])
+    if alarms["false_alarms_per_hour"] is not None:
+        add(f"False alarms in {60 * alarms['hours']:,.1f} minutes", f"{alarms['false_alarms']:,}")
+        add("  of them stray: on nothing labelled", f"{alarms['stray_tracks']:,}")
+        rate = f"{alarms['false_alarms_per_hour']:,.1f}"
+        add("False alarms an hour", rate, intervals["false_alarms_per_hour"], ",.1f")
+    return rows

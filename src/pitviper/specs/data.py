@@ -13,7 +13,7 @@ Palette = Literal[
 ]  # fmt: skip
 VocCorners = Literal["auto", "inclusive", "from-0", "from-1"]
 MotFrames = Literal["auto", "from-0", "from-1", "in-order"]
-Unlabelled = Literal["skip", "empty", "keep"]
+Unlabelled = Literal["skip", "empty", "keep", "footage"]
 Column = Literal[
     "frame", "id", "class", "x", "y", "w", "h", "x2", "y2", "cx", "cy", "degrees", "radians", "confidence", "skip",
 ]  # fmt: skip
@@ -45,7 +45,10 @@ class ReadOptions(Spec):
     reviewed: bool = False
     """A person has checked the labels that a model made, so they count as ground truth."""
     unlabelled: Unlabelled = "skip"
-    """Frames that no label mentions: leave them out, take them as `empty`, or `keep` all frames and read no labels."""
+    """Frames that no label mentions: leave them out, take them as `empty`, or `keep` all frames and read no labels.
+
+    `footage` keeps recordings whole for tracking, and takes the word of the folder that an unlabelled one lies in.
+    """
     mot_frames: MotFrames = "auto"
     """Whether a label table calls a recording's first frame 0 or 1, or counts the saved images `in-order`."""
     columns: tuple[Column, ...] = ()
@@ -70,6 +73,7 @@ class ImportSpec(JobSpec):
 
     step: ClassVar[str] = "import"
     service: ClassVar[str] = "local"
+    version: ClassVar[int] = 2
 
     labelled: bool = True
     white_hot: bool = False

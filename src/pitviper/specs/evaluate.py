@@ -19,6 +19,10 @@ class EvaluateSpec(JobSpec):
     """The threshold of the figures that need one. None means the model's own; mAP depends on neither."""
     mistakes: int = Field(12, ge=0, le=200)
     """How many of the worst misses, and of the worst false alarms, to list."""
+    track: TrackSpec | None = None
+    """Track each recording, and score its alarms too."""
+    frame_rate_hz: float = Field(30, ge=0.01, le=1000)
+    """For tracking frames that have no times of their own: numbered images, .npy stacks and some bare streams."""
 
 
 class ResultsOptions(Spec):

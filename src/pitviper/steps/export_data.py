@@ -8,9 +8,12 @@ from typing import Any
 
 import yaml
 
+from pitviper.arrays import Pixels
 from pitviper.boxes import centres_xy, sizes_wh, xyxy_to_xywh
 from pitviper.data.classes import box_counts
+from pitviper.data.copying import Subset
 from pitviper.data.dataset import DRONE, Dataset, Sample
+from pitviper.data.layouts.coco import EARLIER_FRAMES, IGNORED
 from pitviper.data.review import LABELLED_BY, MODEL, model_labelled
 from pitviper.data.stored import encode_png
 from pitviper.data.tree import IMAGE_SUFFIXES, folded, suffix_of, without_suffix
@@ -33,30 +36,33 @@ def export_dataset(
     about: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Write `images/` as grey PNG, and the labels. `about` adds to a COCO file's top level. Returns the manifest."""
-    samples, counts = dataset.samples, box_counts(dataset.samples)
+    subset = Subset(dataset, range(len(dataset)))
+    samples, counts = subset.samples, box_counts(dataset.samples)
     stems = _file_stems(samples)
     classes = [DRONE, *(name for name in counts if name != DRONE)] if DRONE in counts or not counts else list(counts)
 
-    def work(task: ShardContext[DatasetExportSpec]) -> Summary:
-        for index in range(len(samples))[task.shard * _FRAMES_PER_SHARD :][:_FRAMES_PER_SHARD]:
-            pixels = dataset.pixels(index)
-            if spec.tone_map and pixels.itemsize > 1:
-                pixels = dataset.frame(index)
-            task.write_bytes(f"images/{stems[index]}.png", encode_png(pixels))
+    def as_png(pixels: Pixels, index: int) -> bytes:
+        return encode_png(dataset.conditioned(pixels, index) if spec.tone_map and pixels.itemsize > 1 else pixels)
+
+    def work(context: ShardContext[DatasetExportSpec]) -> Summary:
+        for index in range(len(samples))[context.shard * _FRAMES_PER_SHARD :][:_FRAMES_PER_SHARD]:
+            for number, moment in enumerate(subset.past(index) if spec.format == "coco" else ()):
+                context.write_bytes(_earlier_file(stems[index], number), as_png(moment.pixels(), index))
+            context.write_bytes(f"images/{stems[index]}.png", as_png(dataset.pixels(index), index))
             # An empty label file would say that the frame has no target.
             if spec.format == "yolo" and dataset.labelled:
-                task.write_bytes(f"labels/{stems[index]}.txt", _yolo_lines(samples[index], classes).encode())
-            task.advance(1)
+                context.write_bytes(f"labels/{stems[index]}.txt", _yolo_lines(samples[index], classes).encode())
+            context.advance(1)
         return {}
 
-    def finish(task: ShardContext[DatasetExportSpec], summaries: list[Summary]) -> Summary:
+    def finish(context: ShardContext[DatasetExportSpec], summaries: list[Summary]) -> Summary:
         if spec.format == "coco":
             # Else its images would read back as frames without a target.
             info = {} if dataset.labelled else {"labelled": False}
-            document = {"info": info, **(about or {}), **_coco(samples, stems, classes)}
-            task.write_bytes("annotations.json", json.dumps(document, allow_nan=False).encode())
+            document = {"info": info, **(about or {}), **_coco(subset, stems, classes)}
+            context.write_bytes("annotations.json", json.dumps(document, allow_nan=False).encode())
         else:
-            task.write_bytes("data.yaml", _yolo_settings(classes, bool(model_labelled(samples))).encode())
+            context.write_bytes("data.yaml", _yolo_settings(classes, bool(model_labelled(samples))).encode())
         return {"images": len(samples), "empty_images": sum(not sample.labels for sample in samples), "boxes": counts}
 
     shards = max(1, -(-len(samples) // _FRAMES_PER_SHARD))
@@ -86,14 +92,25 @@ def _file_stems(samples: Sequence[Sample]) -> list[str]:
     return stems
 
 
-def _coco(samples: Sequence[Sample], stems: list[str], classes: list[str]) -> dict[str, Any]:
-    class_ids = {name: number for number, name in enumerate(classes, 1)}
+def _earlier_file(stem: str, number: int) -> str:
+    return f"earlier/{stem}~{number}.png"
+
+
+def _coco(subset: Subset, stems: list[str], classes: list[str]) -> dict[str, Any]:
+    only_ignored = {label for sample in subset.samples for label in sample.ignored.labels}.difference(classes)
+    class_ids = {name: number for number, name in enumerate([*classes, *sorted(only_ignored)], 1)}
     images = []
     annotations: list[dict[str, Any]] = []
-    for image_id, (sample, stem) in enumerate(zip(samples, stems, strict=True), 1):
-        known = {"sequence": sample.sequence, "frame": sample.frame, "session": sample.site}
+    for place, stem in enumerate(stems):
+        image_id, (sample, is_ignored) = place + 1, subset.samples[place].with_ignored()
+        earlier = [
+            {"file_name": _earlier_file(stem, number), "time_s": moment.time_s}
+            for number, moment in enumerate(subset.past(place))
+        ]
+        known = {"sequence": sample.sequence, "frame": sample.frame, "session": sample.site, "time_s": sample.time_s}
         image = {"id": image_id, "file_name": f"{stem}.png", "width": sample.size_wh[0], "height": sample.size_wh[1]}
         image |= {key: value for key, value in known.items() if value is not None}
+        image |= {EARLIER_FRAMES: earlier} if earlier else {}
         images.append(image | {key: value for key, value in sample.meta.items() if key not in image})
         for index, box in enumerate(xyxy_to_xywh(sample.boxes_xyxy).round(6).tolist()):
             annotations.append(
@@ -103,7 +120,9 @@ def _coco(samples: Sequence[Sample], stems: list[str], classes: list[str]) -> di
                     "category_id": class_ids[sample.labels[index]],
                     "bbox": box,
                     "area": round(box[2] * box[3], 6),
-                    "iscrowd": 0,
+                    # Other tools then count it neither as a miss nor as a false alarm.
+                    "iscrowd": int(is_ignored[index]),
+                    **({IGNORED: True} if is_ignored[index] else {}),
                     **({"track_id": sample.track_ids[index]} if sample.track_ids else {}),
                 }
             )
@@ -112,7 +131,7 @@ def _coco(samples: Sequence[Sample], stems: list[str], classes: list[str]) -> di
 
 
 def _yolo_lines(sample: Sample, classes: list[str]) -> str:
-    centres, sizes = (each(sample.boxes_xyxy) / sample.size_wh for each in (centres_xy, sizes_wh))
+    centres, sizes = centres_xy(sample.boxes_xyxy) / sample.size_wh, sizes_wh(sample.boxes_xyxy) / sample.size_wh
     return "".join(
         f"{classes.index(label)} {x:.10f} {y:.10f} {w:.10f} {h:.10f}\n"
         for label, (x, y), (w, h) in zip(sample.labels, centres, sizes, strict=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from pitviper.data.copying import Subset
 from pitviper.data.dataset import Dataset
-from pitviper.data.folder import subset_digest
 from pitviper.data.stored import StoredDataset, dataset_fields, shard_name, shard_writer
 from pitviper.errors import InputError
 from pitviper.jobs import InProcessLauncher, Input, Job, Launcher, ShardContext, Step, submit
@@ -19,7 +19,7 @@ FRAMES_PER_SHARD = 500
 def store_subset(
     dataset: Dataset, indices: Iterable[int], output: Path, progress: Progress | None = None, overwrite: bool = False
 ) -> Dataset:
-    """Store these frames, in this order and at full depth. The result's digest depends on them alone."""
+    """Store these frames, in this order, at full depth and with their past. The digest depends on these alone."""
     submit(*_copy_job(dataset, indices, output), progress, overwrite=overwrite, title=f"store {output.name}")
     return StoredDataset(output)
 
@@ -37,19 +37,20 @@ def _copy_job(dataset: Dataset, indices: Iterable[int], output: Path) -> tuple[J
     chosen = [int(index) for index in indices]
     if not chosen:
         raise InputError(f"{dataset.location}: no frames were chosen, so there is nothing to store")
+    subset = Subset(dataset, chosen)
 
-    def work(task: ShardContext[ImportSpec]) -> Summary:
-        start = task.shard * FRAMES_PER_SHARD
-        with task.writer(shard_name(task.shard)) as file, shard_writer(file) as shard:
-            for key, index in enumerate(chosen[start : start + FRAMES_PER_SHARD], start):
-                shard.add(key, dataset.samples[index], dataset.pixels(index))
-                task.advance(1)
+    def work(context: ShardContext[ImportSpec]) -> Summary:
+        start = context.shard * FRAMES_PER_SHARD
+        with context.writer(shard_name(context.shard)) as file, shard_writer(file) as shard:
+            for place in range(start, min(start + FRAMES_PER_SHARD, len(chosen))):
+                subset.store(place, shard)
+                context.advance(1)
         return shard.summary
 
-    def finish(task: ShardContext[ImportSpec], summaries: list[Summary]) -> Summary:
-        return {**dataset_fields(summaries, task.spec.labelled), "white_hot": task.spec.white_hot}
+    def finish(context: ShardContext[ImportSpec], summaries: list[Summary]) -> Summary:
+        return {**dataset_fields(summaries, context.spec.labelled), "white_hot": context.spec.white_hot}
 
-    frames = Input(role="frames", path=dataset.location.absolute(), digest=subset_digest(dataset, chosen))
+    frames = Input(role="frames", path=dataset.location.absolute(), digest=subset.digest())
     spec = ImportSpec(labelled=dataset.labelled, white_hot=dataset.white_hot)
     job = Job(spec, output, (frames,), shards=-(-len(chosen) // FRAMES_PER_SHARD), units=len(chosen))
     return job, InProcessLauncher(Step(ImportSpec, work, finish))

@@ -2,9 +2,8 @@
 
 from pitviper.errors import InputError
 from pitviper.specs.base import JobSpec
-from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.steps import analyze, backgrounds, calibrate, evaluate, export, render, run, select, train
-from pitviper.steps.base import Kind, Role
+from pitviper.steps.base import Kind
 
 _ALL = (
     *backgrounds.KINDS,
@@ -13,7 +12,7 @@ _ALL = (
     analyze.KIND,
     select.KIND,
     train.KIND,
-    Kind(EvaluateSpec, evaluate.evaluate_job, {"dataset": Role("dataset"), "model": Role("model")}),
+    evaluate.KIND,
     export.KIND,
     run.KIND,
 )

@@ -8,6 +8,7 @@ import numpy as np
 
 from pitviper.arrays import Floats
 from pitviper.data import Dataset
+from pitviper.data.copying import Subset
 from pitviper.data.stored import dataset_fields, encode_png, shard_name, shard_writer
 from pitviper.jobs import ShardContext, Step
 from pitviper.jobs.shard import Summary
@@ -50,11 +51,11 @@ def finish(task: ShardContext[SelectSpec], summaries: list[Summary]) -> Summary:
     files = file_names(names)
 
     detector = _detector(task)
-    prelabelled = []
+    prelabelled, subset = [], Subset(dataset, chosen)
     with task.writer(shard_name(0)) as archive, shard_writer(archive) as shard:
         for number, (index, file) in enumerate(zip(chosen, files, strict=True)):
+            subset.store(number, shard)
             sample, pixels = dataset.samples[index], dataset.pixels(index)
-            shard.add(number, sample, pixels)
             task.write_bytes(f"images/{file}", encode_png(dataset.frame(index)))
             if detector:
                 prelabelled.append(Prelabelled(file, sample.size_wh, detector.detect(pixels, spec.min_score)))

@@ -5,11 +5,14 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
+from pitviper.arrays import Frame
+from pitviper.data.checks.past_frames import past_frames
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.names import SEQUENCE_INFERRED, is_distinctive
 from pitviper.specs.base import Spec
@@ -45,7 +48,11 @@ def fingerprint(datasets: Sequence[Dataset], inherited: TrainedOn) -> TrainedOn:
     for dataset in datasets:
         real = [index for index, sample in enumerate(dataset.samples) if not sample.meta.get("synthetic")]
         count = min(len(real), MAX_FRAMES)
-        for index in (real[rank * len(real) // count] for rank in range(count)):
+        chosen = [real[rank * len(real) // count] for rank in range(count)]
+        # Where all frames are kept, so are their pasts, as far as there is room.
+        earlier = islice(past_frames(dataset, chosen), MAX_FRAMES - count)
+        pixels.update(_frame_hash(frame) for _, frame in earlier)
+        for index in chosen:
             pixels.add(_pixels_hash(dataset, index))
             boxes.add(_boxes_hash(dataset.samples[index]))
             recordings.add(_recording_hash(dataset.samples[index]))
@@ -59,18 +66,23 @@ def frames_trained_on(dataset: Dataset, trained_on: TrainedOn) -> list[Sample]:
     same_boxes = own_boxes & boxes
     if len(same_boxes) < max(_LEAST_SAME_BOXES, _LEAST_SAME_SHARE * min(len(own_boxes), len(boxes))):
         same_boxes = set()
+    by_past = {index for index, frame in past_frames(dataset) if _frame_hash(frame) in pixels} if pixels else set()
     return [
         sample
         for index, sample in enumerate(dataset.samples)
         if _recording_hash(sample) in recordings
+        or index in by_past
         or _boxes_hash(sample) in same_boxes
         or (pixels and _pixels_hash(dataset, index) in pixels)
     ]
 
 
 def _pixels_hash(dataset: Dataset, index: int) -> str:
+    return _frame_hash(tone_map(dataset.pixels(index)))
+
+
+def _frame_hash(frame: Frame) -> str:
     """Empty for a flat frame, which any recording may hold."""
-    frame = tone_map(dataset.pixels(index))
     return _hash(frame.tobytes()) if np.ptp(frame) else ""
 
 

@@ -6,7 +6,8 @@ every camera has a `clip_01`. A leak takes one of these:
 - the same frame: the same detail everywhere, the targets included;
 - a recording of the same name, if the name is distinctive or the frames bear it out;
 - a renamed recording: in frame after frame the targets lie on the other's flight path, and the grain is shared;
-- a recording cut in two: one part begins where the other ends, with the target in place and the grain shared.
+- a recording cut in two: one part begins where the other ends, with the target in place and the grain shared;
+- the very same frame among the unlabelled ones that make up a labelled frame's past.
 
 Augmentation and cameras mounted upside down flip a picture, so all but the name are also looked for in flipped frames.
 
@@ -25,6 +26,7 @@ import numpy as np
 
 from pitviper.arrays import Boxes, Floats
 from pitviper.boxes import sizes_wh
+from pitviper.data.checks.past_frames import past_frames
 from pitviper.data.checks.similarity import (
     THUMBNAIL_LENGTH,
     Likeness,
@@ -303,8 +305,8 @@ class LeakFinder:
 
 def refuse_leaks(real: Dataset, val: Dataset, progress: Progress | None = None) -> None:
     """Raise an InputError that names the pairs, if the two share a frame or a recording."""
-    finder = LeakFinder(Fingerprints(real, progress), Fingerprints(val, progress))
-    if not (leaks := finder.between(range(len(real)), range(len(val)))):
+    prints = Fingerprints(real, progress), Fingerprints(val, progress)
+    if not (leaks := LeakFinder(*prints).between(range(len(real)), range(len(val))) or _shared_pasts(*prints)):
         return
     frames, recordings = [], []
     for leak in leaks:
@@ -323,6 +325,25 @@ def refuse_leaks(real: Dataset, val: Dataset, progress: Progress | None = None) 
         f"{real.location} and {val.location} share {' and '.join(shared)}, and this leak would inflate the scores; "
         "keep each recording on one side, as `pitviper data split` does, or leave out --val"
     )
+
+
+def _shared_pasts(real: Fingerprints, val: Fingerprints) -> list[Leak]:
+    """A pair for each two recordings in which an unlabelled past frame is the very same as a frame of the other."""
+    real_past, val_past = _past_digests(real.dataset), _past_digests(val.dataset)
+    theirs = {digest: index for index, digest in enumerate(real.digests)} | real_past
+    pairs = [(theirs[digest], index) for digest, index in val_past.items() if digest in theirs]
+    pairs += [(real_past[digest], index) for index, digest in enumerate(val.digests) if digest in real_past]
+    by_recordings = {(real.recordings[ours], val.recordings[other]): (ours, other) for ours, other in pairs}
+    return [Leak(*pair, same_frame=False) for pair in by_recordings.values()]
+
+
+def _past_digests(dataset: Dataset) -> dict[bytes, int]:
+    """Without blank frames, such as a shutter's, which any two recordings may share."""
+    return {
+        hashlib.sha256(frame.tobytes()).digest(): index
+        for index, frame in past_frames(dataset)
+        if compare(frame, frame, np.zeros((0, 4))).detail_levels > _BLANK_LEVELS
+    }
 
 
 def _by_recording(prints: Fingerprints, indices: Sequence[int]) -> dict[str | int, list[int]]:

@@ -56,6 +56,10 @@ class Entry:
     labelled: bool = True
     #: Points, lines and the like, which mark something but give it no box.
     boxless_shapes: int = 0
+    #: The indices of the boxes whose targets are too faint or hidden to count.
+    ignored_boxes: tuple[int, ...] = ()
+    #: Unlabelled images of the same sequence that go with this one, each after its time in seconds.
+    past: tuple[tuple[float, str], ...] = ()
 
     @property
     def title(self) -> str:
@@ -66,7 +70,7 @@ class Entry:
 
     def without_labels(self) -> "Entry":
         meta = {key: value for key, value in self.meta.items() if key != LABELLED_BY}
-        return replace(self, boxes_xyxy=[], labels=[], track_ids=[], meta=meta, labelled=False)
+        return replace(self, boxes_xyxy=[], labels=[], track_ids=[], ignored_boxes=(), meta=meta, labelled=False)
 
     def add(self, where: str, label: str, x: float, y: float, w: float, h: float, track_id: int | None = None) -> None:
         """Add a box by its 0-based corner and its size, in pixels."""

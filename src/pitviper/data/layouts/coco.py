@@ -15,9 +15,23 @@ from pitviper.data.tree import folded, without_suffix
 from pitviper.errors import InputError
 
 _USUAL_NAME = re.compile(r"_?annotations(\.coco)?|instances([_-].+)?|coco")
+#: Pitviper's own keys: an image's unlabelled earlier frames, and the mark of a target too faint or hidden to count.
+EARLIER_FRAMES, IGNORED = "earlier_frames", "ignored"
 _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info_")
 _READ_KEYS = frozenset(
-    {"id", "file_name", "width", "height", "sequence", "video_id", "frame", "frame_id", "session", "site"}
+    {
+        "id",
+        "file_name",
+        "width",
+        "height",
+        "sequence",
+        "video_id",
+        "frame",
+        "frame_id",
+        "session",
+        "site",
+        EARLIER_FRAMES,
+    }
 )
 _BOOKKEEPING_KEYS = frozenset({"license", "coco_url", "flickr_url", "date_captured"})
 
@@ -79,8 +93,9 @@ def _read(name: str, all_files: list[str], reader: Reader) -> Iterator[Entry]:
     listed = {entry.file for entry in entries.values()}
     listed_folders = {posixpath.dirname(file) for file in listed}
     is_alone = sum(label_home(other) == home for other in all_files) == 1
+    earlier = {file for entry in entries.values() for _, file in entry.past}
     for image in reader.tree.images:
-        if image in listed:
+        if image in listed or image in earlier:
             continue
         beside = posixpath.dirname(image) in listed_folders
         if beside and (split_of(image) or (is_alone and not is_split_name(split))):
@@ -138,6 +153,13 @@ def _image(
         entry.sequence = optional_text(video, place, "name", "file_name") or f"video {video_id}"
     if frame := optional_text(image, place, "frame", "frame_id"):
         entry.frame = whole_number(frame, place, "frame")
+    for earlier_place, earlier in records(image, EARLIER_FRAMES, place) if EARLIER_FRAMES in image else ():
+        # Those who pass a dataset on often take only its images/.
+        if earlier_file := reader.tree.find(folders[-1], text(earlier, "file_name", earlier_place)):
+            entry.past += ((number(earlier.get("time_s"), earlier_place, "time_s"), earlier_file),)
+            reader.known.add(earlier_file)
+        else:
+            reader.notes.count("earlier frames left out, as their files are missing", file)
     meta = {key: value for key, value in image.items() if key not in _READ_KEYS and key not in _BOOKKEEPING_KEYS}
     # Python's own tools write NaN, which is not JSON and could not be stored.
     entry.meta = json.loads(json.dumps(meta), parse_constant=lambda _: None) if meta else {}
@@ -145,7 +167,9 @@ def _image(
 
 
 def _add_box(reader: Reader, entry: Entry, label: str, annotation: dict[str, Any], place: str) -> None:
-    if any(annotation.get(key) in (1, "1", "true") for key in ("iscrowd", "ignore")):
+    if annotation.get(IGNORED) is True:
+        entry.ignored_boxes += (len(entry.labels),)
+    elif any(annotation.get(key) in (1, "1", "true") for key in ("iscrowd", "ignore")):
         reader.notes.count("crowd or ignore regions dropped, as they are not single targets", entry.file)
         return
     # CVAT keeps the track and the angle among the attributes.
