@@ -138,7 +138,7 @@ def flight_box(number):
 
 
 def write_clip(path, flies=True, frames=60):
-    return write_video(path, [scene(number, [flight_box(number)] * flies) for number in range(frames)])
+    return write_video(path, [scene(number, [flight_box(number)] * flies, view=1) for number in range(frames)])
 
 
 def write_rows(path, step=1):

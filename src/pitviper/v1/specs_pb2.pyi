@@ -225,14 +225,18 @@ class DetectorChoice(_message.Message):
     def __init__(self, family: _Optional[str] = ..., size: _Optional[str] = ..., weights: _Optional[str] = ..., input_px: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class EvaluateSpec(_message.Message):
-    __slots__ = ("min_score", "mistakes", "cleared")
+    __slots__ = ("min_score", "mistakes", "track", "frame_rate_hz", "cleared")
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
     MISTAKES_FIELD_NUMBER: _ClassVar[int]
+    TRACK_FIELD_NUMBER: _ClassVar[int]
+    FRAME_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
     CLEARED_FIELD_NUMBER: _ClassVar[int]
     min_score: float
     mistakes: int
+    track: TrackSpec
+    frame_rate_hz: float
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., track: _Optional[_Union[TrackSpec, _Mapping]] = ..., frame_rate_hz: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExperimentSpec(_message.Message):
     __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "sequence_share", "val_share", "synthetic_val_frames", "select", "backgrounds", "calibrate", "render", "sequences", "pretrain", "finetune", "real_only", "evaluate", "analyze", "study", "cleared")
@@ -709,6 +713,26 @@ class Tones(_message.Message):
     greys: _containers.RepeatedScalarFieldContainer[float]
     cleared: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, greys: _Optional[_Iterable[float]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class TrackSpec(_message.Message):
+    __slots__ = ("confirm_frames", "max_gap_s", "weak_share", "memory_s", "max_speed_widths_s", "follow_camera", "max_tracks", "trail_points")
+    CONFIRM_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    MAX_GAP_S_FIELD_NUMBER: _ClassVar[int]
+    WEAK_SHARE_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_S_FIELD_NUMBER: _ClassVar[int]
+    MAX_SPEED_WIDTHS_S_FIELD_NUMBER: _ClassVar[int]
+    FOLLOW_CAMERA_FIELD_NUMBER: _ClassVar[int]
+    MAX_TRACKS_FIELD_NUMBER: _ClassVar[int]
+    TRAIL_POINTS_FIELD_NUMBER: _ClassVar[int]
+    confirm_frames: int
+    max_gap_s: float
+    weak_share: float
+    memory_s: float
+    max_speed_widths_s: float
+    follow_camera: bool
+    max_tracks: int
+    trail_points: int
+    def __init__(self, confirm_frames: _Optional[int] = ..., max_gap_s: _Optional[float] = ..., weak_share: _Optional[float] = ..., memory_s: _Optional[float] = ..., max_speed_widths_s: _Optional[float] = ..., follow_camera: _Optional[bool] = ..., max_tracks: _Optional[int] = ..., trail_points: _Optional[int] = ...) -> None: ...
 
 class TrainSpec(_message.Message):
     __slots__ = ("family", "seed", "epochs", "steps", "batch_size", "learning_rate", "weight_decay", "averaged_share", "replay_share", "builtin_replay", "init_share", "network", "sampling", "augmentation", "loss", "size", "from_scratch", "weights", "input_px", "cleared")
