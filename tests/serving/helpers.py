@@ -54,6 +54,18 @@ brightest (uint8[N, 1, H, W] frames) => (float[N, 100, 4] boxes, float[N, 100] s
     classes = Cast<to = 7>(zeros)
 }
 """
+#: The same on how much brighter a pixel is than its near past, with a history of three.
+BRIGHTEST_CHANGE = (
+    BRIGHTEST.replace("uint8[N, 1, H, W]", "uint8[N, 3, H, W]")
+    .replace(" int64[3] flat", " int64[1] first = {0}, int64[1] second = {1}, int64[3] flat")
+    .replace(
+        "levels = Cast<to = 1>(frames)",
+        """stack = Cast<to = 1>(frames)
+    frame = Gather<axis = 1>(stack, first)
+    past = Gather<axis = 1>(stack, second)
+    levels = Sub(frame, past)""",
+    )
+)
 #: Limits that a busy machine does not reach.
 PATIENT = {"stall_s": 600, "max_wait_s": 600}
 
@@ -75,6 +87,11 @@ def make_model(folder, network=None, **card):
 
     submit(Job(TrainSpec(), Path(folder)), InProcessLauncher(Step(TrainSpec, work)))
     return Path(folder)
+
+
+def make_motion_model(folder):
+    """It finds only what moves, and so nothing in a still."""
+    return make_model(folder, brightest(text=BRIGHTEST_CHANGE), input=ModelInput(history=3, max_batch=8))
 
 
 def sky(drone_xy=None, size_wh=(160, 120), seed=0):

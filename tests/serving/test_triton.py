@@ -23,7 +23,18 @@ from pitviper.store import FolderStore
 from pitviper.v1 import inference_pb2 as pb
 from tests.minio_server import MinioServer
 from tests.programs import wait_for
-from tests.serving.helpers import PATIENT, brightest, flight, make_model, png, raw, serving, sky, under_load
+from tests.serving.helpers import (
+    PATIENT,
+    brightest,
+    flight,
+    make_model,
+    make_motion_model,
+    png,
+    raw,
+    serving,
+    sky,
+    under_load,
+)
 from tests.serving.triton import Triton
 
 LOCATION = "s3://models/registry"
@@ -95,6 +106,14 @@ def test_the_shipped_detector_moves_into_triton_once_it_is_promoted(server):
     name = promote(server, SHIPPED_MODEL)
     wait_for(lambda: server.metric("model_info", model=name, backend="triton"), "Triton to take over")
     assert server.detect(png(sky())).json()["model"] == name
+
+
+def test_a_stream_reaches_triton_with_its_past(server, tmp_path):
+    # It finds only what moves, so `promote` would refuse it on stills.
+    with patch("pitviper.registry.require_sight"):
+        promote(server, make_motion_model(tmp_path))
+    assert server.detect(png(sky((50, 40)))).json()["detections"] == []
+    assert [len(response.answer.detections) for response in server.stream(flight(12))][8:] == [1] * 4
 
 
 def test_triton_the_process_and_detect_give_the_same_boxes(server, triton, pitnet, cli, tmp_path):

@@ -13,7 +13,7 @@ from pitviper.arrays import Floats, Frame
 from pitviper.motion.warping import moved_points
 
 #: Each pixel's range is known for one to two such periods. So text that changes is a fixture again after that.
-_PERIOD_S = 2.0
+_PERIOD_S = 3.0
 _LEARNING_STEP_S = 0.11
 #: A fixture differs from the ground that was there by this many times its own range, and these grey levels more.
 _RANGES, _LEAST_LEVELS = 4, 12
@@ -42,25 +42,23 @@ class Fixtures:
 
     def erase(self, past: Frame, frame: Frame, homography: Floats) -> None:
         """Make `past`, which `homography` has moved, equal `frame` at the fixtures and where it took their copies."""
+        here, there = _overlap(frame.shape, homography)
         if self._time_s == self._learnt_s or self._time_s - self._learnt_s >= _LEARNING_STEP_S:
-            self._learn(past, frame)
-        if self._mask is None:
-            return
-        height, width = frame.shape
-        centre_xy = np.array([[width / 2, height / 2]])
-        shift_x, shift_y = np.rint(moved_points(centre_xy, homography) - centre_xy)[0].astype(int).tolist()
-        cv2.copyTo(frame, self._mask, past)
-        if abs(shift_x) < width and abs(shift_y) < height:
-            there = np.s_[max(shift_y, 0) : height + min(shift_y, 0), max(shift_x, 0) : width + min(shift_x, 0)]
-            here = np.s_[max(-shift_y, 0) : height + min(-shift_y, 0), max(-shift_x, 0) : width + min(-shift_x, 0)]
-            cv2.copyTo(frame[there], self._mask[here], past[there])
+            # A fixture over ground that has just come into view shows only by its copy.
+            changes = cv2.absdiff(frame, past)
+            changes[here] = np.maximum(changes[here], changes[there])
+            self._learn(changes, frame)
+        if self._mask is not None:
+            cv2.copyTo(frame, self._mask, past)
+            if frame[there].size:
+                cv2.copyTo(frame[there], self._mask[here], past[there])
 
-    def _learn(self, past: Frame, frame: Frame) -> None:
+    def _learn(self, changes: Frame, frame: Frame) -> None:
         if self._time_s != self._learnt_s:
             # A plain sky is steady too, and differs from a past in which something flew there.
             self._sharpness = cv2.convertScaleAbs(cv2.absdiff(frame, cv2.blur(frame, (7, 7))), alpha=4)
         self._learnt_s = self._time_s
-        contrasts = cv2.max(self._contrasts, cv2.min(cv2.absdiff(frame, past), self._sharpness))
+        contrasts = cv2.max(self._contrasts, cv2.min(changes, self._sharpness))
         ranges = cv2.subtract(self._highest, self._lowest)
         is_fixture = cv2.compare(contrasts, cv2.convertScaleAbs(ranges, alpha=_RANGES, beta=_LEAST_LEVELS), cv2.CMP_GT)
         self._contrasts, self._mask = cv2.min(contrasts, is_fixture), None
@@ -68,3 +66,13 @@ class Fixtures:
             # What is drawn has an edge that blends with the ground. A drone's edge must stay, even if its core goes.
             is_drawn = cv2.subtract(is_fixture, cv2.inRange(frame, (_DRAWN_LEVELS,), (255 - _DRAWN_LEVELS,)))
             self._mask = cv2.max(is_fixture, cv2.dilate(is_drawn, np.ones((3, 3), np.uint8)))
+
+
+def _overlap(shape: tuple[int, ...], homography: Floats) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    """The part of a picture that stays in view, and where it goes, to the nearest pixel."""
+    centre_xy = np.array([shape[::-1]]) / 2
+    shifts = np.rint(moved_points(centre_xy, homography) - centre_xy)[0, ::-1].clip(np.negative(shape), shape)
+    sides = list(zip(shape, shifts.astype(int).tolist(), strict=True))
+    here = tuple(slice(max(-shift, 0), side - max(shift, 0)) for side, shift in sides)
+    there = tuple(slice(max(shift, 0), side + min(shift, 0)) for side, shift in sides)
+    return here, there
