@@ -79,6 +79,13 @@ def test_a_lone_drone_in_a_fixed_pattern_is_not_the_cameras_motion(radius_px):
     assert changes(results[-1][0])[:, 100, 211].min() > 100
 
 
+@pytest.mark.parametrize("noise_levels", [2, 12])
+def test_a_plain_and_noisy_sky_is_neither_cut_nor_covered(noise_levels):
+    sky = np.full((120, 160), 60)
+    frames = [filmed(with_spot(sky, (20 + 5 * number, 60), 150), number, noise_levels) for number in range(20)]
+    assert changes(followed(frames)[-1][0])[:, 60, 115].min() > 90
+
+
 def test_a_strip_of_land_outvotes_the_pattern_in_the_sky_above_it():
     scene, pattern = landscape().copy(), np.random.default_rng(0).normal(0, 2, SIZE_WH[::-1])
     scene[:780] = 60

@@ -110,7 +110,7 @@ def test_the_shipped_detector_moves_into_triton_once_it_is_promoted(server):
 
 def test_a_stream_reaches_triton_with_its_past(server, tmp_path):
     # It finds only what moves, so `promote` would refuse it on stills.
-    with patch("pitviper.registry.require_sight"):
+    with patch("pitviper.registry.registry.require_sight"):
         promote(server, make_motion_model(tmp_path))
     assert server.detect(png(sky((50, 40)))).json()["detections"] == []
     assert [len(response.answer.detections) for response in server.stream(flight(12))][8:] == [1] * 4
@@ -127,7 +127,7 @@ def test_triton_the_process_and_detect_give_the_same_boxes(server, triton, pitne
     lines = map(json.loads, cli("detect", tmp_path, "--model", pitnet, "--json").stdout.splitlines())
     expected = {line["source"]: line["detections"] for line in lines}
     # Random weights find no drone, so `promote` would rightly refuse them. Only the agreement matters here.
-    with patch("pitviper.registry.require_sight"):
+    with patch("pitviper.registry.registry.require_sight"):
         name = promote(server, pitnet)
 
     def ask(service, picture):

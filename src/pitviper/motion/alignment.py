@@ -33,6 +33,8 @@ _AGREEMENT_PX, _FINE_AGREEMENT_PX = 0.5, 0.3
 _SAME_LEVELS = 1.5
 #: Two pictures of one scene differ by less than this share of their detail. Unrelated ones differ by 0.7.
 _CUT_SHARE = 0.58
+#: Nor is it a cut if noise explains it: that differs by 0.64 of the finest grain.
+_NOISE_SHARE = 0.8
 
 
 class View:
@@ -99,7 +101,10 @@ def is_cut(before: View, after: View, homography: Floats) -> bool:
     """Whether the two frames show different scenes, though moved onto each other."""
     in_thumbnail = np.linalg.inv(before.to_frame) @ homography @ before.to_frame
     difference = float(_mismatch(before, after, in_thumbnail).mean())
-    return difference > max(_SAME_LEVELS, _CUT_SHARE * (before.contrast + after.contrast))
+    if difference <= max(_SAME_LEVELS, _CUT_SHARE * (before.contrast + after.contrast)):
+        return False
+    grain = cv2.mean(cv2.absdiff(after.thumbnail, cv2.GaussianBlur(after.thumbnail, (3, 3), 0)))[0]
+    return difference > _NOISE_SHARE * grain
 
 
 def _contrast(detail: Floats) -> float:

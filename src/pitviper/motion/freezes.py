@@ -65,7 +65,8 @@ def _change(before: Frame, after: Frame) -> float:
 
 
 def _is_covered(scene: Frame, view: Frame) -> bool:
-    if _change(scene, view) < _MOST_LEVELS / 2:
+    # Blurred, or the noise of a plain sky would count as a change of scene.
+    if _change(cv2.blur(scene, (5, 5)), cv2.blur(view, (5, 5))) < _MOST_LEVELS / 2:
         return False
     return _contrast(view) <= max(_COVERED_SHARE * _contrast(scene), _MOST_LEVELS)
 
