@@ -10,7 +10,7 @@ from pitviper.boxes import around
 from pitviper.data import open_dataset
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
-from pitviper_render.calibration.targets import Sighting, fit_airframe_odds, fit_box_style
+from pitviper_render.calibration.targets import MeasuredDrone, fit_airframe_odds, fit_box_style
 from pitviper_render.renderer import Renderer
 from pitviper_render.scene.sampling import UserMeshes
 
@@ -95,21 +95,21 @@ def test_the_box_style_and_the_sizes_are_recovered(fitted_file):
     assert fitted.targets.typical_size_px == pytest.approx(17, rel=0.3)
 
 
-def sighting(visible_wh, box_wh):
+def drone(visible_wh, box_wh):
     box_xyxy, visible_xyxy = around(np.full((2, 2), 100), np.array([box_wh, visible_wh], float))
-    return Sighting(box_xyxy, visible_xyxy, contrast_greys=100, in_clutter=False)
+    return MeasuredDrone(box_xyxy, visible_xyxy, contrast_greys=100, in_clutter=False)
 
 
 def test_the_scatter_of_labels_is_measured():
     rng = np.random.default_rng(0)
     sizes_wh = rng.uniform(4, 20, (300, 2))
-    real = [sighting(each, each + 8 * rng.lognormal(0, 0.3)) for each in sizes_wh]
-    style = fit_box_style(real, [sighting(each, each) for each in sizes_wh])
+    real = [drone(each, each + 8 * rng.lognormal(0, 0.3)) for each in sizes_wh]
+    style = fit_box_style(real, [drone(each, each) for each in sizes_wh])
     assert (style.scatter, style.margin_x_px + 12 * style.scale_x) == pytest.approx((0.3, 20), rel=0.15)
 
 
 def test_flat_drones_favour_flat_airframes():
-    flat, tall = sighting((12, 4), (12, 4)), sighting((8, 8), (8, 8))
+    flat, tall = drone((12, 4), (12, 4)), drone((8, 8), (8, 8))
     odds = fit_airframe_odds([flat] * 80 + [tall] * 20, [flat, tall], ["mini", "phantom"], {"racer": 0.6})
     assert odds["mini"] / odds["phantom"] == pytest.approx(4, rel=0.35)
     assert odds["racer"] == 0.6

@@ -16,16 +16,16 @@ from pitviper_render.scene.sampling import UserMeshes
 
 def render_shard(task: ShardContext[RenderSpec]) -> dict[str, Any]:
     spec, assets = task.spec, task.spec.assets
-    backgrounds = [StoredDataset(each.path) for each in task.job.all_inputs("backgrounds")]
+    backgrounds = [StoredDataset(given.path) for given in task.job.all_inputs("backgrounds")]
     airframes = [
-        load_airframe(each.path, span_m=assets.span_m, part_rise_k=_bounds(assets.part_rise_k))
-        for each in task.job.all_inputs("mesh")
+        load_airframe(mesh.path, span_m=assets.span_m, part_rise_k=_bounds(assets.part_rise_k))
+        for mesh in task.job.all_inputs("mesh")
     ]
     first, unseen = task.shard * spec.scenes_per_shard, 0
     with ExitStack() as stack:
         blend_file = None
-        for each in task.job.all_inputs("scene"):
-            blend_file = stack.enter_context(BlendFile.open(each.path, _bounds(assets.surface_rise_k)))
+        for scene in task.job.all_inputs("scene"):
+            blend_file = stack.enter_context(BlendFile.open(scene.path, _bounds(assets.surface_rise_k)))
         renderer = Renderer(spec, backgrounds, UserMeshes(airframes, assets.mesh_share), blend_file)
         shard = stack.enter_context(shard_writer(stack.enter_context(task.writer(shard_name(task.shard)))))
         for index, sample, pixels in renderer.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
@@ -36,11 +36,11 @@ def render_shard(task: ShardContext[RenderSpec]) -> dict[str, Any]:
 
 
 def describe_dataset(task: ShardContext[RenderSpec], summaries: list[dict[str, Any]]) -> dict[str, Any]:
-    return {**dataset_fields(summaries), "unseen_targets": sum(each["unseen_targets"] for each in summaries)}
+    return {**dataset_fields(summaries), "unseen_targets": sum(summary["unseen_targets"] for summary in summaries)}
 
 
 def _bounds(ranges: Mapping[str, Range]) -> dict[str, tuple[float, float]]:
-    return {name: (each.low, each.high) for name, each in ranges.items()}
+    return {name: (bounds.low, bounds.high) for name, bounds in ranges.items()}
 
 
 RENDER = Step(RenderSpec, render_shard, describe_dataset)

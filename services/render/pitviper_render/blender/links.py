@@ -43,7 +43,7 @@ def check_buffers(path: Path) -> None:
         is_binary = magic == b"glTF"
         text = file.read(length) if is_binary else path.read_bytes()
     try:
-        uris = [str(each.get("uri") or "") for each in json.loads(text).get("buffers", ())]
+        uris = [str(buffer.get("uri") or "") for buffer in json.loads(text).get("buffers", ())]
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path}: Blender cannot read it (not a glTF file); export or copy it again") from error
     lists_files = path.suffix.lower() == ".gltf" and not is_binary
@@ -58,7 +58,7 @@ def _needed_links(blocks: set[Any]) -> Iterator[tuple[str, str]]:
     """Each other file that the shapes need, and how to do without it."""
     libraries = {block.library for block in blocks if block.library and not block.is_linked_packed}
     # The file's own links come first, so that the message tells nothing of what a library holds.
-    for library in sorted(libraries, key=lambda each: each.parent is not None):
+    for library in sorted(libraries, key=lambda linked: linked.parent is not None):
         if not library.packed_file:
             yield library.filepath, _MAKE_LOCAL
     for block in blocks:
@@ -74,8 +74,8 @@ def _needed_links(blocks: set[Any]) -> Iterator[tuple[str, str]]:
     # An object's own paths are those of its modifiers' caches, which most have without using them.
     sources = {block for block in _shaping(blocks) if block.id_type != "OBJECT"}
     paths: list[str] = []
-    bpy.data.file_path_foreach(lambda _block, each, _: paths.append(each), subset=sources)
-    yield from ((each, _PACK) for each in sorted(paths) if each)
+    bpy.data.file_path_foreach(lambda _block, path, _: paths.append(path), subset=sources)
+    yield from ((path, _PACK) for path in sorted(paths) if path)
 
 
 def _modifiers(blocks: set[Any]) -> list[Any]:
@@ -99,7 +99,7 @@ def _shaping(blocks: set[Any]) -> set[Any]:
             for user in users:
                 uses[user].add(block)
     objects = [block for block in blocks if block.id_type == "OBJECT" and not block.hide_render]
-    found = {each for each in objects if each.type in ("MESH", "CURVE", "SURFACE", "FONT") or each.modifiers}
+    found = {thing for thing in objects if thing.type in ("MESH", "CURVE", "SURFACE", "FONT") or thing.modifiers}
     waiting = list(found)
     while waiting:
         new = uses[waiting.pop()] - found

@@ -15,7 +15,7 @@ from pitviper_render.calibration.features import TOLERANCES, Features
 
 
 @dataclass(frozen=True)
-class Knob:
+class Parameter:
     """A range of the profile, moved as a whole. Positions count in steps from `start`."""
 
     section: str
@@ -40,30 +40,30 @@ class Knob:
         return (low - self.start) / self.step, (high - self.start) / self.step
 
 
-KNOBS = (
-    Knob("camera", "blur_px", 0.7, 1.6, (0.25, 4), ratio=True),
-    Knob("camera", "glow", 0.15, 0.2, (0, 0.7), spread=0.1),
-    Knob("camera", "noise_mk", 50, 2.5, (3, 1000), ratio=True, spread=0.1),
-    Knob("camera", "stripes", 0.3, 0.4, (0, 3)),
-    Knob("camera", "vignetting_k", 0, 2, (-20, 20), spread=0.05),
-    Knob("camera", "flatten", 0.3, 0.5, (0, 1), spread=0),
-    Knob("camera", "flatten_radius", 0.08, 1.7, (0.02, 0.3), ratio=True, spread=0),
-    Knob("camera", "tail_cut_percent", 0.4, 4, (0.005, 8), ratio=True, spread=0),
-    Knob("camera", "max_gain_grey_per_k", 60, 2.5, (2, 800), ratio=True, spread=0),
-    Knob("camera", "equalisation", 0.3, 0.5, (0, 1), spread=0),
-    Knob("camera", "detail", 0.2, 0.8, (0, 6), spread=0),
-    Knob("camera", "gamma", 1, 1.35, (0.4, 2.5), ratio=True, spread=0),
-    Knob("camera", "black_level", 5, 25, (-50, 110), spread=0),
-    Knob("camera", "white_level", 250, 25, (140, 310), spread=0),
-    Knob("camera", "quality", 75, 20, (5, 100)),
-    Knob("scene", "skyline_k", 12, 1.7, (1, 50), ratio=True, spread=0.1),
-    Knob("scene", "sky_fall_k", 4, 2, (0.2, 40), ratio=True, spread=0.1),
-    Knob("scene", "hot_spots_k", 3, 2, (0.2, 30), ratio=True, spread=0.1),
-    Knob("scene", "cloud_contrast", 0.8, 0.6, (0, 2.5), spread=0.05),
-    Knob("targets", "contrast", 0.8, 2, (0.1, 6), ratio=True, spread=0.4),
-    Knob("targets", "evenness", 0.4, 0.5, (0, 1)),
+PARAMETERS = (
+    Parameter("camera", "blur_px", 0.7, 1.6, (0.25, 4), ratio=True),
+    Parameter("camera", "glow", 0.15, 0.2, (0, 0.7), spread=0.1),
+    Parameter("camera", "noise_mk", 50, 2.5, (3, 1000), ratio=True, spread=0.1),
+    Parameter("camera", "stripes", 0.3, 0.4, (0, 3)),
+    Parameter("camera", "vignetting_k", 0, 2, (-20, 20), spread=0.05),
+    Parameter("camera", "flatten", 0.3, 0.5, (0, 1), spread=0),
+    Parameter("camera", "flatten_radius", 0.08, 1.7, (0.02, 0.3), ratio=True, spread=0),
+    Parameter("camera", "tail_cut_percent", 0.4, 4, (0.005, 8), ratio=True, spread=0),
+    Parameter("camera", "max_gain_grey_per_k", 60, 2.5, (2, 800), ratio=True, spread=0),
+    Parameter("camera", "equalisation", 0.3, 0.5, (0, 1), spread=0),
+    Parameter("camera", "detail", 0.2, 0.8, (0, 6), spread=0),
+    Parameter("camera", "gamma", 1, 1.35, (0.4, 2.5), ratio=True, spread=0),
+    Parameter("camera", "black_level", 5, 25, (-50, 110), spread=0),
+    Parameter("camera", "white_level", 250, 25, (140, 310), spread=0),
+    Parameter("camera", "quality", 75, 20, (5, 100)),
+    Parameter("scene", "skyline_k", 12, 1.7, (1, 50), ratio=True, spread=0.1),
+    Parameter("scene", "sky_fall_k", 4, 2, (0.2, 40), ratio=True, spread=0.1),
+    Parameter("scene", "hot_spots_k", 3, 2, (0.2, 30), ratio=True, spread=0.1),
+    Parameter("scene", "cloud_contrast", 0.8, 0.6, (0, 2.5), spread=0.05),
+    Parameter("targets", "contrast", 0.8, 2, (0.1, 6), ratio=True, spread=0.4),
+    Parameter("targets", "evenness", 0.4, 0.5, (0, 1)),
 )
-#: Frames do not tell these from their neighbours among the knobs, so they stay at usual values.
+#: Frames do not tell these from their neighbours among the parameters, so they stay at usual values.
 HELD = {"fixed_pattern": [0.6, 0.6], "plateau": [4, 4]}
 
 COMPRESSIONS = {
@@ -74,19 +74,22 @@ COMPRESSIONS = {
 
 #: Rounding to greys makes every measurement a staircase, so slopes are taken over a long stride.
 _STRIDE = 0.25
-#: A knob one step from its start costs as much as a feature that is off by this many tolerances.
+#: A parameter one step from its start costs as much as a feature that is off by this many tolerances.
 _PRIOR_WEIGHT = 0.7
 #: A feature that no rendered frame has is this far off, or the fit could gain by making the drones invisible.
 _MISSING_GAP = 4.0
 _DAMPINGS = (0.5, 3.0, 15.0, 80.0)
 
 
-def turned(profile: Profile, positions: Floats) -> Profile:
-    """The profile with every knob at its position."""
+def with_parameters(profile: Profile, positions: Floats) -> Profile:
+    """The profile with every parameter at its position."""
     changes: dict[str, dict[str, Any]] = {"camera": {"flatten_share": 1, "vignetting_share": 1}}
-    for knob, position in zip(KNOBS, positions, strict=True):
-        bounds = {"low": knob.value(position - knob.spread), "high": knob.value(position + knob.spread)}
-        changes.setdefault(knob.section, {})[knob.name] = bounds
+    for parameter, position in zip(PARAMETERS, positions, strict=True):
+        bounds = {
+            "low": parameter.value(position - parameter.spread),
+            "high": parameter.value(position + parameter.spread),
+        }
+        changes.setdefault(parameter.section, {})[parameter.name] = bounds
     return profile.changed("calibration", changes)
 
 
@@ -109,36 +112,38 @@ def cost(mismatches: Floats, positions: Floats) -> float:
 
 
 def slopes_at(trial: Callable[[Floats], Floats], positions: Floats, mismatches: Floats) -> Floats:
-    """How each mismatch changes with each knob, [features, knobs]."""
-    highest = np.array([knob.positions[1] for knob in KNOBS])
+    """How each mismatch changes with each parameter, [features, parameters]."""
+    highest = np.array([parameter.positions[1] for parameter in PARAMETERS])
     strides = np.where(positions + _STRIDE <= highest, _STRIDE, -_STRIDE)
-    return (np.array(_side_by_side(trial, positions + np.diag(strides))) - mismatches).T / strides
+    return (np.array(_in_parallel(trial, positions + np.diag(strides))) - mismatches).T / strides
 
 
 def improved(
     trial: Callable[[Floats], Floats], positions: Floats, mismatches: Floats, slopes: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """One Levenberg-Marquardt step within the knobs' limits: the best of a few dampings, or no move at all.
+    """One Levenberg-Marquardt step within the parameters' limits: the best of a few dampings, or no move at all.
 
     Returns all three anew. The slopes learn from each step tried, by Broyden's rule.
     """
     from scipy.optimize import lsq_linear
 
-    low, high = np.array([knob.positions for knob in KNOBS]).T
-    identity = np.eye(len(KNOBS))
-    wanted = np.concatenate([-mismatches, -_PRIOR_WEIGHT * positions, np.zeros(len(KNOBS))])
-    systems = (np.vstack([slopes, _PRIOR_WEIGHT * identity, math.sqrt(each) * identity]) for each in _DAMPINGS)
+    low, high = np.array([parameter.positions for parameter in PARAMETERS]).T
+    identity = np.eye(len(PARAMETERS))
+    wanted = np.concatenate([-mismatches, -_PRIOR_WEIGHT * positions, np.zeros(len(PARAMETERS))])
+    systems = (np.vstack([slopes, _PRIOR_WEIGHT * identity, math.sqrt(damping) * identity]) for damping in _DAMPINGS)
     moves = np.array(
-        [lsq_linear(each, wanted, (low - positions, high - positions), method="bvls").x for each in systems]
+        [lsq_linear(system, wanted, (low - positions, high - positions), method="bvls").x for system in systems]
     )
-    outcomes = _side_by_side(trial, positions + moves)
+    outcomes = _in_parallel(trial, positions + moves)
     for move, outcome in zip(moves, outcomes, strict=True):
         slopes = slopes + np.outer(outcome - mismatches - slopes @ move, move) / (move @ move + _STRIDE**2)
     candidates = [(positions, mismatches), *zip(positions + moves, outcomes, strict=True)]
-    return *min(candidates, key=lambda each: cost(each[1], each[0])), slopes
+    costs = [cost(outcome, tried) for tried, outcome in candidates]
+    best_positions, best_mismatches = candidates[int(np.argmin(costs))]
+    return best_positions, best_mismatches, slopes
 
 
-def _side_by_side(trial: Callable[[Floats], Floats], rows: Floats) -> list[Floats]:
+def _in_parallel(trial: Callable[[Floats], Floats], rows: Floats) -> list[Floats]:
     # The launcher gives OpenCV the worker's share of the cores.
     with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
         return list(pool.map(trial, rows))

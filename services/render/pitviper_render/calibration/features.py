@@ -8,7 +8,7 @@ import numpy as np
 
 from pitviper.arrays import Floats, Frame
 from pitviper.pixel_stats import CROP_FLOOR_PX, crop, dynamic_range, glcm_texture, histogram, htv, sobel_variance
-from pitviper_render.calibration.targets import sight
+from pitviper_render.calibration.targets import measure_drone
 
 Features = dict[str, float]
 
@@ -50,17 +50,17 @@ def target_features(frame: Frame, box_xyxy: Floats) -> Features:
     pixels = crop(frame, box_xyxy)
     if min(pixels.shape) < 3:
         return {}
-    sighting = sight(frame, box_xyxy)
+    drone = measure_drone(frame, box_xyxy)
     counts = histogram(pixels)
     shares = counts[counts > 0] / pixels.size
     features = {
-        "target contrast": abs(sighting.contrast_greys) / 255,
+        "target contrast": abs(drone.contrast_greys) / 255,
         "target saturation": math.sqrt(np.count_nonzero(pixels >= int(pixels.max()) - 8) / pixels.size),
         "target edges": math.sqrt(sobel_variance(frame, box_xyxy) or 0) / 255,
         "target entropy": float(-(shares * np.log2(shares)).sum() / 8),
         "target range": dynamic_range(counts) / 255,
         "target surround": float(np.median(pixels)) / 255,
-        **{f"ring {number}": level for number, level in enumerate(sighting.rings)},
+        **{f"ring {number}": level for number, level in enumerate(drone.rings)},
     }
     if pixels.size >= CROP_FLOOR_PX and (entropy := glcm_texture(pixels).entropy) is not None:
         # Only a large target shows its own texture, and the few would be lost in a mean over all.
@@ -68,12 +68,12 @@ def target_features(frame: Frame, box_xyxy: Floats) -> Features:
             "target texture, large": entropy / 8,
             "target range, large": features["target range"],
         }
-    if sighting.visible_xyxy is not None:
+    if drone.visible_xyxy is not None:
         # Between a tenth and nine tenths of the contrast lies the target's soft edge, which blur widens.
-        level = (pixels - np.median(pixels)) / sighting.contrast_greys
+        level = (pixels - np.median(pixels)) / drone.contrast_greys
         edge_px = np.count_nonzero((level > 0.1) & (level < 0.9))
         steepest = float(np.abs(np.diff(level, axis=0)).max())
-        width_px, height_px = sighting.visible_xyxy[2:] - sighting.visible_xyxy[:2]
+        width_px, height_px = drone.visible_xyxy[2:] - drone.visible_xyxy[:2]
         features["shape"] = math.log(width_px / height_px)
         features["outline steepness"] = steepest / 2
         features["outline softness"] = edge_px / 8 / float(width_px + height_px)

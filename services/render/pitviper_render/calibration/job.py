@@ -17,7 +17,7 @@ from pitviper.jobs import ShardContext, Step
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
 from pitviper.steps.calibrate import PICTURE_FILE, PROFILE_FILE, profile_yaml
-from pitviper_render.calibration.fit import fit_profile, gather_evidence
+from pitviper_render.calibration.fit import fit_profile, measure_real_frames
 from pitviper_render.calibration.trial_scenes import TrialScenes
 
 #: Larger frames are measured on this much around their first drone.
@@ -33,20 +33,20 @@ def calibrate(task: ShardContext[CalibrateSpec]) -> dict[str, Any]:
     indices = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
     indices = [indices[place] for place in _evenly(len(indices), task.spec.max_frames)]
     raw = dataset.pixels(indices[0]).dtype != np.uint8
-    evidence = gather_evidence((_real_frame(dataset, index) for index in indices), raw)
-    measured = sum(each.visible_xyxy is not None for each in evidence.sightings)
+    real = measure_real_frames((_real_frame(dataset, index) for index in indices), raw)
+    measured = sum(drone.visible_xyxy is not None for drone in real.drones)
     if not measured:
         task.say(f"calibrate: no drone of {dataset.name} stands clear of its background, so boxes stay tight")
 
-    profile = fit_profile(evidence, backgrounds, task.spec, task.advance)
+    profile = fit_profile(real, backgrounds, task.spec, task.advance)
     rows = {"real": [_real_frame(dataset, indices[place]) for place in _evenly(len(indices), _EXAMPLES)]}
-    for title, each in (("before", Profile()), ("after", profile)):
-        rows[title] = _examples(each, backgrounds, evidence.size_wh, task.spec.seed)
+    for title, shown_profile in (("before", Profile()), ("after", profile)):
+        rows[title] = _examples(shown_profile, backgrounds, real.size_wh, task.spec.seed)
     task.write_bytes(PICTURE_FILE, encode_png(_comparison(rows)))
     task.write_bytes(PROFILE_FILE, profile_yaml(profile, task.job.id).encode())
     return {
-        "frames": evidence.frames,
-        "drones": len(evidence.sightings),
+        "frames": real.frames,
+        "drones": len(real.drones),
         "drones_measured": measured,
         "profile": profile.model_dump(mode="json"),
     }
@@ -77,8 +77,8 @@ def _examples(
 ) -> list[tuple[Frame, Boxes]]:
     drones_only = {"drones": [0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}
     profile = profile.changed("calibration", {"targets": drones_only})
-    takes = TrialScenes(profile, backgrounds, size_wh, 3 * _EXAMPLES, seed).takes(profile)
-    examples = [(take.frame, take.labels_xyxy) for take in takes]
+    trial_frames = TrialScenes(profile, backgrounds, size_wh, 3 * _EXAMPLES, seed).frames(profile)
+    examples = [(trial.pixels, trial.labels_xyxy) for trial in trial_frames]
     return sorted(examples, key=lambda example: not len(example[1]))[:_EXAMPLES]
 
 

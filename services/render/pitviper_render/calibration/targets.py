@@ -38,7 +38,7 @@ _MOST_PAIRS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class MeasuredDrone:
     """One drone: its box, and what shows inside it."""
 
     box_xyxy: Floats
@@ -50,7 +50,7 @@ class Sighting:
     rings: tuple[float, ...] = ()
 
 
-def sight(frame: Frame, box_xyxy: Floats) -> Sighting:
+def measure_drone(frame: Frame, box_xyxy: Floats) -> MeasuredDrone:
     margin = max(3, 0.25 * max(box_xyxy[2:] - box_xyxy[:2]))
     x0, y0 = np.maximum(np.floor(box_xyxy[:2] - margin), 0).astype(int)
     x1, y1 = np.ceil(box_xyxy[2:] + margin).astype(int)
@@ -77,18 +77,18 @@ def sight(frame: Frame, box_xyxy: Floats) -> Sighting:
             visible_xyxy = extent_xyxy(outline) / _ENLARGE + [x0, y0, x0, y0]
             away_px = cv2.distanceTransform((~outline).astype(np.uint8), cv2.DIST_L2, 3) / _ENLARGE
             levels = (fine[(away_px > near) & (away_px <= far)] for near, far in _RINGS_PX)
-            rings = [float(each.mean()) for each in levels if each.size]
-    return Sighting(box_xyxy, visible_xyxy, contrast, deviation > _CLUTTER_GREYS, tuple(rings))
+            rings = [float(ring.mean()) for ring in levels if ring.size]
+    return MeasuredDrone(box_xyxy, visible_xyxy, contrast, deviation > _CLUTTER_GREYS, tuple(rings))
 
 
-def clear_pairs(sightings: Sequence[Sighting]) -> tuple[Floats, Floats]:
-    """The boxes and visible outlines of the sightings that have both."""
-    pairs = [(each.box_xyxy, each.visible_xyxy) for each in sightings if each.visible_xyxy is not None]
+def clear_pairs(drones: Sequence[MeasuredDrone]) -> tuple[Floats, Floats]:
+    """The boxes and visible outlines of the drones that have both."""
+    pairs = [(drone.box_xyxy, drone.visible_xyxy) for drone in drones if drone.visible_xyxy is not None]
     both = np.array(pairs[:: max(1, math.ceil(len(pairs) / _MOST_PAIRS))]).reshape(-1, 2, 4)
     return both[:, 0], both[:, 1]
 
 
-def fit_box_style(real: Sequence[Sighting], rendered: Sequence[Sighting]) -> BoxStyle:
+def fit_box_style(real: Sequence[MeasuredDrone], rendered: Sequence[MeasuredDrone]) -> BoxStyle:
     """The style that gives rendered targets, in tight boxes, the margins that the real labels leave."""
     labels, real_visible = clear_pairs(real)
     tight, rendered_visible = clear_pairs(rendered)
@@ -115,12 +115,12 @@ def fit_box_style(real: Sequence[Sighting], rendered: Sequence[Sighting]) -> Box
     return BoxStyle(**{key: round(float(value), 2) for key, value in style.items()})
 
 
-def fit_sizes(real: Sequence[Sighting], style: BoxStyle, span_per_width: float) -> dict[str, object]:
+def fit_sizes(real: Sequence[MeasuredDrone], style: BoxStyle, span_per_width: float) -> dict[str, object]:
     """The profile's `size_px` and `typical_size_px`, with room for nearer and farther drones than were labelled."""
-    widths_px = (sizes_wh(np.array([each.box_xyxy for each in real]))[:, 0] - style.margin_x_px) / style.scale_x
+    widths_px = (sizes_wh(np.array([drone.box_xyxy for drone in real]))[:, 0] - style.margin_x_px) / style.scale_x
     # The visible width is free of the labeller's scatter, so it gives the spread wherever it is known.
     visible_px = np.array(
-        [each.visible_xyxy[2] - each.visible_xyxy[0] for each in real if each.visible_xyxy is not None]
+        [drone.visible_xyxy[2] - drone.visible_xyxy[0] for drone in real if drone.visible_xyxy is not None]
     )
     middle = math.log(max(float(np.median(widths_px)), 1.5) * span_per_width)
     spread = np.log(visible_px if len(visible_px) > len(real) / 2 else np.maximum(widths_px, 1.5))
@@ -133,15 +133,18 @@ def fit_sizes(real: Sequence[Sighting], style: BoxStyle, span_per_width: float) 
 
 
 def fit_airframe_odds(
-    real: Sequence[Sighting], rendered: Sequence[Sighting], airframes: Sequence[str], odds: Mapping[str, float]
+    real: Sequence[MeasuredDrone],
+    rendered: Sequence[MeasuredDrone],
+    airframes: Sequence[str],
+    odds: Mapping[str, float],
 ) -> dict[str, float]:
     """The odds nearest to `odds` under which rendered drones are, on average, as flat as the real ones.
 
     Nearest in relative entropy, which tilts each airframe's odds by an exponential of its flatness.
     """
     by_name: dict[str, list[float]] = defaultdict(list)
-    for name, each in zip(airframes, rendered, strict=True):
-        by_name[name] += _flatness([each])
+    for name, drone in zip(airframes, rendered, strict=True):
+        by_name[name] += _flatness([drone])
     means = {name: float(np.mean(values)) for name, values in sorted(by_name.items()) if values}
     if not (wanted := _flatness(real)) or not means:
         return dict(odds)
@@ -154,8 +157,8 @@ def fit_airframe_odds(
     return {**odds, **dict(zip(means, best.clip(0.05, 20).round(2).tolist(), strict=True))}
 
 
-def _flatness(sightings: Sequence[Sighting]) -> list[float]:
-    outlines = sizes_wh(clear_pairs(sightings)[1])
+def _flatness(drones: Sequence[MeasuredDrone]) -> list[float]:
+    outlines = sizes_wh(clear_pairs(drones)[1])
     return np.log(outlines[:, 0] / outlines[:, 1]).tolist()
 
 

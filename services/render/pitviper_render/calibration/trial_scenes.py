@@ -22,8 +22,8 @@ _MOST_BACKGROUNDS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
-    frame: Frame
+class TrialFrame:
+    pixels: Frame
     #: Of the drones that can be seen.
     tight_xyxy: Boxes
     labels_xyxy: Boxes
@@ -35,28 +35,32 @@ class TrialScenes:
     def __init__(
         self, profile: Profile, backgrounds: StoredDataset, size_wh: tuple[int, int], scenes: int, seed: int
     ) -> None:
-        pool = rng_for(seed, "rehearsal").permutation(suitable(backgrounds, profile.scene.sky_share))
+        pool = rng_for(seed, "trial scenes").permutation(suitable(backgrounds, profile.scene.sky_share))
         chosen = [Background(backgrounds, int(index)) for index in pool[: min(scenes, _MOST_BACKGROUNDS)]]
         self._seed = seed
         self._backgrounds = [chosen[index % len(chosen)] for index in range(scenes)]
         self._scenes = [
-            sample_scene(seed, index, profile, each, size_wh) for index, each in enumerate(self._backgrounds)
+            sample_scene(seed, index, profile, background, size_wh)
+            for index, background in enumerate(self._backgrounds)
         ]
-        views = [scene.views(0) for scene in self._scenes]
-        sprites = iter(render_sprites([view for each in views for view in each.values()]))
-        self._sprites = [{index: next(sprites) for index in each} for each in views]
+        sprites = iter(render_sprites([view for scene in self._scenes for view in scene.views(0).values()]))
+        self._sprites = [{number: next(sprites) for number in scene.views(0)} for scene in self._scenes]
 
-    def takes(self, profile: Profile) -> Iterator[Take]:
+    def frames(self, profile: Profile) -> Iterator[TrialFrame]:
         for index, scene in enumerate(self._scenes):
             recipe = Radiometric(scene, self._backgrounds[index], profile, self._seed, index)
             exposure = recipe.expose(0, self._sprites[index])
             seen = {
-                scene.targets[target]: patch.box_xyxy
-                for target, patch in exposure.patches.items()
+                scene.targets[number]: patch.box_xyxy
+                for number, patch in exposure.patches.items()
                 if patch.visible_share == 1 and can_be_seen(patch, exposure.sensed, exposure.pixels)
             }
-            spans_px = [float(each.airframe.span_m * scene.focal_px / each.position_m[2]) for each in seen]
-            frame, names = exposure.pixels.astype(np.uint8, copy=False), [each.airframe.name for each in seen]
             tight_xyxy = as_boxes(list(seen.values()))
             looseness = rng_for(self._seed, "labels", index).normal(size=len(seen))
-            yield Take(frame, tight_xyxy, styled(tight_xyxy, profile.boxes, scene.size_wh, looseness), spans_px, names)
+            yield TrialFrame(
+                pixels=exposure.pixels.astype(np.uint8, copy=False),
+                tight_xyxy=tight_xyxy,
+                labels_xyxy=styled(tight_xyxy, profile.boxes, scene.size_wh, looseness),
+                spans_px=[float(target.airframe.span_m * scene.focal_px / target.position_m[2]) for target in seen],
+                airframes=[target.airframe.name for target in seen],
+            )

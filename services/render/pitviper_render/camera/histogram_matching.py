@@ -1,6 +1,6 @@
 """Bringing a frame's greys the last of the way to those of real frames.
 
-The model of gain control is a few knobs, and a real camera's curve has shoulders that none of them gives.
+The model of gain control is a few parameters, and a real camera's curve has shoulders that none of them gives.
 """
 
 from collections.abc import Sequence

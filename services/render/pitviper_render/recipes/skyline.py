@@ -44,7 +44,7 @@ def sample_skyline(rng: np.random.Generator, scene: SceneProfile) -> Skyline | N
     if scene.skyline_k is None:
         return None
     steps = (scene.sky_fall_k, scene.skyline_k, scene.hot_spots_k)
-    return Skyline(np.array([distributions.log_uniform(rng, each) for each in steps]))
+    return Skyline(np.array([distributions.log_uniform(rng, step_k) for step_k in steps]))
 
 
 def _levels(radiance: Floats, is_sky: Array) -> Floats:

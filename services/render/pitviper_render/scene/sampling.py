@@ -146,7 +146,8 @@ def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, user_mes
 def _sample_size_px(rng: np.random.Generator, targets: TargetProfile, label: str, size_wh: tuple[int, int]) -> float:
     low, typical, high = targets.size_px.low, targets.typical_size_px, targets.size_px.high
     if label != "drone":
-        low, is_far = _SMALLEST_DISTRACTOR_PX[label], distributions.happens(rng, _FAR_DISTRACTOR_SHARE)
+        low = _SMALLEST_DISTRACTOR_PX[label]
+        is_far = distributions.happens(rng, _FAR_DISTRACTOR_SHARE)
         typical = max(typical, 2 * low)
         high = _FAR_DISTRACTOR_SPANS * low if is_far else max(high, _LARGEST_DISTRACTOR_PX)
     high = min(high, 0.6 * min(size_wh))

@@ -129,7 +129,7 @@ def _turning(pieces: Pieces, rotors: list[Shape], blades: int, radius_m: float, 
     meshes = []
     for phase in range(_ROTOR_PHASES):
         angles_rad = (np.arange(blades) + phase / _ROTOR_PHASES) * (2 * np.pi / blades)
-        tips = [(radius_m * np.cos(each), radius_m * np.sin(each), hub_z + 0.05 * radius_m) for each in angles_rad]
+        tips = [(radius_m * np.cos(angle), radius_m * np.sin(angle), hub_z + 0.05 * radius_m) for angle in angles_rad]
         arms = [rod((0, 0, hub_z), tip, 0.018 * radius_m, 0.008 * radius_m, sides=4) for tip in tips]
         meshes.append(assemble({**pieces, WINGS: [*pieces[WINGS], *arms]}, rotors, HELICOPTER_ROTOR_OPACITY))
     return tuple(meshes)

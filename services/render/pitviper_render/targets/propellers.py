@@ -43,7 +43,7 @@ def swept_discs(shape: Shape) -> list[Shape] | None:
         return None
     bits = [compact(Shape(vertices, triangles[labels == label])) for label in np.unique(labels)]
     discs = [_swept_disc(propeller) for propeller in _neighbours(bits, gap=0.001)]
-    return [each for each in discs if each] if all(discs) else None
+    return [disc for disc in discs if disc] if all(discs) else None
 
 
 def _swept_disc(shape: Shape) -> Shape | None:
