@@ -124,7 +124,7 @@ def calibrate():
         "boxes": profile["boxes"],
         "features": fit.feature_rows(stills.pixels(0), stills.samples[0].boxes_xyxy),
         "tolerances": features.TOLERANCES,
-        "knobs": [str(knob) for knob in camera_fit.KNOBS],
+        "parameters": [str(parameter) for parameter in camera_fit.PARAMETERS],
     }
 
 
