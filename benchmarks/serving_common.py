@@ -26,7 +26,9 @@ def drone_clip() -> Path:
 
 def drone_frames(size_wh: tuple[int, int], count: int = 150) -> list:
     """Real footage, enlarged from 320x256, so that the tracker has targets and a background to follow."""
-    return [cv2.resize(each.pixels, size_wh) for each in itertools.islice(read_source(drone_clip()), count)]
+    return [
+        cv2.resize(source_frame.pixels, size_wh) for source_frame in itertools.islice(read_source(drone_clip()), count)
+    ]
 
 
 def memory_mb(server) -> float:

@@ -28,16 +28,16 @@ def spoilers(rng: np.random.Generator) -> dict:
     def noisy(frame, sigma):
         return cv2.add(frame, sigma * rng.standard_normal(frame.shape, np.float32), dtype=cv2.CV_8U)
 
-    def each(change):
+    def changed(change):
         return lambda frames: [change(frame) for frame in frames]
 
     return {
-        "black-hot": each(np.invert),
-        "defocused by 4 px": each(lambda frame: noisy(cv2.GaussianBlur(frame, (0, 0), 4), 1.5)),
+        "black-hot": changed(np.invert),
+        "defocused by 4 px": changed(lambda frame: noisy(cv2.GaussianBlur(frame, (0, 0), 4), 1.5)),
         "frozen": lambda frames: frames[:1] * SAMPLES,
-        "flat": each(lambda frame: noisy(np.full_like(frame, 90), 2)),
-        "noise of 25 levels": each(lambda frame: noisy(frame, 25)),
-        "jet, turned grey": each(
+        "flat": changed(lambda frame: noisy(np.full_like(frame, 90), 2)),
+        "noise of 25 levels": changed(lambda frame: noisy(frame, 25)),
+        "jet, turned grey": changed(
             lambda frame: cv2.cvtColor(cv2.applyColorMap(frame, cv2.COLORMAP_JET), cv2.COLOR_BGR2GRAY)
         ),
     }

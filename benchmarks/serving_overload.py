@@ -63,10 +63,10 @@ def main() -> bool:
     arguments.add_argument("--seconds", type=float, default=20, help="of each kind of load")
     options = arguments.parse_args()
     jpegs = [
-        cv2.imencode(".jpg", each, (cv2.IMWRITE_JPEG_QUALITY, 70))[1].tobytes()
-        for each in drone_frames((1280, 1024), 30)
+        cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 70))[1].tobytes()
+        for picture in drone_frames((1280, 1024), 30)
     ]
-    frames, half_s, met = [pb.Frame(image=each) for each in jpegs], options.seconds / 2, []
+    frames, half_s, met = [pb.Frame(image=jpeg) for jpeg in jpegs], options.seconds / 2, []
 
     with serving("--model", options.model, config={"threads": None}) as server:
         asyncio.run(flood(server, "gRPC", jpegs, None, 1))
@@ -83,7 +83,7 @@ def main() -> bool:
                     turned_away, lost = run.skipped, run.sent - run.skipped - len(latencies_ms)
                 else:
                     outcomes, latencies_ms, offered_hz = asyncio.run(flood(server, kind, jpegs, rate_hz, half_s))
-                    turned_away = sum(outcomes[each] for each in REFUSED)
+                    turned_away = sum(outcomes[status] for status in REFUSED)
                     lost = outcomes.total() - turned_away - len(latencies_ms)
                 memories_mb.append(memory_mb(server))
             print(

@@ -32,7 +32,7 @@ ROUND_S = 20
 def stream_round(server, frames, rate_hz: float, name: str) -> None:
     with ThreadPoolExecutor(1) as pool, server.client.stream("GET", "/v1/events"):
         streaming = pool.submit(run_stream, server, frames, rate_hz, ROUND_S, name)
-        wait_for(lambda: name in [each["name"] for each in server.status()["streams"]], "the stream")
+        wait_for(lambda: name in [listed["name"] for listed in server.status()["streams"]], "the stream")
         with server.client.stream("GET", f"/v1/streams/{name}/view") as view:
             list(itertools.islice(view.raise_for_status().iter_lines(), 10))
         streaming.result()
@@ -54,7 +54,7 @@ def main() -> bool:
     arguments.add_argument("--rate", type=float, default=30, help="of the 640x512 stream; others have a third of it")
     options = arguments.parse_args()
     seconds, pixels = 60 * options.minutes, drone_frames((320, 256))
-    frames = [raw(each) for each in drone_frames((640, 512))]
+    frames = [raw(picture) for picture in drone_frames((640, 512))]
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -87,7 +87,7 @@ def main() -> bool:
 
     fifths = np.array([np.median(part, axis=0) for part in np.array_split(np.array(samples), 5)])
     print(f"{answered:,.0f} frames answered, and {saved:,.0f} alarm frames saved")
-    print("MB in each fifth:", ", ".join(f"{each:.1f}" for each in fifths[:, 0]))
+    print("MB in each fifth:", ", ".join(f"{megabytes:.1f}" for megabytes in fifths[:, 0]))
     growth = fifths[-1] - fifths[1]
     return all(
         [

@@ -55,12 +55,15 @@ def main() -> bool:
     arguments.add_argument("--seconds", type=float, default=20, help="of the live stream")
     options = arguments.parse_args()
     pixels = drone_frames((640, 512))
-    frames, pictures = [raw(each) for each in pixels], [cv2.cvtColor(each, cv2.COLOR_GRAY2BGR) for each in pixels]
+    frames, pictures = (
+        [raw(picture) for picture in pixels],
+        [cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) for picture in pixels],
+    )
 
     with serving("--model", options.model, config={"threads": None}) as server, tempfile.TemporaryDirectory() as folder:
         run_stream(server, frames, CAMERA_HZ, 1)
         live = run_stream(server, frames, CAMERA_HZ, options.seconds)
-        tracker_s, tracked = (server.metric(f"stage_seconds_{each}", stage="track") for each in ("sum", "count"))
+        tracker_s, tracked = (server.metric(f"stage_seconds_{part}", stage="track") for part in ("sum", "count"))
         tracker_ms = 1000 * tracker_s / tracked
         single_ms, inside_ms = request_overheads_ms(server, frames, CAMERA_HZ, options.seconds / 4)
         unpaced_ms, _ = request_overheads_ms(server, frames, None, options.seconds / 4)

@@ -64,15 +64,15 @@ def detected_clips(model: Path, data: Path, cache: Path | None) -> list[Clip]:
         rows = np.array(
             [
                 [index, *box, score, classes.index(label)]
-                for index, each in enumerate(detector.detect(frame, WEAKEST_SCORE) for frame in frames)
-                for box, score, label in zip(each.boxes_xyxy, each.scores, each.labels, strict=True)
+                for index, detections in enumerate(detector.detect(frame, WEAKEST_SCORE) for frame in frames)
+                for box, score, label in zip(detections.boxes_xyxy, detections.scores, detections.labels, strict=True)
             ]
         )
         if file:
             file.parent.mkdir(parents=True, exist_ok=True)
             np.save(file, rows)
     by_frame = np.split(rows, np.searchsorted(rows[:, 0], np.arange(1, len(frames))))
-    found = [Detections(each[:, 1:5], each[:, 5], tuple(classes[int(n)] for n in each[:, 6])) for each in by_frame]
+    found = [Detections(table[:, 1:5], table[:, 5], tuple(classes[int(n)] for n in table[:, 6])) for table in by_frame]
     everything = zip(dataset.samples, frames, found, strict=True)
     return [list(clip) for _, clip in groupby(everything, key=lambda row: row[0].sequence)]
 
@@ -93,7 +93,9 @@ def outcome(clips: list[Clip], threshold: float, spec: TrackSpec | None) -> Outc
             result.found += int((matched >= 0).sum())
             result.false[sample.sequence] += int((matched < 0).sum())
             if tracked:
-                ids = [each for each, label in zip(tracked.track_ids, shown.labels, strict=True) if label == DRONE]
+                ids = [
+                    track_id for track_id, label in zip(tracked.track_ids, shown.labels, strict=True) if label == DRONE
+                ]
                 for track_id, truth in zip(ids, matched.tolist(), strict=True):
                     votes[track_id] += 1 if truth >= 0 else -1
                     if truth >= 0 and truths.track_ids:
@@ -134,14 +136,14 @@ def main() -> None:
             "without, at the model's threshold": own[0],
             "with, at the model's threshold": own[1],
         }
-        for title, each in rows.items():
-            tracks = f"; {each.false_tracks} false tracks, {each.false_tracks / hours:.0f} an hour"
+        for title, tally in rows.items():
+            tracks = f"; {tally.false_tracks} false tracks, {tally.false_tracks / hours:.0f} an hour"
             tracks += (
-                f"; {each.id_switches} id switches; {1000 * each.tracker_cpu_s / sum(map(len, clips)):.2f} ms a frame"
+                f"; {tally.id_switches} id switches; {1000 * tally.tracker_cpu_s / sum(map(len, clips)):.2f} ms a frame"
             )
             print(
-                f"  {title}: threshold {each.threshold:.3f}, detection rate {each.rate:.3f}, {each.false.total()} "
-                f"false detections {dict((+each.false).most_common(4))}{'' if title.startswith('without') else tracks}"
+                f"  {title}: threshold {tally.threshold:.3f}, detection rate {tally.rate:.3f}, {tally.false.total()} "
+                f"false detections {dict((+tally.false).most_common(4))}{'' if title.startswith('without') else tracks}"
             )
         met &= verdict("the lower detection rate", min(plain.rate, tracked.rate), at_least=DETECTION_RATE)
         ratio = tracked.false.total() / max(plain.false.total(), 1)

@@ -201,15 +201,15 @@ def test_tracks_have_ids_events_and_a_mot_file_that_opens_as_labels(cli, model, 
     arguments = ("detect", video, "--model", model, "--track", "--json", "--mot", tmp_path / "flight.txt")
     result = cli(*arguments, "--out", tmp_path / "out.mp4")
     lines = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [[each["track_id"] for each in line["detections"]] for line in lines] == [[], []] + [[1]] * 6
-    assert [(line["frame"], each["kind"]) for line in lines for each in line["events"]] == [
+    assert [[detection["track_id"] for detection in line["detections"]] for line in lines] == [[], []] + [[1]] * 6
+    assert [(line["frame"], event["kind"]) for line in lines for event in line["events"]] == [
         (2, "started"),
         (7, "ended"),
     ]
     assert "6 of 8 frames, in 1 track" in result.stderr
     for sample, line in zip(open_dataset(video).samples, lines, strict=True):
-        assert sample.boxes_of("drone").tolist() == [each["box_xyxy"] for each in line["detections"]]
-        assert list(sample.track_ids or ()) == [each["track_id"] for each in line["detections"]]
+        assert sample.boxes_of("drone").tolist() == [detection["box_xyxy"] for detection in line["detections"]]
+        assert list(sample.track_ids or ()) == [detection["track_id"] for detection in line["detections"]]
     assert "add --overwrite" in cli(*arguments, code=2).stderr
 
 
@@ -244,7 +244,7 @@ def test_tracks_end_with_their_recording_and_each_gets_a_mot_file(model, tmp_pat
 def test_a_dataset_s_sequences_are_tracked_apart(model, tmp_path):
     write_coco(tmp_path / "val", clip(0, frames=4, name="first"), clip(0, frames=4, name="second"))
     results = tracked(model, tmp_path / "val/annotations.json")
-    assert [each.tracked.track_ids for each in results] == [(), (), (1,), (1,), (), (), (2,), (2,)]
+    assert [result.tracked.track_ids for result in results] == [(), (), (1,), (1,), (), (), (2,), (2,)]
 
 
 def test_a_trail_is_drawn_up_to_its_target(model, tmp_path):
@@ -264,7 +264,7 @@ def test_evaluate_counts_what_the_model_is_known_to_find(cli, model, tmp_path):
     scores = json.loads(cli("evaluate", tmp_path / "val", "--model", model, "--json").stdout)
     assert scores["drone_frames"]["at_threshold"]["detection_rate"] == 1
     assert scores["all_frames"]["at_threshold"]["precision"] == 0.75
-    assert [each["label"] for each in scores["false_alarms"]] == ["bird"]
+    assert [mistake["label"] for mistake in scores["false_alarms"]] == ["bird"]
     text = cli("evaluate", tmp_path / "val", "--model", model, "--min-score", "1").stdout
     assert "not available" in text
     assert "The threshold is 1." in text

@@ -71,7 +71,7 @@ def ask(client, query, at=None, **chosen):
     """The series whose values are numbers, as (labels, value)."""
     answer = client.post("/api/v1/query", data={"query": Template(query).substitute(VARIABLES | chosen), "time": at})
     assert answer.is_success, answer.text
-    series = [(each["metric"], float(each["value"][1])) for each in answer.json()["data"]["result"]]
+    series = [(row["metric"], float(row["value"][1])) for row in answer.json()["data"]["result"]]
     return [(labels, value) for labels, value in series if math.isfinite(value)]
 
 
@@ -122,8 +122,8 @@ def watched(tmp_path_factory):
                         wait_for(is_busy, "the load to be scraped", 300)
                         moment = time.time()
                 finally:
-                    for each in long:
-                        jobs.cancel(each.id)
+                    for operation in long:
+                        jobs.cancel(operation.id)
         yield SimpleNamespace(client=client, ask=lambda query, **chosen: ask(client, query, moment, **chosen))
 
 
@@ -161,7 +161,7 @@ def test_the_figures_are_right(watched):
 
 def test_the_variables_offer_choices(watched):
     for board in BOARDS.values():
-        for variable in (each for each in board["templating"]["list"] if each["type"] == "query"):
+        for variable in (entry for entry in board["templating"]["list"] if entry["type"] == "query"):
             series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
             found = watched.ask(series)
             assert found

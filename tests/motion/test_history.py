@@ -86,6 +86,14 @@ def test_a_plain_and_noisy_sky_is_neither_cut_nor_covered(noise_levels):
     assert changes(followed(frames)[-1][0])[:, 60, 115].min() > 90
 
 
+@pytest.mark.parametrize("size_wh", [(80, 60), (96, 64), (160, 120)])
+def test_a_lone_drone_in_a_tiny_frame_is_not_the_cameras_motion(size_wh):
+    frames = [np.full(size_wh[::-1], 40, np.uint8) for _ in range(20)]
+    for number, frame in enumerate(frames):
+        frame[20:26, 10 + 2 * number : 18 + 2 * number] = 220
+    assert changes(followed(frames)[-1][0])[:, 22, 54].min() > 150
+
+
 def test_a_strip_of_land_outvotes_the_pattern_in_the_sky_above_it():
     scene, pattern = landscape().copy(), np.random.default_rng(0).normal(0, 2, SIZE_WH[::-1])
     scene[:780] = 60

@@ -148,8 +148,8 @@ class Server:
         """What DetectStream says to arrays or Frame messages, taken at 30 a second. By default none is skipped."""
 
         def requests():
-            for number, each in enumerate(frames):
-                frame = each if isinstance(each, pb.Frame) else raw(each, timestamp_s=number / 30)
+            for number, given in enumerate(frames):
+                frame = given if isinstance(given, pb.Frame) else raw(given, timestamp_s=number / 30)
                 frame.source = name
                 yield pb.DetectStreamRequest(frame=frame, **{"every_frame": True, **settings})
 
@@ -214,7 +214,9 @@ class Load:
     def wait_for(self, model):
         """Until all three have had a new answer, from this model."""
         self._latest.clear()
-        wait_for(lambda: any(each.done() for each in self.futures) or [*self._latest.values()] == [model] * 3, model)
+        wait_for(
+            lambda: any(future.done() for future in self.futures) or [*self._latest.values()] == [model] * 3, model
+        )
 
     def http(self):
         while not self.stopped.wait(0.02):
@@ -230,19 +232,21 @@ class Load:
         requests = (pb.DetectStreamRequest(frame=frame, every_frame=True) for frame in frames)
         for number, response in enumerate(self._server.stub.DetectStream(requests)):
             assert (response.WhichOneof("outcome"), response.answer.frame) == ("answer", number), response
-            self.track_ids.update(each.track_id for each in response.answer.detections)
+            self.track_ids.update(detection.track_id for detection in response.answer.detections)
             self._note("stream", response.answer)
 
     def _note(self, caller, answer):
         self._latest[caller] = answer.model
-        self.box_sides[answer.model].update(each.box_xyxy[2] - each.box_xyxy[0] for each in answer.detections)
+        self.box_sides[answer.model].update(
+            detection.box_xyxy[2] - detection.box_xyxy[0] for detection in answer.detections
+        )
 
 
 @contextmanager
 def under_load(server):
     load = Load(server)
     with ThreadPoolExecutor(3) as pool:
-        load.futures = [pool.submit(each) for each in (load.http, load.grpc, load.stream)]
+        load.futures = [pool.submit(send) for send in (load.http, load.grpc, load.stream)]
         try:
             yield load
         finally:

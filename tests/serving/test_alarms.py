@@ -26,7 +26,7 @@ def test_alarm_frames_keep_their_depth_stay_within_their_limit_and_train(model, 
     config = {"limits": PATIENT, "alarms": {"interval_s": 0.49}}
     with serving("--model", model, "--alarms", out, "--min-score", 0.4, config=config) as server:
         server.stream([sky(seed=seed) for seed in range(10)], "quiet")
-        answers = [each.answer for each in server.stream(frames, "north")]
+        answers = [response.answer for response in server.stream(frames, "north")]
         wait_for(lambda: server.metric("alarm_frames_total", outcome="saved") == 3, "the frames to be saved")
         with pytest.raises(InputError, match="another command is writing"):
             AlarmKeeper(AlarmSpec(out=str(out)), Metrics())
@@ -39,7 +39,9 @@ def test_alarm_frames_keep_their_depth_stay_within_their_limit_and_train(model, 
         assert sample.meta.items() >= {"labelled_by": "model", "model": version_of(model).name}.items()
 
     (out / "alarm-000000099.tar").write_bytes(b"left by a service that was killed")
-    config["alarms"]["max_mb"] = 4.5 * (out / "alarm-000000000.tar").stat().st_size / 1e6
+    # Room for two first frames and two with a whole past.
+    first_bytes, _, last_bytes = ((out / f"alarm-{number:09d}.tar").stat().st_size for number in range(3))
+    config["alarms"]["max_mb"] = (2.5 * first_bytes + 2 * last_bytes) / 1e6
     with serving("--model", model, "--alarms", out, "--min-score", 0.4, config=config) as server:
         server.stream(frames, "south")
         wait_for(lambda: server.metric("alarm_frames_total", outcome="saved") == 3, "the frames to be saved")

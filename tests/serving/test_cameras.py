@@ -22,7 +22,7 @@ from tests.serving.rtsp import PASSWORD, RtspServer
 
 
 def camera(server, name):
-    return next((each for each in server.status()["streams"] if each["name"] == name), {})
+    return next((listed for listed in server.status()["streams"] if listed["name"] == name), {})
 
 
 def test_rtsp_is_read_again_after_a_stall_a_new_size_and_a_restart_and_no_password_shows(model, tmp_path):
@@ -68,11 +68,11 @@ def test_rtsp_is_read_again_after_a_stall_a_new_size_and_a_restart_and_no_passwo
 
             watching = server.stub.WatchTracks(pb.WatchTracksRequest(after_id=0))
             # There are more if a busy machine has made the camera stall once more.
-            events = [each.event for each in itertools.islice(watching, 7)]
+            events = [response.event for response in itertools.islice(watching, 7)]
             watching.cancel()
-            assert [each.kind == pb.TrackEvent.KIND_STARTED for each in events] == [True, False] * 3 + [True]
-            assert [each.detection.track_id for each in events] == [1, 1, 2, 2, 3, 3, 4]
-            assert all(abs(each.detection.box_xyxy[1] - 35.5) <= 1 for each in events)
+            assert [event.kind == pb.TrackEvent.KIND_STARTED for event in events] == [True, False] * 3 + [True]
+            assert [event.detection.track_id for event in events] == [1, 1, 2, 2, 3, 3, 4]
+            assert all(abs(event.detection.box_xyxy[1] - 35.5) <= 1 for event in events)
             assert "Xyzzy" not in "".join([*said, server.log, str(events)])
 
 
@@ -132,7 +132,7 @@ def test_a_file_plays_as_a_camera_and_repeats_unless_told_not_to(model, tmp_path
         wait_for(lambda: camera(server, "camera-1")["frames"] > 15, "a second round")
         with server.client.stream("GET", "/v1/streams/camera-1/view") as view:
             answers = (json.loads(line) for line in view.iter_lines())
-            (drone,) = next(each for each in answers if each["detections"])["detections"]
+            (drone,) = next(answer for answer in answers if answer["detections"])["detections"]
         assert drone["box_xyxy"][1] == pytest.approx(35.5, abs=1)
 
 
@@ -150,7 +150,10 @@ class Device:
     def open(self, name, mode, kind, container_options, **_):
         self.asked = (name, kind, container_options["input_format"], container_options["video_size"])
         self.container = self._open(str(self._path), container_options={"fflags": container_options["fflags"]})
-        self.streams, self._packets = self.container.streams, [each for each in self.container.demux() if each.size]
+        self.streams, self._packets = (
+            self.container.streams,
+            [packet for packet in self.container.demux() if packet.size],
+        )
         self.is_blocking = not self.container.flags & 4
         return self
 

@@ -103,7 +103,7 @@ def test_with_a_token_and_tls_only_health_and_the_bare_page_are_open(model, tmp_
         closed += ["PUT /v1/zones/a", "POST /v1/detect", "POST /v1/detect-video"]
         with httpx.Client(base_url=server.http, verify=False, trust_env=False) as stranger:
             for headers in ({}, {"Authorization": "Bearer open"}):
-                assert {stranger.request(*each.split(), headers=headers).status_code for each in closed} == {401}
+                assert {stranger.request(*route.split(), headers=headers).status_code for route in closed} == {401}
             assert {stranger.get(path).status_code for path in ("/", "/live.js", "/healthz", "/readyz")} == {200}
 
         trust = grpc.ssl_channel_credentials(cert.read_bytes())

@@ -28,7 +28,10 @@ def server(model):
 
 
 def found(answer):
-    return [{"label": each.label, "score": each.score, "box_xyxy": list(each.box_xyxy)} for each in answer.detections]
+    return [
+        {"label": detection.label, "score": detection.score, "box_xyxy": list(detection.box_xyxy)}
+        for detection in answer.detections
+    ]
 
 
 def counts(size_wh, seed=0):
@@ -129,7 +132,7 @@ def test_a_bad_frame_fails_alone_and_its_stream_keeps_its_track(server):
     frames[16].palette = "pink"
     before = server.metric("dropped_frames_total", reason="invalid")
     responses = server.stream(frames)
-    failures = {each.failure.frame: each.failure.code for each in responses if each.HasField("failure")}
+    failures = {response.failure.frame: response.failure.code for response in responses if response.HasField("failure")}
     assert failures == dict.fromkeys((10, 12, 14, 16), "INVALID_ARGUMENT")
     assert [responses[number].answer.detections[0].track_id for number in (9, 11, 13, 15, 19)] == [1] * 5
     assert server.metric("dropped_frames_total", reason="invalid") == before + 4
@@ -144,7 +147,7 @@ def test_a_stream_survives_any_sizes_depths_and_clocks(server):
         for timestamp_s in (5.0, 5.0, 5.03, -3.0, None, 1e10):
             pixels = rng.integers(0, 2**16, size_hw).astype(rng.choice(["u1", "u2"]))
             frames.append(raw(pixels, timestamp_s=timestamp_s))
-    assert [each.WhichOneof("outcome") for each in server.stream(frames)] == ["answer"] * len(frames)
+    assert [response.WhichOneof("outcome") for response in server.stream(frames)] == ["answer"] * len(frames)
 
 
 def test_a_stream_and_an_upload_are_tracked_as_detect_tracks(server, model, cli, tmp_path):
@@ -162,12 +165,12 @@ def test_a_stream_and_an_upload_are_tracked_as_detect_tracks(server, model, cli,
     assert [event["kind"] for line in lines for event in line["events"]] == ["started", "ended"]
     assert server.metric("tracks_started_total") == started
 
-    answers = [each.answer for each in server.stream(frames)]
-    assert [(each.frame, each.timestamp_s) for each in answers] == [(number, number / 30) for number in range(20)]
-    assert [[each.track_id for each in answer.detections] for answer in answers] == [
-        [1] * len(each) for each in expected
+    answers = [response.answer for response in server.stream(frames)]
+    assert [(answer.frame, answer.timestamp_s) for answer in answers] == [(number, number / 30) for number in range(20)]
+    assert [[detection.track_id for detection in answer.detections] for answer in answers] == [
+        [1] * len(boxes) for boxes in expected
     ]
-    assert all(found(each.answer) for each in server.stream(frames, untracked=True))
+    assert all(found(response.answer) for response in server.stream(frames, untracked=True))
 
 
 @pytest.mark.parametrize(("body", "status"), [(b"no video", 400), (b"", 400), (bytes(1_000_001), 413)], ids=range(3))
@@ -189,8 +192,8 @@ def test_subscribers_hear_tracks_start_and_end_and_can_resume(server):
     assert (started.kind, ended.kind) == (pb.TrackEvent.KIND_STARTED, pb.TrackEvent.KIND_ENDED)
     assert (ended.source, ended.detection.track_id) == ("east", 1)
     assert (ended.timestamp_s, ended.duration_s) == pytest.approx((11 / 30, 11 / 30))
-    assert [event for each in responses for event in each.events] == [started]
-    assert [(each["id"], each["kind"]) for each in over_http] == [(started.id, "started"), (ended.id, "ended")]
+    assert [event for response in responses for event in response.events] == [started]
+    assert [(event["id"], event["kind"]) for event in over_http] == [(started.id, "started"), (ended.id, "ended")]
 
     resumed = server.stub.WatchTracks(pb.WatchTracksRequest(after_id=started.id))
     assert next(resumed).event == ended
@@ -202,7 +205,7 @@ def test_zones_mask_their_own_source_from_the_next_frame_on(server):
         return server.client.put(f"/v1/zones/{source}", json={"zones": zones})
 
     assert put("mast", [{"name": "road", "points": [0, 0, 1, 0.5]}]).json()["saved"] is False
-    assert not any(each.answer.detections for each in server.stream(flight(12), "mast"))
+    assert not any(response.answer.detections for response in server.stream(flight(12), "mast"))
     assert server.stream(flight(12, y=100), "mast")[-1].answer.detections
     assert server.detect(png(sky((30, 20))), source="mast").json()["detections"] == []
     assert server.detect(png(sky((30, 20))), source="roof").json()["detections"] == DRONE
@@ -228,7 +231,7 @@ def test_a_live_stream_holds_its_name_and_its_series_only_while_it_lasts(server)
     assert server.metric("input_level", stream="gate", statistic="mean_luminance") == pytest.approx(159.5, abs=0.2)
     assert server.metric("input_drift", stream="gate", statistic="mean_luminance") == pytest.approx(12, abs=0.1)
     assert server.metric("input_drift", stream="gate", statistic="roughness") < 1
-    assert [server.metric("input_fault", stream="gate", fault=each) for each in ("flat", "frozen")] == [1, 0]
+    assert [server.metric("input_fault", stream="gate", fault=fault) for fault in ("flat", "frozen")] == [1, 0]
     call.cancel()
     frames.put(None)
     wait_for(lambda: server.metric("streams") == 0, "the stream to go")
@@ -284,12 +287,12 @@ def test_an_upload_says_that_it_looks_black_hot(server, tmp_path):
 
 def test_each_stage_is_timed_and_each_frame_counted(server, model):
     def read():
-        stages = [server.metric("stage_seconds_count", stage=each) for each in ("queue", "decode", "model", "total")]
+        stages = [server.metric("stage_seconds_count", stage=stage) for stage in ("queue", "decode", "model", "total")]
         others = [server.metric("frames_total", kind="stream"), server.metric("detections_total", label="drone")]
         return np.array([*stages, server.metric("stage_seconds_count", stage="track"), *others])
 
     before = read()
-    reported = sum(len(each.answer.detections) for each in server.stream(flight(10)))
+    reported = sum(len(response.answer.detections) for response in server.stream(flight(10)))
     server.detect(png(sky((30, 20))))
     assert (read() - before).tolist() == [11, 11, 11, 11, 10, 10, reported + 1]
     assert server.metric("model_info", model=version_of(model).name, backend="onnxruntime") == 1

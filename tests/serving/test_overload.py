@@ -94,7 +94,7 @@ def run(test):
 async def test_requests_past_the_limit_are_refused_at_once_and_the_rest_answered(model):
     async with blocked(model, max_requests=4) as it:
         posts = [asyncio.create_task(it.post()) for _ in range(40)]
-        await until(lambda: sum(each.done() for each in posts) == 36 and it.metric("queue_depth") == 3)
+        await until(lambda: sum(future.done() for future in posts) == 36 and it.metric("queue_depth") == 3)
         assert await it.stub.Detect(pb.DetectRequest(frame=raw(sky()))).code() == grpc.StatusCode.RESOURCE_EXHAUSTED
         assert it.metric("dropped_frames_total", reason="overload") == 37
         it.backend.gate.set()
@@ -137,7 +137,7 @@ async def test_a_live_stream_skips_to_its_newest_frame_and_counts_the_rest(model
         await until(lambda: it.metric("dropped_frames_total", reason="stale") == 45)
         assert it.metric("queue_depth") == 4
         it.backend.gate.set()
-        assert [(each.answer.frame, each.skipped_frames) async for each in call] == [(0, 0), (49, 48)]
+        assert [(response.answer.frame, response.skipped_frames) async for response in call] == [(0, 0), (49, 48)]
         assert it.metric("dropped_frames_total", reason="stale") == 48
 
 
@@ -168,7 +168,7 @@ async def test_a_short_burst_is_not_skipped(model):
         call = it.stub.DetectStream(pb.DetectStreamRequest(frame=raw(frame)) for frame in flight(4))
         await until(lambda: it.backend.widths and it.metric("queue_depth") == 3)
         it.backend.gate.set()
-        assert [each.answer.frame async for each in call] == [0, 1, 2, 3]
+        assert [response.answer.frame async for response in call] == [0, 1, 2, 3]
 
 
 @run

@@ -2,14 +2,19 @@
 
 import asyncio
 import threading
+from contextlib import closing
 
+import numpy as np
 import pytest
 
+from pitviper.data import open_dataset
 from pitviper.errors import InputError
+from pitviper.motion import PAST_AGES_S
 from pitviper.pipeline import Pipeline
 from pitviper.runtime import Detector
-from pitviper.specs.serve import ServeSpec
+from pitviper.specs.serve import AlarmSpec, ServeSpec
 from pitviper.specs.tracking import TrackSpec
+from pitviper_inference.serving.alarms.recorder import AlarmKeeper
 from pitviper_inference.serving.models.backends import InProcess
 from pitviper_inference.serving.models.hosting import ModelHost
 from pitviper_inference.serving.monitoring.metrics import Metrics
@@ -77,6 +82,18 @@ def test_a_stream_gives_what_the_pipeline_does_whichever_frame_is_decoded_first(
 def test_the_past_ends_where_the_camera_broke_off(motion_model):
     answers = asyncio.run(streamed(service_of(motion_model), [frame.copy for frame in FRAMES], False, interrupt_at=12))
     assert [len(answer.detections) for answer in answers] == ([0] * 3 + [1] * 9) * 2
+
+
+def test_an_alarm_frame_is_stored_with_the_past_in_which_it_was_found(motion_model, tmp_path):
+    frames, keeper = flight(70), AlarmKeeper(AlarmSpec(out=str(tmp_path / "alarms")), Metrics())
+    with closing(keeper):
+        asyncio.run(streamed(service_of(motion_model, keeper), [frame.copy for frame in frames]))
+    stored = open_dataset(tmp_path / "alarms")
+    assert len(stored) == 2
+    earlier, ages_s = stored.past(1, PAST_AGES_S)
+    assert ages_s == pytest.approx(sorted(PAST_AGES_S, reverse=True), abs=0.08)
+    number = round(30 * stored.samples[1].meta["timestamp_s"])
+    assert np.array_equal(earlier, [frames[number - round(30 * age_s)] for age_s in ages_s])
 
 
 def test_a_single_request_has_no_past(motion_model):

@@ -93,13 +93,13 @@ def promote(server, model):
 def assert_alike(found, expected):
     """Threads and batches change the order of sums, which may move a last digit or swap two equal scores."""
     assert len(found) == len(expected) > 0
-    for each in expected[:-5]:
+    for detection in expected[:-5]:
         assert any(
-            other["label"] == each["label"]
-            and abs(other["score"] - each["score"]) < 1e-4
-            and np.allclose(other["box_xyxy"], each["box_xyxy"], atol=0.02)
+            other["label"] == detection["label"]
+            and abs(other["score"] - detection["score"]) < 1e-4
+            and np.allclose(other["box_xyxy"], detection["box_xyxy"], atol=0.02)
             for other in found
-        ), each
+        ), detection
 
 
 def test_the_shipped_detector_moves_into_triton_once_it_is_promoted(server):
@@ -133,7 +133,10 @@ def test_triton_the_process_and_detect_give_the_same_boxes(server, triton, pitne
     def ask(service, picture):
         answer = service.stub.Detect(pb.DetectRequest(frame=raw(pictures[picture]))).answer
         assert answer.model == name
-        return [{"label": each.label, "score": each.score, "box_xyxy": each.box_xyxy} for each in answer.detections]
+        return [
+            {"label": detection.label, "score": detection.score, "box_xyxy": detection.box_xyxy}
+            for detection in answer.detections
+        ]
 
     with serving("--model", pitnet, config={"limits": PATIENT}) as local, ThreadPoolExecutor(len(pictures)) as pool:
         for service in (local, server):
@@ -149,7 +152,9 @@ def test_frames_that_come_together_share_a_batch_and_keep_their_own_answers(serv
         calls = [server.stub.Detect.future(pb.DetectRequest(frame=raw(sky((x, 20))))) for x in range(10, 26)]
         assert [call.result().answer.detections[0].box_xyxy[0] for call in calls] == [x - 4.5 for x in range(10, 26)]
         with triton.client() as client:
-            return max(each.batch_size for each in client.get_inference_statistics(name).model_stats[0].batch_stats)
+            return max(
+                statistics.batch_size for statistics in client.get_inference_statistics(name).model_stats[0].batch_stats
+            )
 
     wait_for(lambda: largest_batch() > 1, "a batch")
 
@@ -186,7 +191,7 @@ def test_models_change_without_a_dropped_request_and_one_that_triton_refuses_doe
     assert load.box_sides == {first: {10}, second: {6}}
     assert server.metric("model_outdated") == 0
     with triton.client() as client:
-        loaded = {each.name for each in client.get_model_repository_index().models if each.state == "READY"}
+        loaded = {entry.name for entry in client.get_model_repository_index().models if entry.state == "READY"}
     assert loaded == {first, second}
 
 
@@ -214,8 +219,8 @@ def test_a_model_whose_process_has_died_is_loaded_again(server, triton, model):
     promote(server, model)
     dead = psutil.Process(triton.process.pid).children()
     assert dead
-    for each in dead:
-        os.kill(each.pid, signal.SIGKILL)
+    for process in dead:
+        os.kill(process.pid, signal.SIGKILL)
     wait_for(lambda: server.detect(png(sky((30, 20)))).json().get("detections"), "an answer")
 
 

@@ -12,7 +12,7 @@ SKY = np.full((256, 320), 60, np.uint8)
 
 def detected(*targets):
     """From (x, y), (x, y, score) or (x, y, score, label); every box is 6 px."""
-    rows = [(*each, *(0.8, "drone")[len(each) - 2 :]) for each in targets]
+    rows = [(*target, *(0.8, "drone")[len(target) - 2 :]) for target in targets]
     centres = np.array([row[:2] for row in rows], float).reshape(-1, 2)
     return Detections(
         around(centres, np.full_like(centres, 6)), np.array([r[2] for r in rows]), tuple(r[3] for r in rows)
@@ -30,11 +30,15 @@ def follow(frames, tracker=None, rate_hz=30, pictures=None):
 
 
 def ids(results):
-    return [list(each.track_ids) for each in results]
+    return [list(result.track_ids) for result in results]
 
 
 def events(results):
-    return [(number, e.kind, e.track_id, e.label) for number, each in enumerate(results) for e in each.events]
+    return [
+        (number, event.kind, event.track_id, event.label)
+        for number, result in enumerate(results)
+        for event in result.events
+    ]
 
 
 def panning(offsets_px):

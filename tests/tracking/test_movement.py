@@ -80,6 +80,18 @@ def test_a_drone_that_stops_before_land_is_held_by_its_patch(enlargement):
     assert np.abs(results[-1].detections.boxes_xyxy.reshape(2, 2).mean(axis=0) / enlargement - (78, 60)).max() < 1.5
 
 
+@pytest.mark.parametrize("levels", [60, -60])
+def test_a_drone_that_the_detector_loses_in_flight_is_held_for_two_seconds(levels):
+    def moment(number):
+        place_xy = (10 + 2.5 * number, 60)
+        # It shrinks to a dot, so its patch no longer fits.
+        return with_spot(LAND, place_xy, levels, 2.5 if number < 15 else 0.9), [place_xy] * (number < 15)
+
+    results = watch(map(moment, range(45)))
+    assert ids(results)[10:34] == [[1]] * 24
+    assert np.abs(results[33].detections.boxes_xyxy[0, :2] + 3 - (92.5, 60)).max() < 1.5
+
+
 def test_the_ground_is_not_held_once_the_drone_has_gone():
     results = watch(stopping(50, is_gone=True))
     assert ids(results)[50:] == [[1]] + [[]] * 19

@@ -36,7 +36,7 @@ def test_a_turning_target_survives_scatter_misses_and_skipped_frames(seed):
     circle = [(160 + 100 * math.cos(n / 12), 128 + 100 * math.sin(n / 12)) for n in range(150)]
     frames = [None if (draw := rng.random()) < 0.2 else [] if draw < 0.35 else [rng.normal(xy, 0.7)] for xy in circle]
     results = follow(frames)
-    assert {each for row in ids(results) for each in row} == {1}
+    assert {track_id for row in ids(results) for track_id in row} == {1}
     assert sum(map(len, ids(results))) >= sum(map(bool, frames)) - 6
 
 
@@ -74,14 +74,14 @@ def test_a_flash_of_two_frames_and_a_cloud_that_flares_up_are_not_reported():
 def test_a_drone_that_fades_for_a_moment_stays_reported():
     results = follow([[(50, 50)]] * 30 + [[(50, 50, 0.25)]] * 8 + [[(50, 50)]] * 5)
     assert ids(results)[2:] == [[1]] * 41
-    assert min(each.detections.scores[0] for each in results[2:]) >= 0.5
+    assert min(result.detections.scores[0] for result in results[2:]) >= 0.5
 
 
 def test_a_short_gap_keeps_the_id_and_a_long_one_ends_the_track():
     frames = [[] if 10 <= n < 25 or 35 <= n < 80 else [(10 + 3 * n, 100)] for n in range(90)]
     results = follow(frames)
     assert [event[1:3] for event in events(results)] == [("started", 1), ("ended", 1), ("started", 2)]
-    (ended,) = (event for each in results for event in each.events if event.kind == "ended")
+    (ended,) = (event for result in results for event in result.events if event.kind == "ended")
     assert ended.duration_s == pytest.approx(34 / 30)
     assert ended.time_s == pytest.approx(34 / 30 + 1, abs=0.04)
     assert ended.to_json()["box_xyxy"] == [109, 97, 115, 103]
@@ -99,7 +99,7 @@ def test_a_bird_that_passes_for_a_drone_now_and_then_stays_a_bird():
 
     results = follow([rows(n) for n in range(60)])
     assert events(results) == [(2, "started", 1, "bird")]
-    assert all(len(each.detections) == 1 for each in results[2:])
+    assert all(len(result.detections) == 1 for result in results[2:])
 
 
 def test_a_bird_that_turns_out_to_be_a_drone_raises_the_alarm():
@@ -124,7 +124,7 @@ def test_a_jerked_camera_moves_the_tracks_with_it():
 
 def test_a_pan_from_the_land_into_bare_sky_loses_nothing():
     offsets = [5 * n for n in range(40)]
-    results = follow([[(300 - each, 100)] for each in offsets], pictures=panning(offsets[:20]) + [SKY] * 20)
+    results = follow([[(300 - offset, 100)] for offset in offsets], pictures=panning(offsets[:20]) + [SKY] * 20)
     assert ids(results)[2:] == [[1]] * 38
 
 

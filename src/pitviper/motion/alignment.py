@@ -26,7 +26,7 @@ _LEAST_TEXTURE = 0.05
 _LEAST_TEXTURE_SHARE = 0.1
 _TEXT_LEVEL = 230
 #: A few landmarks could be one near drone. So this many must agree, over this share of the frame's width or height.
-_LEAST_AGREEING, _LEAST_SPREAD = 6, 0.3
+_LEAST_AGREEING, _LEAST_SPREAD = 6, 0.22
 #: In a thumbnail's pixels, and at full size.
 _AGREEMENT_PX, _FINE_AGREEMENT_PX = 0.5, 0.3
 #: Thumbnails that differ by less than this, in grey levels, show the same.
@@ -193,7 +193,9 @@ def _consensus(landmarks_xy: Floats, places_xy: Floats, view: View) -> tuple[Flo
     found = found[inliers.ravel() == 1]
     if similarity is None or len(found) < _LEAST_AGREEING or np.abs(similarity[:, :2] - np.eye(2)).max() > 0.25:
         return IDENTITY, agrees
-    agrees[found] = (np.ptp(landmarks_xy[found], axis=0) / view.thumbnail.shape[::-1]).max() >= _LEAST_SPREAD
+    # Even a dot has landmarks as far round it as the filters reach.
+    spread_xy = np.ptp(landmarks_xy[found], axis=0) - 2 * _WINDOW_PX
+    agrees[found] = (spread_xy / view.thumbnail.shape[::-1]).max() >= _LEAST_SPREAD
     return np.vstack([similarity, [0, 0, 1]]), agrees
 
 

@@ -26,6 +26,8 @@ _LONGEST_WITHOUT_PAST_S = 0.5
 #: A target is held by its patch once the detector has been sure of it for this long, and then for this many times as
 #: long as that, up to a limit. So a brief mistake on a car that parks does not last.
 _LEAST_DETECTED_S, _HOLD_FACTOR, _LONGEST_HOLD_S = 0.3, 200, 1200
+#: One that flies on over changing ground is held by its difference from the past. That says less of what it is.
+_CHANGE_HOLD_FACTOR, _LONGEST_CHANGE_HOLD_S = 10, 2
 
 
 @dataclass(eq=False)
@@ -43,6 +45,8 @@ class Movement:
     _without_past_s: float = 0.0
 
     _appearance: Appearance | None = None
+    #: A fading mean of how much warmer than the ground it is.
+    _rise_levels: float = 0.0
     _detected_s: float = 0.0
     _held_s: float = 0.0
 
@@ -76,11 +80,15 @@ class Movement:
         self._detected_s, self._held_s = self._detected_s + step_s, 0
         if self.has_moved:
             self._appearance = scene.appearance(box_xyxy) or self._appearance
+            self._rise_levels += 0.2 * (scene.rise_levels(box_xyxy) - self._rise_levels)
 
-    def hold(self, scene: Scene, expected_xy: Floats, step_s: float) -> Floats | None:
-        """The box of a target that the detector has missed, if its patch is still there."""
+    def hold(self, scene: Scene, expected_xyxy: Floats, step_s: float) -> Floats | None:
+        """The box of a target that the detector has missed, if the pixels still show it."""
         self._held_s += step_s
-        longest_s = min(_HOLD_FACTOR * self._detected_s, _LONGEST_HOLD_S)
-        if self._appearance is None or self._detected_s < _LEAST_DETECTED_S or self._held_s > longest_s:
-            return None
-        return scene.find(self._appearance, expected_xy)
+        box_xyxy, longest_s = None, min(_HOLD_FACTOR * self._detected_s, _LONGEST_HOLD_S)
+        if self._appearance and self._detected_s >= _LEAST_DETECTED_S and self._held_s <= longest_s:
+            box_xyxy = scene.find(self._appearance, expected_xyxy.reshape(2, 2).mean(axis=0))
+        longest_s = min(_CHANGE_HOLD_FACTOR * self._detected_s, _LONGEST_CHANGE_HOLD_S)
+        if box_xyxy is None and self.has_moved and self._held_s <= longest_s:
+            box_xyxy = scene.find_change(expected_xyxy, is_warm=self._rise_levels >= 0)
+        return box_xyxy

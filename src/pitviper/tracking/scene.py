@@ -120,6 +120,27 @@ class Scene:
         box_xyxy = appearance.box_xyxy + np.tile([columns.start + x, rows.start + y], 2)
         return moved_points(box_xyxy.reshape(2, 2), self.to_file).ravel()
 
+    def rise_levels(self, box_xyxy: Floats) -> int:
+        """The strongest difference from the near past in the box. It is negative for a target that is darker."""
+        rows, columns = self._window(self._in_stack(box_xyxy), 0)
+        rises = self.stack[0, rows, columns].astype(int) - self.stack[1, rows, columns]
+        return int(rises.flat[np.abs(rises).argmax()])
+
+    def find_change(self, box_xyxy: Floats, is_warm: bool) -> Floats | None:
+        """The box, moved a little onto what has become warmer there, or colder, if that stands out."""
+        in_stack = self._in_stack(box_xyxy)
+        centre_xy, span_px = (in_stack[:2] + in_stack[2:]) / 2, (in_stack[2:] - in_stack[:2]).max()
+        outer = self._window(in_stack, 2 * _SURROUND_PX)
+        frame, near_past = self.stack[0][outer].astype(np.float32), self.stack[1][outer].astype(np.float32)
+        rises = cv2.GaussianBlur(frame - near_past, (0, 0), max(span_px / 8, 0.7)) * (1 if is_warm else -1)
+        around = _quantile(np.abs(_without(rises, outer, self._window(in_stack, 1))), 0.95)
+        inner = self._window(np.tile(centre_xy, 2), _SEARCH_PX + int(span_px / 4))
+        _, rise, _, (x, y) = cv2.minMaxLoc(rises[_within(outer, inner)])
+        if rise <= _CHANGE_FACTOR * around + _LEAST_CHANGE_LEVELS:
+            return None
+        moved_xyxy = in_stack + np.tile((inner[1].start + x + 0.5, inner[0].start + y + 0.5) - centre_xy, 2)
+        return moved_points(moved_xyxy.reshape(2, 2), self.to_file).ravel()
+
     def _in_stack(self, box_xyxy: Floats) -> Floats:
         return moved_points(box_xyxy.reshape(2, 2), np.linalg.inv(self.to_file)).ravel()
 

@@ -35,12 +35,14 @@ class Track:
     movement: Movement
     #: That the camera follows this target, so that it does not move with the ground when the camera jerks.
     followed_odds: float = 0.3
-    #: Whether its patch stands in for a detection in this frame.
+    #: Whether its pixels stand in for a detection in this frame.
     is_held: bool = False
     seen_s: float = 0.0
     box_xyxy: Floats = field(default_factory=lambda: np.zeros(4))
     hits: int = 0
     misses_in_a_row: int = 0
+    #: The class scores of its latest detections in a row that passed the threshold, until it is reported.
+    sure_run: list[dict[str, float]] = field(default_factory=list)
     #: The log of the odds that these detections follow one object, and did not line up by chance.
     evidence: float = 0.0
     is_real: bool = False
@@ -96,6 +98,9 @@ class Track:
             self._sums[name] = fading * total + score, fading * squares + score**2
         self._seen = fading * self._seen + bool(class_scores)
         self._missed = fading * self._missed + (not class_scores)
+
+    def forget_scores(self) -> None:
+        self._sums, self._seen, self._missed = {}, 0, 0
 
     def verdict(self) -> tuple[str, float]:
         """The class, and its mean score."""

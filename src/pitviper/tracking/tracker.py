@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pitviper.arrays import Array, Floats, Frame
-from pitviper.boxes import as_boxes
+from pitviper.boxes import around, as_boxes, sizes_wh
 from pitviper.conditioning.clock import DEFAULT_STEP_S, LONG_STEP_S, FrameClock
 from pitviper.detections import Detections
 from pitviper.motion import CameraMotion, CameraWatch
@@ -55,6 +55,8 @@ _SIZE_SCATTER, _MOST_SIZE_COST = 0.35, 4.0
 _HOLD_REACH_PX = 4
 #: Of the threshold.
 _LOOKED_AT_SHARE = 0.7
+#: Before land, this many detections in a row over the threshold outweigh a track's weaker ones before them.
+_SURE_RUN = 4
 
 
 class Tracker:
@@ -68,6 +70,7 @@ class Tracker:
         self._size_wh: tuple[int, int]
         self._step_s: float
         self._taken_s: float
+        self._scene: Scene | None
         self._latest: tuple[Measurements, Tracked] | None
         self._start_afresh()
 
@@ -152,7 +155,7 @@ class Tracker:
         self._latest = None
         self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
-        self._scene: Scene | None = None
+        self._scene = None
         self._pan = Pan()
         self._panned_xy: Point = (0, 0)
 
@@ -191,14 +194,15 @@ class Tracker:
         )
 
     def _held_targets(self, ahead: kalman.Forecast, objects: Measurements) -> Detections:
-        """The reported targets that the detector is no longer sure of, where their patches still show them."""
+        """The reported targets that the detector is no longer sure of, where the pixels still show them."""
         sure_xy = objects.centres_xy[objects.scores >= self.threshold]
         boxes_xyxy, held = [], []
         for track, expected_xy in zip(self._tracks, ahead.likelier_means[:, 0], strict=True):
             is_detected = (np.hypot(*(sure_xy - expected_xy).T) < _HOLD_REACH_PX + track.span_px).any()
             track.is_held = False
             if self._scene and track.track_id and not is_detected:
-                box_xyxy = track.movement.hold(self._scene, expected_xy, self._step_s)
+                expected_xyxy = around(expected_xy[None], sizes_wh(track.box_xyxy[None]))[0]
+                box_xyxy = track.movement.hold(self._scene, expected_xyxy, self._step_s)
                 if box_xyxy is not None:
                     track.is_held = True
                     boxes_xyxy.append(box_xyxy)
@@ -242,16 +246,29 @@ class Tracker:
         if not (is_poor and self._motion.frozen_s and track.track_id):
             fading = 0 if self._clock.is_sparse else math.exp(-self._step_s / self.spec.memory_s)
             track.remember({} if index is None else objects.class_scores[index], fading)
+        if is_poor or track.track_id:
+            track.sure_run.clear()
         if index is None:
             track.misses_in_a_row += 1
             return
         box_xyxy = objects.boxes_xyxy[index]
         track.see(box_xyxy, self._clock_s, self._panned_xy)
-        # Looking at pixels costs time, so faint clutter gets no look.
-        if self._scene and track.verdict()[1] >= _LOOKED_AT_SHARE * self.threshold:
-            track.movement.see(self._scene, box_xyxy, self._step_s, bool(track.track_id))
-        if self._scene and track.track_id and not (is_poor or track.is_held):
-            track.movement.note_appearance(self._scene, box_xyxy, self._step_s)
+        if self._scene:
+            self._look_at(track, self._scene, None if is_poor or track.is_held else objects.class_scores[index])
+
+    def _look_at(self, track: Track, scene: Scene, sure_scores: dict[str, float] | None) -> None:
+        """What the pixels say of a track that was seen. That costs time, so faint clutter gets no look."""
+        if sure_scores or track.verdict()[1] >= _LOOKED_AT_SHARE * self.threshold:
+            track.movement.see(scene, track.box_xyxy, self._step_s, bool(track.track_id))
+        if sure_scores and track.track_id:
+            track.movement.note_appearance(scene, track.box_xyxy, self._step_s)
+        elif sure_scores and len(track.sure_run) < _SURE_RUN:
+            track.sure_run.append(sure_scores)
+            if len(track.sure_run) == _SURE_RUN and not scene.is_in_open_sky(track.box_xyxy):
+                # Before land a target fades over warm ground, so its weak frames say nothing of what it is.
+                track.forget_scores()
+                for class_scores in track.sure_run:
+                    track.remember(class_scores, fading=1)
 
     def _clutter_density(self, scores: Floats) -> Floats:
         """New objects a frame and square pixel that score at least as much as each of these."""

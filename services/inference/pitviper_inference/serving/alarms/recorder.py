@@ -15,6 +15,7 @@ from pitviper.detections import Detections
 from pitviper.errors import ConflictError, InputError, PitviperError, as_user_error
 from pitviper.specs.serve import AlarmSpec
 from pitviper.store import FolderStore, open_store
+from pitviper_inference.serving.alarms.recent import RecentFrames
 from pitviper_inference.serving.alarms.store import AlarmFrame, AlarmStore, eviction_order
 from pitviper_inference.serving.failures import TooLargeError
 from pitviper_inference.serving.monitoring.metrics import Metrics
@@ -22,7 +23,7 @@ from pitviper_inference.serving.pipeline.answers import FrameResponse
 
 log = logging.getLogger(__name__)
 
-#: What may wait for a store that is slow, full or down: about 200 frames of 640x512 at 16 bits.
+#: What may wait for a store that is slow, full or down: about 200 frames of 640x512 at 16 bits, or 30 with a past.
 _MAX_WAITING_BYTES = 128 * 2**20
 _MAX_WAITING_FRAMES = 1000
 _RETRY_S = 2.0
@@ -55,15 +56,19 @@ class AlarmKeeper:
             self.close()
             raise failure
 
-    def keep(self, answer: FrameResponse, found: Detections) -> None:
-        """`found` are the frame's detections above the threshold, whether or not their tracks are confirmed."""
-        self.add(AlarmFrame(_sample(answer, found), answer.result.pixels, self._repeat_of(answer)))
+    def keep(self, answer: FrameResponse, found: Detections, recent: RecentFrames, time_s: float) -> None:
+        """`found` are the detections above the threshold, confirmed or not. `time_s` is on the clock of `recent`."""
+        sample = _sample(answer, found, recent.unix_s(time_s))
+        self.add(AlarmFrame(sample, answer.result.pixels, self._repeat_of(answer), recent.past(time_s)))
 
     def add(self, frame: AlarmFrame) -> None:
         with self._changed:
             self._waiting.append(frame)
             while len(self._waiting) > 1 and _is_too_much(self._waiting):
-                # The oldest may be being written just now.
+                # The oldest may be being written just now. A past is worth less than a frame, so those go first.
+                if with_past := [index for index, other in enumerate(self._waiting) if index and other.past]:
+                    self._waiting[with_past[0]] = self._waiting[with_past[0]]._replace(past=())
+                    continue
                 del self._waiting[1 + eviction_order([other.repeat_of for other in self._waiting[1:]])[0]]
                 self._metrics.alarm_frames.labels("failed").inc()
                 if not self._is_dropping:
@@ -139,10 +144,10 @@ class AlarmKeeper:
 
 
 def _is_too_much(frames: list[AlarmFrame]) -> bool:
-    return len(frames) > _MAX_WAITING_FRAMES or sum(frame.pixels.nbytes for frame in frames) > _MAX_WAITING_BYTES
+    return len(frames) > _MAX_WAITING_FRAMES or sum(frame.nbytes for frame in frames) > _MAX_WAITING_BYTES
 
 
-def _sample(answer: FrameResponse, found: Detections) -> Sample:
+def _sample(answer: FrameResponse, found: Detections, time_s: float) -> Sample:
     """A target that is not yet confirmed gets its label too, since training would take it for background."""
     tracked, request = answer.detections, answer.result.request
     centres = centres_xy(found.boxes_xyxy)[:, None]
@@ -156,6 +161,7 @@ def _sample(answer: FrameResponse, found: Detections) -> Sample:
         labels=(*tracked.labels, *others.labels),
         # Frames of one camera and hour show one scene, and must not be split between training and validation.
         sequence=f"{request.source}-{saved:%Y%m%dT%H}",
+        time_s=time_s,
         site=request.source,
         meta={
             "labelled_by": "model",

@@ -42,6 +42,12 @@ class AlarmFrame(NamedTuple):
     pixels: Pixels
     #: The track that it shows again. None for a track's first frame.
     repeat_of: str | None
+    #: Frames before it, each with its time on the sample's clock.
+    past: tuple[tuple[float, Pixels], ...] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return self.pixels.nbytes + sum(pixels.nbytes for _, pixels in self.past)
 
 
 def eviction_order(tracks: Sequence[str | None]) -> list[int]:
@@ -105,9 +111,13 @@ class AlarmStore:
             replace(frame.sample, name=f"{frame.sample.name}-{number}.png", frame=number),
         )
         with shard_writer(buffer := io.BytesIO()) as shard:
+            for time_s, pixels in frame.past:
+                shard.add_earlier(number, time_s, pixels)
             shard.add(number, sample, frame.pixels)
         data = buffer.getvalue()
         if len(data) > self._spec.max_mb * 1e6:
+            if frame.past:
+                return self.add(frame._replace(past=()))
             raise TooLargeError(f"one frame takes {len(data) / 1e6:g} MB; raise alarms.max_mb")
         file = {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest(), "boxes": shard.summary["boxes"]}
         files = {**before, key: {**file, "repeat_of": frame.repeat_of}}

@@ -13,6 +13,7 @@ from pitviper.errors import InputError, PitviperError
 from pitviper.specs.serve import ServeSpec
 from pitviper.tracking import Tracker, TrackEvent
 from pitviper_inference.serving.alarms.events import Event, EventLog, Signal
+from pitviper_inference.serving.alarms.recent import RecentFrames
 from pitviper_inference.serving.alarms.recorder import AlarmKeeper
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.monitoring.metrics import InputWatch, Metrics
@@ -47,7 +48,7 @@ class Stream:
         self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, tracked)
         self._tracker = Tracker(1.0, shared.spec.tracking) if tracked else None
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_ANSWERS)
-        self._alarm_s = -float("inf")
+        self._alarm_s, self._recent_frames = -float("inf"), RecentFrames()
         self.answered = Signal()
         self.latest: FrameResponse | None = None
         self.is_closed = False
@@ -88,6 +89,7 @@ class Stream:
             if isinstance(item, Discontinuity):
                 self.problem, self.is_up = item.problem, self.is_up and not item.problem
                 self.end_tracks()
+                self._recent_frames.clear()
                 continue
             try:
                 outcome: FrameResponse | Failure = self._answer(await self.queue.result(item))
@@ -184,8 +186,11 @@ class Stream:
 
     def _keep_alarm(self, answer: FrameResponse, found: Detections) -> None:
         alarms, time_s = self._shared.alarms, self._sight.health.clock.elapsed_s
-        if alarms and self.kind != "upload" and DRONE in answer.detections.labels:
+        if not alarms or self.kind == "upload":
+            return
+        self._recent_frames.add(time_s, answer.result.pixels)
+        if DRONE in answer.detections.labels:
             is_new = any(event.track.kind == "started" and event.track.label == DRONE for event in answer.events)
             if is_new or time_s - self._alarm_s >= self._shared.spec.alarms.interval_s:
                 self._alarm_s = time_s
-                alarms.keep(answer, found)
+                alarms.keep(answer, found, self._recent_frames, time_s)

@@ -66,7 +66,7 @@ async function present(own, answer) {
   Object.assign(own, { picture, answer });
   $("view").hidden = false;
   redraw();
-  const rows = answer.detections.map((each) => row(named(each), element("span", each.score.toFixed(2))));
+  const rows = answer.detections.map((found) => row(named(found), element("span", found.score.toFixed(2))));
   const nothing = answer.problems ? "Nothing found, but drones may be missed" : "Nothing in view";
   $("detections").replaceChildren(...(rows.length ? rows : [element("li", nothing, "note")]));
   if (!own.stream) complain(problemsOf(answer));
@@ -120,7 +120,7 @@ function showZones(own, { zones, common, saved }) {
   $("unsaved").hidden = saved;
   const rows = zones.map((zone, index) => {
     const remove = element("button", "Remove");
-    remove.onclick = () => saveZones(own, zones.filter((each) => each !== zone));
+    remove.onclick = () => saveZones(own, zones.filter((other) => other !== zone));
     return row(element("span", zone.name || `Zone ${index + 1}`), remove);
   });
   $("zones").replaceChildren(...rows);
@@ -163,7 +163,7 @@ function sketchZone(start) {
 function showStatus({ ready, problem, model, backend, streams }) {
   $("state").textContent = [ready ? `${model} in ${backend}` : "Not ready", problem].filter(Boolean).join(": ");
   $("state").classList.toggle("ready", ready);
-  const names = streams.map((each) => each.name);
+  const names = streams.map((listed) => listed.name);
   if (names.join() !== [...$("streams").children].map((button) => button.textContent).join()) {
     const buttons = names.map((name) => Object.assign(element("button", name), { onclick: () => watch(name) }));
     $("streams").replaceChildren(...buttons);
@@ -172,7 +172,7 @@ function showStatus({ ready, problem, model, backend, streams }) {
   showBlind(streams.filter((stream) => stream.problem));
   if (!view && names.length) watch(names[0]);
   if (view?.stream) {
-    const stream = streams.find((each) => each.name === view.stream);
+    const stream = streams.find((listed) => listed.name === view.stream);
     showFigures(stream?.frames_per_s, stream?.latency_ms, stream?.skipped_frames);
     const corrections = stream?.corrections.join("; ");
     Object.assign($("corrections"), { textContent: `Corrected: ${corrections}`, hidden: !corrections });
