@@ -61,7 +61,8 @@ def read_results(path: Path, dataset: Dataset, options: ResultsOptions) -> tuple
     for index, frame in enumerate(frames):
         if is_drone[index]:
             kept[frame].append(index)
-    return [Detections(xywh_to_xyxy(boxes_xywh[each]), scores[each], (DRONE,) * len(each)) for each in kept], notes
+    boxes_xyxy = xywh_to_xyxy(boxes_xywh)
+    return [Detections(boxes_xyxy[indices], scores[indices], (DRONE,) * len(indices)) for indices in kept], notes
 
 
 def _rows(document: Any, where: str) -> Iterator[_Row]:
@@ -98,8 +99,8 @@ def _frames(rows: list[_Row], dataset: Dataset, options: ResultsOptions, path: P
     ids = dict.fromkeys(row.image_id for row in rows if row.image_id)
     numbered = {image_id: index for index, image_id in enumerate(dataset.image_ids) if image_id}
     readings = {
-        "coco": {each: numbered.get(each) for each in ids},
-        "names": {each: names.only(each) for each in ids},
+        "coco": {image_id: numbered.get(image_id) for image_id in ids},
+        "names": {image_id: names.only(image_id) for image_id in ids},
     }
     whole = [
         key for key, frames in readings.items() if options.image_ids in (None, key) and None not in frames.values()
@@ -110,13 +111,12 @@ def _frames(rows: list[_Row], dataset: Dataset, options: ResultsOptions, path: P
             "add --image-ids coco, or --image-ids names for Ultralytics"
         )
     if not whole:
-        nearest = readings.get(options.image_ids or "") or min(
-            readings.values(), key=lambda r: [*r.values()].count(None)
-        )
-        unknown = [each for each, frame in nearest.items() if frame is None]
+        best_fitting = min(readings.values(), key=lambda frames: list(frames.values()).count(None))
+        nearest = readings.get(options.image_ids or "") or best_fitting
+        unknown = [f"{image_id:.60}" for image_id, frame in nearest.items() if frame is None]
         raise InputError(
             f"{path}: {len(unknown):,} of its {len(ids):,} image ids fit no single frame of {dataset.location} "
-            f"({listed([f'{each:.60}' for each in unknown], 3)}); give the COCO dataset or split that the tool ran on"
+            f"({listed(unknown, 3)}); give the COCO dataset or split that the tool ran on"
         )
     by_name = {name: names.only(name) for name in {row.file_name for row in rows if row.file_name}}
     frames = []
@@ -176,9 +176,9 @@ def _drones(
     ids = {row.category_id or "" for row in rows if not row.category_name}
     if by_label_file and ids <= dataset.categories.keys():
         names = dataset.categories
-    elif len(ids) <= 1 and (not ids or {label for each in dataset.samples for label in each.labels} == {DRONE}):
+    elif len(ids) <= 1 and (not ids or {label for sample in dataset.samples for label in sample.labels} == {DRONE}):
         names = dict.fromkeys(ids, DRONE)
-        notes += [f"the file's only category, {each}, is taken to be the drone" for each in ids]
+        notes += [f"the file's only category, {category}, is taken to be the drone" for category in ids]
     else:
         raise InputError(f"{path}: does not say which of its categories {known} is the drone; add --drone-category ID")
     written = [row.category_name or names[row.category_id or ""] for row in rows]

@@ -49,7 +49,7 @@ def fingerprint(datasets: Sequence[Dataset], inherited: TrainedOn) -> TrainedOn:
         real = [index for index, sample in enumerate(dataset.samples) if not sample.meta.get("synthetic")]
         count = min(len(real), MAX_FRAMES)
         chosen = [real[rank * len(real) // count] for rank in range(count)]
-        # Where all frames are kept, so are their pasts, as far as there is room.
+        # Their pasts were trained on too, and are kept as far as there is room.
         earlier = islice(past_frames(dataset, chosen), MAX_FRAMES - count)
         pixels.update(_frame_hash(frame) for _, frame in earlier)
         for index in chosen:
