@@ -52,12 +52,13 @@ class Pretrained(PitNet):
         stem = nn.Sequential(body.conv1, body.bn1, body.relu, body.maxpool, body.layer1)
         self.down = nn.ModuleList([stem, body.layer2, body.layer3])
         self.up = nn.ModuleList(nn.Conv2d(width, NECK_WIDTH, 1) for width in (64, 128, 256))
+        del self.motion
         self.mix = nn.Conv2d(NECK_WIDTH, NECK_WIDTH, 3, padding=1)
         # ImageNet's statistics stay, as is usual with small batches, and as those of crops do not hold on frames.
         self.eval()
 
     def features(self, contrast: Tensor) -> Tensor:
-        features, levels = contrast.expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last), []
+        features, levels = contrast[:, :1].expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last), []
         for stage, narrow in zip(self.down, self.up, strict=True):
             features = stage(features)
             levels.append(narrow(features))

@@ -6,14 +6,14 @@ import onnx
 import pytest
 
 from pitviper.errors import InputError
-from pitviper.model import ONNX_FILE, SHIPPED_MODEL, read_model_file
+from pitviper.model import ONNX_FILE, SHIPPED_MODEL, load_model, read_model_file
 from pitviper.registry import Registry
 from pitviper.registry.version import version_of
-from pitviper.runtime import as_batch, open_session
+from pitviper.runtime import open_session
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
 from pitviper_trainer.export import int8
-from pitviper_trainer.export.drawn import drawn_frame
+from pitviper_trainer.export.drawn import drawn_stack
 from tests.api.helpers import TOKEN, api_process
 from tests.export.helpers import dataset, export, labelled_frames, make_model
 
@@ -34,11 +34,15 @@ def test_pitnet_keeps_its_first_and_last_layers_in_float_and_answers_alike():
     quantised = int8.to_int8(network)
     graph = onnx.load_from_string(quantised).graph
     floats = {each.name for each in graph.initializer if each.data_type == onnx.TensorProto.FLOAT}
-    first, *trunk, last = (node.input[1] in floats for node in graph.node if node.op_type == "Conv")
-    assert (first, set(trunk), last) == (True, {False}, True)
+    history = load_model(SHIPPED_MODEL).input.history
+    shapes = {tensor.name: tensor.dims for tensor in graph.initializer}
+    *trunk, last = (node.input[1] for node in graph.node if node.op_type == "Conv")
+    # The frame, and each past, is read by one layer.
+    assert sum(shapes[weights][1] for weights in trunk if weights in floats) == history
+    assert last in floats
     assert len(quantised) < len(network) / 2
 
-    feed = {"frames": as_batch([drawn_frame(index, (163, 129)) for index in range(8)])}
+    feed = {"frames": np.stack([drawn_stack(index, (163, 129), history) for index in range(8)])}
     before, after = (open_session(each, 1).run(["scores"], feed)[0][:, :3] for each in (network, quantised))
     assert 0 < np.abs(after - before).mean() < 0.1 * before.mean()
 
@@ -66,7 +70,7 @@ def test_it_is_neither_trained_nor_exported_again(source, val, tmp_path):
 
 
 def test_ranges_that_do_not_hold_for_the_users_frames_are_refused(source, val, tmp_path, monkeypatch):
-    monkeypatch.setattr(int8, "drawn_frame", lambda *arguments: drawn_frame(*arguments) // 16)
+    monkeypatch.setattr(int8, "drawn_stack", lambda *arguments: drawn_stack(*arguments) // 16)
     with pytest.raises(InputError, match=r"refused.*--precision fp32"):
         export(source, tmp_path, val, precision="int8")
     assert not list(tmp_path.rglob("*.onnx")) + list(tmp_path.rglob("*.json"))

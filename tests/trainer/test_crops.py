@@ -10,15 +10,18 @@ from pitviper.boxes import as_boxes, centres_xy, sizes_wh
 from pitviper.data import Sample
 from pitviper.specs.train import Augmentation, Loss, Network, TrainSpec
 from pitviper_trainer.families.pitnet.augment import vary_tones
-from pitviper_trainer.families.pitnet.crops import IGNORED, Crop, Sampler, collate, cut_crop
+from pitviper_trainer.families.pitnet.crops import Sampler, collate, cut_crop
 from pitviper_trainer.families.pitnet.frame_cache import CachedFrame, FrameCache, find_blobs
 from pitviper_trainer.families.pitnet.loss import detection_loss
 from pitviper_trainer.families.pitnet.mining import mine_hard_negatives
 from pitviper_trainer.families.pitnet.network import PitNet
+from pitviper_trainer.families.pitnet.staging import IGNORED, Crop
 from pitviper_trainer.frames import split_frames
 from tests.trainer.helpers import Fixed, scene, store_dataset, tiny_spec
 
 CPU = torch.device("cpu")
+#: Crops then keep their grey levels.
+STILLS = {"still_share": 1, "ground_share": 0}
 
 
 def pool_of(dataset, max_bytes=1e9):
@@ -35,22 +38,24 @@ def frame_with(box, level=0, shape=(200, 240)):
 
 
 def batch_of(boxes, labelled=(True, True)):
-    crop = Crop(np.zeros((64, 64), np.uint8), as_boxes(boxes), np.zeros(len(boxes), int), np.array(labelled))
+    crop = Crop(np.zeros((3, 64, 64), np.uint8), as_boxes(boxes), np.zeros(len(boxes), int), np.array(labelled))
     return collate([crop], CPU)
 
 
 @given(st.integers(0, 2**32), st.integers(0, 80), st.integers(0, 40), st.integers(2, 150), st.integers(2, 150))
 def test_boxes_follow_their_pixels_and_none_is_lost(seed, x, y, width, height):
     sample, pixels = frame_with([x, y, x + width, y + height], shape=(240, 240))
-    scene = CachedFrame(pixels, sample.boxes_xyxy, np.array([0]), np.array([True]), np.zeros((0, 2)), np.zeros(0))
+    stack = np.stack([pixels, pixels, 0 * pixels])
+    scene = CachedFrame(stack, sample.boxes_xyxy, np.array([0]), np.array([True]), np.zeros((0, 2)), np.zeros(0))
     spec = Augmentation(zoom=2, zoom_share=0.8, upside_down_share=0.5)
     crop = cut_crop(scene, centres_xy(scene.boxes_xyxy)[0], max(width, height), 64, spec, np.random.default_rng(seed))
     batch = collate([crop], CPU)
     assert batch.classes.tolist() == [[0]]
-    warm = crop.pixels / crop.pixels.sum()
+    np.testing.assert_array_equal(crop.pixels[1:], [crop.pixels[0], 0 * crop.pixels[0]])
+    warm = crop.pixels[0] / crop.pixels[0].sum()
     centre = [warm.sum(axis) @ (np.arange(64) + 0.5) for axis in (0, 1)]
     np.testing.assert_allclose(centres_xy(batch.boxes_xyxy[0].numpy())[0], centre, atol=0.6)
-    assert sizes_wh(crop.boxes_xyxy).prod() == pytest.approx(crop.pixels.sum() / 200, rel=0.3, abs=1)
+    assert sizes_wh(crop.boxes_xyxy).prod() == pytest.approx(crop.pixels[0].sum() / 200, rel=0.3, abs=1)
 
 
 def test_a_box_under_a_pixel_still_teaches():
@@ -68,7 +73,7 @@ def test_empty_frames_and_frames_smaller_than_a_crop_are_trained_on(tmp_path):
         frame_with([], 30),
         frame_with([], 40),
     ]
-    sampler = Sampler(pool_of(store_dataset(tmp_path, frames)), None, tiny_spec(batch_size=64))
+    sampler = Sampler(pool_of(store_dataset(tmp_path, frames)), None, tiny_spec(batch_size=64, augmentation=STILLS))
     batches = [sampler.batch(np.random.default_rng(step), CPU) for step in range(20)]
     assert {int(crop.median()) for batch in batches for crop in batch.crops} == {10, 20, 30, 40}
 
@@ -76,7 +81,7 @@ def test_empty_frames_and_frames_smaller_than_a_crop_are_trained_on(tmp_path):
 def test_replay_has_its_share_however_large_it_is(tmp_path):
     own = pool_of(store_dataset(tmp_path / "own", [frame_with([5, 5, 9, 9], 10)]))
     replay = pool_of(store_dataset(tmp_path / "replay", [frame_with([5, 5, 9, 9], 20)] * 30))
-    sampler = Sampler(own, replay, tiny_spec(batch_size=200, replay_share=0.25))
+    sampler = Sampler(own, replay, tiny_spec(batch_size=200, replay_share=0.25, augmentation=STILLS))
     levels = [int(crop.median()) for step in range(8) for crop in sampler.batch(np.random.default_rng(step), CPU).crops]
     assert levels.count(20) / len(levels) == pytest.approx(0.25, abs=0.05)
 
@@ -111,9 +116,9 @@ def test_a_large_false_alarm_is_shown_in_crops_that_hold_it(tmp_path):
     cache = pool_of(store_dataset(tmp_path, [(sample, pixels)]))
     cache.hard_negatives.append((0, 360.0, 315.0, 120.0))
     sampling = {"sizes": [{"side_px": 160, "weight": 1}], "target_share": 0, "clutter_share": 0, "mined_share": 1}
-    spec = TrainSpec(sampling=sampling, augmentation={"zoom": 1})
+    spec = TrainSpec(sampling=sampling, augmentation={"zoom": 1, **STILLS})
     crops = Sampler(cache, None, spec).batch(np.random.default_rng(0), CPU).crops
-    assert (crops == 90).sum(dim=(1, 2, 3)).tolist() == [30 * 120] * 5
+    assert (crops[:, 0] == 90).sum(dim=(1, 2)).tolist() == [30 * 120] * 5
 
 
 def test_a_perfect_answer_costs_nothing_at_the_centre():
@@ -156,7 +161,7 @@ def test_a_class_that_the_data_never_labels_is_left_alone_except_on_objects():
 
 def test_brightness_does_not_change_the_answer():
     torch.manual_seed(0)
-    network, frames = PitNet(Network(), 1), torch.rand(1, 1, 64, 96) * 100
+    network, frames = PitNet(Network(), 1), torch.rand(1, 3, 64, 96) * 100
     torch.testing.assert_close(network(frames), network(frames + 150), atol=1e-3, rtol=0)
 
 
@@ -175,7 +180,7 @@ def test_a_rare_class_can_be_drawn_as_often_as_a_common_one(tmp_path, balance, s
     frames = [scene(rng, ["bird" if index < 2 else "drone"]) for index in range(20)]
     only_objects = {"target_share": 1, "clutter_share": 0, "mined_share": 0, "class_balance": balance}
     sampler = Sampler(pool_of(store_dataset(tmp_path / "frames", frames)), None, tiny_spec(sampling=only_objects))
-    classes = torch.cat([sampler.batch(rng, CPU).classes.flatten() for _ in range(80)])
+    classes = torch.cat([sampler.batch(rng, CPU).classes.flatten() for _ in range(240)])
     assert classes[classes >= 0].float().mean() == pytest.approx(share, abs=0.06)
 
 

@@ -71,7 +71,8 @@ def test_batches_agree_with_each_other_and_with_pytorch(model, size_wh):
     network = PitNet(Network(**load_model(model).network), classes=2)
     network.load_state_dict(safetensors.torch.load_file(model / "weights.safetensors"))
     rng = np.random.default_rng(2)
-    frames = np.stack([scene(rng, ("drone", "bird"), size_wh)[1] for _ in range(8)])[:, None]
+    frames = np.stack([scene(rng, ("drone", "bird"), size_wh)[1] for _ in range(8)])[:, None].repeat(3, axis=1)
+    frames[:, 2] = np.roll(frames[:, 2], 3, axis=2)
     with torch.no_grad():
         boxes, scores, classes = (
             each.numpy() for each in ExportWrapper(network, ("drone", "bird"))(torch.from_numpy(frames))

@@ -162,7 +162,7 @@ def test_a_blend_lies_between_two_models_and_keeps_a_new_class():
 def test_bfloat16_is_used_only_where_it_is_native_and_only_rounds(monkeypatch, native, least, most):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
     torch.manual_seed(0)
-    network, frames = PitNet(Network(), classes=2), 255 * torch.rand(2, 1, 64, 64)
+    network, frames = PitNet(Network(), classes=2), 255 * torch.rand(2, 3, 64, 64)
     for quick, exact in zip(quick_forward(network, frames), network(frames), strict=True):
         assert quick.dtype == torch.float32
         assert least <= (quick - exact).abs().max() <= most
@@ -173,7 +173,7 @@ def test_threads_that_share_an_uneven_batch_give_its_whole_gradient(monkeypatch)
     torch.manual_seed(0)
     network, cores = PitNet(Network(), classes=1), torch.get_num_threads()
     boxes_xyxy = torch.tensor([[[20.0, 20, 30, 26]]]).repeat(5, 1, 1)
-    batch = Batch(255 * torch.rand(5, 1, 64, 64), boxes_xyxy, torch.zeros(5, 1).long(), torch.ones(5, 1).bool())
+    batch = Batch(255 * torch.rand(5, 3, 64, 64), boxes_xyxy, torch.zeros(5, 1).long(), torch.ones(5, 1).bool())
     whole = detection_loss(*network(batch.crops), batch, Loss())
     torch.set_num_threads(2)
     try:

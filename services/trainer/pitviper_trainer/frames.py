@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from pitviper.arrays import Frame
+from pitviper.arrays import Array, Frame
 from pitviper.data import Dataset, Sample
+from pitviper.motion import PAST_AGES_S, STACK_DEPTH, stack_with_past
 
 HELD_OUT_SHARE = 0.05
 #: The most sequences that are held out, and the most frames of one kind that choose the threshold.
@@ -30,6 +31,15 @@ class FrameRef(NamedTuple):
 
     def read(self) -> Frame:
         return self.dataset.frame(self.position)
+
+    @property
+    def is_video(self) -> bool:
+        return self.dataset.times_s[self.position] is not None
+
+    def read_stack(self, history: int = STACK_DEPTH) -> Array:
+        """uint8 [3, H, W], as a detector gets it of video, or [1, H, W] if there is no past or none is wanted."""
+        earlier_frames, ages_s = self.dataset.past(self.position, PAST_AGES_S if history > 1 else ())
+        return stack_with_past(self.read(), earlier_frames, ages_s) if earlier_frames else self.read()[None]
 
 
 def split_frames(datasets: Sequence[Dataset]) -> tuple[list[FrameRef], list[FrameRef]]:

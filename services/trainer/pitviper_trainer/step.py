@@ -76,7 +76,9 @@ def train_model(task: ShardContext[TrainSpec]) -> Summary:
     threshold_frames = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
     if trained.parameters > _LARGE_MODEL_PARAMETERS:
         task.say("choosing the default threshold on the CPU, which takes a large model minutes")
-    threshold, scores = default_threshold(trained.onnx, classes, threshold_frames or frames, torch.get_num_threads())
+    threshold, scores = default_threshold(
+        trained.onnx, classes, threshold_frames or frames, trained.input.history, torch.get_num_threads()
+    )
     return ModelCard(
         family=spec.family_name,
         classes=classes,

@@ -14,12 +14,12 @@ _WEAKEST_SCORE = 0.01
 
 
 def default_threshold(
-    onnx: bytes, classes: tuple[str, ...], frames: list[FrameRef], threads: int
+    onnx: bytes, classes: tuple[str, ...], frames: list[FrameRef], history: int, threads: int
 ) -> tuple[float, dict[str, float]]:
     """The threshold with the best F1 on `frames`, and the model's figures there."""
     session = open_session(onnx, threads)
     samples = [frame.sample for frame in frames]
-    detections = [run_session(session, classes, frame.read(), _WEAKEST_SCORE) for frame in frames]
+    detections = [run_session(session, classes, frame.read_stack(history), _WEAKEST_SCORE, history) for frame in frames]
     best = choose_threshold(samples, detections) or FALLBACK_THRESHOLD
     threshold = round(min(max(best, LOWEST_THRESHOLD), HIGHEST_THRESHOLD), 3)
     figures = score(samples, detections, threshold)["all_frames"]

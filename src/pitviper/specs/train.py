@@ -102,6 +102,18 @@ class Augmentation(Spec):
     """The most by which a crop moves towards, or away from, its blurred copy."""
     noise_levels: float = Field(3.0, ge=0, le=64)
     """The largest standard deviation of added noise, in grey levels."""
+    still_share: Share = 0.35
+    """Crops that are shown without a past, as a still is."""
+    misalignment_px: float = Field(0.17, ge=0, le=4)
+    """By how much a past is usually moved against its frame."""
+    ground_share: Share = 0.4
+    """Crops of rendered frames over which made-up ground is laid, the same in the frame and its past."""
+    ground_levels: float = Field(25.0, ge=0, le=64)
+    """The largest standard deviation of that ground's grain, in grey levels."""
+    pasted_share: Share = 0.8
+    """Of those that show motion, the ones into which flying drones are pasted. Other crops get a quarter as many."""
+    overlay_share: Share = 0.06
+    """Empty crops of rendered frames into which text or a reticle is burned."""
 
 
 class Loss(Spec):

@@ -6,10 +6,12 @@ They only have to make a detector answer, at many scores and all over the frame.
 import cv2
 import numpy as np
 
-from pitviper.arrays import Floats, Frame
+from pitviper.arrays import Array, Floats, Frame
 from pitviper.rng import rng_for
 
 _TARGETS = 8
+#: How far a shape may have flown since the near past. It is twice as far since the far one.
+_FLIGHT_PX = 12
 #: Shapes are drawn this much larger, so that they lie between pixels.
 _OVERSAMPLING = 4
 #: Strokes as x0, y0, x1, y1 and thickness, in spans: a multicopter, a bird, an aircraft and a blob.
@@ -23,17 +25,29 @@ _SHAPES = (
 
 def drawn_frame(index: int, size_wh: tuple[int, int], purpose: str = "export check") -> Frame:
     """A sky with clouds, rough ground, and warm shapes from faint to saturated."""
+    return _drawn(index, size_wh, purpose, age=0)
+
+
+def drawn_stack(index: int, size_wh: tuple[int, int], history: int, purpose: str = "export check") -> Array:
+    """uint8 [history, H, W]: `drawn_frame`, then pasts in which its shapes lay elsewhere. Every fourth has no past."""
+    return np.stack([_drawn(index, size_wh, purpose, age if index % 4 else 0) for age in range(history)])
+
+
+def _drawn(index: int, size_wh: tuple[int, int], purpose: str, age: int) -> Frame:
     rng = rng_for(0, purpose, index)
     width, height = size_wh
     down = np.linspace(0, 1, height, dtype=np.float32)[:, None]
     levels = rng.uniform(15, 110) + rng.uniform(0, 60) * down + rng.uniform(0, 14) * _texture(rng, size_wh, 48)
     ground = down + 0.03 * _texture(rng, size_wh, 20) > rng.uniform(0.7, 1.3)
     levels += ground * (rng.uniform(30, 110) + 25 * _texture(rng, size_wh, 5))
-    for _ in range(_TARGETS):
+    flights_xy = rng_for(0, f"{purpose} flights", index).integers(-_FLIGHT_PX, _FLIGHT_PX + 1, (_TARGETS, 2))
+    for flight_xy in flights_xy:
         span_px = min(int(np.exp(rng.uniform(np.log(5), np.log(48)))), width, height)
-        x, y = rng.integers(width - span_px + 1), rng.integers(height - span_px + 1)
+        place_xy = rng.integers(width - span_px + 1), rng.integers(height - span_px + 1)
+        x, y = np.clip(place_xy - age * flight_xy, 0, (width - span_px, height - span_px))
         levels[y : y + span_px, x : x + span_px] += rng.uniform(25, 220) * _shape(rng, span_px)
-    levels = cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.4, 1)) + rng.normal(0, rng.uniform(0.7, 3), levels.shape)
+    levels = cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.4, 1))
+    levels = levels + rng.normal(0, rng.uniform(0.7, 3), (age + 1, *levels.shape))[age]
     return np.rint(levels).clip(0, 255).astype(np.uint8)
 
 

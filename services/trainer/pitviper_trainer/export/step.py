@@ -7,7 +7,7 @@ from itertools import cycle, groupby, islice
 
 import onnx
 
-from pitviper.arrays import Frame
+from pitviper.arrays import Array
 from pitviper.cpu import usable_cores
 from pitviper.data import Sample
 from pitviper.data.review import model_labelled
@@ -24,8 +24,9 @@ from pitviper.store.manifest import FORMAT_VERSION
 from pitviper_trainer.export.built import Built, Run, first_line
 from pitviper_trainer.export.check import Check, compare, objection
 from pitviper_trainer.export.cost import count_gflops, time_runs
-from pitviper_trainer.export.drawn import drawn_frame
+from pitviper_trainer.export.drawn import drawn_stack
 from pitviper_trainer.export.precision import to_half
+from pitviper_trainer.frames import FrameRef
 
 _BUILDERS = {"onnx": "onnx_file", "openvino": "openvino_ir", "tensorrt": "tensorrt_engine"}
 #: An exporter may freeze the batch size that it was shown into a graph that claims to be dynamic.
@@ -46,7 +47,7 @@ def export_model(task: ShardContext[ExportSpec]) -> Summary:
     built: Built = builder.build(network, spec, threads)
 
     check = _checked(task, source, card, built.strict_run or built.run)
-    batch = as_batch([drawn_frame(0, spec.size_wh)])
+    batch = drawn_stack(1, spec.size_wh, card.input.history)[None]
     latency = time_runs(built.run, batch, spec.latency_runs, task.advance)
     gflops = count_gflops(original, batch, threads)
 
@@ -106,7 +107,7 @@ def _checked(task: ShardContext[ExportSpec], source: Detector, card: ModelCard, 
     for batch in _batches(frames, card.input.max_batch):
         expected += [source.detect_batch([frame], 0)[0] for frame in batch]
         try:
-            answers = decode(run(as_batch(batch)), card.classes, 0)
+            answers = decode(run(as_batch(batch, card.input.history)), card.classes, 0)
         except MemoryError:
             raise
         except Exception as error:
@@ -128,23 +129,25 @@ def _checked(task: ShardContext[ExportSpec], source: Detector, card: ModelCard, 
     return check
 
 
-def _frames(task: ShardContext[ExportSpec], card: ModelCard) -> tuple[Iterator[Frame], Sequence[Sample]]:
-    """The frames of the check, and their labels if these are ground truth."""
-    spec, count = task.spec, task.spec.check_frames
+def _frames(task: ShardContext[ExportSpec], card: ModelCard) -> tuple[Iterator[Array], Sequence[Sample]]:
+    """The frames of the check, with their past if the model takes one, and their labels if these are ground truth."""
+    spec, count, history = task.spec, task.spec.check_frames, card.input.history
     assert count is not None
     if task.job.all_inputs("data"):
         dataset = task.job.input("data").dataset()
         positions = [index * len(dataset) // count for index in range(count)]
         is_ground_truth = dataset.labelled and not model_labelled(dataset.samples)
-        return map(dataset.frame, positions), [dataset.samples[index] for index in positions if is_ground_truth]
+        stacks = (FrameRef(dataset, position).read_stack(history) for position in positions)
+        return stacks, [dataset.samples[index] for index in positions if is_ground_truth]
     # A last quarter of another, odd size shows a size that was frozen into the graph.
     odd_wh = spec.size_wh if card.input.frame_sizes else (max(spec.width // 2 + 3, 32), max(spec.height // 2 + 1, 32))
-    return (drawn_frame(index, spec.size_wh if index < count - count // 4 else odd_wh) for index in range(count)), ()
+    sizes_wh = [spec.size_wh] * (count - count // 4) + [odd_wh] * (count // 4)
+    return (drawn_stack(index, size_wh, history) for index, size_wh in enumerate(sizes_wh)), ()
 
 
-def _batches(frames: Iterator[Frame], largest: int) -> Iterator[list[Frame]]:
+def _batches(frames: Iterator[Array], largest: int) -> Iterator[list[Array]]:
     sizes = cycle(_BATCH_SIZES)
-    for _, alike in groupby(frames, key=lambda frame: frame.shape):
+    for _, alike in groupby(frames, key=lambda frame: frame.shape[-2:]):
         while batch := list(islice(alike, min(next(sizes), largest))):
             yield batch
 

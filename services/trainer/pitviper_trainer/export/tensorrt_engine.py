@@ -44,10 +44,11 @@ def _plan(tensorrt: Any, logger: Any, network: bytes, spec: ExportSpec) -> bytes
     config.clear_flag(tensorrt.BuilderFlag.TF32)
     declared = tuple(graph.get_input(0).shape)
     if -1 in declared:
+        history = declared[1]
         bounds = (
-            (1, 1, _SMALLEST_SIDE_PX, _SMALLEST_SIDE_PX),
-            (1, 1, spec.height, spec.width),
-            (spec.max_batch, 1, spec.height, spec.width),
+            (1, history, _SMALLEST_SIDE_PX, _SMALLEST_SIDE_PX),
+            (1, history, spec.height, spec.width),
+            (spec.max_batch, history, spec.height, spec.width),
         )
         shapes = (
             [free if size == -1 else size for size, free in zip(declared, bound, strict=True)] for bound in bounds

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from pitviper.data import DRONE
 from pitviper.model import ONNX_INPUT, ONNX_OUTPUTS, TOP_K
+from pitviper.motion import STACK_DEPTH
 from pitviper_trainer.families.pitnet.network import COARSEST_STRIDE, STRIDE, PitNet, decode_boxes
 
 OPSET = 18
@@ -47,7 +48,7 @@ def class_scores(logits: Tensor) -> Tensor:
 
 
 class ExportWrapper(nn.Module):
-    """uint8 [N, 1, H, W] in; boxes, scores and classes out, as `pitviper.model` lays down."""
+    """uint8 [N, 3, H, W] in; boxes, scores and classes out, as `pitviper.model` lays down."""
 
     def __init__(self, network: PitNet, classes: Sequence[str]) -> None:
         super().__init__()
@@ -104,7 +105,7 @@ def _shared_lengths(starts: Tensor, ends: Tensor) -> Tensor:
 
 def export_onnx(network: PitNet, classes: Sequence[str]) -> bytes:
     """The graph of a network on the CPU, with batch, height and width left free."""
-    example = torch.zeros(2, 1, 3 * COARSEST_STRIDE + 1, 5 * COARSEST_STRIDE + 2, dtype=torch.uint8)
+    example = torch.zeros(2, STACK_DEPTH, 3 * COARSEST_STRIDE + 1, 5 * COARSEST_STRIDE + 2, dtype=torch.uint8)
     # The exporter logs each optional library that it lacks, and warns of its own internals.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():

@@ -9,6 +9,10 @@ import numpy as np
 
 from pitviper.arrays import Array, Boxes, Floats, Frame
 from pitviper.boxes import centres_xy, sizes_wh
+from pitviper.data import DRONE, Sample
+from pitviper.motion import STACK_DEPTH
+from pitviper_trainer.families.pitnet.pasting import Cutout, cut_out
+from pitviper_trainer.families.pitnet.staging import IGNORED
 from pitviper_trainer.frames import FrameRef
 
 #: The most blobs kept of a frame, each the best of its tile.
@@ -20,15 +24,21 @@ _MAX_HARD_NEGATIVES = 2000
 
 @dataclass(frozen=True, eq=False)
 class CachedFrame:
-    pixels: Frame
+    #: uint8 [1 or 3, H, W]: the frame, then its near and far past if it has any.
+    pixels: Array
     boxes_xyxy: Boxes
-    #: A class number for each box.
+    #: A class number for each box, or `IGNORED`.
     classes: Array
     #: bool [classes]: those that are labelled in any of the cache's datasets.
     labelled_classes: Array
     #: Small warm blobs [N, 2], and their contrast in grey levels.
     blobs_xy: Floats
     blob_contrasts: Floats
+    synthetic: bool = False
+    #: Its drones that can be pasted into other crops.
+    cutouts: tuple[Cutout, ...] = ()
+    #: For each box, or for all: whether only its motion shows the object.
+    needs_past: Array | bool = False
 
 
 @dataclass(frozen=True)
@@ -46,9 +56,11 @@ class FrameCache:
     def __init__(
         self, frames: list[FrameRef], classes: tuple[str, ...], max_bytes: float, rng: np.random.Generator
     ) -> None:
-        self._frames, self._classes, self._max_bytes = frames, classes, max_bytes
+        self._frames, self.classes, self._max_bytes = frames, classes, max_bytes
         self._order = rng.permutation(len(frames))
-        self._bytes = np.array([math.prod(frame.sample.size_wh) for frame in frames])
+        self._bytes = np.array(
+            [math.prod(frame.sample.size_wh) * (STACK_DEPTH if frame.is_video else 1) for frame in frames]
+        )
         samples = (sample for dataset in {frame.dataset for frame in frames} for sample in dataset.samples)
         self._labelled_classes = np.isin(classes, list({label for sample in samples for label in sample.labels}))
         self.loaded: dict[int, CachedFrame] = {}
@@ -72,8 +84,11 @@ class FrameCache:
         cached_frames = self.loaded.values()
         boxes = np.concatenate([cached.boxes_xyxy for cached in cached_frames])
         owners = np.repeat(self.numbers, [len(cached.boxes_xyxy) for cached in cached_frames])
-        self.objects = CropAnchors(owners, centres_xy(boxes), sizes_wh(boxes).max(axis=1))
-        self.object_classes = np.concatenate([cached.classes for cached in cached_frames])
+        classes = np.concatenate([cached.classes for cached in cached_frames])
+        counted = classes != IGNORED
+        self.objects = CropAnchors(owners[counted], centres_xy(boxes[counted]), sizes_wh(boxes[counted]).max(axis=1))
+        self.object_classes = classes[counted]
+        self.cutouts = [cutout for cached in cached_frames for cutout in cached.cutouts]
         owners = np.repeat(self.numbers, [len(cached.blobs_xy) for cached in cached_frames])
         self.blobs = CropAnchors(
             owners, np.concatenate([cached.blobs_xy for cached in cached_frames]), np.zeros(len(owners))
@@ -82,13 +97,30 @@ class FrameCache:
 
     def _load(self, number: int) -> CachedFrame:
         frame = self._frames[number]
-        pixels, sample = frame.read(), frame.sample
-        classes = np.array([self._classes.index(label) for label in sample.labels], dtype=np.int64)
-        blobs_xy, contrasts = find_blobs(pixels)
-        clutter = ~within(blobs_xy, sample.boxes_xyxy)
+        pixels, sample = frame.read_stack(), frame.sample
+        boxes_xyxy = np.concatenate([sample.boxes_xyxy, sample.ignored.boxes_xyxy])
+        classes = [self.classes.index(label) for label in sample.labels] + [IGNORED] * len(sample.ignored)
+        blobs_xy, contrasts = find_blobs(pixels[0])
+        clutter = ~within(blobs_xy, boxes_xyxy)
+        cutouts = [cut_out(pixels[0], box_xyxy) for box_xyxy in sample.boxes_of(DRONE) if frame.synthetic]
         return CachedFrame(
-            pixels, sample.boxes_xyxy, classes, self._labelled_classes, blobs_xy[clutter], contrasts[clutter]
+            pixels,
+            boxes_xyxy,
+            np.array(classes, dtype=np.int64),
+            self._labelled_classes,
+            blobs_xy[clutter],
+            contrasts[clutter],
+            frame.synthetic,
+            tuple(filter(None, cutouts)),
+            np.append(_seen_by_motion(sample), np.zeros(len(sample.ignored), bool)),
         )
+
+
+def _seen_by_motion(sample: Sample) -> Array:
+    """For each box: whether the renderer found the target too faint in its frame, but plain against the past."""
+    targets = sample.meta.get("targets", ()) if sample.meta.get("synthetic") else ()
+    track_ids = [target["track_id"] for target in targets if target.get("seen_by") == "motion"]
+    return np.isin(sample.track_ids, track_ids) if sample.track_ids else np.zeros(len(sample.labels), bool)
 
 
 def within(points_xy: Array, boxes_xyxy: Boxes) -> Array:

@@ -5,8 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pitviper.specs.train import Loss
-from pitviper_trainer.families.pitnet.crops import IGNORED, Batch
+from pitviper_trainer.families.pitnet.crops import Batch
 from pitviper_trainer.families.pitnet.network import STRIDE, cell_centres, decode_boxes
+from pitviper_trainer.families.pitnet.staging import IGNORED
 
 LOSS_PARTS = ("heat", "box", "class")
 
@@ -53,8 +54,10 @@ def detection_loss(logits: Tensor, codes: Tensor, batch: Batch, spec: Loss) -> T
     overlap = _iou(found_xy.detach(), found_wh.detach(), wanted_xy, wanted_wh)
     is_class = batch.classes.gather(1, owner)[:, None] == torch.arange(classes, device=logits.device)[:, None]
     target = is_class * (bump * (1 - spec.iou_share * (1 - overlap)))[:, None]
+    # Widened by a cell, as a dot's box may hold no cell's centre.
     inside_x, inside_y = (
-        (along >= low[..., axis, None]) & (along <= high[..., axis, None]) for axis, along in enumerate((xs, ys))
+        (along >= low[..., axis, None] - STRIDE) & (along <= high[..., axis, None] + STRIDE)
+        for axis, along in enumerate((xs, ys))
     )
     cut = (inside_y[..., :, None] & inside_x[..., None, :]).flatten(2) & (batch.classes == IGNORED)[..., None]
     # Away from objects, data says nothing of a class that it never labels.

@@ -11,6 +11,7 @@ from pitviper_trainer.families.pitnet.precision import quick_forward
 _NEGATIVES_PER_FRAME = 4
 #: Lower peaks are no danger at any useful threshold.
 _MIN_SCORE = 0.1
+_STILL_SHARE = 0.5
 
 
 @torch.no_grad()
@@ -22,8 +23,10 @@ def mine_hard_negatives(
         if budget_px <= 0:
             return
         cached = cache.loaded[number]
-        budget_px -= cached.pixels.size
-        frames = pad_frames(torch.tensor(cached.pixels, device=device).float()[None, None])
+        budget_px -= cached.pixels[0].size
+        # The past hides some false alarms and brings others.
+        pixels = cached.pixels[:1] if rng.random() < _STILL_SHARE else cached.pixels
+        frames = pad_frames(torch.tensor(pixels, device=device).float()[None])
         logits, codes = quick_forward(network, frames)
         labelled = torch.from_numpy(cached.labelled_classes).to(device)
         scores = local_peaks(logits[:, labelled].amax(1, keepdim=True).sigmoid())[0, 0].cpu().numpy()

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pitviper.motion import STACK_DEPTH
 from pitviper.specs.train import Network
 
 #: Pixels to a cell of the output.
@@ -25,8 +26,14 @@ _MAX_LOG_SIDE = 6.0
 _PRIOR_SCORE = 0.01
 
 
+def contrast_and_changes(frames: Tensor) -> Tensor:
+    """For grey levels [N, 1 or 3, H, W]: the local contrast of the frame, then that of the frame less each past."""
+    frame = frames[:, :1]
+    return local_contrast(torch.cat([frame, frame - frames[:, 1:]], dim=1))
+
+
 def local_contrast(frames: Tensor) -> Tensor:
-    """Grey levels [N, 1, H, W] less their mean over about 24 px, compressed to roughly -3 to 3.
+    """Grey levels [N, C, H, W] less their mean over about 24 px, compressed to roughly -3 to 3.
 
     Gain control makes absolute levels meaningless. And as flat sky becomes zero, a convolution's zero padding
     looks like more sky, so what is learnt on crops holds on whole frames.
@@ -77,6 +84,24 @@ class _Merge(nn.Module):
         return self.mix(F.interpolate(self.narrow(coarse), scale_factor=2.0) + fine).relu_()
 
 
+class _Motion(nn.Module):
+    """The way in for the changes, beside the frame's own first two convolutions.
+
+    It has no biases, so without a past it adds exactly nothing. It starts by adding nothing in any case, so a model of
+    one frame that gains it goes on as it was.
+    """
+
+    def __init__(self, width: int, outputs: int) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(STACK_DEPTH - 1, width, 4, stride=2, padding=1, bias=False)
+        self.second = nn.Conv2d(width, outputs, 3, stride=2, padding=1, bias=False)
+        nn.init.kaiming_normal_(self.first.weight)
+        nn.init.zeros_(self.second.weight)
+
+    def forward(self, changes: Tensor) -> Tensor:
+        return self.second(self.first(changes).relu_())
+
+
 class PitNet(nn.Module):
     """Dense convolutions down to stride 32 and back up to stride 4.
 
@@ -99,35 +124,50 @@ class PitNet(nn.Module):
         self.head = _conv(widths[1], 4 + classes, side=1, gain=0.1)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias[4:], math.log(_PRIOR_SCORE / (1 - _PRIOR_SCORE)))
+        self.motion = _Motion(widths[0], widths[1])
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """Score logits [N, classes, h, w] and box outputs [N, 4, h, w] for grey levels [N, 1, H, W]."""
-        return self.outputs(self.features(local_contrast(frames)))
+        """Score logits [N, classes, h, w] and box outputs [N, 4, h, w] for grey levels [N, 1 or 3, H, W]."""
+        return self.outputs(self.features(contrast_and_changes(frames)))
 
     def features(self, contrast: Tensor) -> Tensor:
-        features, levels = contrast, []
-        for stage in self.down:
-            features = stage(features)
-            levels.append(features)
-        for merge, fine in zip(self.up, levels[3:0:-1], strict=True):
+        first, (second_entry, *second_rest), *deeper = self.down
+        features = second_entry(first(contrast[:, :1]))
+        if contrast.shape[1] > 1:
+            features = features + self.motion(contrast[:, 1:])
+        for layer in second_rest:
+            features = layer(features)
+        levels = [features]
+        for stage in deeper:
+            levels.append(stage(levels[-1]))
+        features = levels.pop()
+        for merge, fine in zip(self.up, reversed(levels), strict=True):
             features = merge(features, fine)
         return features
+
+    def outer_weights(self) -> list[Tensor]:
+        """Those of the convolutions that read the input, and of the one that writes the output."""
+        return [self.get_parameter("down.0.0.weight"), self.motion.first.weight, self.head.weight]
 
     def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.head(features)
         return outputs[:, 4:], outputs[:, :4]
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
-        """Take another model's weights. Its classes must be the first of ours; further ones stay fresh."""
+        """Take another model's weights. Its classes must be the first of ours; further ones stay fresh.
+
+        So does the way in for motion, if the other model took one frame.
+        """
         own = self.state_dict()
         heads = {name: torch.cat([weights[name], own[name][len(weights[name]) :]]) for name in own if "head" in name}
-        self.load_state_dict({**weights, **heads})
+        self.load_state_dict({**own, **weights, **heads})
 
     def move_towards(self, weights: dict[str, Tensor], share: float) -> None:
-        """Blend with the model that this one started from. Classes that it lacks keep their own heads.
+        """Blend with the model that this one started from. Classes and layers that it lacks keep their own weights.
 
         The blend keeps most of what fine-tuning learnt at one site, and more of what held at others (Wortsman et al.
         2022, arXiv 2109.01903).
         """
-        for name, own in self.state_dict().items():
-            own[: len(weights[name])].lerp_(weights[name], share)
+        own = self.state_dict()
+        for name, weight in weights.items():
+            own[name][: len(weight)].lerp_(weight, share)

@@ -50,7 +50,7 @@ class MuonAdamEma:
         self._inner = {
             name: weight
             for name, weight in network.named_parameters()
-            if weight.ndim == 4 and weight.shape[1] > 1 and weight is not network.head.weight
+            if weight.ndim == 4 and not any(weight is outer for outer in network.outer_weights())
         }
         self._momenta = {name: torch.zeros_like(weight) for name, weight in self._inner.items()}
         others = [weight for name, weight in network.named_parameters() if name not in self._inner]

@@ -8,6 +8,7 @@ import torch
 
 from pitviper.errors import PitviperError
 from pitviper.model import WEIGHTS_FILE, LossPoint, ModelInput, read_model_file
+from pitviper.motion import PAST_AGES_S, STACK_DEPTH
 from pitviper.rng import rng_for
 from pitviper.specs.train import BASE_CROP_PX, CROPS_PER_FRAME
 from pitviper_trainer.checkpoint import load_checkpoint, save_checkpoint, weights_bytes
@@ -39,7 +40,7 @@ def train(context: TrainContext) -> Trained:
     return Trained(
         weights=weights_bytes(network.state_dict()),
         onnx=export_onnx(network, context.classes),
-        input=ModelInput(max_batch=MAX_BATCH),
+        input=ModelInput(history=STACK_DEPTH, past_ages_s=PAST_AGES_S, max_batch=MAX_BATCH),
         backends=("onnx",),
         network=context.spec.network.model_dump(mode="json"),
         parameters=sum(weight.numel() for weight in network.parameters()),
