@@ -77,7 +77,7 @@ def test_the_noise_is_recovered_in_greys(fitted_file, backgrounds):
         renderer = Renderer(RenderSpec(width=256, height=192, count=24, profile=profile), [backgrounds], UserMeshes())
         recipes = [renderer.recipe(renderer.plan(index)) for index in range(24)]
         return np.median(
-            [(each.expose(0, {}).pixels.astype(int) - each.expose(0, {}).pixels).std() for each in recipes]
+            [(recipe.expose(0, {}).pixels.astype(int) - recipe.expose(0, {}).pixels).std() for recipe in recipes]
         )
 
     true = Profile.parse(TRUTH, "truth")
@@ -95,7 +95,7 @@ def test_the_box_style_and_the_sizes_are_recovered(fitted_file):
     assert fitted.targets.typical_size_px == pytest.approx(17, rel=0.3)
 
 
-def drone(visible_wh, box_wh):
+def measured(visible_wh, box_wh):
     box_xyxy, visible_xyxy = around(np.full((2, 2), 100), np.array([box_wh, visible_wh], float))
     return MeasuredDrone(box_xyxy, visible_xyxy, contrast_greys=100, in_clutter=False)
 
@@ -103,13 +103,13 @@ def drone(visible_wh, box_wh):
 def test_the_scatter_of_labels_is_measured():
     rng = np.random.default_rng(0)
     sizes_wh = rng.uniform(4, 20, (300, 2))
-    real = [drone(each, each + 8 * rng.lognormal(0, 0.3)) for each in sizes_wh]
-    style = fit_box_style(real, [drone(each, each) for each in sizes_wh])
+    real = [measured(size_wh, size_wh + 8 * rng.lognormal(0, 0.3)) for size_wh in sizes_wh]
+    style = fit_box_style(real, [measured(size_wh, size_wh) for size_wh in sizes_wh])
     assert (style.scatter, style.margin_x_px + 12 * style.scale_x) == pytest.approx((0.3, 20), rel=0.15)
 
 
 def test_flat_drones_favour_flat_airframes():
-    flat, tall = drone((12, 4), (12, 4)), drone((8, 8), (8, 8))
+    flat, tall = measured((12, 4), (12, 4)), measured((8, 8), (8, 8))
     odds = fit_airframe_odds([flat] * 80 + [tall] * 20, [flat, tall], ["mini", "phantom"], {"racer": 0.6})
     assert odds["mini"] / odds["phantom"] == pytest.approx(4, rel=0.35)
     assert odds["racer"] == 0.6
@@ -126,8 +126,8 @@ def test_the_profile_explains_itself_and_has_pictures(fitted_file, camera_frames
 def test_one_frame_is_enough_and_an_edited_profile_is_kept(cli, camera_frames, backgrounds, tmp_path):
     cli("data", "export", camera_frames, "--format", "coco", "--out", tmp_path / "one")
     labels = json.loads((tmp_path / "one" / "annotations.json").read_bytes())
-    (drone,) = [each["id"] for each in labels["categories"] if each["name"] == "drone"]
-    labels["annotations"] = [next(each for each in labels["annotations"] if each["category_id"] == drone)]
+    (drone,) = [category["id"] for category in labels["categories"] if category["name"] == "drone"]
+    labels["annotations"] = [next(box for box in labels["annotations"] if box["category_id"] == drone)]
     (tmp_path / "one" / "annotations.json").write_text(json.dumps(labels))
     out = tmp_path / "mine.yaml"
     out.write_text("camera: {}")

@@ -82,9 +82,9 @@ def test_ones_own_mesh_flies_with_its_temperatures(render, tmp_path):
     flags = ("--mesh", tmp_path / "mine.gltf", "--settings", tmp_path / "assets.yaml")
     render(*flags)
     samples = open_dataset(tmp_path / "frames").samples
-    drones = [each for sample in samples for each in sample.meta["targets"] if each["label"] == "drone"]
-    assert {each["airframe"] for each in drones} == {"mine"}
-    assert np.median([each["rise_k"]["motor"] for each in drones]) == pytest.approx(75, abs=5)
+    drones = [target for sample in samples for target in sample.meta["targets"] if target["label"] == "drone"]
+    assert {target["airframe"] for target in drones} == {"mine"}
+    assert np.median([target["rise_k"]["motor"] for target in drones]) == pytest.approx(75, abs=5)
 
     # Only the vertices change, which a .gltf file keeps in a file beside it.
     buffer = tmp_path / "mine.bin"

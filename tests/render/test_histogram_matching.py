@@ -27,7 +27,7 @@ def scene(seed, low=20, high=230):
 def matcher(*real_frames, compression="none"):
     camera = replace(sample_camera(np.random.default_rng(0), CameraProfile()), overlay=False, quality=80)
     return HistogramMatcher(
-        [Tones(greys=tones_of(each)) for each in real_frames], replace(camera, compression=compression)
+        [Tones(greys=tones_of(frame)) for frame in real_frames], replace(camera, compression=compression)
     )
 
 

@@ -19,7 +19,7 @@ def plate(box_xyxy, value=200, *, blur_px=0.0, smear_xy=(0, 0), rotor=0, **optio
     """The patch of a uniform plate, whose edges lie on quarter pixels."""
     origin_xy = np.floor(box_xyxy[:2]).astype(int) - 1
     x0, y0, x1, y1 = ((np.array(box_xyxy) - np.tile(origin_xy, 2)) * SAMPLES).astype(int)
-    ids = np.zeros([(each // SAMPLES + 2) * SAMPLES for each in (y1, x1)], np.uint8)
+    ids = np.zeros([(end // SAMPLES + 2) * SAMPLES for end in (y1, x1)], np.uint8)
     ids[y0:y1, x0:x1] = 1
     sprite = Sprite(tuple(origin_xy), SAMPLES, ids, ids * 0, np.full_like(ids, rotor))
     surface = np.full(ids.shape, value, np.float32)
@@ -27,7 +27,7 @@ def plate(box_xyxy, value=200, *, blur_px=0.0, smear_xy=(0, 0), rotor=0, **optio
 
 
 def quarters(low, high):
-    return st.integers(4 * low, 4 * high).map(lambda each: each / 4)
+    return st.integers(4 * low, 4 * high).map(lambda count: count / 4)
 
 
 @given(quarters(12, 35), quarters(12, 20), quarters(0, 6), quarters(0, 6), st.floats(0, 1.5), st.floats(-4, 4))
@@ -95,7 +95,7 @@ def test_scatter_varies_the_room_and_never_cuts_into_the_target():
 
 
 def test_glow_moves_energy_into_a_skirt():
-    sharp, glowing = (plate([30, 20, 31, 21], blur_px=0.7, glow=each).difference for each in (0, 0.5))
+    sharp, glowing = (plate([30, 20, 31, 21], blur_px=0.7, glow=glow).difference for glow in (0, 0.5))
     assert glowing.sum() == pytest.approx(sharp.sum(), rel=0.03)
     assert glowing.max() == pytest.approx(sharp.max() * 0.53, rel=0.02)
 

@@ -121,7 +121,7 @@ def test_paths_that_shape_nothing_are_erased_and_the_file_is_read(tmp_path, monk
     monkeypatch.setattr(files, "_pieces", watched)
     names = {piece.ranks[0][0] for piece in files.read(tmp_path / "a.blend", 100_000).pieces}
     assert names >= {"Hull", "Sea", "Sign"}
-    assert {each for each in seen if str(tmp_path) in each} <= {str(tmp_path / "a.blend")}
+    assert {path for path in seen if str(tmp_path) in path} <= {str(tmp_path / "a.blend")}
 
 
 def as_glb(document):

@@ -37,13 +37,13 @@ def test_the_default_has_every_class_and_zero_to_three_drones(default_frames):
     samples = [sample for sample, _ in default_frames]
     assert {sample.labels.count("drone") for sample in samples} == {0, 1, 2, 3}
     assert {label for sample in samples for label in sample.labels} == {"drone", "bird", "airplane", "helicopter"}
-    drones = [each for sample in samples for each in sample.meta["targets"] if each["label"] == "drone"]
-    assert len({each["airframe"] for each in drones}) == 8
-    assert all(30 <= each["range_m"] <= 1000 for each in drones)
-    spans_px = [each["span_px"] for each in drones if each["seen"]]
+    drones = [target for sample in samples for target in sample.meta["targets"] if target["label"] == "drone"]
+    assert len({target["airframe"] for target in drones}) == 8
+    assert all(30 <= target["range_m"] <= 1000 for target in drones)
+    spans_px = [target["span_px"] for target in drones if target["seen"]]
     assert min(spans_px) < 3
     assert max(spans_px) > 100
-    assert all(len(set(each["rise_k"].values())) > 2 for each in drones)
+    assert all(len(set(target["rise_k"].values())) > 2 for target in drones)
 
 
 def test_the_default_spans_other_cameras(default_frames):
@@ -55,11 +55,13 @@ def test_the_default_spans_other_cameras(default_frames):
 
 def test_seen_targets_and_no_others_have_boxes(default_frames):
     for sample, _ in default_frames:
-        seen = [each for each in sample.meta["targets"] if each["seen"]]
-        assert sample.labels == tuple(each["label"] for each in seen)
-        tight_xyxy = np.reshape([each["tight_box_xyxy"] for each in seen], (-1, 4))
+        seen = [target for target in sample.meta["targets"] if target["seen"]]
+        assert sample.labels == tuple(target["label"] for target in seen)
+        tight_xyxy = np.reshape([target["tight_box_xyxy"] for target in seen], (-1, 4))
         assert centres_xy(sample.boxes_xyxy) == pytest.approx(centres_xy(tight_xyxy), abs=1)
-    assert 0.02 < np.mean([not each["seen"] for sample, _ in default_frames for each in sample.meta["targets"]]) < 0.35
+    assert (
+        0.02 < np.mean([not target["seen"] for sample, _ in default_frames for target in sample.meta["targets"]]) < 0.35
+    )
 
 
 def test_some_drones_are_colder_than_what_is_behind_them(default_frames):
@@ -102,8 +104,8 @@ def test_evenness_blends_built_in_parts_and_not_ones_own(backgrounds):
 def test_the_papers_recipe_has_its_three_bright_drones_and_nothing_else(backgrounds):
     frames = rendered(backgrounds, count=48, recipe="paper")
     targets = [sample.meta["targets"] for sample, _ in frames]
-    assert {len(each) for each in targets} == {1, 2, 3}
-    assert {target["airframe"] for each in targets for target in each} == {"phantom", "mavic", "inspire"}
+    assert {len(in_frame) for in_frame in targets} == {1, 2, 3}
+    assert {target["airframe"] for in_frame in targets for target in in_frame} == {"phantom", "mavic", "inspire"}
     peaks = [crop(pixels, box).max() for sample, pixels in frames for box in sample.boxes_xyxy]
     assert np.median(peaks) > 170
     assert RenderSpec(recipe="paper").size_wh == (512, 512)
@@ -113,7 +115,7 @@ def test_the_papers_recipe_has_its_three_bright_drones_and_nothing_else(backgrou
 def test_the_papers_degradations_come_alone_together_or_not_at_all():
     rng = np.random.default_rng(0)
     looks = [sample_look(rng) for _ in range(500)]
-    kinds = Counter((bool(each.gaussian_noise_greys), bool(each.photons_per_grey), each.blur_5x5) for each in looks)
+    kinds = Counter((bool(look.gaussian_noise_greys), bool(look.photons_per_grey), look.blur_5x5) for look in looks)
     assert len(kinds) == 8
     assert kinds[False, False, False] / 500 == pytest.approx(0.4, abs=0.06)
 
@@ -124,7 +126,7 @@ def test_a_calibrated_mix_has_drones_further_off_than_were_labelled(low, typical
         targets = {"size_px": [low, 50], "typical_size_px": typical}
         spec = RenderSpec(recipe="mixed", profile={"calibration_frames": calibration_frames, "targets": targets})
         drawn = [profile.targets for _, _, profile in recipe_shares(spec)[:2]]
-        return [(each.size_px.low, each.typical_size_px, each.size_px.high) for each in drawn]
+        return [(profile.size_px.low, profile.typical_size_px, profile.size_px.high) for profile in drawn]
 
     assert sizes(9) == [(low, typical, 50), (*expected, 50)]
     assert sizes(0) == [(low, typical, 50)] * 2
@@ -136,7 +138,7 @@ def test_a_mix_has_its_shares_and_one_box_style(backgrounds):
     mix = made.spec.mix
     odds = np.array([2, mix.other_cameras, mix.paper])
     variants = [made.plan(index).variant for index in range(400)]
-    kinds = Counter((each.recipe, each.profile.camera.gamma.low == 2) for each in variants)
+    kinds = Counter((variant.recipe, variant.profile.camera.gamma.low == 2) for variant in variants)
     found = [kinds["radiometric", True], kinds["radiometric", False], kinds["paper", False]]
     assert np.divide(found, 400) == pytest.approx(odds / odds.sum(), abs=0.06)
     margins_px = [
