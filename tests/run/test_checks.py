@@ -144,6 +144,7 @@ def test_a_bad_experiment_file_is_named_with_its_key(tmp_path, text, message):
         ({"real": "real", "val": "renamed"}, "out", r"flight_2_0\.png = holiday_0\.png"),
         ({"own_backgrounds": "real"}, "out", "real: "),
         ({"real": "real", "val": "val", "select": {"pool": 100}, "budget": 200}, "out", r"pool \(100\) is below"),
+        ({"evaluate": {"track": {}}}, "out", "evaluate.track: a run scores frames"),
         ({"real": "real"}, "real/out", "inside real"),
         ({}, "val", "not a Pitviper run"),
         ({}, "val/annotations.json", "is a file"),

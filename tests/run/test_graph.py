@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from pitviper.errors import InputError, PitviperError
@@ -12,7 +14,7 @@ from pitviper.experiment.inputs import InputPaths, Notices, RealData, open_real_
 from pitviper.experiment.nodes.synthetic import bird_frames, overridden
 from pitviper.experiment.plan import listed_jobs, plan_of
 from pitviper.jobs import LocalLauncher
-from pitviper.motion import FAR_AGES_S, NEAR_AGES_S
+from pitviper.motion import FAR_AGES_S, NEAR_AGES_S, PAST_AGES_S
 from pitviper.progress import Silent
 from pitviper.specs.experiment import PROTOCOLS, ExperimentSpec
 from pitviper.specs.profile import Profile
@@ -114,6 +116,38 @@ def test_a_fetched_input_is_read_from_its_copy_and_keeps_its_name(tmp_path):
     assert len(data.datasets["val"]) == 4
     assert notices.lines[0].startswith(f"{name}: ")
     assert str(copy) not in " ".join(notices.lines)
+
+
+def write_video(path, seed):
+    """Three seconds at 10 Hz, of which the labels name only two late frames."""
+    sky = cv2.resize(np.random.default_rng(seed).uniform(40, 110, (5, 6)), (128, 96), interpolation=cv2.INTER_CUBIC)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 10, (128, 96), isColor=False)
+    for frame in range(30):
+        writer.write(cv2.circle(sky.astype(np.uint8), (10 + 3 * frame, 40), 3, 230, -1))
+    writer.release()
+    rows = [f"{frame + 1},1,{6 + 3 * frame},36,9,9,1,1,1" for frame in (22, 29)]
+    path.with_suffix(".txt").write_text("\n".join(rows))
+
+
+def test_the_copies_of_frames_from_video_keep_their_past(tmp_path):
+    (tmp_path / "real").mkdir()
+    for seed in range(2):
+        write_video(tmp_path / f"real/flight{seed}.avi", seed)
+    spec, notices = spec_of(real=str(tmp_path / "real"), protocols=["synthetic", "finetune"]), Notices(Silent())
+    data = open_real_data(spec, InputPaths(), notices)
+    plan = plan_of(spec)
+    context = Context(tmp_path / "run", data, InputPaths(), LocalLauncher(1), notices)
+    copies = {plan.cells[0].sets.drones: data.drone_pool, plan.val: data.held_out}
+    Executor(context, keep_going=False).run(in_order(copies))
+    for node, indices in copies.items():
+        copy = context.output(node)
+        assert len(copy) == len(indices)
+        for index in (-2, -1):
+            kept = copy.past(len(copy) + index, PAST_AGES_S)
+            # Neighbours share their earlier frames, so the ages are only near those that were asked for.
+            assert kept.ages_s == pytest.approx(sorted(PAST_AGES_S, reverse=True), abs=0.25)
+            original = data.datasets["real"].past(indices[index], kept.ages_s)
+            assert np.array_equal(kept.frames, original.frames)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,10 @@ _GROWING_KEYS = {"budget", "protocols"}
 
 def check_steps(raw_spec: ExperimentSpec, plan: Plan, paths: InputPaths, launcher: Launcher) -> None:
     """Raise if one of the steps could not run."""
+    if raw_spec.evaluate.track is not None:
+        raise InputError(
+            "evaluate.track: a run scores frames, not alarms; remove it, and run `pitviper evaluate --track` afterwards"
+        )
     study = raw_spec.study
     if study is not None and len(study.seeds) > 1:
         for key in TRAINING_KEYS:
