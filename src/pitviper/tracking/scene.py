@@ -16,7 +16,7 @@ _SURROUND_PX = 12
 #: Alignment that is slightly off leaves less at a lamp's edge.
 _CHANGE_FACTOR, _LEAST_CHANGE_LEVELS, _CONTRAST_SHARE = 1.6, 3, 0.25
 #: Sky has less detail of a few pixels than this, in grey levels or as a share of the target's. Land has about 6 levels.
-_SKY_LEVELS, _SKY_SHARE = 1.4, 0.03
+_SKY_LEVELS, _SKY_SHARE = 1.4, 0.05
 #: Of noise, that measure takes this many deviations.
 _NOISE_IN_DETAIL = 0.38
 #: A lens gives each of a point's four neighbours more than this share of its rise.
@@ -71,7 +71,8 @@ class Scene:
         """Whether nothing sharp lies beside the box or well above it. Clouds are soft, and the horizon may be below."""
         box_xyxy, reach_px = self._in_stack(box_xyxy), max(self.stack.shape[2] // 10, 2 * _SURROUND_PX)
         outer = self._window(box_xyxy + np.array([-1, -3, 1, 1 / 3]) * reach_px, 0)
-        inner = self._window(box_xyxy, 6)
+        # Gain control leaves a halo round a bright target.
+        inner = self._window(box_xyxy, 6 + int((box_xyxy[2] - box_xyxy[0]) / 2))
         levels = self.stack[0][outer].astype(np.float32)
         detail = cv2.absdiff(cv2.GaussianBlur(levels, (0, 0), 1), cv2.GaussianBlur(levels, (0, 0), 2.5))
         around = _quantile(_without(detail, outer, inner), 0.9)
