@@ -10,4 +10,4 @@ protocols: [synthetic, synthetic-birds, finetune, finetune-birds, real-only]
 from_shipped: true
 render: {count: 4000}
 pretrain: {steps: 1500, learning_rate: 0.002}
-finetune: {steps: 2000, learning_rate: 0.001, replay_share: 0.75}
+finetune: {steps: 1500, learning_rate: 0.001, replay_share: 0.75}

@@ -115,7 +115,8 @@ def test_a_run_gives_every_protocol_and_says_what_each_saw(first):
 def test_pretraining_and_replay_hold_sequences_with_a_past(first):
     sequences = open_dataset(first / "steps/sequences")
     assert len(sequences) == json.loads((first / "results.json").read_bytes())["synthetic"]["sequence_frames"] == 8
-    assert len(sequences.past(3, PAST_AGES_S).frames) == 3
+    ages_s = sequences.past(3, PAST_AGES_S).ages_s
+    assert min(ages_s) < 0.5 < 1 < max(ages_s)
     for protocol in PROTOCOLS:
         inputs = json.loads((first / "models" / protocol / "model.json").read_bytes())["job"]["inputs"]
         roles = [source["role"] for source in inputs if source["digest"] == sequences.digest]

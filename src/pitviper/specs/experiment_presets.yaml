@@ -6,8 +6,9 @@ default:
   select: {method: descriptor}
   backgrounds: {count: 400}
   render: {count: 6000, recipe: mixed}  # The count is for frames of 320x256. Larger ones are fewer in proportion.
-  # Variety of scenes matters more than their length, so a sequence has only the frames that make one past.
-  sequences: {sequence_times_s: [0, 1.1, 1.3, 1.5]}
+  # Variety of scenes matters more than their length, so there are few frames. Each but the first has a near past,
+  # as in video, and the last a far one too.
+  sequences: {sequence_times_s: [0, 0.35, 0.7, 1.1]}
   # A run renders what it replays, for your camera.
   pretrain: {builtin_replay: false}
   finetune: {builtin_replay: false, init_share: 0.5}
@@ -34,7 +35,7 @@ from_shipped:
     sampling: {class_balance: 0}
     loss: {iou_share: 0.2}
   finetune:
-    steps: 2000
+    steps: 1500  # On two cores, both fine-tunings together then take about as long as `real-only`.
     learning_rate: 0.001
     replay_share: 0.75
     init_share: 0
