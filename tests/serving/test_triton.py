@@ -15,7 +15,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pitviper.data import open_dataset
-from pitviper.model import SHIPPED_MODEL, FrameSize
+from pitviper.model import SHIPPED_MODEL, FrameSize, ModelInput
 from pitviper.registry import Registry
 from pitviper.registry.version import TensorRtPlan, version_of
 from pitviper.runtime import Detector
@@ -56,7 +56,12 @@ def pitnet(tmp_path_factory):
     network.head.bias.data[4:] = -1.5
     folder = tmp_path_factory.mktemp("pitnet")
     return make_model(
-        folder, export_onnx(network, ("drone", "bird")), family="pitnet", classes=["drone", "bird"], threshold=0.0
+        folder,
+        export_onnx(network, ("drone", "bird")),
+        family="pitnet",
+        classes=["drone", "bird"],
+        threshold=0.0,
+        input=ModelInput(history=3, max_batch=16),
     )
 
 
