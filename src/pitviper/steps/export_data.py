@@ -1,6 +1,7 @@
 """Writing a dataset as COCO or YOLO, for other tools."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -65,7 +66,7 @@ def export_dataset(
             context.write_bytes("data.yaml", _yolo_settings(classes, bool(model_labelled(samples))).encode())
         return {"images": len(samples), "empty_images": sum(not sample.labels for sample in samples), "boxes": counts}
 
-    shards = max(1, -(-len(samples) // _FRAMES_PER_SHARD))
+    shards = max(1, math.ceil(len(samples) / _FRAMES_PER_SHARD))
     job = Job(spec, output, (Input.of_dataset("dataset", dataset),), shards, units=len(samples))
     launcher = InProcessLauncher(Step(DatasetExportSpec, work, finish))
     return submit(job, launcher, progress, overwrite=overwrite, title=f"export {output.name}")

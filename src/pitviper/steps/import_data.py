@@ -1,5 +1,6 @@
 """Storing frames of any dataset in Pitviper's own format."""
 
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -52,5 +53,5 @@ def _copy_job(dataset: Dataset, indices: Iterable[int], output: Path) -> tuple[J
 
     frames = Input(role="frames", path=dataset.location.absolute(), digest=subset.digest())
     spec = ImportSpec(labelled=dataset.labelled, white_hot=dataset.white_hot)
-    job = Job(spec, output, (frames,), shards=-(-len(chosen) // FRAMES_PER_SHARD), units=len(chosen))
+    job = Job(spec, output, (frames,), shards=math.ceil(len(chosen) / FRAMES_PER_SHARD), units=len(chosen))
     return job, InProcessLauncher(Step(ImportSpec, work, finish))
