@@ -20,7 +20,7 @@ import numpy as np
 import yaml
 
 from benchmarks.common import verdict
-from pitviper.model import ONNX_FILE, SHIPPED_MODEL, read_model_file
+from pitviper.model import ONNX_FILE, SHIPPED_MODEL, load_model, read_model_file
 from pitviper.runtime import open_session
 
 HEIGHT, WIDTH = 512, 640
@@ -55,7 +55,7 @@ def main() -> bool:
     pitnet = read_model_file(options.model, ONNX_FILE)
     yolo = options.yolo.read_bytes() if options.yolo else export_yolo()
     frame = np.random.default_rng(0).integers(256, size=(1, 1, HEIGHT, WIDTH), dtype=np.uint8)
-    inputs = {"pitnet": frame, "YOLO11n": np.repeat(frame, 3, axis=1) / np.float32(255)}
+    inputs = {"pitnet": np.repeat(frame, load_model(options.model).input.history, axis=1), "YOLO11n": np.repeat(frame, 3, axis=1) / np.float32(255)}
     sessions = {"pitnet": open_session(pitnet, options.threads), "YOLO11n": open_session(yolo, options.threads)}
     # With one thread, CPU time is the latency of an idle machine, however busy this one is.
     clock = time.process_time if options.threads == 1 else time.perf_counter

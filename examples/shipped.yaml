@@ -1,8 +1,10 @@
 # pitviper run examples/shipped.yaml --out runs/shipped
 #
-# The recipe of the shipped detector: synthetic frames alone, with no calibration and tight boxes. docs/model-card.md has its limits.
+# The shipped detector's first stage, as version 0.1.0 ran it: synthetic stills alone, with no calibration and tight boxes.
+# The later stages are in shipped/, and docs/model-card.md has their commands.
 
 from_shipped: false
+sequence_share: 0
 seed: 1000  # Not one that users' runs are likely to have, whose frames it would then have seen.
 
 backgrounds:

@@ -12,9 +12,11 @@ from pitviper.experiment.inputs import InputPaths, Notices, open_real_data
 from pitviper.experiment.verdict import compare, verdict
 from pitviper.model import SHIPPED_MODEL, load_model
 from pitviper.progress import Silent
+from pitviper.specs.base import read_yaml
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.profile import BoxStyle
-from pitviper.specs.train import Network
+from pitviper.specs.render import RenderSpec
+from pitviper.specs.train import Network, TrainSpec
 from tests.core.helpers import contents
 from tests.run.helpers import clip, write_coco
 
@@ -95,9 +97,15 @@ def test_the_examples_agree_with_each_other_and_with_the_shipped_detector():
     )
     assert {**thorough.record(), "protocols": 0, "study": 0} == {**study.record(), "protocols": 0, "study": 0}
     card = load_model(SHIPPED_MODEL)
-    (stage,) = card.lineage
-    (data,) = stage.data
-    assert (stage.steps, data.frames, data.synthetic_frames) == (recipe.pretrain.steps, *[recipe.render.count] * 2)
+    motion, final, sequences, stills = (
+        read_yaml(examples / "shipped" / f"{name}.yaml") for name in ("motion", "final", "sequences", "stills")
+    )
+    assert [(stage.steps, [data.frames for data in stage.data]) for stage in card.lineage] == [
+        (recipe.pretrain.steps, [recipe.render.count]),
+        (TrainSpec(**motion).steps, [RenderSpec(**sequences).count]),
+        (TrainSpec(**final).steps, [RenderSpec(**sequences).count, RenderSpec(**stills).count]),
+    ]
+    assert all(data.frames == data.synthetic_frames for stage in card.lineage for data in stage.data)
     assert Network(**card.network) == recipe.pretrain.network == Network()
     assert (recipe.raw_spec.real, recipe.raw_spec.starts_from_shipped) == (None, False)
     assert recipe.render.profile.boxes == BoxStyle()

@@ -1,9 +1,15 @@
 """The shipped detector finds drones, and few where there are none. The floors catch a broken model or pipeline."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
+from pitviper.boxes import centres_xy
 from pitviper.data import open_dataset
+from pitviper.model import SHIPPED_MODEL
+from pitviper.runtime import Detector
+from tests.motion.scenes import filmed, landscape, view_of, with_spot
 from tests.released.commands import pitviper
 
 
@@ -46,3 +52,15 @@ def test_it_finds_real_drones(real_data, tmp_path):
     assert len(hits) >= 50
     assert np.mean(hits) >= 0.75
     assert sum(reported for _, reported in frames) - sum(hits) <= 0.5 * len(frames)
+
+
+def test_it_finds_a_faint_dot_before_land_by_its_motion_alone():
+    detector, ground = Detector(SHIPPED_MODEL, threads=1), view_of(landscape(), size_wh=(160, 128))
+    in_video, in_stills = [], []
+    for number, place_xy in enumerate(product((30, 60, 90, 120), (30, 60, 90))):
+        pictures = with_spot(ground, place_xy, 45), ground, ground
+        stack = np.stack([filmed(picture, 3 * number + age) for age, picture in enumerate(pictures)])
+        for hits, found in zip((in_video, in_stills), detector.detect_batch([stack, stack[0]]), strict=True):
+            hits.append((np.abs(centres_xy(found.of("drone").boxes_xyxy) - place_xy) < 3).all(axis=1).any())
+    assert np.mean(in_video) >= 0.75
+    assert np.mean(in_stills) <= 0.25
