@@ -123,7 +123,7 @@ def _checked(task: ShardContext[ExportSpec], source: Detector, card: ModelCard, 
         raise refusal(reason)
     if data and check["loss"] is None:
         raise InputError(
-            f"{data[0].location}: the model finds nothing here, so these frames cannot check an export; "
+            f"{data[0].path}: the model finds nothing here, so these frames cannot check an export; "
             "give frames with drones, or leave --data out"
         )
     return check

@@ -131,7 +131,8 @@ class PitNet(nn.Module):
         return self.outputs(self.features(contrast_and_changes(frames)))
 
     def features(self, contrast: Tensor) -> Tensor:
-        first, (second_entry, *second_rest), *deeper = self.down
+        first, second, *deeper = self.down
+        second_entry, *second_rest = second.children()
         features = second_entry(first(contrast[:, :1]))
         if contrast.shape[1] > 1:
             features = features + self.motion(contrast[:, 1:])
