@@ -55,7 +55,10 @@ def main() -> bool:
     pitnet = read_model_file(options.model, ONNX_FILE)
     yolo = options.yolo.read_bytes() if options.yolo else export_yolo()
     frame = np.random.default_rng(0).integers(256, size=(1, 1, HEIGHT, WIDTH), dtype=np.uint8)
-    inputs = {"pitnet": np.repeat(frame, load_model(options.model).input.history, axis=1), "YOLO11n": np.repeat(frame, 3, axis=1) / np.float32(255)}
+    inputs = {
+        "pitnet": np.repeat(frame, load_model(options.model).input.history, axis=1),
+        "YOLO11n": np.repeat(frame, 3, axis=1) / np.float32(255),
+    }
     sessions = {"pitnet": open_session(pitnet, options.threads), "YOLO11n": open_session(yolo, options.threads)}
     # With one thread, CPU time is the latency of an idle machine, however busy this one is.
     clock = time.process_time if options.threads == 1 else time.perf_counter
