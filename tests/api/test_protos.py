@@ -9,9 +9,11 @@ from google.protobuf import descriptor_pb2, descriptor_pool
 
 import pitviper.v1
 from pitviper.errors import InputError
+from pitviper.jobs import Input, Job
 from pitviper.remote.protocol.messages import METHODS, request_message, request_of
 from pitviper.remote.protocol.request import JobRequest
 from pitviper.specs.analyze import AnalyzeSpec
+from pitviper.specs.backgrounds import PhotoBackgroundsSpec
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.render import RenderSpec
 from pitviper.specs.run import RunSpec
@@ -90,3 +92,21 @@ def test_a_setting_of_a_later_version_is_refused_and_not_dropped():
     request.spec.MergeFromString(b"\xc0\x3e\x01")  # Field 1000, set to 1.
     with pytest.raises(InputError, match="upgrade the server"):
         request_of(request)
+
+
+def test_both_forms_of_a_stored_request_are_read_and_written_as_they_were():
+    spec, black_hot = PhotoBackgroundsSpec(count=3), {"options": {"black_hot": True}}
+    inputs = [
+        {"role": "photo", "location": "a.png", "digest": "1", "options": {}},
+        {"role": "near-duplicate", "location": "b.png", "digest": "2", **black_hot},
+        {"role": "photo", "location": "c.png", "digest": "3", "options": {}},
+    ]
+    job = Job(spec, Path(), tuple(Input(role=given["role"], path=Path(), digest=given["digest"]) for given in inputs))
+    plan = {"job_id": job.id, "inputs": inputs, "shards": 2, "units": 3, "parent": "run-0"}
+    common = {"step": spec.step, "spec": {"count": 3}, "reading": {}, "output": "out", "contents": {}}
+    for stored in ({**common, "inputs": {}, "plan": plan}, {**common, "inputs": {"photos": ["set"]}, "plan": None}):
+        request = JobRequest.from_json(stored)
+        assert request.to_json() == stored
+        assert request_of(request_message(request)) == request
+    with pytest.raises(InputError, match="a plan lists all inputs"):
+        JobRequest.from_json({**common, "inputs": {"photos": ["set"]}, "plan": plan})

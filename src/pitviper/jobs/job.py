@@ -22,7 +22,7 @@ from pitviper.store.manifest import (
     output_digest,
     read_manifest,
 )
-from pitviper.store.write_through import MirroredStore
+from pitviper.store.write_through import WriteThroughStore
 
 SpecT = TypeVar("SpecT", bound=JobSpec)
 
@@ -113,7 +113,7 @@ class Job(Generic[SpecT]):
         if self.remote is None:
             return FolderStore(self.output)
         remote = open_store(self.remote, WORKER_RETRY_TIMEOUT_S)
-        return MirroredStore(self.output, remote, lambda: require_owner(remote, self.attempt))
+        return WriteThroughStore(self.output, remote, lambda: require_owner(remote, self.attempt))
 
     def at(self, location: Location) -> Self:
         """The same job, with its output there."""

@@ -9,7 +9,7 @@ from pitviper.store.base import Entry, Store
 from pitviper.store.folder import FolderStore
 
 
-class MirroredStore(FolderStore):
+class WriteThroughStore(FolderStore):
     """What is written goes on to `remote`, and `path` fetches what is not here. `remote` alone says what exists.
 
     `guard` is called before each change, and raises once this worker may no longer make any.

@@ -96,10 +96,9 @@ class Client:
                 return str(location)
             return self.uploads.location(location.path, kind.roles[role].type, kind.reading(spec, role, reading))
 
+        output = str(Location.parse(output)) if output else ""
         locations = {role: [on_server(role, location) for location in given] for role, given in by_role.items()}
-        return self._send(
-            JobRequest.by_role(spec, locations, output=output or "", overwrite=overwrite, reading=reading)
-        )
+        return self._send(JobRequest.by_role(spec, locations, output=output, overwrite=overwrite, reading=reading))
 
     def submit_job(
         self, job: Job[Any], output: str | None = None, *, overwrite: bool = False, parent: str = ""

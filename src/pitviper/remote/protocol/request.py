@@ -80,10 +80,12 @@ class JobRequest:
 
     def digest(self, contents_by_key: Mapping[str, Any]) -> str:
         """Identifies what is asked for, wherever its inputs and its output lie."""
+        if self.job_id:
+            return self.job_id
         inputs = {role: [contents_by_key[key] for key in keys] for role, keys in self.locations.items()}
         spec = self.spec.model_dump(mode="json")
         reading = self.reading.model_dump(include=_ALWAYS_HASHED) | self.reading.model_dump(exclude_defaults=True)
-        return self.job_id or digest_of([self.spec.step, self.spec.version, spec, inputs, reading])[:20]
+        return digest_of([self.spec.step, self.spec.version, spec, inputs, reading])[:20]
 
     def to_json(self) -> dict[str, Any]:
         plan = None
