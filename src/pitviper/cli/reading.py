@@ -52,7 +52,8 @@ _FLAGS: dict[str, Any] = {
         str | None,
         _option(
             "--unlabelled",
-            "Frames that no label mentions: skip them (the default), take them as empty, or keep all without labels.",
+            "Frames that no label mentions: skip them (the default), take them as empty, keep all without labels, "
+            "or keep whole footage, as evaluate --track does.",
             "NAME",
         ),
     ],

@@ -19,7 +19,7 @@ from pitviper.jobs.job import InputType, Job
 from pitviper.progress import Progress
 from pitviper.remote.protocol.locations import UPLOAD_COMPLETE, UPLOADS
 from pitviper.remote.protocol.request import RequestInput
-from pitviper.specs.data import ReadOptions
+from pitviper.specs.data import ImportSpec, ReadOptions
 from pitviper.steps.import_data import store_subset
 from pitviper.steps.render import buffers_of
 from pitviper.store import Files, FolderStore, Location
@@ -102,7 +102,9 @@ class Uploads:
                 _stand_in(opened(), store.path(title), self._progress)
                 return {key: store.path(key) for key in store.keys()}  # noqa: SIM118
 
-            return f"{self._send(path, [title, digest], copy)}/{title}"
+            # The same labelled frames travel with more of their footage when it is to be tracked.
+            content = [title, digest, ImportSpec.version, reading.unlabelled == "footage"]
+            return f"{self._send(path, content, copy)}/{title}"
 
     def _send(self, path: Path, content: object, files: Callable[[], Mapping[str, Path]]) -> str:
         """The upload's location. One that was cut short goes on with the files that are missing."""
