@@ -68,7 +68,9 @@ def frames(release, client, local):
 
 @pytest.fixture(scope="module")
 def trained(release, client, frames):
-    return finished(release, client, client.submit(TrainSpec(steps=4, batch_size=8), MODEL, train=[frames.output]))
+    """A few steps from the shipped detector, since a blind model is not promoted."""
+    spec = TrainSpec(steps=4, batch_size=8, learning_rate=1e-4, replay_share=0)
+    return finished(release, client, client.submit(spec, MODEL, train=[frames.output], init="shipped"))
 
 
 def finished(release, client, status):
