@@ -9,10 +9,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from pitviper.arrays import Array
 from pitviper.motion.freezes import LONGEST_FREEZE_S
+from pitviper.tracking.assignment import best_pairs
 from pitviper.tracking.measurements import Measurements
 from pitviper.tracking.track import Track
 
@@ -48,7 +48,7 @@ def successions(lost: Sequence[Track], new: Sequence[Track], max_speed_px_s: flo
     if not (lost and new):
         return []
     misses_px = np.array([[_miss_px(old, track, max_speed_px_s) for track in new] for old in lost])
-    pairs = zip(*linear_sum_assignment(misses_px), strict=True)
+    pairs = zip(*best_pairs(misses_px), strict=True)
     return [(lost[row], new[column]) for row, column in pairs if misses_px[row, column] < _IMPOSSIBLE_PX]
 
 

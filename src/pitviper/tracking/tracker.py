@@ -13,7 +13,6 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from pitviper.arrays import Array, Floats, Frame
 from pitviper.boxes import around, as_boxes, sizes_wh
@@ -22,6 +21,7 @@ from pitviper.detections import Detections
 from pitviper.motion import CameraMotion, CameraWatch
 from pitviper.specs.tracking import TrackSpec, Zone
 from pitviper.tracking import kalman
+from pitviper.tracking.assignment import best_pairs
 from pitviper.tracking.measurements import Measurements, measurements_of
 from pitviper.tracking.movement import Movement
 from pitviper.tracking.pan import Pan
@@ -222,7 +222,7 @@ class Tracker:
         doubts = np.logaddexp(0, _EVEN_EVIDENCE - np.array([track.evidence for track in tracks]))
         gains = (evidence - _MISS_EVIDENCE - doubts[:, None]).clip(0)
         gains[out_of_reach(tracks, objects, self.threshold)] = 0
-        rows, columns = linear_sum_assignment(gains, maximize=True)
+        rows, columns = best_pairs(-gains)
         worthwhile = gains[rows, columns] > 0
         rows, columns = rows[worthwhile], columns[worthwhile]
 
