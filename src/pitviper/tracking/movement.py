@@ -13,6 +13,10 @@ from pitviper.arrays import Floats
 from pitviper.motion.warping import moved_points
 from pitviper.tracking.scene import Appearance, Scene
 
+#: A target passes the blobs round it this many times, in this many frames. Noise passes them about three times.
+_LEAST_SALIENCE, _LEAST_SALIENT_LOOKS = 5.0, 3
+#: A fainter one counts once the detector has been sure of it for this long, which outlasts the near past.
+_LONGEST_NOISE_S = 0.8
 #: A detection's centre wanders by less than this, in pixels and in spans together, on something that stands still.
 _TRAVEL_PX, _TRAVEL_SPANS = 1.5, 0.15
 #: The camera's motion is known to about this share of itself.
@@ -38,6 +42,8 @@ class Movement:
     first_xy: Floats
     origin_xy: Floats
     has_moved: bool = False
+    _salient_looks: int = 0
+    _sure_s: float = 0.0
     _changes: int = 0
     _looks: int = 0
     _sky_looks: int = 0
@@ -51,15 +57,25 @@ class Movement:
     _held_s: float = 0.0
 
     @property
+    def stands_out(self) -> bool:
+        """Whether it is more than noise. A codec holds each patch of noise for some frames, so those line up too."""
+        return self._salient_looks >= _LEAST_SALIENT_LOOKS or self._sure_s >= _LONGEST_NOISE_S
+
+    @property
     def may_be_target(self) -> bool:
+        if not self.stands_out:
+            return False
         is_unknown = self._without_past_s > max(_LONGEST_WITHOUT_PAST_S, self._with_past_s)
         return self.has_moved or is_unknown or self._sky_looks >= _SKY_SHARE * self._looks > 0
 
     def follow_ground(self, homography: Floats) -> None:
         self.origin_xy = moved_points(self.origin_xy[None], homography)[0]
 
-    def see(self, scene: Scene, box_xyxy: Floats, step_s: float, is_reported: bool) -> None:
+    def see(self, scene: Scene, box_xyxy: Floats, step_s: float, is_reported: bool, is_sure: bool) -> None:
         """Note a detection. One that is reported already needs no further look at its surroundings."""
+        if not self.stands_out:
+            self._sure_s += step_s * is_sure
+            self._salient_looks += scene.salience(box_xyxy) >= _LEAST_SALIENCE
         if self.has_moved:
             return
         self._with_past_s += step_s * scene.has_past

@@ -15,6 +15,8 @@ _SURROUND_PX = 12
 #: It must pass most of those by this factor and these grey levels, and be this share of the target's own contrast.
 #: Alignment that is slightly off leaves less at a lamp's edge.
 _CHANGE_FACTOR, _LEAST_CHANGE_LEVELS, _CONTRAST_SHARE = 1.6, 3, 0.25
+#: What compression has made flat still holds this much that was rounded away.
+_ROUNDING_LEVELS = 0.5
 #: Sky has less detail of a few pixels than this, in grey levels or as a share of the target's. Land has about 6 levels.
 _SKY_LEVELS, _SKY_SHARE = 1.4, 0.05
 #: Of noise, that measure takes this many deviations.
@@ -66,6 +68,20 @@ class Scene:
             if cv2.norm(frame[inner], past[inner], cv2.NORM_INF) > least:
                 return True
         return False
+
+    def salience(self, box_xyxy: Floats) -> float:
+        """How many times the box's strongest blob passes those round it, in the frame or in its change from a past."""
+        box_xyxy = self._in_stack(box_xyxy)
+        inner, outer = self._window(box_xyxy, 1), self._window(box_xyxy, _SURROUND_PX + 3)
+        radius_px = float(np.ptp(box_xyxy.reshape(2, 2), axis=0).max()) / 2
+        frame, *pasts = (picture[outer].astype(np.float32) for picture in self.stack)
+        ratios = []
+        for levels in (frame, *(frame - past for past in pasts)):
+            broad = cv2.blur(levels, (2 * round(max(1.7 * radius_px, 5)) + 1,) * 2)
+            blobs = cv2.absdiff(cv2.GaussianBlur(levels, (0, 0), 0.8), broad)
+            around = _quantile(_without(blobs, outer, self._window(box_xyxy, 3)), 0.9)
+            ratios.append(float(blobs[_within(outer, inner)].max(initial=0)) / (around + _ROUNDING_LEVELS))
+        return max(ratios)
 
     def is_in_open_sky(self, box_xyxy: Floats) -> bool:
         """Whether nothing sharp lies beside the box or well above it. Clouds are soft, and the horizon may be below."""

@@ -259,7 +259,7 @@ class Tracker:
     def _look_at(self, track: Track, scene: Scene, sure_scores: dict[str, float] | None) -> None:
         """What the pixels say of a track that was seen. That costs time, so faint clutter gets no look."""
         if sure_scores or track.verdict()[1] >= _LOOKED_AT_SHARE * self.threshold:
-            track.movement.see(scene, track.box_xyxy, self._step_s, bool(track.track_id))
+            track.movement.see(scene, track.box_xyxy, self._step_s, bool(track.track_id), bool(sure_scores))
         if sure_scores and track.track_id:
             track.movement.note_appearance(scene, track.box_xyxy, self._step_s)
         elif sure_scores and len(track.sure_run) < _SURE_RUN:
@@ -279,6 +279,7 @@ class Tracker:
         lost = [track for track in self._tracks if track.track_id and track.misses_in_a_row]
         unreported = [track for track in self._tracks if not (track.track_id or track.misses_in_a_row)] if lost else []
         new = [track for track in unreported if self._is_confirmed(track) and track.verdict()[1] >= self.threshold]
+        new = [track for track in new if not self._scene or track.movement.stands_out]
         for old, track in successions(lost, new, self.spec.max_speed_widths_s * self._size_wh[0]):
             track.succeed(old)
             self._tracks.remove(old)
