@@ -52,7 +52,8 @@ def test_the_drone_is_found_where_the_file_shows_it(detector, name, clean, alter
     untouched, view = pixels.copy(), condition(pixels)
     scale_xy = np.array([(right - left) / 320, (bottom - top) / 256])
     distances_px = np.linalg.norm(((drones_xy(detector, view) - (left, top)) / scale_xy) - DRONE_XY, axis=1)
-    assert (distances_px < 1.5).sum() == 1
+    # An interlaced frame shows the drone at two moments, and any place between them is right.
+    assert (distances_px < (3 if "down" in name else 1.5)).sum() == 1
     assert view.corrections or "sun" in name or "roof" in name
     assert view.picture.shape == pixels.shape
     assert "dead border" in name or np.abs(np.subtract(view.frame.shape, clean.shape)).max() <= 1

@@ -112,3 +112,16 @@ def test_a_drone_stays_one_track_among_clutter_while_the_camera_jerks(is_followe
     assert ids(results)[15:] == [[1]] * 45
     centres_xy = [result.detections.boxes_xyxy[0, :2] + 3 for result in results[15:]]
     assert np.abs(np.subtract(centres_xy, places_xy[15:])).max() < 1
+
+
+def test_detections_that_line_up_on_noise_are_not_reported_but_a_plain_spot_is():
+    rng = np.random.default_rng(0)
+
+    def moments(rise_levels):
+        for number in range(15):
+            noisy = (SKY + rng.normal(0, 6, SKY.shape)).astype(np.uint8)
+            place_xy = (40 + number, 60)
+            yield with_spot(noisy, place_xy, rise_levels), [place_xy]
+
+    assert events(watch(moments(0), rate_hz=30)) == []
+    assert ids(watch(moments(120), rate_hz=30))[-1] == [1]

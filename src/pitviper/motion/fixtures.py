@@ -46,7 +46,9 @@ class Fixtures:
         if self._time_s == self._learnt_s or self._time_s - self._learnt_s >= _LEARNING_STEP_S:
             # A fixture over ground that has just come into view shows only by its copy.
             changes = cv2.absdiff(frame, past)
-            changes[here] = np.maximum(changes[here], changes[there])
+            # The copy must be sharp in the past, or steady ground beside a drone would take the drone for its copy.
+            copies = cv2.min(changes, cv2.convertScaleAbs(cv2.absdiff(past, cv2.blur(past, (7, 7))), alpha=2))
+            changes[here] = np.maximum(changes[here], copies[there])
             self._learn(changes, frame)
         if self._mask is not None:
             cv2.copyTo(frame, self._mask, past)

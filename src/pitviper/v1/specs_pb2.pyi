@@ -65,7 +65,7 @@ class AssetSettings(_message.Message):
     def __init__(self, mesh_share: _Optional[float] = ..., span_m: _Optional[float] = ..., part_rise_k: _Optional[_Mapping[str, Range]] = ..., surface_rise_k: _Optional[_Mapping[str, Range]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Augmentation(_message.Message):
-    __slots__ = ("zoom", "zoom_share", "upside_down_share", "gain", "gamma", "blur", "noise_levels")
+    __slots__ = ("zoom", "zoom_share", "upside_down_share", "gain", "gamma", "blur", "noise_levels", "still_share", "misalignment_px", "ground_share", "ground_levels", "pasted_share", "overlay_share")
     ZOOM_FIELD_NUMBER: _ClassVar[int]
     ZOOM_SHARE_FIELD_NUMBER: _ClassVar[int]
     UPSIDE_DOWN_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -73,6 +73,12 @@ class Augmentation(_message.Message):
     GAMMA_FIELD_NUMBER: _ClassVar[int]
     BLUR_FIELD_NUMBER: _ClassVar[int]
     NOISE_LEVELS_FIELD_NUMBER: _ClassVar[int]
+    STILL_SHARE_FIELD_NUMBER: _ClassVar[int]
+    MISALIGNMENT_PX_FIELD_NUMBER: _ClassVar[int]
+    GROUND_SHARE_FIELD_NUMBER: _ClassVar[int]
+    GROUND_LEVELS_FIELD_NUMBER: _ClassVar[int]
+    PASTED_SHARE_FIELD_NUMBER: _ClassVar[int]
+    OVERLAY_SHARE_FIELD_NUMBER: _ClassVar[int]
     zoom: float
     zoom_share: float
     upside_down_share: float
@@ -80,7 +86,13 @@ class Augmentation(_message.Message):
     gamma: float
     blur: float
     noise_levels: float
-    def __init__(self, zoom: _Optional[float] = ..., zoom_share: _Optional[float] = ..., upside_down_share: _Optional[float] = ..., gain: _Optional[float] = ..., gamma: _Optional[float] = ..., blur: _Optional[float] = ..., noise_levels: _Optional[float] = ...) -> None: ...
+    still_share: float
+    misalignment_px: float
+    ground_share: float
+    ground_levels: float
+    pasted_share: float
+    overlay_share: float
+    def __init__(self, zoom: _Optional[float] = ..., zoom_share: _Optional[float] = ..., upside_down_share: _Optional[float] = ..., gain: _Optional[float] = ..., gamma: _Optional[float] = ..., blur: _Optional[float] = ..., noise_levels: _Optional[float] = ..., still_share: _Optional[float] = ..., misalignment_px: _Optional[float] = ..., ground_share: _Optional[float] = ..., ground_levels: _Optional[float] = ..., pasted_share: _Optional[float] = ..., overlay_share: _Optional[float] = ...) -> None: ...
 
 class BackgroundsSpec(_message.Message):
     __slots__ = ("count", "seed", "width", "height")
