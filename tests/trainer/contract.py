@@ -137,11 +137,11 @@ class Contract:
         for name in grown:
             assert np.abs(after[name][: len(CLASSES)] - before[name][: len(CLASSES)]).max() < 0.001
 
-    def test_the_graph_has_the_signature_for_any_frame(self, session):
-        rng = np.random.default_rng(0)
+    def test_the_graph_has_the_signature_for_any_frame(self, model, session):
+        rng, history = np.random.default_rng(0), load_model(model).input.history
         assert [output.shape[1:] for output in session.get_outputs()] == [[100, 4], [100], [100]]
         for height, width in ((80, 96), (33, 201), (300, 17), (1, 1)):
-            frames = rng.integers(256, size=(1, 1, height, width), dtype=np.uint8)
+            frames = rng.integers(256, size=(1, history, height, width), dtype=np.uint8)
             boxes, scores, classes = session.run(ONNX_OUTPUTS, {ONNX_INPUT: frames})
             assert [each.dtype for each in (boxes, scores, classes)] == [np.float32, np.float32, np.int64]
             assert (np.diff(scores) <= 0).all()
@@ -154,6 +154,7 @@ class Contract:
         rng = np.random.default_rng(1)
         sizes = [size for size in (1, 3, 8) if size <= load_model(model).input.max_batch]
         frames = np.stack([scene(rng, CLASSES)[1] for _ in range(max(sizes))])[:, None]
+        frames = frames.repeat(load_model(model).input.history, axis=1)
         alone = [[each[0] for each in session.run(ONNX_OUTPUTS, {ONNX_INPUT: frame[None]})] for frame in frames]
         # Were the answers alike, a graph that mixes up its frames would pass.
         assert len(frames) == 1 or matched(alone[0], alone[1]) < 0.5
