@@ -11,6 +11,7 @@ from pitviper.jobs import InProcessLauncher, Step, submit
 from pitviper.specs.backgrounds import SiteBackgroundsSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.backgrounds import site_backgrounds_job
+from pitviper_bggen import site
 from pitviper_bggen.site import finish_site, fixed_spots, screen_shard
 from tests.released.commands import pitviper
 
@@ -112,5 +113,12 @@ def test_a_cluttered_site_still_gives_backgrounds(real_data, tmp_path):
     (tmp_path / "site").mkdir()
     for path in sorted((real_data / "land").rglob("*.jpg"))[::4]:
         (tmp_path / "site" / path.name).write_bytes(path.read_bytes())
-    manifest, kept = backgrounds(tmp_path / "site")
-    assert len(kept) == manifest["painted_over"] >= 2
+    _, kept = backgrounds(tmp_path / "site")
+    assert len(kept) >= 2
+
+
+def test_where_every_frame_has_suspects_the_faint_ones_are_painted_over():
+    boxes = as_boxes([[10 * place, 5, 10 * place + 3, 8] for place in range(5)])
+    faint, with_a_clear_one = site.Suspects(boxes, np.zeros(5, bool)), site.Suspects(boxes, np.arange(5) == 2)
+    usable = site._empty_frames({0: faint, 1: with_a_clear_one}, dict.fromkeys((0, 1), as_boxes([])))
+    assert {index: painted.tolist() for index, painted in usable.items()} == {0: boxes.tolist()}

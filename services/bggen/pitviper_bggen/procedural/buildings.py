@@ -3,8 +3,8 @@
 import numpy as np
 
 from pitviper.arrays import Floats
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas, Sprite, Surface, segments
-from pitviper_bggen.procedural.noise import log_uniform
 from pitviper_bggen.procedural.structures import instruments
 
 _STOREY_M = 3.1

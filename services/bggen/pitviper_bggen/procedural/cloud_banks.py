@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Floats
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas
-from pitviper_bggen.procedural.noise import flat_noise, log_uniform, smoothstep, warped
+from pitviper_bggen.procedural.noise import flat_noise, smoothstep, warped
 
 _SHARE = 0.4
 #: A cloud of this half-width closes half as much of the gap to the air's temperature as a large one does.

@@ -17,10 +17,6 @@ _BLUR_LEVELS = 9
 SMOOTH, CLOUDY, GRAINY = 2.3, 1.8, 1.2
 
 
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
-
-
 def smoothstep(values: Floats, low: float, high: float) -> Floats:
     share = np.clip((values - low) / (high - low), 0, 1)
     return share * share * (3 - 2 * share)

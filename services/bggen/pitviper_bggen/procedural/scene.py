@@ -9,11 +9,10 @@ import numpy as np
 
 from pitviper.arrays import Floats, Pixels
 from pitviper.imaging.range_codes import COUNTS_PER_K
-from pitviper.rng import rng_for
+from pitviper.rng import log_uniform, rng_for
 from pitviper_bggen.procedural import buildings, slopes, structures, terrain, trees
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.cloud_banks import add_cloud_banks
-from pitviper_bggen.procedural.noise import log_uniform
 from pitviper_bggen.procedural.sky import make_sky
 from pitviper_bggen.procedural.view import FARTHEST_M, sample_view
 from pitviper_bggen.shards import Background

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.arrays import Floats
-from pitviper_bggen.procedural.noise import SMOOTH, flat_noise, log_uniform, plane_noise, smoothstep, warped
+from pitviper.rng import log_uniform
+from pitviper_bggen.procedural.noise import SMOOTH, flat_noise, plane_noise, smoothstep, warped
 from pitviper_bggen.procedural.view import View
 
 #: Near 10 um and 285 K, radiance grows as about this power of temperature (c2 / wavelength / T).

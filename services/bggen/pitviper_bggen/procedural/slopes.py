@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.landscape import Slope, paint_slope
-from pitviper_bggen.procedural.noise import line_noise, log_uniform
+from pitviper_bggen.procedural.noise import line_noise
 
 #: Room above a crest for the trees and houses that stand on it.
 _HEADROOM_M = 25

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas, Sprite, Surface, segments
-from pitviper_bggen.procedural.noise import log_uniform
 
 
 def instruments(canvas: Canvas, sprite: Sprite, x_m: float, y_m: float, size_m: float, metal: Surface) -> None:

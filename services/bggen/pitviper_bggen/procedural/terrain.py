@@ -6,11 +6,11 @@ from numpy.random import Generator
 
 from pitviper.arrays import Floats
 from pitviper.imaging.land_cover import Cover
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.noise import (
     GRAINY,
     line_noise,
-    log_uniform,
     plane_noise,
     smoothstep,
     warped,

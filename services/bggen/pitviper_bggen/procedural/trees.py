@@ -6,8 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.arrays import Floats
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas, Sprite, Surface, segments
-from pitviper_bggen.procedural.noise import line_noise, log_uniform
+from pitviper_bggen.procedural.noise import line_noise
 
 Species = Literal["broadleaf", "conifer", "bare"]
 SPECIES: tuple[Species, ...] = ("broadleaf", "conifer", "bare")

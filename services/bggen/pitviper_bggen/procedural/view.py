@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.arrays import Floats
-from pitviper_bggen.procedural.noise import log_uniform
+from pitviper.rng import log_uniform
 
 Framing = Literal["sky", "skyline", "horizon", "land", "sea", "hillside", "overhead"]
 

@@ -8,12 +8,13 @@ import numpy as np
 from pitviper.arrays import Array, Floats
 from pitviper.imaging.land_cover import Cover
 from pitviper.imaging.range_codes import range_code
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.landscape.parcels import Grid, draw_lines, fill
 from pitviper_bggen.procedural.landscape.regions import HEDGES, REGIONS, THINGS, USES, VERGES, Region, Thing
 from pitviper_bggen.procedural.landscape.slope import Slope
 from pitviper_bggen.procedural.landscape.stamps import DepthBuffer
-from pitviper_bggen.procedural.noise import flat_noise, log_uniform, smoothstep
+from pitviper_bggen.procedural.noise import flat_noise, smoothstep
 
 _USE_CODES = {name: code for code, name in enumerate(USES)}
 _M2_PER_HECTARE = 10_000

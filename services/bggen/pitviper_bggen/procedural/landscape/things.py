@@ -6,10 +6,10 @@ import numpy as np
 
 from pitviper.arrays import Floats
 from pitviper.imaging.land_cover import Cover
+from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.landscape.slope import Slope
 from pitviper_bggen.procedural.landscape.stamps import Sketch, Stamp
-from pitviper_bggen.procedural.noise import log_uniform
 
 _STOREY_M = 3.1
 _ANTICLOCKWISE = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], float)
