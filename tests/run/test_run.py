@@ -103,7 +103,8 @@ def test_a_run_gives_every_protocol_and_says_what_each_saw(first):
     assert any("has seen real labels" in note for note in results["notes"])
     for protocol, real_frames in zip(PROTOCOLS, (0, 6, 12, 6), strict=True):
         lineage = load_model(first / "models" / protocol).lineage
-        assert (lineage[:1] == load_model(SHIPPED_MODEL).lineage) == (protocol != "real-only")
+        shipped = load_model(SHIPPED_MODEL).lineage
+        assert (lineage[: len(shipped)] == shipped) == (protocol != "real-only")
         data = [dataset for stage in lineage for dataset in stage.data]
         assert sum(dataset.frames - dataset.synthetic_frames for dataset in data) == real_frames
         assert any(dataset.synthetic_frames for dataset in data) == (protocol != "real-only")

@@ -113,7 +113,7 @@ def test_a_registry_takes_it_by_promotion_and_by_rollback(cli, tmp_path):
 def test_no_output_replaces_it_or_lands_in_it(monkeypatch, tmp_path):
     # Should the guard fail, only a copy is lost.
     copy = shutil.copytree(SHIPPED_MODEL, tmp_path / "copy").resolve()
-    monkeypatch.setattr("pitviper.model.SHIPPED_MODEL", copy)
+    monkeypatch.setattr("pitviper.model.card.SHIPPED_MODEL", copy)
     (tmp_path / "link").symlink_to(copy)
     for out in (copy, copy / "inner", tmp_path / "link"):
         with pytest.raises(InputError, match="shipped model"):
