@@ -51,13 +51,14 @@ def _mend_area(strip: Frame, columns: slice, is_surely_combed: bool) -> None:
     Where no shift does that, they are filled in from the even ones. That loses detail, so it needs plain evidence.
     """
     filled = cv2.addWeighted(strip[:-2:2, columns], 0.5, strip[2::2, columns], 0.5, 0)
-    reach = _FIELD_REACH_PX[0]
-    odd = cv2.copyMakeBorder(strip[1:-1:2], 0, 0, reach, reach, cv2.BORDER_REPLICATE)
-    odd = odd[:, columns.start : columns.stop + 2 * reach]
-    errors = cv2.matchTemplate(odd, filled, cv2.TM_SQDIFF)[0]
-    best = int(errors.argmin())
-    if errors[best] < _SHIFT_GAIN * errors[reach]:
-        strip[1:-1:2, columns] = odd[:, best : best + filled.shape[1]]
+    # A field's rows lie two apart.
+    reach_x, reach_y = _FIELD_REACH_PX[0], _FIELD_REACH_PX[1] // 2
+    odd = cv2.copyMakeBorder(strip[1:-1:2], reach_y, reach_y, reach_x, reach_x, cv2.BORDER_REPLICATE)
+    odd = odd[:, columns.start : columns.stop + 2 * reach_x]
+    errors = cv2.matchTemplate(odd, filled, cv2.TM_SQDIFF)
+    least_error, _, (x, y), _ = cv2.minMaxLoc(errors)
+    if least_error < _SHIFT_GAIN * errors[reach_y, reach_x]:
+        strip[1:-1:2, columns] = odd[y : y + filled.shape[0], x : x + filled.shape[1]]
     elif is_surely_combed:
         strip[1:-1:2, columns] = filled
 
