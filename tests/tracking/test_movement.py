@@ -7,6 +7,7 @@ from pitviper.conditioning import Conditioned
 from pitviper.conditioning.borders import Region
 from pitviper.pipeline import AlignStage
 from pitviper.tracking import Tracker
+from pitviper.tracking.scene import Scene
 from tests.motion.scenes import filmed, landscape, view_of, with_spot
 from tests.tracking.helpers import detected, events, ids
 
@@ -125,3 +126,13 @@ def test_detections_that_line_up_on_noise_are_not_reported_but_a_plain_spot_is()
 
     assert events(watch(moments(0), rate_hz=30)) == []
     assert ids(watch(moments(120), rate_hz=30))[-1] == [1]
+
+
+def test_a_thin_white_stroke_is_drawn_and_a_saturated_drone_is_not():
+    def is_drawn(picture):
+        return Scene(np.stack([picture] * 3), np.eye(3)).is_drawn(np.array([78.0, 58, 83, 63]))
+
+    with_stroke = LAND.copy()
+    with_stroke[55:66, 80] = 255
+    assert is_drawn(with_stroke)
+    assert not is_drawn(with_spot(LAND, (80, 60), 250))

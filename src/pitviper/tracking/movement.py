@@ -23,6 +23,8 @@ _TRAVEL_PX, _TRAVEL_SPANS = 1.5, 0.15
 _PAN_ERROR_SHARE = 0.02
 #: A track may hop from one lamp to the next, so the pixels must also have changed, in this many frames.
 _LEAST_CHANGES = 2
+#: A track waits while it has looked like a stuck pixel or text in over this share of its latest ten or so frames.
+_MOST_FIXTURE_SHARE, _FIXTURE_FADING = 0.12, 0.1
 #: In this share of its frames, a target that has never moved must have been seen in open sky.
 _SKY_SHARE = 0.7
 #: After this long with no past, as in a long and fast pan, stillness cannot be told and is not held against a track.
@@ -44,6 +46,7 @@ class Movement:
     has_moved: bool = False
     _salient_looks: int = 0
     _sure_s: float = 0.0
+    _fixture_share: float = 0.0
     _changes: int = 0
     _looks: int = 0
     _sky_looks: int = 0
@@ -63,7 +66,7 @@ class Movement:
 
     @property
     def may_be_target(self) -> bool:
-        if not self.stands_out:
+        if not self.stands_out or self._fixture_share > _MOST_FIXTURE_SHARE:
             return False
         is_unknown = self._without_past_s > max(_LONGEST_WITHOUT_PAST_S, self._with_past_s)
         return self.has_moved or is_unknown or self._sky_looks >= _SKY_SHARE * self._looks > 0
@@ -76,6 +79,8 @@ class Movement:
         if not self.stands_out:
             self._sure_s += step_s * is_sure
             self._salient_looks += scene.salience(box_xyxy) >= _LEAST_SALIENCE
+        if not is_reported:
+            self._judge_sharpness(scene, box_xyxy)
         if self.has_moved:
             return
         self._with_past_s += step_s * scene.has_past
@@ -90,6 +95,12 @@ class Movement:
         if not (is_reported or self.has_moved):
             self._looks += 1
             self._sky_looks += not is_stuck and scene.is_in_open_sky(box_xyxy)
+
+    def _judge_sharpness(self, scene: Scene, box_xyxy: Floats) -> None:
+        """What is fixed to the sensor travels over the ground in a pan, and compression blurs it in some frames."""
+        travel_px = math.dist(box_xyxy.reshape(2, 2).mean(axis=0), self.first_xy)
+        is_fixture = (travel_px < _TRAVEL_PX + 1 and scene.is_one_pixel(box_xyxy)) or scene.is_drawn(box_xyxy)
+        self._fixture_share += _FIXTURE_FADING * (is_fixture - self._fixture_share)
 
     def note_appearance(self, scene: Scene, box_xyxy: Floats, step_s: float) -> None:
         """Note a reported target of which the detector is sure."""

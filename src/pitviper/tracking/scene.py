@@ -23,6 +23,8 @@ _SKY_LEVELS, _SKY_SHARE = 1.4, 0.05
 _NOISE_IN_DETAIL = 0.38
 #: A lens gives each of a point's four neighbours more than this share of its rise.
 _LEAST_SPREAD = 0.22
+#: Cameras draw at least this white, and a stroke stands out by at least this.
+_DRAWN_LEVEL, _LEAST_STROKE_LEVELS = 230, 40
 #: A target is sought this far from where it is expected.
 _SEARCH_PX = 4
 #: Correlations: a target must differ from the ground behind it by more than the first, and is found above the second.
@@ -105,6 +107,16 @@ class Scene:
         row, column = np.add(np.unravel_index(np.abs(rises[1:-1, 1:-1]).argmax(), np.subtract(patch.shape, 2)), 1)
         neighbours = rises[[row - 1, row + 1, row, row], [column, column, column - 1, column + 1]]
         return bool(neighbours.mean() * rises[row, column] < _LEAST_SPREAD * rises[row, column] ** 2)
+
+    def is_drawn(self, box_xyxy: Floats) -> bool:
+        """Whether the box touches a white stroke that is thinner than any lens draws, as text and reticles have."""
+        patch = self.stack[0][self._window(self._in_stack(box_xyxy), 3)].astype(int)
+        if min(patch.shape) < 3:
+            return False
+        middle, ground = patch[1:-1, 1:-1], _quantile(patch.ravel(), 0.4)
+        beside = np.minimum(patch[1:-1, :-2] + patch[1:-1, 2:], patch[:-2, 1:-1] + patch[2:, 1:-1]) / 2
+        is_thin = middle - beside > np.maximum((1 - _LEAST_SPREAD) * (middle - ground), _LEAST_STROKE_LEVELS)
+        return np.count_nonzero(is_thin & (middle >= _DRAWN_LEVEL)) >= 2
 
     def appearance(self, box_xyxy: Floats) -> Appearance | None:
         """None unless a past shows the ground without the target."""
