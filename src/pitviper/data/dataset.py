@@ -20,6 +20,8 @@ from pitviper.specs.data import ReadOptions
 from pitviper.tonemap import tone_map
 
 DRONE = "drone"
+#: The label of a track until there is evidence of what it is. It is shown and logged, and is no alarm.
+UNIDENTIFIED = "unidentified"
 
 
 @dataclass(frozen=True, eq=False)

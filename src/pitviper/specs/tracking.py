@@ -86,3 +86,5 @@ class TrackSpec(Spec):
     max_tracks: int = Field(100, ge=1, le=1000)
     """Bounds time and memory. When it is reached, the least likely unconfirmed tracks make room."""
     trail_points: int = Field(60, ge=1, le=1000)
+    sensitivity: Share = 0.5
+    """How readily a track is called a drone. A higher value misses fewer flights, and raises more false alarms."""

@@ -35,6 +35,8 @@ class Tracked:
     #: For each, its recent centres as float [K, 2], oldest first, where those places lie in this frame.
     trails: tuple[Floats, ...] = ()
     events: tuple[TrackEvent, ...] = ()
+    #: For each, the least sensitivity at which it is a drone by now; over 1 if at none. Empty without a classifier.
+    least_sensitivities: tuple[float, ...] = ()
 
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(self.detections.to_json(), self.track_ids, strict=True)
