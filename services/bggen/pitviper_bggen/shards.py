@@ -35,22 +35,24 @@ class LeftOut(defaultdict[str, list[str]]):
         return {"left_out": by_reason}
 
 
-def indices_of(task: ShardContext[Any]) -> range:
-    first = task.shard * BACKGROUNDS_PER_SHARD
-    return range(first, min(first + BACKGROUNDS_PER_SHARD, task.spec.count))
+def indices_of(context: ShardContext[Any]) -> range:
+    first = context.shard * BACKGROUNDS_PER_SHARD
+    return range(first, min(first + BACKGROUNDS_PER_SHARD, context.spec.count))
 
 
-def write_shard(task: ShardContext[Any], backgrounds: Iterable[Background], left_out: LeftOut | None = None) -> Summary:
+def write_shard(
+    context: ShardContext[Any], backgrounds: Iterable[Background], left_out: LeftOut | None = None
+) -> Summary:
     """`backgrounds` may end early, and may add to `left_out` as it goes."""
-    with task.writer(shard_name(task.shard)) as file, shard_writer(file) as shard:
-        for index, made in zip(indices_of(task), backgrounds, strict=False):
+    with context.writer(shard_name(context.shard)) as file, shard_writer(file) as shard:
+        for index, made in zip(indices_of(context), backgrounds, strict=False):
             height, width = made.pixels.shape
             shard.add(index, Sample(f"{index:06d}", (width, height), meta=made.meta), made.pixels, made.layers)
-            task.advance(1)
+            context.advance(1)
     return {**shard.summary, "left_out": left_out or {}}
 
 
-def finish_backgrounds(task: ShardContext[Any], summaries: list[Summary]) -> Summary:
+def finish_backgrounds(context: ShardContext[Any], summaries: list[Summary]) -> Summary:
     left_out = LeftOut()
     for summary in summaries:
         for reason, names in summary["left_out"].items():

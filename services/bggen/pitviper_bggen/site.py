@@ -44,24 +44,24 @@ class Suspects(NamedTuple):
     is_clear: Array
 
 
-def screen_shard(task: ShardContext[SiteBackgroundsSpec]) -> Summary:
+def screen_shard(context: ShardContext[SiteBackgroundsSpec]) -> Summary:
     """For each of this shard's frames: its index, its suspect boxes, and whether each reaches the threshold."""
-    frames = as_sensor_saw(task.job.input("frames").dataset())
-    detector = next((Detector(model.path, threads=1) for model in task.job.all_inputs("detector")), None)
+    frames = as_sensor_saw(context.job.input("frames").dataset())
+    detector = next((Detector(model.path, threads=1) for model in context.job.all_inputs("detector")), None)
     rows = []
-    for index in np.array_split(site_candidates(task.spec, frames), task.job.shards)[task.shard].tolist():
+    for index in np.array_split(site_candidates(context.spec, frames), context.job.shards)[context.shard].tolist():
         boxes, is_clear = [], []
         if detector and needs_screening(frames, index):
             threshold = detector.card.threshold
             found = detector.detect(frames.pixels(index), _SUSPECT_SHARE * threshold)
             boxes, is_clear = found.boxes_xyxy.round(1).tolist(), (found.scores >= threshold).tolist()
         rows.append([index, boxes, is_clear])
-        task.advance(1)
+        context.advance(1)
     return {"frames": rows}
 
 
-def finish_site(task: ShardContext[SiteBackgroundsSpec], summaries: list[Summary]) -> Summary:
-    frames = as_sensor_saw(task.job.input("frames").dataset())
+def finish_site(context: ShardContext[SiteBackgroundsSpec], summaries: list[Summary]) -> Summary:
+    frames = as_sensor_saw(context.job.input("frames").dataset())
     suspects = {
         index: Suspects(as_boxes(boxes), np.array(is_clear, bool))
         for summary in summaries
@@ -73,14 +73,14 @@ def finish_site(task: ShardContext[SiteBackgroundsSpec], summaries: list[Summary
             f"{frames.location}: something may fly in each of the {len(suspects):,} frames that were searched; give "
             "other frames, or check that these are empty and add --unlabelled empty --overwrite"
         )
-    chosen = spread(list(empty), task.spec.count)
+    chosen = spread(list(empty), context.spec.count)
     left_out = LeftOut()
     left_out["frames with boxes"] = [sample.name for sample in frames.samples if sample.labels]
     left_out["frames in which something may fly"] = [
         frames.samples[index].name for index in suspects if index not in empty
     ]
     return {
-        **dataset_fields(_store(task, frames, chosen, empty), labelled=False),
+        **dataset_fields(_store(context, frames, chosen, empty), labelled=False),
         **left_out.fields(),
         "screened": sum(needs_screening(frames, index) for index in suspects),
         "painted_over": sum(bool(len(empty[index])) for index in chosen),
@@ -146,11 +146,11 @@ def _spots_by_frame(frames: Dataset, suspects: Mapping[int, Suspects]) -> dict[i
 
 
 def _store(
-    task: ShardContext[SiteBackgroundsSpec], frames: Dataset, chosen: Sequence[int], spots: Mapping[int, Boxes]
+    context: ShardContext[SiteBackgroundsSpec], frames: Dataset, chosen: Sequence[int], spots: Mapping[int, Boxes]
 ) -> list[Summary]:
     summaries = []
     for part, first in enumerate(range(0, len(chosen), BACKGROUNDS_PER_SHARD)):
-        with task.writer(shard_name(part)) as file, shard_writer(file) as shard:
+        with context.writer(shard_name(part)) as file, shard_writer(file) as shard:
             for number, index in enumerate(chosen[first : first + BACKGROUNDS_PER_SHARD], first):
                 source = frames.samples[index]
                 sample = Sample(f"{number:06d}", source.size_wh, meta={"source": "site", "credit": source.name})

@@ -12,10 +12,10 @@ from pitviper_bggen.shards import LeftOut
 
 
 class PhotoSet:
-    def __init__(self, task: ShardContext[Any]) -> None:
-        self._folder = FolderStore(task.job.input("photo folder").path)
-        names, duplicates = self._names_of(task, "photo"), self._names_of(task, "near-duplicate")
-        order = rng_for(task.spec.seed, "photo order").permutation(len(names))
+    def __init__(self, context: ShardContext[Any]) -> None:
+        self._folder = FolderStore(context.job.input("photo folder").path)
+        names, duplicates = self._names_of(context, "photo"), self._names_of(context, "near-duplicate")
+        order = rng_for(context.spec.seed, "photo order").permutation(len(names))
         self.names: list[str] = [names[index] for index in order]
         self.left_out = LeftOut({"photos that nearly equal another": duplicates})
         self._credits = self._folder.read_json(CREDITS_FILE) if self._folder.exists(CREDITS_FILE) else {}
@@ -28,5 +28,5 @@ class PhotoSet:
     def meta(self, name: str) -> dict[str, Any]:
         return {"photo": name, "credit": self._credits.get(name)}
 
-    def _names_of(self, task: ShardContext[Any], role: str) -> list[str]:
-        return sorted(photo.path.relative_to(self._folder.root).as_posix() for photo in task.job.all_inputs(role))
+    def _names_of(self, context: ShardContext[Any], role: str) -> list[str]:
+        return sorted(photo.path.relative_to(self._folder.root).as_posix() for photo in context.job.all_inputs(role))

@@ -18,8 +18,8 @@ from pitviper_bggen.shards import Background, indices_of, write_shard
 _PHOTO_PX = 1536
 
 
-def photo_shard(task: ShardContext[PhotoBackgroundsSpec]) -> Summary:
-    photos, spec = PhotoSet(task), task.spec
+def photo_shard(context: ShardContext[PhotoBackgroundsSpec]) -> Summary:
+    photos, spec = PhotoSet(context), context.spec
 
     @lru_cache(maxsize=1)
     def with_sky(name: str) -> tuple[Array, Floats]:
@@ -27,11 +27,11 @@ def photo_shard(task: ShardContext[PhotoBackgroundsSpec]) -> Summary:
         return rgb, sky_share(rgb)
 
     def backgrounds() -> Iterator[Background]:
-        for index in indices_of(task):
+        for index in indices_of(context):
             # A photo's variants follow each other, so its sky is found once.
             name = photos.names[index * min(len(photos.names), spec.count) // spec.count]
             rgb, sky = with_sky(name)
             grey = thermal_look(rng_for(spec.seed, "photo background", index), rgb, sky)
             yield Background(grey, {"source": "photo", "sky_share": round(float(np.mean(sky)), 3), **photos.meta(name)})
 
-    return write_shard(task, backgrounds(), photos.left_out)
+    return write_shard(context, backgrounds(), photos.left_out)

@@ -28,14 +28,14 @@ def queries(spec: PhotosSpec) -> list[str]:
     return [combined[index] for index in rng_for(spec.seed, "photo queries").permutation(len(combined))]
 
 
-def fetch_photos(task: ShardContext[PhotosSpec]) -> Summary:
-    spec, scratch = task.spec, task.scratch
+def fetch_photos(context: ShardContext[PhotosSpec]) -> Summary:
+    spec, scratch = context.spec, context.scratch
     apis = [APIS[provider]() for provider in dict.fromkeys(spec.providers)]
     originals, left_out = Originals(spec.count), LeftOut()
     credits: dict[str, dict[str, str]] = {}
     seen = set()
     with httpx.Client(timeout=_TIMEOUT_S, headers={"User-Agent": f"pitviper/{__version__}"}) as http:
-        clients = [StockClient(api, http, cache_folder() / "searches", task.say) for api in apis]
+        clients = [StockClient(api, http, cache_folder() / "searches", context.say) for api in apis]
         for client, query, hit in _hits(clients, spec):
             name = f"{client.api.name.lower()}-{hit.id}.jpg"
             if name in seen:
@@ -48,15 +48,15 @@ def fetch_photos(task: ShardContext[PhotosSpec]) -> Summary:
                 left_out[fault].append(name)
                 continue
             credits[name] = {"text": f"Photo by {hit.author} on {client.api.name}", "url": hit.page_url, "query": query}
-            task.advance(1)
+            context.advance(1)
             if len(credits) == spec.count:
                 break
     if not credits:
         raise InputError(f"none of the {len(seen)} photos that the searches found is usable; try other keywords")
     # Only now, so that the folder never holds a photo of an earlier attempt that has no credit.
     for name in credits:
-        task.write_bytes(name, scratch.read_bytes(name))
-    task.write_bytes(CREDITS_FILE, json_bytes(credits))
+        context.write_bytes(name, scratch.read_bytes(name))
+    context.write_bytes(CREDITS_FILE, json_bytes(credits))
     provided_by = [f"Photos provided by {api.name}: {api.home}" for api in apis]
     return {"images": len(credits), "provided_by": provided_by, **left_out.fields()}
 
