@@ -3,10 +3,13 @@ import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 
+from pitviper.model import ONNX_FILE, SHIPPED_MODEL
 from pitviper.runtime import open_session
 from pitviper_trainer.export.cost import count_gflops
+from pitviper_trainer.export.drawn import drawn_stack
+from pitviper_trainer.export.input_cast import with_input_cast_first
 from pitviper_trainer.export.precision import to_half, with_rounding
-from tests.export.helpers import labelled_frames, network
+from tests.export.helpers import export, labelled_frames, network
 
 #: As in a DETR, the reference points feed later layers as well as the boxes.
 REFINING = """
@@ -81,3 +84,23 @@ def test_operations_are_counted_as_by_hand():
     assert count_gflops(network().SerializeToString(), frames, 1) * 1e9 == pytest.approx(2 * 1500 * (81 + 9 + 1))
     rows = np.zeros((3, 4), np.float32)
     assert count_gflops(refining().SerializeToString(), rows, 1) * 1e9 == pytest.approx(2 * (4 * 48 + 2 * 36))
+
+
+def readers_of_the_input(model):
+    return [node.op_type for node in model.graph.node if "frames" in node.input]
+
+
+def test_only_a_cast_reads_the_input_and_no_result_changes():
+    source = onnx.load(SHIPPED_MODEL / ONNX_FILE)
+    changed = with_input_cast_first(source)
+    onnx.checker.check_model(changed, full_check=True)
+    assert "Shape" in readers_of_the_input(source)
+    assert readers_of_the_input(changed) == readers_of_the_input(to_half(changed)) == ["Cast"]
+    frames = drawn_stack(1, (131, 97), 3)[None]
+    for result, expected in zip(run(changed, frames), run(source, frames), strict=True):
+        np.testing.assert_array_equal(result, expected)
+
+
+def test_the_fp16_file_suits_tensorrt(model, tmp_path):
+    export(model, tmp_path, precision="fp16")
+    assert readers_of_the_input(onnx.load(tmp_path / ONNX_FILE)) == ["Cast"]

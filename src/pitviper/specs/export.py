@@ -27,7 +27,7 @@ class TritonSettings(Spec):
 class ExportSpec(JobSpec):
     step: ClassVar[str] = "export"
     service: ClassVar[str] = "trainer"
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     kind: ClassVar[str] = "export"
     manifest: ClassVar[str] = "export.json"
 

@@ -1,6 +1,5 @@
 """The export job: convert, check, measure, and only then write."""
 
-import os
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from itertools import cycle, groupby, islice
@@ -25,6 +24,7 @@ from pitviper_trainer.export.built import Built, Run, first_line
 from pitviper_trainer.export.check import Check, compare, objection
 from pitviper_trainer.export.cost import count_gflops, time_runs
 from pitviper_trainer.export.drawn import drawn_stack
+from pitviper_trainer.export.input_cast import with_input_cast_first
 from pitviper_trainer.export.precision import to_half
 from pitviper_trainer.frames import FrameRef
 
@@ -35,7 +35,7 @@ _BATCH_SIZES = (3, 1, 8)
 
 def export_model(task: ShardContext[ExportSpec]) -> Summary:
     spec, folder = task.spec, task.job.input("model").path
-    threads = int(os.environ.get("OMP_NUM_THREADS") or usable_cores())
+    threads = usable_cores()
     source = Detector(folder, threads)
     original = read_model_file(folder, ONNX_FILE)
     card = load_model(folder)
@@ -82,7 +82,11 @@ def _in_precision(network: bytes, spec: ExportSpec) -> bytes:
         from pitviper_trainer.export.int8 import to_int8
 
         return to_int8(network)
-    return to_half(onnx.load_from_string(network)).SerializeToString() if spec.precision == "fp16" else network
+    if spec.precision == "fp32" and not spec.needs_gpu:
+        return network
+    # The FP16 file is for TensorRT too, wherever it is made.
+    model = with_input_cast_first(onnx.load_from_string(network))
+    return (to_half(model) if spec.precision == "fp16" else model).SerializeToString()
 
 
 def _make_a_model_folder(task: ShardContext[ExportSpec], card: ModelCard) -> None:
