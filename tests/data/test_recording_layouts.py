@@ -101,6 +101,15 @@ def test_anti_uav(tmp_path, frames, labels):
     assert boxes_of(read(tmp_path / "test/s3")) == BOXES
 
 
+def test_anti_uav_cuts_of_one_video_share_a_site(tmp_path):
+    names = ["01_1751_0250-1750", "01_1751_1751-3250", "20190926_141816_1_5", "20190926_141816_1_6", "pier"]
+    for name in names:
+        numbered(tmp_path / name)
+        put(tmp_path / name / "IR_label.json", ANTI_UAV)
+    sites = {sample.sequence: sample.site for sample in read(tmp_path).samples}
+    assert [sites[name] for name in names] == ["01_1751", "01_1751", "20190926_141816_1", "20190926_141816_1", "pier"]
+
+
 def test_anti_uav_contradictions_are_counted(tmp_path):
     numbered(tmp_path)
     put(tmp_path / "IR_label.json", {**ANTI_UAV, "exist": [1, 1, 0, 0]})

@@ -1,11 +1,15 @@
 """Anti-UAV: one JSON file a sequence, with `exist` and `gt_rect` for each frame."""
 
+import re
+
 from pitviper.data.dataset import DRONE
 from pitviper.data.layouts.base import Entry, Reader, four_numbers
 from pitviper.errors import InputError
 
 #: A decoder can find a frame or two more or fewer in a long video than the labelling tool did.
 _VIDEO_SLACK = 0.01
+#: The published sequences are cuts of longer videos, and their names end in the cut's number or its range of frames.
+_CUT = re.compile(r"_\d+(-\d+)?$")
 
 
 def label(reader: Reader, name: str, entries: list[Entry]) -> list[Entry]:
@@ -22,6 +26,7 @@ def label(reader: Reader, name: str, entries: list[Entry]) -> list[Entry]:
     kept = []
     for index, (entry, exists, rectangle) in enumerate(zip(entries, flags, rectangles, strict=False)):
         place = f"{where}, gt_rect[{index}]"
+        entry.site = entry.sequence and _CUT.sub("", entry.sequence)
         if exists not in (0, 1, "0", "1", None):
             raise InputError(f"{where}, exist[{index}]: must be 0 or 1 (got {exists!r:.60}); correct it")
         x, y, w, h = box_xywh = (
