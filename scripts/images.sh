@@ -3,6 +3,7 @@
 #
 #   BUILDER     docker (the default), podman or buildah, with any options of its own
 #   BASE        another base image
+#   PLATFORM    the nodes' platform: linux/amd64 by default, whatever this machine's is
 #   BUILD_ARGS  more options for each build
 #   PUSH=0      do not push
 set -eu
@@ -36,6 +37,7 @@ for name; do
     esac
     image=$registry/pitviper-$name:$tag
     # shellcheck disable=SC2086
-    ${BUILDER:-docker} build ${BUILD_ARGS:-} ${base:+--build-arg "BASE=$base"} --file "$(dockerfile "$name")" --tag "$image" .
+    ${BUILDER:-docker} build --platform "${PLATFORM:-linux/amd64}" ${BUILD_ARGS:-} ${base:+--build-arg "BASE=$base"} \
+        --file "$(dockerfile "$name")" --tag "$image" .
     [ "${PUSH:-1}" = 0 ] || ${BUILDER:-docker} push "$image"
 done

@@ -1,7 +1,7 @@
 #!/bin/sh
 # detectron2.sh FOLDER [SPEC...]: the environment that trains Faster R-CNN. Run it at the top of a checkout, then set
 # PITVIPER_PYTHON_DETECTRON2=FOLDER/bin/python. detectron2 has no wheels, so it comes from conda-forge, with its own
-# Python and PyTorch. SPEC... replaces the CPU builds below; for a GPU, give python=3.12 'detectron2=0.6=cuda*'.
+# Python and PyTorch. SPEC... replaces the CPU builds below; docs/families.md has those for a GPU.
 set -eu
 folder=$1
 shift
@@ -11,6 +11,9 @@ shift
 # What conda-forge built together stays together; the rest takes the project's pins.
 grep -viE '^(torch|torchvision|triton|numpy|pillow|matplotlib|contourpy|pycocotools|tensorboard[a-z-]*|setuptools|sympy|mpmath|fsspec|networkx|fonttools|kiwisolver)==' \
     constraints.txt >"$folder/constraints.txt"
+# detectron2 is compiled for this PyTorch, so pip must fail rather than replace it.
+"$folder/bin/python" -c 'from importlib.metadata import version; print("torch==" + version("torch"))' \
+    >>"$folder/constraints.txt"
 "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore --no-compile \
     --constraint "$folder/constraints.txt" --editable '.[trainer]'
 "$folder/bin/python" -c 'import detectron2.modeling, onnxruntime'
