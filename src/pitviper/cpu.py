@@ -9,8 +9,14 @@ CPU_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
 
 
 def usable_cores() -> int:
-    """A container sees all of its host's cores, and a worker for each would exhaust its memory, so quotas count."""
+    """A container sees all of its host's cores, and a worker for each would exhaust its memory.
+
+    So its quota counts, and so does OMP_NUM_THREADS, by which the chart tells a pod without a quota what it reserved.
+    """
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    threads = os.environ.get("OMP_NUM_THREADS", "").strip()
+    if threads.isdecimal() and int(threads) > 0:
+        cores = min(cores, int(threads))
     if not CPU_QUOTA_FILE.is_file():
         return cores
     quota_us, period_us = CPU_QUOTA_FILE.read_text().split()

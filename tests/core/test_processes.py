@@ -150,5 +150,6 @@ def test_a_service_s_own_interpreter_must_exist_and_match(tmp_path, control, mon
 def test_a_container_s_quota_limits_the_workers(tmp_path, monkeypatch, quota, cores):
     (tmp_path / "cpu.max").write_text(quota)
     monkeypatch.setattr(cpu, "CPU_QUOTA_FILE", tmp_path / "cpu.max")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64))
     assert LocalLauncher().workers == cores

@@ -16,13 +16,12 @@ from hypothesis import strategies as st
 
 from pitviper.errors import InputError, PitviperError
 from pitviper.model import WEIGHTS_FILE, LossPoint
-from pitviper.specs.train import DEVICE_VARIABLE, TrainSpec
+from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
 from pitviper.store import FolderStore
 from pitviper.store.manifest import file_digest
 from pitviper_trainer.checkpoint import weights_bytes
 from pitviper_trainer.curves import Curves
-from pitviper_trainer.device import choose_devices
 from pitviper_trainer.families.common import loop_state
 from pitviper_trainer.families.common.data import Rank, TrainingSet, batches
 from pitviper_trainer.families.common.graph import padded_top, unsuppressed
@@ -113,20 +112,6 @@ def test_the_command_refuses_what_cannot_work(cli, few, tmp_path):
     result = cli(*command, "--family", "faster-rcnn", "--from-scratch", code=1, env=environment)
     assert "PITVIPER_PYTHON_DETECTRON2" in result.stderr
     assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [("", "cuda:0"), ("cuda:all", "cuda:0 cuda:1"), ("cuda:1, cuda:0", "cuda:1 cuda:0"), ("cpu,cpu", "cpu cpu")],
-)
-def test_devices(monkeypatch, text, expected):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setenv(DEVICE_VARIABLE, text)
-    assert " ".join(map(str, choose_devices())) == expected
-    for bad in ("cuda:0,cuda:0", "cpu,cuda:0", "cuda:0,", "0,1"):
-        monkeypatch.setenv(DEVICE_VARIABLE, bad)
-        with pytest.raises(InputError):
-            choose_devices()
 
 
 def training_set_of(own, replayed, **settings):

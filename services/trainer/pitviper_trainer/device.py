@@ -1,32 +1,20 @@
 """Where training runs."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-from pitviper.errors import InputError, PitviperError
-from pitviper.specs.train import DEVICE_VARIABLE
+from pitviper.errors import PitviperError
+from pitviper.gpu import device_names
+from pitviper.jobs.launchers import Say
 
 #: PyTorch raises a plain RuntimeError on a CPU, inside cuBLAS, and when a loader fills /dev/shm.
 _MEMORY_WORDS = ("allocate memory", "out of memory", "CUBLAS_STATUS_ALLOC_FAILED", "shared memory")
 
 
-def choose_devices() -> tuple[torch.device, ...]:
-    """The devices that the user named, or else one GPU where there is one."""
-    text = os.environ.get(DEVICE_VARIABLE) or "auto"
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    short = {"auto": gpus[:1] or ["cpu"], **({"cuda": gpus[:1], "cuda:all": gpus} if gpus else {})}
-    names = short.get(text) or [name.strip() for name in text.split(",")]
-    source = f"--device or {DEVICE_VARIABLE}"
-    for name in names:
-        if name not in ("cpu", *gpus):
-            choices = ", ".join(dict.fromkeys(["auto", "cpu", *short, *gpus]))
-            raise InputError(f"{source}: there is no {name!r} here; choose from {choices}")
-    if set(names) != {"cpu"} and len(set(names) - {"cpu"}) != len(names):
-        raise InputError(f"{source}: {text!r} repeats a GPU, or mixes GPUs with the CPU; list them as cuda:0,cuda:1")
-    return tuple(torch.device(name) for name in names)
+def choose_devices(say: Say = lambda line: None) -> tuple[torch.device, ...]:
+    return tuple(torch.device(name) for name in device_names(torch.cuda, say))
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -43,7 +43,7 @@ def backgrounds(
         Path | None, typer.Option(help="Use your own thermal frames in which nothing flies.", metavar="DATASET")
     ] = None,
     size: Annotated[
-        str | None, typer.Option(help="Default: 1024x768, or 3072x1536 with --flux.", metavar="WxH")
+        str | None, typer.Option(help="Default: 1024x768, or 2048x1024 with --flux.", metavar="WxH")
     ] = None,
     seed: flags.Seed = None,
     captioner: Annotated[str | None, _flux_option("--captioner", f"Default: {specs.FLORENCE}.", "NAME|DIR")] = None,

@@ -63,8 +63,8 @@ class FluxBackgroundsSpec(JobSpec):
 
     count: Count = 200
     seed: Seed = 0
-    width: int = Field(3072, ge=64, le=4096, multiple_of=16)
-    height: int = Field(1536, ge=64, le=4096, multiple_of=16)
+    width: int = Field(2048, ge=64, le=4096, multiple_of=16)
+    height: int = Field(1024, ge=64, le=4096, multiple_of=16)
     captioner: Text = FLORENCE
     """A Florence-2 model: its name on the Hugging Face Hub, or its folder."""
     generator: Text = FLUX

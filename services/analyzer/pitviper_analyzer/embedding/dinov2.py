@@ -8,13 +8,15 @@ from safetensors import SafetensorError
 
 from pitviper.arrays import Floats, Frame
 from pitviper.errors import InputError
+from pitviper.gpu import device_names
+from pitviper.jobs.launchers import Say
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_SD = (0.229, 0.224, 0.225)
 
 
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+def choose_device(say: Say) -> str:
+    return device_names(torch.cuda, say)[0]
 
 
 class Dinov2:

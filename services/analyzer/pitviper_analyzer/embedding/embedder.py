@@ -14,6 +14,7 @@ from filelock import FileLock
 from pitviper.arrays import Floats, Frame
 from pitviper.errors import InputError
 from pitviper.jobs import ShardContext
+from pitviper.jobs.launchers import Say
 from pitviper.progress import Advance
 from pitviper.steps.embedding import EMBEDDER_FILES, embedder_digest
 from pitviper.store import FolderStore
@@ -27,9 +28,9 @@ _BATCH_PIXELS = 2 * 644**2
 class Embedder(ExitStack):
     """Use as a context: it may hold the machine's GPU until the end of the block, and then trims the cache."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, say: Say = lambda line: None) -> None:
         super().__init__()
-        self._folder = folder
+        self._folder, self._say = folder, say
         self.digest = embedder_digest(folder)
         self.dimensions: int = _dinov2_config(folder, str(folder))["hidden_size"]
         self._cache = EmbeddingCache(self.digest, self.dimensions)
@@ -38,7 +39,7 @@ class Embedder(ExitStack):
     @classmethod
     def of_task(cls, task: ShardContext[Any]) -> "Embedder":
         folders = task.job.all_inputs("embedder")
-        return cls(folders[0].path if folders else hub_folder(task.spec.embedder, task.say))
+        return cls(folders[0].path if folders else hub_folder(task.spec.embedder, task.say), task.say)
 
     def embed(self, views: Iterable[Frame], side_px: int, advance: Advance = lambda pictures: None) -> Floats:
         """Unit features [N, D] of square views. Only one batch of pictures is in memory at a time."""
@@ -59,15 +60,15 @@ class Embedder(ExitStack):
 
     @cached_property
     def _network(self) -> Callable[[Frame], Floats]:
-        from pitviper_analyzer.embedding.dinov2 import Dinov2, best_device
+        from pitviper_analyzer.embedding.dinov2 import Dinov2, choose_device
 
-        if (device := best_device()) == "cuda":
+        if (device := choose_device(self._say)) != "cpu":
             # There is a worker for each core, and a small card has room for one copy of the large model.
             self.enter_context(FileLock(cache_folder() / f"gpu-{socket.gethostname()}.lock"))
         return Dinov2(self._folder, device)
 
 
-def hub_folder(name: str, say: Callable[[str], None]) -> Path:
+def hub_folder(name: str, say: Say) -> Path:
     """Where a model of the Hugging Face Hub lies on this machine. Only a file that is absent is downloaded."""
     import huggingface_hub
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError

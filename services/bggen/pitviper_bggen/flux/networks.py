@@ -15,6 +15,8 @@ from safetensors import SafetensorError
 
 from pitviper.arrays import Array
 from pitviper.errors import InputError, PitviperError
+from pitviper.gpu import device_names
+from pitviper.jobs.launchers import Say
 from pitviper.specs.backgrounds import FluxBackgroundsSpec
 from pitviper.store import FolderStore
 from pitviper_bggen.photos.screening import Detection
@@ -24,8 +26,8 @@ _PIPELINES = ("FluxPipeline", "Flux2KleinPipeline")
 _MOST_TOKENS = 256
 
 
-def device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+def device(say: Say = lambda line: None) -> str:
+    return device_names(torch.cuda, say)[0]
 
 
 def check_kinds(captioner: Path, generator: Path) -> None:
@@ -79,11 +81,11 @@ class Painter:
             pipeline_type = getattr(diffusers, _setting(folder, "model_index.json", "_class_name"))
             self._pipeline = pipeline_type.from_pretrained(folder, dtype=torch.bfloat16, use_safetensors=True)
         self._pipeline.set_progress_bar_config(disable=True)
-        # Decoding 3072x1536 in one piece takes more memory than painting it.
+        # Decoding a large picture in one piece takes more memory than painting it.
         self._pipeline.vae.enable_tiling()
-        if device() == "cuda":
+        if (card := device()) != "cpu":
             # Only the part at work is on the card.
-            self._pipeline.enable_model_cpu_offload()
+            self._pipeline.enable_model_cpu_offload(device=card)
 
     def paint(self, prompt: str, seed: int) -> Array:
         """RGB uint8 [H, W, 3]."""

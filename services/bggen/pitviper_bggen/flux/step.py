@@ -26,6 +26,8 @@ from pitviper_bggen.shards import Background, finish_backgrounds, indices_of, wr
 
 #: Florence-2 sees 768x768.
 _CAPTION_PX = 1024
+#: Black Forest Labs' limit for all FLUX.2 models. They advise half of it.
+_LARGEST_PICTURE_PX = 2048 * 2048
 _REJECTED_FOLDER, _REJECTED_WIDTH_PX = "rejected", 768
 
 
@@ -34,8 +36,11 @@ def flux_shard(task: ShardContext[FluxBackgroundsSpec]) -> Summary:
 
     captioner, generator = _folder(task, "captioner"), _folder(task, "generator")
     networks.check_kinds(captioner, generator)
-    if task.shard == 0 and networks.device() == "cpu":
-        task.say("no CUDA GPU was found, and FLUX on a CPU is very slow")
+    if task.shard == 0:
+        if networks.device(task.say) == "cpu":
+            task.say("FLUX on a CPU is very slow")
+        if task.spec.width * task.spec.height > _LARGEST_PICTURE_PX:
+            task.say("FLUX.2 is made for pictures of at most 2048x2048 pixels' area; if these look poor, lower --size")
     photos = PhotoSet(task)
     # The two networks are never in memory together, and neither is loaded for work that is already done.
     captions = _captions(task, photos, cache(lambda: networks.Captioner(captioner)))
