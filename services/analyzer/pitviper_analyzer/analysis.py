@@ -17,9 +17,9 @@ from pitviper_analyzer.report.examples import at_quantiles, example_picture
 from pitviper_analyzer.report.figures import all_figures
 
 
-def finish(task: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary:
-    spec = task.spec
-    everyone = gather(task)
+def finish(context: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary:
+    spec = context.spec
+    everyone = gather(context)
     reference = everyone[0]
     datasets = {
         measured.name: {
@@ -35,12 +35,12 @@ def finish(task: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary
     verdicts, gaps = find_gaps(datasets, reference.name)
     for number, gap in enumerate(gaps):
         own = everyone[spec.names.index(gap["dataset"])]
-        gap["examples"] = _write_examples(task, own, gap, f"gap-{number}")
-        gap["reference_examples"] = _write_examples(task, reference, gap, f"gap-{number}-reference")
+        gap["examples"] = _write_examples(context, own, gap, f"gap-{number}")
+        gap["reference_examples"] = _write_examples(context, reference, gap, f"gap-{number}-reference")
     figures = {}
     for name, figure in all_figures(everyone, datasets):
         figures[name] = f"pictures/{name}.png"
-        with task.writer(figures[name]) as file:
+        with context.writer(figures[name]) as file:
             figure.savefig(file, format="png", dpi=120, metadata={"Software": None})
     embedder = {
         "name": spec.embedder,
@@ -57,16 +57,18 @@ def finish(task: ShardContext[AnalyzeSpec], summaries: list[Summary]) -> Summary
         "figures": figures,
         "method": _method(spec),
     }
-    section = analysis_section(analysis, task.job.store)
-    task.write_bytes("report.html", render_page("pitviper_analyzer", "report.html", analysis=analysis, section=section))
+    section = analysis_section(analysis, context.job.store)
+    context.write_bytes(
+        "report.html", render_page("pitviper_analyzer", "report.html", analysis=analysis, section=section)
+    )
     return analysis
 
 
-def _write_examples(task: ShardContext[AnalyzeSpec], measured: Measured, gap: Entry, stem: str) -> list[Entry]:
+def _write_examples(context: ShardContext[AnalyzeSpec], measured: Measured, gap: Entry, stem: str) -> list[Entry]:
     examples = []
     for number, (subject, value) in enumerate(at_quantiles(measured, gap["level"], gap["metric"], (0.25, 0.5, 0.75))):
         key = f"pictures/{stem}-{number}.png"
-        task.write_bytes(key, encode_png(example_picture(measured.dataset, subject)))
+        context.write_bytes(key, encode_png(example_picture(measured.dataset, subject)))
         examples.append({"frame": measured.dataset.samples[subject.frame].name, "value": value, "picture": key})
     return examples
 

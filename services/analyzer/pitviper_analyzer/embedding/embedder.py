@@ -37,9 +37,9 @@ class Embedder(ExitStack):
         self.callback(self._cache.evict)
 
     @classmethod
-    def of_task(cls, task: ShardContext[Any]) -> "Embedder":
-        folders = task.job.all_inputs("embedder")
-        return cls(folders[0].path if folders else hub_folder(task.spec.embedder, task.say), task.say)
+    def of_shard(cls, context: ShardContext[Any]) -> "Embedder":
+        folders = context.job.all_inputs("embedder")
+        return cls(folders[0].path if folders else hub_folder(context.spec.embedder, context.say), context.say)
 
     def embed(self, views: Iterable[Frame], side_px: int, advance: Advance = lambda pictures: None) -> Floats:
         """Unit features [N, D] of square views. Only one batch of pictures is in memory at a time."""

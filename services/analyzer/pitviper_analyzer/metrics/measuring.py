@@ -67,14 +67,14 @@ def subjects(dataset: Dataset, level: str) -> list[Subject]:
     return [Subject(index, box) for index, sample in enumerate(dataset.samples) for box in sample.boxes_of(DRONE)]
 
 
-def measure_shard(task: ShardContext[AnalyzeSpec]) -> Summary:
+def measure_shard(context: ShardContext[AnalyzeSpec]) -> Summary:
     # First of all, so that a wrong name is refused before any shard has left something to resume.
-    with Embedder.of_task(task) if task.spec.features else nullcontext() as embedder:
-        datasets = [as_sensor_saw(source.dataset()) for source in task.job.all_inputs("dataset")]
-        frames = [shard_slice(range(len(dataset)), task) for dataset in datasets]
-        samples = [_embedding_samples(dataset, task) if embedder else {} for dataset in datasets]
+    with Embedder.of_shard(context) if context.spec.features else nullcontext() as embedder:
+        datasets = [as_sensor_saw(source.dataset()) for source in context.job.all_inputs("dataset")]
+        frames = [shard_slice(range(len(dataset)), context) for dataset in datasets]
+        samples = [_embedding_samples(dataset, context) if embedder else {} for dataset in datasets]
         costs = [len(chosen) * _cost(side_px) for by_level in samples for side_px, chosen in by_level.values()]
-        meter = _Meter(sum(map(len, frames)) + sum(costs), task.advance)
+        meter = _Meter(sum(map(len, frames)) + sum(costs), context.advance)
         found = [pixel_values(*part, partial(meter.add, 1)) for part in zip(datasets, frames, strict=True)]
         for dataset, arrays, sample in zip(datasets, found, samples, strict=True):
             for key, (side_px, chosen) in sample.items():
@@ -82,18 +82,18 @@ def measure_shard(task: ShardContext[AnalyzeSpec]) -> Summary:
                 advance = partial(meter.add, _cost(side_px))
                 arrays[f"{key}_features"] = embedder.embed(_views(dataset, chosen, side_px), side_px, advance)
     for number, arrays in enumerate(found):
-        with task.scratch.writer(_part_key(number, task.shard)) as file:
+        with context.scratch.writer(_part_key(number, context.shard)) as file:
             np.savez(file, **arrays)
     return {"embedder_digest": embedder.digest if embedder else None}
 
 
-def gather(task: ShardContext[AnalyzeSpec]) -> list[Measured]:
+def gather(context: ShardContext[AnalyzeSpec]) -> list[Measured]:
     """Every dataset's measurements from all shards, the reference first."""
     gathered = []
-    for number, (name, source) in enumerate(zip(task.spec.names, task.job.all_inputs("dataset"), strict=True)):
+    for number, (name, source) in enumerate(zip(context.spec.names, context.job.all_inputs("dataset"), strict=True)):
         parts = defaultdict(list)
-        for shard in range(task.job.shards):
-            with np.load(task.scratch.path(_part_key(number, shard))) as part:
+        for shard in range(context.job.shards):
+            with np.load(context.scratch.path(_part_key(number, shard))) as part:
                 for key in part:
                     parts[key].append(part[key])
         arrays = {key: np.concatenate(pieces) for key, pieces in parts.items()}
@@ -118,16 +118,16 @@ def pixel_values(dataset: Dataset, indices: Sequence[int], advance: Advance) -> 
     return tables | {f"{level}_histogram": counts for level, counts in histograms.items()}
 
 
-def _embedding_samples(dataset: Dataset, task: ShardContext[AnalyzeSpec]) -> dict[str, tuple[int, list[Subject]]]:
+def _embedding_samples(dataset: Dataset, context: ShardContext[AnalyzeSpec]) -> dict[str, tuple[int, list[Subject]]]:
     """For each set of features, the side of its views and this shard's subjects."""
-    spec = task.spec
+    spec = context.spec
 
     def sample(level: str, *limits: int | None) -> list[Subject]:
         # A larger sample holds the smaller one, whose embeddings are then in the cache.
         everything = subjects(dataset, level)
         order = rng_for(spec.seed, f"{level} sample").permutation(len(everything))
         chosen = np.sort(order[: min(limit or len(order) for limit in limits)])
-        return [everything[index] for index in shard_slice(chosen.tolist(), task)]
+        return [everything[index] for index in shard_slice(chosen.tolist(), context)]
 
     swept = sample("crop", spec.crop_sample, spec.sweep_sample)
     return {
@@ -143,9 +143,9 @@ def _views(dataset: Dataset, chosen: list[Subject], side_px: int) -> Iterator[Fr
         yield square_view(read(index), side_px) if box is None else crop_view(read(index), box, side_px)
 
 
-def shard_slice(indices: Sequence[int], task: ShardContext[Any]) -> Sequence[int]:
+def shard_slice(indices: Sequence[int], context: ShardContext[Any]) -> Sequence[int]:
     """This shard's part: one unbroken run, since video is fastest to read in order."""
-    start, stop = (len(indices) * shard // task.job.shards for shard in (task.shard, task.shard + 1))
+    start, stop = (len(indices) * shard // context.job.shards for shard in (context.shard, context.shard + 1))
     return indices[start:stop]
 
 

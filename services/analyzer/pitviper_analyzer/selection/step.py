@@ -24,21 +24,21 @@ from pitviper_analyzer.selection.descriptor import balance, describe
 from pitviper_analyzer.selection.prelabels import Prelabelled, prelabel_files
 
 
-def describe_shard(task: ShardContext[SelectSpec]) -> Summary:
+def describe_shard(context: ShardContext[SelectSpec]) -> Summary:
     # A damaged model is better refused now than after the slow part.
-    _detector(task)
-    dataset = task.job.input("dataset").dataset()
-    indices = shard_slice(pool_of(task.spec, dataset), task)
-    features = _features(task, dataset, indices)
-    with task.scratch.writer(f"{task.shard}.npy") as file:
+    _detector(context)
+    dataset = context.job.input("dataset").dataset()
+    indices = shard_slice(pool_of(context.spec, dataset), context)
+    features = _features(context, dataset, indices)
+    with context.scratch.writer(f"{context.shard}.npy") as file:
         np.save(file, features)
     return {"names": [dataset.samples[index].name for index in indices]}
 
 
-def finish(task: ShardContext[SelectSpec], summaries: list[Summary]) -> Summary:
-    spec = task.spec
-    dataset = task.job.input("dataset").dataset()
-    features = np.concatenate([np.load(task.scratch.path(f"{shard}.npy")) for shard in range(task.job.shards)])
+def finish(context: ShardContext[SelectSpec], summaries: list[Summary]) -> Summary:
+    spec = context.spec
+    dataset = context.job.input("dataset").dataset()
+    features = np.concatenate([np.load(context.scratch.path(f"{shard}.npy")) for shard in range(context.job.shards)])
     # A live alarm store gains and loses frames between one opening and the next, so rows go by name.
     index_of = {sample.name: index for index, sample in enumerate(dataset.samples)}
     described = [name for summary in summaries for name in summary["names"]]
@@ -50,13 +50,13 @@ def finish(task: ShardContext[SelectSpec], summaries: list[Summary]) -> Summary:
     names = [dataset.samples[index].name for index in chosen]
     files = file_names(names)
 
-    detector = _detector(task)
+    detector = _detector(context)
     prelabelled, subset = [], Subset(dataset, chosen)
-    with task.writer(shard_name(0)) as archive, shard_writer(archive) as shard:
+    with context.writer(shard_name(0)) as archive, shard_writer(archive) as shard:
         for number, (index, file) in enumerate(zip(chosen, files, strict=True)):
             subset.store(number, shard)
             sample, pixels = dataset.samples[index], dataset.pixels(index)
-            task.write_bytes(f"images/{file}", encode_png(dataset.frame(index)))
+            context.write_bytes(f"images/{file}", encode_png(dataset.frame(index)))
             if detector:
                 prelabelled.append(Prelabelled(file, sample.size_wh, detector.detect(pixels, spec.min_score)))
     selection = {
@@ -65,7 +65,7 @@ def finish(task: ShardContext[SelectSpec], summaries: list[Summary]) -> Summary:
         "frame_px": spec.frame_px,
         "candidates": len(set(spec.candidates)) or len(dataset),
         "looked_at": len(pool),
-        "prelabels": _write_prelabels(task, detector, prelabelled) if detector else None,
+        "prelabels": _write_prelabels(context, detector, prelabelled) if detector else None,
         "frames": [
             {"index": index, "name": name, "image": f"images/{file}"}
             for index, name, file in zip(chosen, names, files, strict=True)
@@ -86,32 +86,32 @@ def file_names(frame_names: Sequence[str]) -> list[str]:
     return files
 
 
-def _features(task: ShardContext[SelectSpec], dataset: Dataset, indices: Sequence[int]) -> Floats:
-    if (side_px := task.spec.frame_px) is not None:
-        with Embedder.of_task(task) as embedder:
+def _features(context: ShardContext[SelectSpec], dataset: Dataset, indices: Sequence[int]) -> Floats:
+    if (side_px := context.spec.frame_px) is not None:
+        with Embedder.of_shard(context) as embedder:
             return embedder.embed(
-                (square_view(dataset.frame(index), side_px) for index in indices), side_px, task.advance
+                (square_view(dataset.frame(index), side_px) for index in indices), side_px, context.advance
             )
     rows = []
     for index in indices:
         rows.append(describe(dataset.frame(index), dataset.samples[index]))
-        task.advance(1)
+        context.advance(1)
     return np.stack(rows)
 
 
-def _detector(task: ShardContext[SelectSpec]) -> Detector | None:
+def _detector(context: ShardContext[SelectSpec]) -> Detector | None:
     # One thread gives the same boxes on any number of cores, and there are only the chosen frames to do.
-    return next((Detector(source.path, threads=1) for source in task.job.all_inputs("model")), None)
+    return next((Detector(source.path, threads=1) for source in context.job.all_inputs("model")), None)
 
 
-def _write_prelabels(task: ShardContext[SelectSpec], detector: Detector, frames: Sequence[Prelabelled]) -> Summary:
+def _write_prelabels(context: ShardContext[SelectSpec], detector: Detector, frames: Sequence[Prelabelled]) -> Summary:
     card = detector.card
-    model_name = f"{card.family}-{task.job.input('model').digest[:12]}"
+    model_name = f"{card.family}-{context.job.input('model').digest[:12]}"
     for name, content in prelabel_files(frames, card.classes, model_name).items():
-        task.write_bytes(f"prelabels/{name}", content)
+        context.write_bytes(f"prelabels/{name}", content)
     return {
         "made_by_model": model_name,
-        "min_score": card.threshold if task.spec.min_score is None else task.spec.min_score,
+        "min_score": card.threshold if context.spec.min_score is None else context.spec.min_score,
         "boxes": dict(Counter(label for frame in frames for label in frame.detections.labels)),
     }
 

@@ -33,8 +33,8 @@ _BUILDERS = {"onnx": "onnx_file", "openvino": "openvino_ir", "tensorrt": "tensor
 _BATCH_SIZES = (3, 1, 8)
 
 
-def export_model(task: ShardContext[ExportSpec]) -> Summary:
-    spec, folder = task.spec, task.job.input("model").path
+def export_model(context: ShardContext[ExportSpec]) -> Summary:
+    spec, folder = context.spec, context.job.input("model").path
     threads = usable_cores()
     source = Detector(folder, threads)
     original = read_model_file(folder, ONNX_FILE)
@@ -42,13 +42,13 @@ def export_model(task: ShardContext[ExportSpec]) -> Summary:
     card = card.changed("options", {"input": {"max_batch": spec.max_batch}})
     network = _in_precision(original, spec)
     if spec.needs_gpu:
-        task.say("building a TensorRT engine, which can take minutes")
+        context.say("building a TensorRT engine, which can take minutes")
     builder = import_module(f"pitviper_trainer.export.{_BUILDERS[spec.runtime]}")
     built: Built = builder.build(network, spec, threads)
 
-    check = _checked(task, source, card, built.strict_run or built.run)
+    check = _checked(context, source, card, built.strict_run or built.run)
     batch = drawn_stack(1, spec.size_wh, card.input.history)[None]
-    latency = time_runs(built.run, batch, spec.latency_runs, task.advance)
+    latency = time_runs(built.run, batch, spec.latency_runs, context.advance)
     gflops = count_gflops(original, batch, threads)
 
     if spec.format == "triton":
@@ -56,9 +56,9 @@ def export_model(task: ShardContext[ExportSpec]) -> Summary:
     else:
         files = {**built.files, CARD_NAME: json_bytes(card.model_dump(mode="json"))}
     for key, data in files.items():
-        task.write_bytes(key, data)
+        context.write_bytes(key, data)
     if (spec.format, spec.precision) == ("onnx", "int8"):
-        _make_a_model_folder(task, card)
+        _make_a_model_folder(context, card)
     return {
         "exported_as": spec.format,
         "precision": spec.precision,
@@ -89,17 +89,22 @@ def _in_precision(network: bytes, spec: ExportSpec) -> bytes:
     return (to_half(model) if spec.precision == "fp16" else model).SerializeToString()
 
 
-def _make_a_model_folder(task: ShardContext[ExportSpec], card: ModelCard) -> None:
+def _make_a_model_folder(context: ShardContext[ExportSpec], card: ModelCard) -> None:
     """With a model.json, the export is a MODEL to every command that only runs one."""
-    header = {"format": "pitviper", "format_version": FORMAT_VERSION, "kind": "model", "precision": task.spec.precision}
-    origin = {"job": {"id": task.job.id, **task.job.record}, "files": {ONNX_FILE: task.files[ONNX_FILE]}}
-    task.write_bytes(CARD_FILE, json_bytes(header | card.model_dump(mode="json") | origin))
+    header = {
+        "format": "pitviper",
+        "format_version": FORMAT_VERSION,
+        "kind": "model",
+        "precision": context.spec.precision,
+    }
+    origin = {"job": {"id": context.job.id, **context.job.record}, "files": {ONNX_FILE: context.files[ONNX_FILE]}}
+    context.write_bytes(CARD_FILE, json_bytes(header | card.model_dump(mode="json") | origin))
 
 
-def _checked(task: ShardContext[ExportSpec], source: Detector, card: ModelCard, run: Run) -> Check:
+def _checked(context: ShardContext[ExportSpec], source: Detector, card: ModelCard, run: Run) -> Check:
     """The model sees one frame at a time, and the export batches of them."""
-    spec, data = task.spec, task.job.all_inputs("data")
-    frames, labelled = _frames(task, card)
+    spec, data = context.spec, context.job.all_inputs("data")
+    frames, labelled = _frames(context, card)
     expected: list[Detections] = []
     found: list[Detections] = []
 
@@ -121,7 +126,7 @@ def _checked(task: ShardContext[ExportSpec], source: Detector, card: ModelCard, 
         if len(answers) != len(batch):
             raise refusal(f"it gives {len(answers)} answers to a batch of {len(batch)}")
         found += answers
-        task.advance(2 * len(batch))
+        context.advance(2 * len(batch))
     check = compare(expected, found, card.threshold, labelled)
     if reason := objection(check):
         raise refusal(reason)
@@ -133,12 +138,12 @@ def _checked(task: ShardContext[ExportSpec], source: Detector, card: ModelCard, 
     return check
 
 
-def _frames(task: ShardContext[ExportSpec], card: ModelCard) -> tuple[Iterator[Array], Sequence[Sample]]:
+def _frames(context: ShardContext[ExportSpec], card: ModelCard) -> tuple[Iterator[Array], Sequence[Sample]]:
     """The frames of the check, with their past if the model takes one, and their labels if these are ground truth."""
-    spec, count, history = task.spec, task.spec.check_frames, card.input.history
+    spec, count, history = context.spec, context.spec.check_frames, card.input.history
     assert count is not None
-    if task.job.all_inputs("data"):
-        dataset = task.job.input("data").dataset()
+    if context.job.all_inputs("data"):
+        dataset = context.job.input("data").dataset()
         positions = [index * len(dataset) // count for index in range(count)]
         is_ground_truth = dataset.labelled and not model_labelled(dataset.samples)
         stacks = (FrameRef(dataset, position).read_stack(history) for position in positions)
