@@ -14,28 +14,28 @@ from pitviper_render.renderer import Renderer
 from pitviper_render.scene.sampling import UserMeshes
 
 
-def render_shard(task: ShardContext[RenderSpec]) -> dict[str, Any]:
-    spec, assets = task.spec, task.spec.assets
-    backgrounds = [StoredDataset(given.path) for given in task.job.all_inputs("backgrounds")]
+def render_shard(context: ShardContext[RenderSpec]) -> dict[str, Any]:
+    spec, assets = context.spec, context.spec.assets
+    backgrounds = [StoredDataset(given.path) for given in context.job.all_inputs("backgrounds")]
     airframes = [
         load_airframe(mesh.path, span_m=assets.span_m, part_rise_k=_bounds(assets.part_rise_k))
-        for mesh in task.job.all_inputs("mesh")
+        for mesh in context.job.all_inputs("mesh")
     ]
-    first, unseen = task.shard * spec.scenes_per_shard, 0
+    first, unseen = context.shard * spec.scenes_per_shard, 0
     with ExitStack() as stack:
         blend_file = None
-        for scene in task.job.all_inputs("scene"):
+        for scene in context.job.all_inputs("scene"):
             blend_file = stack.enter_context(BlendFile.open(scene.path, _bounds(assets.surface_rise_k)))
         renderer = Renderer(spec, backgrounds, UserMeshes(airframes, assets.mesh_share), blend_file)
-        shard = stack.enter_context(shard_writer(stack.enter_context(task.writer(shard_name(task.shard)))))
+        shard = stack.enter_context(shard_writer(stack.enter_context(context.writer(shard_name(context.shard)))))
         for index, sample, pixels in renderer.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
             shard.add(index, sample, pixels)
             unseen += sum(not target["seen"] for target in sample.meta["targets"])
-            task.advance(1)
+            context.advance(1)
     return {**shard.summary, "unseen_targets": unseen}
 
 
-def describe_dataset(task: ShardContext[RenderSpec], summaries: list[dict[str, Any]]) -> dict[str, Any]:
+def describe_dataset(context: ShardContext[RenderSpec], summaries: list[dict[str, Any]]) -> dict[str, Any]:
     return {**dataset_fields(summaries), "unseen_targets": sum(summary["unseen_targets"] for summary in summaries)}
 
 

@@ -1,4 +1,4 @@
-"""Settings for rendering a synthetic dataset, and for fitting a profile to real frames."""
+"""Settings for rendering a synthetic dataset or track set, and for fitting a profile to real frames."""
 
 import math
 from itertools import pairwise
@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pitviper.specs.base import JobSpec, Range, Seed, Share, Spec
-from pitviper.specs.profile import Profile
+from pitviper.specs.base import JobSpec, Range, Seed, Share, Spec, between
+from pitviper.specs.profile import Odds, Profile, within
 
 Recipe = Literal["radiometric", "paper", "mixed"]
 Side = Annotated[int, Field(ge=32, le=4096)]
@@ -16,6 +16,9 @@ Side = Annotated[int, Field(ge=32, le=4096)]
 SCENES_PER_BACKGROUND, FRAMES_PER_BACKGROUND = 12, 30
 #: A worker's start-up is a few percent of this many frames, and two workers still share a small set.
 FRAMES_PER_SHARD = 300
+#: Tracks of all classes share a view and a camera, so that neither tells the class; and views share a background.
+TRACKS_PER_VIEW, TRACKS_PER_BACKGROUND = 10, 30
+TRACKS_PER_SHARD = 900
 
 
 class AssetSettings(Spec):
@@ -110,6 +113,53 @@ class RenderSpec(JobSpec):
     @property
     def scenes_per_background(self) -> int:
         return min(max(1, FRAMES_PER_BACKGROUND // self.frames_per_scene), SCENES_PER_BACKGROUND)
+
+
+class ClassOdds(Spec):
+    """How often each class of track is rendered."""
+
+    drone: Odds = 3.5
+    bird: Odds = 2.5
+    airplane: Odds = 1.4
+    helicopter: Odds = 1.2
+    clutter: Odds = 1.4
+
+    @model_validator(mode="after")
+    def _some_class_is_possible(self) -> Self:
+        if not any(self.model_dump().values()):
+            raise ValueError("the odds are all 0; raise those of one class")
+        return self
+
+
+class RenderTracksSpec(JobSpec):
+    """Tracks as the track classifier sees them: a patch a frame, and the path."""
+
+    step: ClassVar[str] = "render-tracks"
+    service: ClassVar[str] = "render"
+    kind: ClassVar[str] = "tracks"
+
+    count: Annotated[int, Field(ge=1, le=1_000_000)] = 6000
+    width: Side = 640
+    height: Side = 512
+    """Of the camera's whole picture, which decides its gain."""
+    seed: Seed = 0
+    classes: ClassOdds = ClassOdds()
+    duration_s: Annotated[Range, within(0.5, 30)] = between(3, 8)
+    frame_rate_hz: Annotated[float, Field(ge=1, le=240)] | None = None
+    """Unset, each track draws its own from the profile's `motion`."""
+    video_share: Share = 0.8
+    """Tracks that pass through H.264. It takes the place of the profile's share, which is that of still frames."""
+    mix: Mix = Mix()
+    """With a calibrated profile, how many tracks keep to it. The paper's recipe has no part in tracks."""
+    profile: Profile = Profile()
+    assets: AssetSettings = AssetSettings()
+
+    def required_modules(self) -> tuple[str, ...]:
+        return ("bpy",)
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.width, self.height
 
 
 class CalibrateSpec(JobSpec):

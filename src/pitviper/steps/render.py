@@ -1,4 +1,4 @@
-"""The job that renders a synthetic dataset."""
+"""The jobs that render a synthetic dataset, and a set of tracks."""
 
 import json
 import math
@@ -10,18 +10,22 @@ from pitviper.data.stored import StoredDataset
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
 from pitviper.specs.backgrounds import BackgroundsSpec
-from pitviper.specs.render import RenderSpec
+from pitviper.specs.render import TRACKS_PER_BACKGROUND, TRACKS_PER_SHARD, RenderSpec, RenderTracksSpec
 from pitviper.steps.base import Kind, Role
 
 #: Beyond this, more backgrounds add less variety than the windows cut from them.
 MOST_BACKGROUNDS = 1000
 
 
-def backgrounds_for(spec: RenderSpec) -> BackgroundsSpec:
-    """Procedural backgrounds that are enough, and large enough, for these frames."""
+def backgrounds_for(spec: RenderSpec | RenderTracksSpec) -> BackgroundsSpec:
+    """Procedural backgrounds that are enough, and large enough, for these frames or tracks."""
     usual = BackgroundsSpec()
+    if isinstance(spec, RenderTracksSpec):
+        needed = spec.count / TRACKS_PER_BACKGROUND
+    else:
+        needed = spec.scenes / spec.scenes_per_background
     return BackgroundsSpec(
-        count=min(math.ceil(spec.scenes / spec.scenes_per_background), MOST_BACKGROUNDS),
+        count=min(math.ceil(needed), MOST_BACKGROUNDS),
         seed=spec.seed,
         width=max(usual.width, spec.width),
         height=max(usual.height, spec.height),
@@ -36,16 +40,27 @@ def render_job(
     scene: Path | None = None,
 ) -> Job[RenderSpec]:
     """Several sets of backgrounds get equal shares of the frames."""
+    if scene is not None and spec.recipe != "radiometric":
+        raise InputError(f"{scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
+    return Job(spec, output, _inputs(backgrounds, meshes, scene), shards=_shards(spec), units=spec.count)
+
+
+def render_tracks_job(
+    spec: RenderTracksSpec, backgrounds: Path | Sequence[Path], output: Path, meshes: Sequence[Path] = ()
+) -> Job[RenderTracksSpec]:
+    """Several sets of backgrounds get equal shares of the tracks."""
+    return Job(spec, output, _inputs(backgrounds, meshes), shards=_track_shards(spec), units=spec.count)
+
+
+def _inputs(backgrounds: Path | Sequence[Path], meshes: Sequence[Path], scene: Path | None = None) -> tuple[Input, ...]:
     folders = [backgrounds] if isinstance(backgrounds, Path) else backgrounds
     inputs = [backgrounds_input(folder) for folder in folders]
     inputs += [Input.of_file("mesh", mesh) for mesh in meshes]
     if scene is not None:
-        if spec.recipe != "radiometric":
-            raise InputError(f"{scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
         inputs.append(Input.of_file("scene", scene))
     for file in filter(None, (*meshes, scene)):
         inputs += [Input.of_file("buffer", buffer) for buffer in buffers_of(file)]
-    return Job(spec, output, tuple(inputs), shards=_shards(spec), units=spec.count)
+    return tuple(inputs)
 
 
 def buffers_of(path: Path) -> list[Path]:
@@ -71,9 +86,10 @@ def _shards(spec: RenderSpec, frames: int = 0) -> int:
     return math.ceil(spec.scenes / spec.scenes_per_shard)
 
 
-_ROLES = {
-    "backgrounds": Role("output", many=True),
-    "meshes": Role("file", required=False, many=True),
-    "scene": Role("file", required=False),
-}
-KIND = Kind(RenderSpec, render_job, _ROLES, workers=_shards)
+def _track_shards(spec: RenderTracksSpec, frames: int = 0) -> int:
+    return math.ceil(spec.count / TRACKS_PER_SHARD)
+
+
+_ROLES = {"backgrounds": Role("output", many=True), "meshes": Role("file", required=False, many=True)}
+KIND = Kind(RenderSpec, render_job, {**_ROLES, "scene": Role("file", required=False)}, workers=_shards)
+TRACKS_KIND = Kind(RenderTracksSpec, render_tracks_job, _ROLES, workers=_track_shards)

@@ -27,23 +27,23 @@ _EXAMPLES = 4
 _CELL_PX = 256
 
 
-def calibrate(task: ShardContext[CalibrateSpec]) -> dict[str, Any]:
-    dataset = as_sensor_saw(task.job.input("dataset").dataset())
-    backgrounds = StoredDataset(task.job.input("backgrounds").path)
+def calibrate(context: ShardContext[CalibrateSpec]) -> dict[str, Any]:
+    dataset = as_sensor_saw(context.job.input("dataset").dataset())
+    backgrounds = StoredDataset(context.job.input("backgrounds").path)
     indices = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
-    indices = [indices[place] for place in _evenly(len(indices), task.spec.max_frames)]
+    indices = [indices[place] for place in _evenly(len(indices), context.spec.max_frames)]
     raw = dataset.pixels(indices[0]).dtype != np.uint8
     real = measure_real_frames((_real_frame(dataset, index) for index in indices), raw)
     measured = sum(drone.visible_xyxy is not None for drone in real.drones)
     if not measured:
-        task.say(f"calibrate: no drone of {dataset.name} stands clear of its background, so boxes stay tight")
+        context.say(f"calibrate: no drone of {dataset.name} stands clear of its background, so boxes stay tight")
 
-    profile = fit_profile(real, backgrounds, task.spec, task.advance)
+    profile = fit_profile(real, backgrounds, context.spec, context.advance)
     rows = {"real": [_real_frame(dataset, indices[place]) for place in _evenly(len(indices), _EXAMPLES)]}
     for title, shown_profile in (("before", Profile()), ("after", profile)):
-        rows[title] = _examples(shown_profile, backgrounds, real.size_wh, task.spec.seed)
-    task.write_bytes(PICTURE_FILE, encode_png(_comparison(rows)))
-    task.write_bytes(PROFILE_FILE, profile_yaml(profile, task.job.id).encode())
+        rows[title] = _examples(shown_profile, backgrounds, real.size_wh, context.spec.seed)
+    context.write_bytes(PICTURE_FILE, encode_png(_comparison(rows)))
+    context.write_bytes(PROFILE_FILE, profile_yaml(profile, context.job.id).encode())
     return {
         "frames": real.frames,
         "drones": len(real.drones),
