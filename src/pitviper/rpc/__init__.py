@@ -1,1 +1,1 @@
-"""What the gRPC servers and their clients share: tokens, TLS, health, reflection and status codes."""
+"""What the gRPC servers and their clients share: tokens, TLS and status codes."""

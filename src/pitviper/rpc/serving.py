@@ -1,20 +1,15 @@
-"""A gRPC server with a token, TLS, health and reflection."""
+"""How both gRPC servers listen: their options, their port and its TLS."""
 
 import ssl
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from pitviper.errors import InputError
-from pitviper.rpc.access import host_and_port, require_tls, require_token
-from pitviper.rpc.connections import ConnectionGuard, max_grpc_connections
-from pitviper.rpc.gate import Gate, Observer
+from pitviper.rpc.access import host_and_port
+from pitviper.rpc.connections import max_grpc_connections
 
 
 @dataclass(frozen=True)
@@ -35,21 +30,6 @@ class Tls:
         except ssl.SSLError:
             raise InputError(f"{cert}, {key}: not a PEM certificate and its key, without a password") from None
         return cls(cert, key)
-
-
-@dataclass(frozen=True)
-class Running:
-    server: grpc.Server
-    port: int
-    health: health.HealthServicer
-    guard: ConnectionGuard
-    #: A further port, without TLS, if one was asked for.
-    loopback_port: int | None = None
-
-    def stop(self, grace_s: float = 0) -> None:
-        self.health.enter_graceful_shutdown()
-        self.guard.stop()
-        self.server.stop(grace_s).wait()
 
 
 def server_options(max_message_bytes: int) -> list[tuple[str, int]]:
@@ -74,38 +54,3 @@ def add_port(server: Any, host: str, port: int, tls: Tls | None) -> int:
         )
     except RuntimeError:
         raise InputError(f"{address}: in use, or not this machine's; choose another port") from None
-
-
-def start_server(
-    host: str,
-    port: int,
-    add_services: Callable[[grpc.Server], None],
-    service_names: Sequence[str],
-    *,
-    token: str | None,
-    tls: Tls | None = None,
-    observer: Observer = lambda method, code, seconds: None,
-    allow_plaintext: bool = False,
-    plain_loopback: bool = False,
-    threads: int = 64,
-    max_message_bytes: int = 16 * 2**20,
-) -> Running:
-    """Handlers may raise Pitviper's errors. Only health checks need no token."""
-    require_token(host, token)
-    require_tls(host, tls is not None, allow_plaintext)
-    checks, guard = health.HealthServicer(), ConnectionGuard()
-    server = grpc.server(
-        ThreadPoolExecutor(threads),
-        interceptors=[Gate(token, checks, guard, observer)],
-        options=server_options(max_message_bytes),
-    )
-    add_services(server)
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    for name in service_names:
-        checks.set(name, health_pb2.HealthCheckResponse.SERVING)
-    reflection.enable_server_reflection([*service_names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    port = add_port(server, host, port, tls)
-    loopback_port = add_port(server, "127.0.0.1", 0, None) if plain_loopback else None
-    server.start()
-    guard.start(port, *([loopback_port] if loopback_port else []))
-    return Running(server, port, checks, guard, loopback_port)

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from google.longrunning import operations_pb2, operations_pb2_grpc
 
@@ -29,7 +29,7 @@ from pitviper.store.location import with_names
 from pitviper.v1 import jobs_pb2, jobs_pb2_grpc
 
 
-class Client:
+class Client(AbstractContextManager["Client"]):
     """Submits jobs to a server, follows them and fetches their outputs. Threads may share one.
 
         with Client("127.0.0.1:50051") as client:
@@ -60,9 +60,6 @@ class Client:
         self._jobs = jobs_pb2_grpc.JobServiceStub(self._connection.channel)
         self._progress = progress or Silent()
         self.uploads = Uploads(self.files, self._progress)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -110,9 +107,8 @@ class Client:
 
     def get(self, id: str) -> Status:
         """A job's status now."""
-        return status_of(
-            self._connection.call(self._operations.GetOperation, operations_pb2.GetOperationRequest(name=id))
-        )
+        request = operations_pb2.GetOperationRequest(name=id)
+        return status_of(self._connection.call(self._operations.GetOperation, request))
 
     def list(self, *, state: str | None = None, step: str | None = None, parent: str | None = None) -> list[Status]:
         """The latest first."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from google.longrunning import operations_pb2
 from google.protobuf import message_factory
+from google.protobuf.timestamp import from_microseconds
 from google.protobuf.timestamp_pb2 import Timestamp
 from google.rpc import code_pb2
 
@@ -20,6 +21,9 @@ JOB_SERVICES = [
 ]
 _KIND_BY_SPEC = {kind.spec_type.__name__: kind for kind in KINDS.values()}
 _PREFIX = "operations/"
+#: The fields of a status that its messages hold under the same names.
+_IN_METADATA = ("step", "output", "units_done", "units_total", "reason", "workers", "attempt", "parent")
+_IN_RESULT = ("manifest", "job_id")
 
 
 def _kind_of(request_type: Any) -> Any:
@@ -54,9 +58,8 @@ def id_of(name: str) -> str:
 
 
 def operation_of(status: Status) -> Any:
-    copied = ("step", "output", "units_done", "units_total", "reason", "workers", "attempt", "parent")
     metadata = jobs_pb2.JobMetadata(
-        **{name: getattr(status, name) for name in copied},
+        **_picked(status, _IN_METADATA),
         state=f"JOB_STATE_{status.state.upper()}",
         create_time=_timestamp(status.created_s),
         end_time=None if status.ended_s is None else _timestamp(status.ended_s),
@@ -64,9 +67,7 @@ def operation_of(status: Status) -> Any:
     operation = operations_pb2.Operation(name=_PREFIX + status.id, done=status.done)
     operation.metadata.Pack(metadata)
     if status.state == "succeeded":
-        operation.response.Pack(
-            jobs_pb2.JobResult(output=status.output, manifest=status.manifest, job_id=status.job_id)
-        )
+        operation.response.Pack(jobs_pb2.JobResult(output=status.output, **_picked(status, _IN_RESULT)))
     elif status.done:
         failed = code_pb2.INVALID_ARGUMENT if status.bad_input else code_pb2.INTERNAL
         operation.error.code = code_pb2.CANCELLED if status.state == "cancelled" else failed
@@ -80,21 +81,13 @@ def status_of(operation: Any) -> Status:
     operation.response.Unpack(result)
     return Status(
         id=id_of(operation.name),
-        step=metadata.step,
         state=STATES[metadata.state - 1],
-        output=metadata.output,
         created_s=_seconds(metadata.create_time),
         ended_s=_seconds(metadata.end_time) if metadata.HasField("end_time") else None,
-        units_done=metadata.units_done,
-        units_total=metadata.units_total,
-        workers=metadata.workers,
-        attempt=metadata.attempt,
-        parent=metadata.parent,
-        reason=metadata.reason,
         error=operation.error.message,
         bad_input=operation.error.code == code_pb2.INVALID_ARGUMENT,
-        manifest=result.manifest,
-        job_id=result.job_id,
+        **_picked(metadata, _IN_METADATA),
+        **_picked(result, _IN_RESULT),
     )
 
 
@@ -106,10 +99,12 @@ def line_of(message: jobs_pb2.LogLine) -> LogLine:
     return LogLine(_seconds(message.time), message.attempt, message.worker, message.text)
 
 
+def _picked(source: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}
+
+
 def _timestamp(seconds: float) -> Timestamp:
-    stamp = Timestamp()
-    stamp.FromMicroseconds(round(seconds * 1e6))
-    return stamp
+    return from_microseconds(round(seconds * 1e6))
 
 
 def _seconds(stamp: Timestamp) -> float:

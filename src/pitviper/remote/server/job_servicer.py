@@ -1,12 +1,11 @@
 """The calls that start, follow and cancel jobs."""
 
-import itertools
 import math
 import re
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import grpc
@@ -69,51 +68,42 @@ class JobServicer:
 
     def WaitOperation(self, request: Any, context: grpc.ServicerContext) -> Any:
         asked_s = request.timeout.ToNanoseconds() / 1e9 if request.HasField("timeout") else math.inf
-        with self._waiting():
-            for status in self._polled(request.name, context, min(asked_s, context.time_remaining() - _MARGIN_S)):
-                latest = status
-        return operation_of(latest)
+        limit_s = min(asked_s, context.time_remaining() - _MARGIN_S)
+        return operation_of(deque(self._polled(request.name, context, limit_s), maxlen=1).pop())
 
     def WatchJob(self, request: Any, context: grpc.ServicerContext) -> Iterator[jobs_pb2.WatchJobResponse]:
         records, sent, seen = self._operations.records, None, set[str]()
-        with self._waiting():
-            for status in self._polled(request.name, context):
-                pieces = new_lines(records.remarks(status.id, status.attempt), seen)
-                remarks = [line_message(line) for piece in pieces for line in piece][-1000:]
-                if remarks or status != sent:
-                    sent = status
-                    yield jobs_pb2.WatchJobResponse(operation=operation_of(status), remarks=remarks)
+        for status in self._polled(request.name, context):
+            pieces = new_lines(records.remarks(status.id, status.attempt), seen)
+            remarks = [line_message(line) for piece in pieces for line in piece][-1000:]
+            if remarks or status != sent:
+                sent = status
+                yield jobs_pb2.WatchJobResponse(operation=operation_of(status), remarks=remarks)
 
     def ReadLogs(self, request: Any, context: grpc.ServicerContext) -> Iterator[jobs_pb2.ReadLogsResponse]:
         seen: set[str] = set()
-        with self._waiting():
-            for status in self._polled(request.name, context, math.inf if request.follow else 0):
-                for piece in new_lines(self._operations.records.logs(status.id), seen):
-                    for start in range(0, len(piece), _LINES_PER_MESSAGE):
-                        lines = itertools.islice(piece, start, start + _LINES_PER_MESSAGE)
-                        yield jobs_pb2.ReadLogsResponse(lines=map(line_message, lines))
-
-    @contextmanager
-    def _waiting(self) -> Iterator[None]:
-        if not self._slots.acquire(blocking=False):
-            raise UnavailableError(f"this server has its limit of {MAX_WAITING_CALLS} calls that wait")
-        try:
-            yield
-        finally:
-            self._slots.release()
+        for status in self._polled(request.name, context, math.inf if request.follow else 0):
+            for piece in new_lines(self._operations.records.logs(status.id), seen):
+                for start in range(0, len(piece), _LINES_PER_MESSAGE):
+                    yield jobs_pb2.ReadLogsResponse(lines=map(line_message, piece[start : start + _LINES_PER_MESSAGE]))
 
     def _polled(self, name: str, context: grpc.ServicerContext, limit_s: float = math.inf) -> Iterator[Status]:
         """A job's status, at least once, until it is done or the caller has left."""
         started_s, left = time.monotonic(), threading.Event()
         if not context.add_callback(left.set):
             left.set()
-        while True:
-            status = self._operations.get(id_of(name))
-            yield status
-            waited_s = time.monotonic() - started_s
-            pause_s = min(0.2 + waited_s / 20, _LONGEST_POLL_S, limit_s - waited_s)
-            if status.done or pause_s <= 0 or left.wait(pause_s):
-                return
+        if not self._slots.acquire(blocking=False):
+            raise UnavailableError(f"this server has its limit of {MAX_WAITING_CALLS} calls that wait")
+        try:
+            while True:
+                status = self._operations.get(id_of(name))
+                yield status
+                waited_s = time.monotonic() - started_s
+                pause_s = min(0.2 + waited_s / 20, _LONGEST_POLL_S, limit_s - waited_s)
+                if status.done or pause_s <= 0 or left.wait(pause_s):
+                    return
+        finally:
+            self._slots.release()
 
 
 def _filter(text: str) -> list[tuple[str, str]]:

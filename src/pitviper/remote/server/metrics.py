@@ -1,13 +1,11 @@
 """What a server tells Prometheus. The gauges come from the store, so every replica has the same."""
 
+import functools
 import time
-from collections import Counter as Tally
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import grpc
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from pitviper.remote.protocol.status import STATES, Status
 from pitviper.steps.kinds import KINDS
@@ -20,19 +18,19 @@ _GAUGES_BY_STEP = {
 }
 
 
-class Metrics(Collector):
+class Metrics:
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        #: From the latest look at all jobs.
-        self.jobs: Sequence[Status] = ()
-        self.store_up = False
-        self._calls = Counter("pitviper_api_requests", "Calls answered.", ["method", "code"], registry=registry)
-        self._seconds = Histogram("pitviper_api_request_seconds", "Unary calls.", ["method"], registry=registry)
-        self._submitted = Counter(
-            "pitviper_jobs_submitted", "Requests accepted.", ["step", "outcome"], registry=registry
-        )
-        ProcessCollector(registry=registry)
-        registry.register(self)
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        counter = functools.partial(Counter, registry=self.registry)
+        gauge = functools.partial(Gauge, registry=self.registry)
+        self._calls = counter("pitviper_api_requests", "Calls answered.", ["method", "code"])
+        self._seconds = Histogram("pitviper_api_request_seconds", "Unary calls.", ["method"], registry=self.registry)
+        self._submitted = counter("pitviper_jobs_submitted", "Requests accepted.", ["step", "outcome"])
+        self.store_up = gauge("pitviper_api_store_up", "Whether the store answered last time.")
+        self._jobs = gauge("pitviper_jobs", "Jobs on record.", ["step", "state"])
+        self._by_step = {name: gauge(f"pitviper_job_{name}", text, ["step"]) for name, text in _GAUGES_BY_STEP.items()}
+        self.note_jobs([])
 
     def note_call(self, method: str, code: grpc.StatusCode, seconds: float | None) -> None:
         self._calls.labels(method, code.name).inc()
@@ -43,21 +41,14 @@ class Metrics(Collector):
     def note_submission(self, step: str, outcome: str) -> None:
         self._submitted.labels(step, outcome).inc()
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        jobs = self.jobs
-        yield GaugeMetricFamily("pitviper_api_store_up", "Whether the store answered last time.", self.store_up)
-        counts = Tally((job.step, job.state) for job in jobs)
-        states = GaugeMetricFamily("pitviper_jobs", "Jobs on record.", labels=["step", "state"])
+    def note_jobs(self, jobs: Sequence[Status]) -> None:
+        """Takes all jobs on record."""
         for step in KINDS:
+            of_step = [job for job in jobs if job.step == step]
             for state in STATES:
-                states.add_metric([step, state], counts[step, state])
-        yield states
-        figures = {step: _figures([job for job in jobs if job.step == step]) for step in KINDS}
-        for name, about in _GAUGES_BY_STEP.items():
-            gauge = GaugeMetricFamily(f"pitviper_job_{name}", about, labels=["step"])
-            for step in KINDS:
-                gauge.add_metric([step], figures[step][name])
-            yield gauge
+                self._jobs.labels(step, state).set(sum(job.state == state for job in of_step))
+            for name, value in _figures(of_step).items():
+                self._by_step[name].labels(step).set(value)
 
 
 def _figures(jobs: Sequence[Status]) -> dict[str, float]:
