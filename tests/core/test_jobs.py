@@ -4,13 +4,15 @@ import itertools
 import json
 import os
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
 from pitviper.errors import InputError, MissingExtraError
-from pitviper.jobs import InProcessLauncher, Input, LocalLauncher, submit
+from pitviper.jobs import InProcessLauncher, Input, LocalLauncher, Step, submit
 from pitviper.jobs.submit import submit_together
-from pitviper.progress import Silent
+from pitviper.progress import Lines, Silent
+from pitviper.store import Location
 from pitviper.store.manifest import is_output, read_manifest
 from tests.core.helpers import contents
 from tests.core.toy.pitviper_toy import STEP, ToySpec, toy_job
@@ -235,6 +237,17 @@ def test_a_job_that_finishes_just_before_the_lock_is_not_replaced(out):
     with pytest.raises(InputError, match="--overwrite"):
         submit(toy_job(out, text="b"), Overtaken(STEP))
     assert (out / "part-0.txt").read_text() == "a0"
+
+
+def test_a_shard_s_remarks_and_errors_name_the_input_and_not_its_copy(out, tmp_path):
+    def work(context):
+        context.say(f"{tmp_path / 'copy'}/a.png: is dark")
+        raise InputError(f"{tmp_path / 'copy'}/b.png: is broken")
+
+    job, said = replace(toy_job(out), origins={tmp_path / "copy": Location.parse("s3://bucket/raw")}), []
+    with pytest.raises(InputError, match=r"^s3://bucket/raw/b\.png: is broken"):
+        submit(job, InProcessLauncher(Step(ToySpec, work)), Lines(said.append))
+    assert said == ["s3://bucket/raw/a.png: is dark"]
 
 
 def test_a_missing_extra_is_named_before_anything_is_written(out):

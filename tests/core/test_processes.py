@@ -61,6 +61,15 @@ def test_one_worker_and_several_give_the_same_bytes(tmp_path, control):
     assert len(contents(tmp_path / "1")) == 4
 
 
+def test_a_process_runs_several_shards_where_the_spec_allows_it(tmp_path, control, monkeypatch):
+    monkeypatch.setattr(ToySpec, "shards_per_process", 4)
+    submit(toy_job(tmp_path / "out", shards=5), LocalLauncher(2))
+    workers = [worker_of(control, shard) for shard in range(5)]
+    assert [workers.count(worker) for worker in workers] == [2, 2, 3, 3, 3]
+    submit(toy_job(tmp_path / "clean", shards=5), InProcessLauncher(STEP))
+    assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+
+
 @pytest.mark.parametrize(
     ("stop", "code", "message"),
     [

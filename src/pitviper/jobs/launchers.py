@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import os
 import shutil
 import sys
@@ -61,7 +62,7 @@ class InProcessLauncher:
 
 
 class LocalLauncher:
-    """A pool of worker processes, one process a shard, so that no memory or state outlives its shard."""
+    """A pool of worker processes, each of which ends after the spec's `shards_per_process`, and its memory with it."""
 
     def __init__(self, workers: int | None = None, log: Say = lambda line: None) -> None:
         """`log` gets every line that a worker or its libraries print."""
@@ -94,12 +95,13 @@ class LocalLauncher:
             raise InputError(f"{_interpreter_variable(spec)}: {python} is not a program; correct or unset it")
 
     def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
-        threads = str(max(1, min(self.workers, usable_cores()) // len(shards)))
+        shares = _shares(shards, self.workers, job.spec.shards_per_process)
+        threads = str(max(1, min(self.workers, usable_cores()) // len(shares)))
         limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
         environment = {**os.environ, **dict.fromkeys(limits, threads)}
         # -P keeps a stray module in the user's current folder from shadowing a library.
-        command = [interpreter(job.spec), "-P", "-m", worker_module(job.spec), str(job.output.absolute() / JOB_KEY)]
-        commands = [([*command, "--shard", str(shard)], environment) for shard in shards]
+        command = [interpreter(job.spec), "-P", "-m", _worker_module(job.spec), str(job.output.absolute() / JOB_KEY)]
+        commands = [([*command, *(f"--shard={shard}" for shard in share)], environment) for share in shares]
         follow = functools.partial(_follow, step=job.spec.step, advance=advance, say=say, log=self._log)
         with ThreadPoolExecutor(self.workers) as pool:
             with self._lock:
@@ -115,7 +117,14 @@ class LocalLauncher:
                     self._batches.remove(batch)
 
 
-def worker_module(spec: JobSpec) -> str:
+def _shares(shards: Sequence[int], workers: int, largest: int) -> list[Sequence[int]]:
+    """The shards of each process. Every worker gets as many processes, so that none idles while the last one runs."""
+    rounds = math.ceil(len(shards) / (workers * largest))
+    count = min(len(shards), rounds * workers)
+    return [shards[index * len(shards) // count : (index + 1) * len(shards) // count] for index in range(count)]
+
+
+def _worker_module(spec: JobSpec) -> str:
     return "pitviper.remote.worker.core" if spec.service == "local" else f"pitviper_{spec.service}"
 
 

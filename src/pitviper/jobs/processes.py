@@ -1,7 +1,9 @@
 """The pool of worker processes, of a command and of a server alike."""
 
+import os
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, wait
@@ -63,6 +65,16 @@ class Batch:
         if process:
             with process, self._lock:
                 self.running.remove(process)
+
+
+def when_parent_ends(stop: Callable[[], object]) -> None:
+    """A worker that outlived a killed command would hold its cores, and write beside the command that resumes."""
+
+    def wait_and_stop() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stop()
+
+    threading.Thread(target=wait_and_stop, daemon=True).start()
 
 
 def how_it_ended(code: int) -> str:

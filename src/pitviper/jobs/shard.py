@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,8 +13,10 @@ from typing import Any, BinaryIO, Generic, NoReturn
 from pitviper.errors import MissingExtraError, PitviperError, as_user_error
 from pitviper.jobs.job import Job, SpecT
 from pitviper.jobs.outputs import claim_file, write_manifest
+from pitviper.jobs.processes import when_parent_ends
 from pitviper.progress import Advance
 from pitviper.store import WORK_FOLDER, FolderStore
+from pitviper.store.location import naming_errors, with_names
 from pitviper.store.manifest import FORMAT_VERSION, file_digest
 
 #: Marks the lines of a worker's output that are meant for its launcher; libraries print there too.
@@ -77,18 +78,27 @@ class Step(Generic[SpecT]):
 
 
 def run_shard(step: Step[SpecT], job: Job[SpecT], shard: int, advance: Advance, say: Callable[[str], None]) -> None:
-    if job.receipt(shard) is None:
-        context = ShardContext(job, shard, advance, say)
-        summary = step.work(context)
-        job.write_receipt(shard, context.files, summary)
-        job.store.release(context.files)
+    """What it says and raises names the user's locations, and not their copies on this machine."""
+
+    def new_context() -> ShardContext[SpecT]:
+        return ShardContext(job, shard, advance, lambda line: say(with_names(line, job.names)))
+
+    with naming_errors(job.names):
+        if job.receipt(shard) is None:
+            context = new_context()
+            summary = step.work(context)
+            job.write_receipt(shard, context.files, summary)
+            job.store.release(context.files)
+        _finish_if_whole(step, new_context())
+
+
+def _finish_if_whole(step: Step[SpecT], context: ShardContext[SpecT]) -> None:
+    job, receipts, summaries = context.job, [], []
     # The last shards finish last, so this order stops early and a job's checks stay linear in its shards.
-    receipts = []
     for other in reversed(range(job.shards)):
         if (receipt := job.receipt(other)) is None:
             return
         receipts.append(receipt)
-    context, summaries = ShardContext(job, shard, advance, say), []
     for receipt in reversed(receipts):
         context.files |= receipt["files"]
         summaries.append(receipt["summary"])
@@ -99,13 +109,13 @@ def run_shard(step: Step[SpecT], job: Job[SpecT], shard: int, advance: Advance, 
 
 def worker_main(*steps: Step[Any]) -> NoReturn:
     """The body of `python -m pitviper_SERVICE JOB --shard N`."""
-    parser = argparse.ArgumentParser(description="Run one shard of a Pitviper job.")
+    parser = argparse.ArgumentParser(description="Run shards of a Pitviper job.")
     parser.add_argument("job", type=Path, help="the job's job.json")
-    parser.add_argument("--shard", type=int, default=0)
+    parser.add_argument("--shard", type=int, action="append", help="may be repeated; 0 by default")
     parser.add_argument("--while-stdin-open", action="store_true", help="end when whoever holds stdin does")
     arguments = parser.parse_args()
     if arguments.while_stdin_open:
-        threading.Thread(target=_end_with_stdin, daemon=True).start()
+        when_parent_ends(lambda: os._exit(1))
     values = json.loads(arguments.job.read_bytes())
     (step,) = (step for step in steps if step.spec_type.step == values["step"])
     extra = step.spec_type.service
@@ -114,7 +124,8 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
         extra = job.spec.extra()
         if job.id != values["id"]:
             raise PitviperError(f"{sys.executable}: has another version of Pitviper; install the same one there")
-        run_shard(step, job, arguments.shard, lambda units: _emit(advance=units), lambda line: _emit(say=line))
+        for shard in arguments.shard or [0]:
+            run_shard(step, job, shard, lambda units: _emit(advance=units), lambda line: _emit(say=line))
     except ModuleNotFoundError as error:
         _emit(error=str(MissingExtraError(str(error.name), extra)))
         sys.exit(1)
@@ -124,12 +135,6 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
         _emit(error=str(known))
         sys.exit(known.exit_code)
     sys.exit(0)
-
-
-def _end_with_stdin() -> None:
-    """A worker that outlived a killed command would hold its cores, and write beside the command that resumes."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
 
 
 def _emit(**event: Any) -> None:

@@ -24,7 +24,6 @@ from pitviper.jobs.outputs import (
 from pitviper.progress import Progress, Silent
 from pitviper.store import WORK_FOLDER, FolderStore, Store, open_store
 from pitviper.store.lease import lease
-from pitviper.store.location import naming_errors
 
 
 def submit(
@@ -50,14 +49,13 @@ def submit(
     launcher.check(job.spec)
 
     def run(attempt: str) -> None:
-        with job.prepared(attempt) as ready, naming_errors(ready.names):
+        with job.prepared(attempt) as ready:
             pending = ready.unfinished(range(job.shards))
             with progress.bar(title, job.units, job.units * (job.shards - len(pending)) // job.shards) as advance:
                 # With every receipt in place, any one worker still has to write the manifest.
                 launcher.run(ready, pending or [0], advance, progress.say)
 
-    with lease(output):
-        return write_output(output, claim, run)
+    return write_output(output, claim, run)
 
 
 def submit_together(
@@ -107,14 +105,15 @@ def reused(output: Store, claim: Claim, progress: Progress, title: str) -> Manif
 
 
 def write_output(output: Store, claim: Claim, write: Callable[[str], None]) -> Manifest:
-    """Claim an output whose lease the caller holds, and have `write` fill it. That is told the attempt's name."""
+    """Lease and claim an output, and have `write` fill it. That is told the attempt's name."""
     attempt = uuid.uuid4().hex
-    try:
-        if claim_output(output, claim, attempt):
-            write(attempt)
-    except InputError:
-        release_unused(output)
-        raise
-    if (manifest := close_output(output, claim.spec_type.manifest, claim.job_id)) is None:
-        raise PitviperError(f"{output.location}: files went missing while they were being made; repeat the command")
-    return manifest
+    with lease(output):
+        try:
+            if claim_output(output, claim, attempt):
+                write(attempt)
+        except InputError:
+            release_unused(output)
+            raise
+        if manifest := close_output(output, claim.spec_type.manifest, claim.job_id):
+            return manifest
+    raise PitviperError(f"{output.location}: files went missing while they were being made; repeat the command")

@@ -66,6 +66,8 @@ class JobSpec(Spec):
     #: What the output is, and the file whose presence says that it is whole.
     kind: ClassVar[str] = "dataset"
     manifest: ClassVar[str] = "manifest.json"
+    #: Raise this where a process is slow to start, and no shard leaves memory or state to the next.
+    shards_per_process: ClassVar[int] = 1
 
     @classmethod
     def describes(cls, record: Mapping[str, Any]) -> bool:

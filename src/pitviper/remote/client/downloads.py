@@ -10,7 +10,6 @@ from pitviper.jobs.submit import reused, write_output
 from pitviper.progress import Advance, Progress
 from pitviper.steps.kinds import KINDS
 from pitviper.store import Files, FolderStore, Location
-from pitviper.store.lease import lease
 from pitviper.store.manifest import WORK_FOLDER, file_digest, stored_manifest
 
 _THREADS = 4
@@ -33,7 +32,7 @@ def download(source: Files, folder: Path, progress: Progress, overwrite: bool) -
     if done := reused(output, claim, progress, title):
         return done
     total = sum(file["bytes"] for file in manifest["files"].values())
-    with lease(output), progress.bar(title, total) as advance:
+    with progress.bar(title, total) as advance:
         return write_output(output, claim, lambda attempt: copy_output(source, output, claim, advance))
 
 

@@ -3,11 +3,9 @@
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from pitviper.remote.protocol.status import LogLine
 from pitviper.remote.records import OperationRecord, OperationStore, append_lines
-from pitviper.store.location import Location, with_names
 
 MAX_LINE_CHARACTERS = 4000
 #: Of each worker. Past this, the log takes only remarks and errors.
@@ -18,8 +16,6 @@ _LONGEST_INTERVAL_S = 10
 class WorkerLog:
     def __init__(self, records: OperationStore, record: OperationRecord, worker: int) -> None:
         self._records, self._record, self._worker = records, record, worker
-        #: The location that each local path stands for. The user knows only the former.
-        self.names: dict[Path, Location] = {}
         self._lines: list[tuple[LogLine, bool]] = []
         self._characters = 0
         self._done = 0
@@ -36,13 +32,10 @@ class WorkerLog:
         self.add(text, remark=True)
 
     def add(self, text: str, remark: bool = False) -> None:
-        text = self.translated(text)[:MAX_LINE_CHARACTERS]
+        text = as_utf8(text[:MAX_LINE_CHARACTERS])
         print(text, flush=True)
         with self._lock:
             self._lines.append((LogLine(time.time(), self._record.attempt, self._worker, text), remark))
-
-    def translated(self, text: str) -> str:
-        return with_names(text, self.names).encode(errors="replace").decode()
 
     def begin(self, done: int, total: int) -> None:
         self._done, self._total = done, total
@@ -69,3 +62,8 @@ class WorkerLog:
             time.sleep(min(0.5 + (time.monotonic() - started_s) / 20, _LONGEST_INTERVAL_S))
             self.flush()
         on_end()
+
+
+def as_utf8(text: str) -> str:
+    """A file's name may hold bytes that no message of the API can."""
+    return text.encode(errors="replace").decode()

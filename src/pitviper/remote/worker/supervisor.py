@@ -15,10 +15,11 @@ from typing import NoReturn
 
 from pitviper.errors import InputError, MissingExtraError, PitviperError, as_user_error
 from pitviper.jobs import LocalLauncher
+from pitviper.jobs.processes import when_parent_ends
 from pitviper.progress import Lines
 from pitviper.remote.records import OperationRecord, OperationStore
 from pitviper.remote.schedulers.base import INDEX_VARIABLE, NO_RETRY_EXIT_CODE, OPERATION_VARIABLE
-from pitviper.remote.worker.log import WorkerLog
+from pitviper.remote.worker.log import WorkerLog, as_utf8
 from pitviper.remote.worker.planning import fetch_job
 from pitviper.store import WORKER_RETRY_TIMEOUT_S, open_store
 
@@ -30,16 +31,15 @@ def main() -> NoReturn:
     parser.add_argument("store")
     parser.add_argument("operation")
     parser.add_argument("attempt", type=int)
-    parser.add_argument("--index", type=int, default=os.environ.get(INDEX_VARIABLE, 0))
     parser.add_argument("--while-stdin-open", action="store_true", help="end when whoever holds stdin does")
     arguments = parser.parse_args()
     try:
         records = OperationStore(open_store(arguments.store, WORKER_RETRY_TIMEOUT_S))
         record = records.record(arguments.operation).model_copy(update={"attempt": arguments.attempt})
-        worker = Worker(records, record, arguments.index)
+        worker = Worker(records, record, int(os.environ.get(INDEX_VARIABLE, 0)))
         signal.signal(signal.SIGTERM, lambda *_: worker.stop("this worker was told to stop", 128 + signal.SIGTERM))
         if arguments.while_stdin_open:
-            threading.Thread(target=worker.end_with_stdin, daemon=True).start()
+            when_parent_ends(lambda: worker.stop("the server has ended, and this worker with it", 1))
         code = worker.run()
     except PitviperError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -85,10 +85,6 @@ class Worker:
             self._folder.cleanup()
         os._exit(code)
 
-    def end_with_stdin(self) -> None:
-        os.read(sys.stdin.fileno(), 1)
-        self.stop("the server has ended, and this worker with it", 1)
-
     def _stop_unless_succeeded(self) -> None:
         if (outcome := self._records.outcome(self._record)) and outcome.state != "succeeded":
             self.stop("the job has ended", NO_RETRY_EXIT_CODE)
@@ -105,7 +101,6 @@ class Worker:
             job = fetch_job(records.root, request, Lines(log.say if self._index == 0 else log.log))
             records.note_job_id(record, job.id)
             with job.prepared(record.launch_name) as job:
-                log.names = job.names
                 own = range(self._index, job.shards, record.workers)
                 pending = job.unfinished(own)
                 log.begin(job.units * (len(own) - len(pending)) // job.shards, job.units)
@@ -119,7 +114,7 @@ class Worker:
         if self._stopping:
             threading.Event().wait()
         known = as_user_error(error)
-        message = self._log.translated(str(known or f"a worker failed: {error!r}"))
+        message = as_utf8(str(known or f"a worker failed: {error!r}"))
         self._log.add(f"error: {message}" if known else traceback.format_exc())
         self._log.flush()
         # The rest is a traceback, which the log has.
