@@ -2,13 +2,25 @@
 
 from collections import Counter
 from importlib import import_module
+from pathlib import Path
 
 from pitviper.data import DRONE, Dataset
 from pitviper.data.checks.fingerprints import TrainedOn, fingerprint
 from pitviper.data.sensor import as_sensor_saw
 from pitviper.jobs import ShardContext, Step
 from pitviper.jobs.shard import Summary
-from pitviper.model import ONNX_FILE, WEIGHTS_FILE, ModelCard, Stage, TrainingData, load_model
+from pitviper.model import (
+    CLASSIFIER_FILES,
+    ONNX_FILE,
+    SHIPPED_MODEL,
+    WEIGHTS_FILE,
+    ClassifierCard,
+    ModelCard,
+    Stage,
+    TrainingData,
+    load_model,
+    read_model_file,
+)
 from pitviper.model.drift import pixel_profile
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
@@ -22,23 +34,23 @@ from pitviper_trainer.threshold import default_threshold
 _LARGE_MODEL_PARAMETERS = 2_000_000
 
 
-def train_model(task: ShardContext[TrainSpec]) -> Summary:
+def train_model(context: ShardContext[TrainSpec]) -> Summary:
     # The same worker exports, where PyTorch may be absent.
     import torch
 
     from pitviper_trainer.device import choose_devices, explaining_memory_errors
 
-    job, spec = task.job, task.spec
+    job, spec = context.job, context.spec
     assert spec.steps is not None
-    family, devices = FAMILIES[spec.family_name], choose_devices()
+    family, devices = FAMILIES[spec.family_name], choose_devices(context.say)
     if len(devices) > 1 and not family.multi_device:
-        task.say(f"{spec.family_name} trains on one device, so it takes the first")
+        context.say(f"{spec.family_name} trains on one device, so it takes the first")
         devices = devices[:1]
     datasets = {role: [source.dataset() for source in job.all_inputs(role)] for role in ("train", "replay")}
     init = job.input("init").path if job.all_inputs("init") else None
     own = [as_sensor_saw(dataset) for dataset in datasets["train"]]
     if init is not None and spec.builtin_replay:
-        task.say("replaying built-in rendered frames, so that the model keeps what it knows of other sites")
+        context.say("replaying built-in rendered frames, so that the model keeps what it knows of other sites")
         datasets["replay"] = [builtin_replay(init, own, torch.get_num_threads())]
     data = tuple(_describe(role, dataset) for role, group in datasets.items() for dataset in group)
     parent = load_model(init) if init else None
@@ -47,35 +59,36 @@ def train_model(task: ShardContext[TrainSpec]) -> Summary:
     replay, replay_held_out = split_frames([as_sensor_saw(dataset) for dataset in datasets["replay"]])
 
     name = f"{spec.family_name} {spec.size}" if spec.size else spec.family_name
-    task.say(f"training {name} on {', '.join(map(str, devices))}: {len(frames):,} frames, {spec.steps:,} steps")
+    context.say(f"training {name} on {', '.join(map(str, devices))}: {len(frames):,} frames, {spec.steps:,} steps")
     if DRONE not in classes:
-        task.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
+        context.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
     train: TrainFunction = import_module(f"pitviper_trainer.families.{family.package}").train
     curves = Curves(job.store.under(CURVES_FOLDER))
-    context = TrainContext(
+    training = TrainContext(
         spec=spec,
         classes=classes,
         frames=frames,
         replay=replay,
         init=init,
         devices=devices,
-        scratch=task.scratch,
-        advance=task.advance,
-        say=task.say,
-        workspace=job.output / WORK_FOLDER / "workspace",
+        scratch=context.scratch,
+        advance=context.advance,
+        say=context.say,
+        workspace=job.store.root / WORK_FOLDER / "workspace",
         record=curves.record,
         weights=job.input("weights").path if job.all_inputs("weights") else None,
     )
     with explaining_memory_errors():
-        trained = train(context)
+        trained = train(training)
     curves.record(trained.loss_history)
-    task.write_bytes(WEIGHTS_FILE, trained.weights)
-    task.write_bytes(ONNX_FILE, trained.onnx)
+    context.write_bytes(WEIGHTS_FILE, trained.weights)
+    context.write_bytes(ONNX_FILE, trained.onnx)
+    classifier = _hand_on_classifier(context, init) if DRONE in classes else None
 
     real = [frame for frame in frames if not frame.synthetic]
     threshold_frames = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
     if trained.parameters > _LARGE_MODEL_PARAMETERS:
-        task.say("choosing the default threshold on the CPU, which takes a large model minutes")
+        context.say("choosing the default threshold on the CPU, which takes a large model minutes")
     threshold, scores = default_threshold(
         trained.onnx, classes, threshold_frames or frames, trained.input.history, torch.get_num_threads()
     )
@@ -93,7 +106,17 @@ def train_model(task: ShardContext[TrainSpec]) -> Summary:
         loss_history=trained.loss_history,
         pixel_profile=pixel_profile(frame.read() for frame in spread(real or frames, MAX_HELD_OUT)),
         trained_on=fingerprint([*datasets["train"], *datasets["replay"]], parent.trained_on if parent else TrainedOn()),
+        classifier=classifier,
     ).model_dump(mode="json")
+
+
+def _hand_on_classifier(context: ShardContext[TrainSpec], init: Path | None) -> ClassifierCard | None:
+    """The classifier needs only a detector's boxes. So a new detector gets that of its start, or the shipped one."""
+    source = init if init and load_model(init).classifier else SHIPPED_MODEL
+    if card := load_model(source).classifier:
+        for name in CLASSIFIER_FILES:
+            context.write_bytes(name, read_model_file(source, name))
+    return card
 
 
 def _describe(role: str, dataset: Dataset) -> TrainingData:

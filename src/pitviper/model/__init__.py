@@ -2,11 +2,16 @@
 
 from pitviper.model.card import (
     CARD_FILE,
+    CLASSIFIER_FILES,
+    CLASSIFIER_ONNX_FILE,
+    CLASSIFIER_WEIGHTS_FILE,
     ONNX_FILE,
     ONNX_INPUT,
     ONNX_OUTPUTS,
     TOP_K,
     WEIGHTS_FILE,
+    ClassifierCard,
+    ClassifierStage,
     FrameSize,
     LossPoint,
     ModelCard,
@@ -26,6 +31,9 @@ from pitviper.shipped_model import SHIPPED, SHIPPED_MODEL
 
 __all__ = [
     "CARD_FILE",
+    "CLASSIFIER_FILES",
+    "CLASSIFIER_ONNX_FILE",
+    "CLASSIFIER_WEIGHTS_FILE",
     "ONNX_FILE",
     "ONNX_INPUT",
     "ONNX_OUTPUTS",
@@ -33,6 +41,8 @@ __all__ = [
     "SHIPPED_MODEL",
     "TOP_K",
     "WEIGHTS_FILE",
+    "ClassifierCard",
+    "ClassifierStage",
     "FrameSize",
     "LossPoint",
     "ModelCard",

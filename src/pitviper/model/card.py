@@ -1,4 +1,4 @@
-"""The model folder: model.json, weights.safetensors and model.onnx."""
+"""The model folder: model.json, the detector's weights and graph, and those of the track classifier."""
 
 import hashlib
 import re
@@ -22,6 +22,9 @@ from pitviper.store.manifest import read_manifest
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 ONNX_FILE = "model.onnx"
+CLASSIFIER_WEIGHTS_FILE = "classifier.safetensors"
+CLASSIFIER_ONNX_FILE = "classifier.onnx"
+CLASSIFIER_FILES = (CLASSIFIER_WEIGHTS_FILE, CLASSIFIER_ONNX_FILE)
 
 #: Every family's ONNX signature: uint8 [N, history, H, W] in; float32 [N, TOP_K, 4] as xyxy in frame pixels,
 #: float32 [N, TOP_K] in falling order, and int64 [N, TOP_K] out. Rows with a score of 0 are padding.
@@ -74,6 +77,27 @@ class LossPoint(Spec):
     parts: dict[str, float]
 
 
+class ClassifierStage(Spec):
+    """One run of training of the track classifier."""
+
+    job: str
+    steps: int
+    real_tracks: int
+    real_recordings: int
+    synthetic_tracks: int
+
+
+class ClassifierCard(Spec):
+    """The network that tells what a track is."""
+
+    threshold: float = Field(ge=-10, le=10)
+    """The evidence that an alarm needs at a sensitivity of 0.5, as a logarithm of the odds of a drone."""
+    lineage: tuple[ClassifierStage, ...]
+    """The runs that made its weights, earliest first."""
+    recordings: tuple[str, ...] = ()
+    """The real recordings that those runs learnt from."""
+
+
 class ModelCard(Spec):
     """All that model.json says of a model."""
 
@@ -98,6 +122,8 @@ class ModelCard(Spec):
     """Statistics of the training frames, against which serving measures drift. May be empty."""
     trained_on: TrainedOn = TrainedOn()
     """The real frames of the whole lineage. May be empty."""
+    classifier: ClassifierCard | None = None
+    """Without one, a track has the detector's label."""
 
     @field_validator("classes")
     @classmethod

@@ -20,6 +20,7 @@ from typing import Literal
 from pydantic import Field
 
 from pitviper.errors import InputError
+from pitviper.identification import load_classifier
 from pitviper.model import CARD_FILE, ONNX_FILE, load_model, read_model_file
 from pitviper.progress import Progress, Silent
 from pitviper.registry.promotion import Validation, require_no_worse, require_sight
@@ -76,6 +77,7 @@ class Registry:
         progress = progress or Silent()
         version, card = version_of(model, engine), load_model(model)
         probe(local_session(model), card, version)
+        load_classifier(model)
         if is_new := not self._store.exists(MARKER):
             self._refuse_misspelling()
         if validation is None:

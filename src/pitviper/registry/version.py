@@ -64,7 +64,8 @@ class TensorRtPlan:
 def version_of(model: Path, engine: TensorRtPlan | None = None) -> Version:
     card = load_model(model)
     # Users edit the threshold, and that changes the answers as much as other weights would.
-    digest = digest_of([read_manifest(model, "model", CARD_FILE)["files"], card.classes, card.threshold])
+    thresholds = (card.threshold, card.classifier.threshold) if card.classifier else (card.threshold,)
+    digest = digest_of([read_manifest(model, "model", CARD_FILE)["files"], card.classes, *thresholds])
     name = f"{re.sub('[^A-Za-z0-9]', '', card.family)[:32] or 'model'}-{digest[:12]}"
     if engine:
         return Version(name=f"{name}-trt{hashlib.sha256(engine.plan).hexdigest()[:6]}", engine_frame=engine.frame)

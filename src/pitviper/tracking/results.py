@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pitviper.arrays import Floats
 from pitviper.detections import Detections
+from pitviper.tracklets import TrackletRecorder
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Tracked:
     events: tuple[TrackEvent, ...] = ()
     #: For each, the least sensitivity at which it is a drone by now; over 1 if at none. Empty without a classifier.
     least_sensitivities: tuple[float, ...] = ()
+    #: For each, what has been recorded of it. These are the live objects, which go on recording until the track ends.
+    recorders: tuple[TrackletRecorder, ...] = ()
 
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(self.detections.to_json(), self.track_ids, strict=True)

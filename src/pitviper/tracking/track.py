@@ -41,6 +41,10 @@ class Track:
     box_xyxy: Floats = field(default_factory=lambda: np.zeros(4))
     hits: int = 0
     misses_in_a_row: int = 0
+    #: Of its latest detection.
+    latest_score: float = 0.0
+    #: For how long it has lain outside the parts of the frames that were searched.
+    unsearched_s: float = 0.0
     #: The class scores of its latest detections in a row that passed the threshold, until it is reported.
     sure_run: list[dict[str, float]] = field(default_factory=list)
     #: The log of the odds that these detections follow one object, and did not line up by chance.

@@ -727,7 +727,7 @@ class Tones(_message.Message):
     def __init__(self, greys: _Optional[_Iterable[float]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TrackSpec(_message.Message):
-    __slots__ = ("confirm_frames", "max_gap_s", "weak_share", "memory_s", "max_speed_widths_s", "follow_camera", "max_tracks", "trail_points", "sensitivity")
+    __slots__ = ("confirm_frames", "max_gap_s", "weak_share", "memory_s", "max_speed_widths_s", "follow_camera", "max_tracks", "trail_points", "sensitivity", "search_interval_s")
     CONFIRM_FRAMES_FIELD_NUMBER: _ClassVar[int]
     MAX_GAP_S_FIELD_NUMBER: _ClassVar[int]
     WEAK_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -737,6 +737,7 @@ class TrackSpec(_message.Message):
     MAX_TRACKS_FIELD_NUMBER: _ClassVar[int]
     TRAIL_POINTS_FIELD_NUMBER: _ClassVar[int]
     SENSITIVITY_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_INTERVAL_S_FIELD_NUMBER: _ClassVar[int]
     confirm_frames: int
     max_gap_s: float
     weak_share: float
@@ -746,7 +747,8 @@ class TrackSpec(_message.Message):
     max_tracks: int
     trail_points: int
     sensitivity: float
-    def __init__(self, confirm_frames: _Optional[int] = ..., max_gap_s: _Optional[float] = ..., weak_share: _Optional[float] = ..., memory_s: _Optional[float] = ..., max_speed_widths_s: _Optional[float] = ..., follow_camera: _Optional[bool] = ..., max_tracks: _Optional[int] = ..., trail_points: _Optional[int] = ..., sensitivity: _Optional[float] = ...) -> None: ...
+    search_interval_s: float
+    def __init__(self, confirm_frames: _Optional[int] = ..., max_gap_s: _Optional[float] = ..., weak_share: _Optional[float] = ..., memory_s: _Optional[float] = ..., max_speed_widths_s: _Optional[float] = ..., follow_camera: _Optional[bool] = ..., max_tracks: _Optional[int] = ..., trail_points: _Optional[int] = ..., sensitivity: _Optional[float] = ..., search_interval_s: _Optional[float] = ...) -> None: ...
 
 class TrainSpec(_message.Message):
     __slots__ = ("family", "seed", "epochs", "steps", "batch_size", "learning_rate", "weight_decay", "averaged_share", "replay_share", "builtin_replay", "init_share", "network", "sampling", "augmentation", "loss", "size", "from_scratch", "weights", "input_px", "cleared")

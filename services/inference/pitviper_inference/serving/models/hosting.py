@@ -11,6 +11,7 @@ from pathlib import Path
 from pitviper.arrays import Array
 from pitviper.detections import Detections
 from pitviper.errors import InputError, LimitError, PitviperError, UnavailableError, as_user_error
+from pitviper.identification import TrackClassifier, load_classifier
 from pitviper.model import SHIPPED_MODEL, ModelCard, load_model
 from pitviper.registry import Registry
 from pitviper.registry.version import Version, probe, version_of
@@ -31,6 +32,7 @@ class LoadedModel:
     card: ModelCard
     session: Session
     backend: Backend
+    classifier: TrackClassifier | None = None
 
 
 class ModelHost:
@@ -156,7 +158,7 @@ class ModelHost:
     def _adopt(self, version: Version, folder: Path, backend: Backend) -> None:
         card = load_model(folder)
         try:
-            model = LoadedModel(version, card, backend.open(version, folder), backend)
+            model = LoadedModel(version, card, backend.open(version, folder), backend, load_classifier(folder))
             probe(model.session, card, version)
         except Exception:
             # Not for a copy that could not be fetched: other replicas may be serving that model from the same Triton.

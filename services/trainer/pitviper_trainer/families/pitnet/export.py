@@ -1,7 +1,5 @@
 """The network with its padding and decoding, as one ONNX graph."""
 
-import logging
-import warnings
 from collections.abc import Sequence
 
 import torch
@@ -12,8 +10,8 @@ from pitviper.data import DRONE
 from pitviper.model import ONNX_INPUT, ONNX_OUTPUTS, TOP_K
 from pitviper.motion import STACK_DEPTH
 from pitviper_trainer.families.pitnet.network import COARSEST_STRIDE, STRIDE, PitNet, decode_boxes
+from pitviper_trainer.onnx_graph import exported_graph
 
-OPSET = 18
 #: Boxes that overlap by more than this stand for one object.
 _SAME_OBJECT_IOU = 0.35
 #: A missed drone costs more than a false alarm, so the drone wins unless a class scores this many times as high.
@@ -106,22 +104,5 @@ def _shared_lengths(starts: Tensor, ends: Tensor) -> Tensor:
 def export_onnx(network: PitNet, classes: Sequence[str]) -> bytes:
     """The graph of a network on the CPU, with batch, height and width left free."""
     example = torch.zeros(2, STACK_DEPTH, 3 * COARSEST_STRIDE + 1, 5 * COARSEST_STRIDE + 2, dtype=torch.uint8)
-    # The exporter logs each optional library that it lacks, and warns of its own internals.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():
-        program = torch.onnx.export(
-            ExportWrapper(network, classes).eval(),
-            (example,),
-            input_names=[ONNX_INPUT],
-            output_names=list(ONNX_OUTPUTS),
-            dynamic_shapes=({0: "batch", 2: "height", 3: "width"},),
-            opset_version=OPSET,
-            dynamo=True,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
-    # These notes hold stack traces, with the paths of the machine that trained.
-    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.input, *model.graph.output):
-        part.ClearField("metadata_props")
-    return model.SerializeToString()
+    free_axes = {0: "batch", 2: "height", 3: "width"}
+    return exported_graph(ExportWrapper(network, classes), (example,), [ONNX_INPUT], ONNX_OUTPUTS, (free_axes,))
