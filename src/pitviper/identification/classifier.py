@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
 from pitviper.arrays import Floats
 from pitviper.errors import InputError
@@ -23,7 +22,8 @@ class TrackClassifier:
     def chances(self, features: Features) -> Floats:
         """Of each of `TRACK_CLASSES`. They sum to 1."""
         (logits,) = self._session.run(None, {name: part[None] for name, part in features._asdict().items()})
-        return softmax(logits[0].astype(float))
+        odds: Floats = np.exp(logits[0].astype(float) - logits.max())
+        return odds / odds.sum()
 
 
 def load_classifier(folder: Path) -> TrackClassifier | None:
