@@ -131,6 +131,7 @@ class Server:
     def __init__(self, process, log, addresses, token):
         self.process, self._log = process, log
         self.http, self.grpc = (addresses[kind].replace("0.0.0.0", "127.0.0.1") for kind in ("http", "grpc"))
+        self.state = Path(addresses["state"])
         headers = {"authorization": f"Bearer {token}"} if token else {}
         self.metadata = tuple(headers.items())
         self.client = httpx.Client(base_url=self.http, headers=headers, trust_env=False, verify=False, timeout=120)
@@ -183,7 +184,7 @@ def serving(*arguments, config=None, env=None, files=None):
         if files:
             command = ["prlimit", f"--nofile={files}", *command]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PITVIPER_")}
-        environment |= {"PITVIPER_CACHE": folder, **(env or {})}
+        environment |= {"PITVIPER_CACHE": folder, "XDG_STATE_HOME": folder, **(env or {})}
         with (
             log.open("w") as file,
             subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=file) as process,

@@ -204,7 +204,7 @@ def test_zones_mask_their_own_source_from_the_next_frame_on(server):
     def put(source, zones):
         return server.client.put(f"/v1/zones/{source}", json={"zones": zones})
 
-    assert put("mast", [{"name": "road", "points": [0, 0, 1, 0.5]}]).json()["saved"] is False
+    assert put("mast", [{"name": "road", "points": [0, 0, 1, 0.5]}]).json()["saved"]
     assert not any(response.answer.detections for response in server.stream(flight(12), "mast"))
     assert server.stream(flight(12, y=100), "mast")[-1].answer.detections
     assert server.detect(png(sky((30, 20))), source="mast").json()["detections"] == []

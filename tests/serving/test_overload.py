@@ -14,13 +14,9 @@ import grpc
 import pytest
 import uvloop
 
-from pitviper.errors import UnavailableError
 from pitviper.specs.serve import ServeSpec
-from pitviper.tracking import TrackEvent
 from pitviper.v1 import inference_pb2 as pb
 from pitviper.v1.inference_pb2_grpc import InferenceServiceStub
-from pitviper_inference.serving.alarms.events import EventLog
-from pitviper_inference.serving.failures import FellBehindError
 from pitviper_inference.serving.grpc import acknowledging
 from pitviper_inference.serving.grpc.server import GrpcServer
 from pitviper_inference.serving.http import server
@@ -216,19 +212,3 @@ async def test_streams_are_limited_and_a_silent_one_ends_its_tracks_and_yields_i
         assert (await new.read()).answer.source == "a"
         assert await old.code() == grpc.StatusCode.ALREADY_EXISTS
         assert it.metric("streams") == 1
-
-
-@run
-async def test_a_subscriber_that_would_miss_an_event_is_told(model):
-    log = EventLog(kept=3)
-    slow = log.subscribe()
-    ids = [
-        log.add("a", "m", 0, TrackEvent("started", number, "drone", 1, (0, 0, 1, 1), 0, 0)).id for number in range(5)
-    ]
-    with pytest.raises(FellBehindError, match="2 events"):
-        await anext(slow)
-    after_restart = log.subscribe(after_id=ids[0] - 1000)
-    log.close()
-    assert [(await anext(after_restart)).id for _ in range(3)] == ids[2:]
-    with pytest.raises(UnavailableError):
-        await anext(after_restart)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pitviper.errors import InputError
 from pitviper.specs.serve import ServeSpec
 from pitviper.specs.tracking import Zones
-from pitviper_inference.serving.pipeline.zones import ZoneStore, check_zone_keys
+from pitviper_inference.serving.pipeline.zones import ZoneStore, check_source_keys, refuse_other_case
 
 ROAD = [[0, 0.8, 1, 1]]
 
@@ -27,21 +27,22 @@ def test_any_name_that_is_taken_comes_back_after_a_restart(tmp_path_factory, nam
     except InputError:
         assert name == "\ud800"
         return
-    ZoneStore(spec).replace("north", zones)
+    ZoneStore(spec).save("north", zones)
     assert ZoneStore(spec).own("north") == zones
 
 
 @pytest.mark.parametrize("cameras", [{}, {"cam1": "a.mp4"}])
 def test_a_clients_source_may_have_zones_beside_the_cameras(cameras):
     spec = ServeSpec(cameras=cameras, zones={"cam1": [], "cam2": ROAD, "*": ROAD})
-    check_zone_keys(spec)
-    assert len(ZoneStore(spec).applying_to("cam2")) == 2
+    check_source_keys(spec)
+    assert len(ZoneStore(spec).own("cam2")) == 1
 
 
 def test_a_source_in_another_case_is_refused_or_logged_once(caplog):
     book = ZoneStore(ServeSpec(cameras={"north": "a.mp4"}, zones={"Mast": ROAD}))
     with pytest.raises(InputError, match="did you mean north"):
-        book.replace("North", ())
+        refuse_other_case("North", ["north"])
     with caplog.at_level(logging.WARNING):
-        assert book.applying_to("mast") == book.applying_to("mast") == ()
+        book.note_other_case("mast")
+        book.note_other_case("mast")
     assert caplog.text.count("those of Mast do not apply to the source mast") == 1

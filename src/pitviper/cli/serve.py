@@ -49,8 +49,12 @@ def serve(
         list[str] | None,
         _option("A zone to ignore in every source, in fractions of the frame. Repeatable.", "X0,Y0,X1,Y1", "Cameras"),
     ] = None,
-    zone_file: Annotated[str | None, _option("Keep the zones drawn on the page here.", "FILE", "Cameras")] = None,
-    alarms: Annotated[str | None, _option("Keep frames with a drone here, as a dataset.", "DIR", "Cameras")] = None,
+    zone_file: Annotated[str | None, _option("Also keep the zones to ignore here.", "FILE", "Cameras")] = None,
+    state: Annotated[
+        str | None,
+        _option("Keep the history here. Default: ~/.local/state/pitviper/serve.", "DIR", "Alarms", "PITVIPER_STATE"),
+    ] = None,
+    alarms: Annotated[str | None, _option("Also keep frames with a drone here, as a dataset.", "DIR", "Alarms")] = None,
     host: Annotated[
         str | None, _option("Default: 127.0.0.1. Any other needs PITVIPER_TOKEN and TLS.", "ADDRESS", "Network")
     ] = None,
@@ -68,9 +72,10 @@ def serve(
     flags |= _given(http_port=http_port, grpc_port=grpc_port, allow_plaintext=allow_plaintext or None)
     spec = ServeSpec.from_yaml(config) if config else ServeSpec()
     # A variable that is set for `models promote` must not get in the way of trying one model out.
-    given_by = context.get_parameter_source("registry")
-    if (model is not None or spec.model) and given_by and given_by.name == "ENVIRONMENT":
+    if (model is not None or spec.model) and _is_from_environment(context, "registry"):
         registry = None
+    if not (spec.state and _is_from_environment(context, "state")):
+        flags |= _given(state=state)
     if model is not None or registry is not None:
         flags |= {"model": model, "registry": registry}
     flags |= {"reading": _given(black_hot=black_hot, palette=palette), "alarms": _given(out=alarms)}
@@ -89,11 +94,17 @@ def serve(
     def announce(addresses: dict[str, Any]) -> None:
         # Output that goes to a file on a full disk is no reason not to detect.
         with suppress(OSError):
-            show(addresses, as_json, f"Live page and HTTP: {addresses['http']}", f"gRPC: {addresses['grpc']}")
+            titles = {"http": "Live page and HTTP", "grpc": "gRPC", "state": "History"}
+            show(addresses, as_json, *(f"{title}: {addresses[key]}" for key, title in titles.items()))
             sys.stdout.flush()
 
     _log_to_stderr()
     server.serve(spec, token_from_environment(), Tls.given(tls_cert, tls_key), announce)
+
+
+def _is_from_environment(context: typer.Context, option: str) -> bool:
+    given_by = context.get_parameter_source(option)
+    return given_by is not None and given_by.name == "ENVIRONMENT"
 
 
 def _given(**flags: Any) -> dict[str, Any]:

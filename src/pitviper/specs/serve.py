@@ -12,6 +12,7 @@ from pitviper.errors import InputError
 from pitviper.shipped_model import SHIPPED, SHIPPED_MODEL
 from pitviper.specs.base import Share, Spec, describe_invalid, read_yaml
 from pitviper.specs.data import Palette, ReadOptions
+from pitviper.specs.delivery import DeliverySpec, Mount
 from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone
 
 #: Streams' names go into addresses, metrics and datasets as they are.
@@ -20,6 +21,7 @@ STREAM_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 EVERY_SOURCE = "*"
 #: Under this name the metrics tell of single requests.
 REQUESTS = "requests"
+DEFAULT_JOIN_S = 10.0
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 ZoneList = Annotated[tuple[Zone, ...], Field(max_length=MAX_ZONES)]
@@ -46,6 +48,7 @@ class CameraSpec(Spec):
     """The size to ask of a V4L2 device, such as 640x512."""
     repeat: bool = True
     """Play a file again whenever it ends."""
+    mount: Mount | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -104,6 +107,33 @@ class AlarmSpec(Spec):
     """Past either limit, the repeats of the longest tracks make room. A track's first frame goes last."""
 
 
+class RuleSettings(Spec):
+    """None means as under "*", or else the default."""
+
+    sensitivity: Share | None = None
+    """Higher misses fewer flights, and gives more false alarms. The default is that of `tracking`."""
+    join_s: float | None = Field(None, ge=0, le=3600)
+    """An alarm ends once no drone has been seen for this long, 10 s by default. Until then, further drones join it."""
+
+
+class RuleSpec(RuleSettings):
+    """When a camera raises an alarm."""
+
+    alarm_zones: ZoneList = ()
+    """If there are any, a drone raises an alarm only once it has been in one."""
+
+
+class HistorySpec(Spec):
+    """What the state folder keeps."""
+
+    max_mb: float = Field(5000, ge=1)
+    """Other tracks make room first, and drones and reviewed entries last."""
+    track_days: float = Field(30, gt=0)
+    """For tracks that were no drone, and have no verdict."""
+    alarm_days: float = Field(365, gt=0)
+    """For everything else."""
+
+
 class Limits(Spec):
     """What bounds memory and latency."""
 
@@ -144,9 +174,15 @@ class ServeSpec(Spec):
     zones: dict[str, ZoneList] = Field(default_factory=dict)
     """What to ignore, by source. Those under "*" apply to all."""
     zone_file: str | None = None
-    """Keeps the zones that are changed while the service runs. They take the place of that source's above."""
+    """Keeps the zones to ignore that are changed while the service runs. They take the place of that source's above."""
+    rules: dict[str, RuleSpec] = Field(default_factory=dict)
+    """By source. Those under "*" apply to all."""
+    state: str | None = Field(None, min_length=1)
+    """The folder of the history. None means one in the user's state folder."""
+    history: HistorySpec = HistorySpec()
     tracking: TrackSpec = TrackSpec()
     alarms: AlarmSpec = AlarmSpec()
+    delivery: DeliverySpec = DeliverySpec()
     limits: Limits = Limits()
 
     @model_validator(mode="after")
@@ -167,7 +203,8 @@ class ServeSpec(Spec):
         def placed(place: str | None) -> str | None:
             return str(path.parent / os.path.expanduser(place)) if place and "://" not in place else place  # noqa: PTH111
 
-        changes: dict[str, Any] = {name: placed(getattr(spec, name)) for name in ("model", "registry", "zone_file")}
+        paths = ("model", "registry", "zone_file", "state")
+        changes: dict[str, Any] = {name: placed(getattr(spec, name)) for name in paths}
         if spec.model == SHIPPED and not Path(changes["model"]).is_dir():
             changes["model"] = str(SHIPPED_MODEL)
         cameras = {name: {"source": placed(camera.source.get_secret_value())} for name, camera in spec.cameras.items()}
@@ -175,12 +212,12 @@ class ServeSpec(Spec):
 
     @classmethod
     def parse(cls, values: Any, source: str) -> Self:
-        """As for any spec, but a message never quotes what may hold a camera's password."""
+        """As for any spec, but a message never quotes what may hold a password."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
             problem, message = error.errors()[0], describe_invalid(error)
-        if problem["loc"][:1] == ("cameras",) or "://" in str(problem["input"]):
+        if problem["loc"][:1] in (("cameras",), ("delivery",)) or "://" in str(problem["input"]):
             message = message.partition(" (got ")[0]
         for key in problem["loc"]:
             if "://" in str(key):

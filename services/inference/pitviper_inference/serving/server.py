@@ -25,7 +25,7 @@ from pitviper_inference.serving.models.backends import Backend, InProcess
 from pitviper_inference.serving.models.hosting import ModelHost
 from pitviper_inference.serving.monitoring.memory import keep_memory_low
 from pitviper_inference.serving.monitoring.metrics import Metrics
-from pitviper_inference.serving.pipeline.zones import check_zone_keys
+from pitviper_inference.serving.pipeline.zones import check_source_keys
 from pitviper_inference.serving.service import Service
 from pitviper_inference.serving.sources.cameras import check_cameras, run_camera
 
@@ -40,14 +40,16 @@ def serve(spec: ServeSpec, token: str | None, tls: Tls | None, announce: Announc
     """Until SIGTERM or SIGINT. `announce` is told the addresses once they take calls."""
     require_token(spec.host, token)
     require_tls(spec.host, tls is not None, spec.allow_plaintext)
-    check_zone_keys(spec)
+    check_source_keys(spec)
     check_cameras(spec)
     metrics = Metrics()
     with ExitStack() as stack:
         host = _start_host(spec, metrics)
         stack.callback(host.stop)
         alarms = stack.enter_context(closing(AlarmKeeper(spec.alarms, metrics))) if spec.alarms.out else None
-        uvloop.run(_run(Service(spec, host, metrics, alarms), token, tls, announce))
+        service = Service(spec, host, metrics, alarms)
+        stack.callback(service.desk.close)
+        uvloop.run(_run(service, token, tls, announce))
 
 
 def _start_host(spec: ServeSpec, metrics: Metrics) -> ModelHost:
@@ -81,6 +83,7 @@ async def _run(service: Service, token: str | None, tls: Tls | None, announce: A
     spec, asked_to_stop = service.spec, asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
+    await service.desk.start()
     http = await start_http(service, token, tls)
     try:
         grpc = GrpcServer(service, token, tls)
@@ -95,7 +98,8 @@ async def _run(service: Service, token: str | None, tls: Tls | None, announce: A
         for name, camera in spec.cameras.items():
             tasks.create_task(run_camera(service, name, camera))
         url = f"{'https' if tls else 'http'}://{host_and_port(spec.host, http.addresses[0][1])}"
-        announce({"http": url, "grpc": host_and_port(spec.host, grpc.port), "model": service.status()["model"]})
+        addresses = {"http": url, "grpc": host_and_port(spec.host, grpc.port), "state": str(service.desk.folder)}
+        announce({**addresses, "model": service.status()["model"]})
         await asked_to_stop.wait()
         log.info("stopping")
         tidying.cancel()

@@ -11,7 +11,7 @@ from prometheus_client import generate_latest
 from pitviper.errors import InputError, LimitError, UnavailableError
 from pitviper.model.drift import drift
 from pitviper.specs.serve import REQUESTS, ServeSpec, is_stream_name
-from pitviper_inference.serving.alarms.events import EventLog
+from pitviper_inference.serving.alarms.desk import Desk
 from pitviper_inference.serving.alarms.recorder import AlarmKeeper
 from pitviper_inference.serving.failures import NameTakenError
 from pitviper_inference.serving.models.hosting import ModelHost
@@ -21,7 +21,6 @@ from pitviper_inference.serving.pipeline.executor import InferenceExecutor
 from pitviper_inference.serving.pipeline.frames import FrameRequest
 from pitviper_inference.serving.pipeline.sight import problems_of_still
 from pitviper_inference.serving.pipeline.streams import Kind, Shared, Stream
-from pitviper_inference.serving.pipeline.zones import ZoneStore
 
 #: Each holds a temporary file.
 _MAX_UPLOADS = 2
@@ -31,10 +30,11 @@ _SHUTTING_DOWN = "the service is shutting down"
 class Service:
     def __init__(self, spec: ServeSpec, host: ModelHost, metrics: Metrics, alarms: AlarmKeeper | None) -> None:
         self.spec, self.host, self.metrics = spec, host, metrics
-        self.zones, self.events = ZoneStore(spec), EventLog()
+        self.desk = Desk(spec, list(spec.delivery.receivers))
+        self.events = self.desk.events
         self.executor = InferenceExecutor(host, spec.limits, metrics)
-        self._reporter = Reporter(spec.min_score, self.zones, metrics)
-        self._shared = Shared(spec, self.executor, self._reporter, metrics, self.events, alarms)
+        self._reporter = Reporter(spec.min_score, self.desk.rules, metrics)
+        self._shared = Shared(spec, self.executor, self._reporter, metrics, self.desk, alarms)
         #: Live streams and cameras, by name.
         self.streams: dict[str, Stream] = {}
         self._uploads: set[Stream] = set()
@@ -91,6 +91,8 @@ class Service:
             "model": model and model.version.name,
             "classes": model.card.classes if model else [],
             "backend": (model or self.host).backend.name,
+            "time_s": round(time.time(), 3),
+            "history": self.desk.to_json(),
             "streams": [stream.to_json() for stream in self.streams.values()],
         }
 

@@ -1,1 +1,1 @@
-"""What the service keeps of its tracks: events, and alarm frames."""
+"""The alarm desk of a running service: its rules, track events and outbox, and alarm frames."""

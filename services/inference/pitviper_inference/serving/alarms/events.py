@@ -1,17 +1,27 @@
 """Tracks that start and end, for subscribers."""
 
 import asyncio
+import json
+import sqlite3
 import time
-from collections import deque
+from bisect import bisect_right
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 from pitviper.errors import UnavailableError
 from pitviper.tracking import TrackEvent
+from pitviper_inference.history.writer import Worth, Write
+from pitviper_inference.serving.alarms.journal import Journal
 from pitviper_inference.serving.failures import FellBehindError
 
 KEPT_EVENTS = 10_000
+
+
+def next_id(last_id: int) -> int:
+    """Ids are at least the time in microseconds, so that they rise even across a restart that could store nothing."""
+    return max(last_id + 1, time.time_ns() // 1000)
 
 
 class Signal:
@@ -41,45 +51,75 @@ class Event:
         told = {name: value for name, value in self.track.to_json().items() if name != "time_s"}
         return {"id": self.id, "source": self.source, "model": self.model, "timestamp_s": self.timestamp_s, **told}
 
+    def to_text(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        values = json.loads(text)
+        track = TrackEvent(**{**values["track"], "box_xyxy": tuple(values["track"]["box_xyxy"])})
+        return cls(**{**values, "track": track})
+
 
 class EventLog:
-    """The latest events. Subscribers hold only their place in it, so a slow one costs no memory."""
+    """The latest events, which outlast a restart. Subscribers hold only their place, so a slow one costs no memory."""
 
-    def __init__(self, kept: int = KEPT_EVENTS) -> None:
-        self._events: deque[Event] = deque(maxlen=kept)
-        # Counting on from the time keeps ids rising across restarts, so a subscriber can resume after one.
-        self._first_id = self._next_id = time.time_ns() // 1000
+    def __init__(self, journal: Journal, stored: sqlite3.Connection, kept: int = KEPT_EVENTS) -> None:
+        self._journal, self._kept = journal, kept
+        rows = stored.execute("SELECT event FROM track_events ORDER BY id DESC LIMIT ?", [kept + 1]).fetchall()
+        self._events = [Event.from_text(text) for (text,) in reversed(rows)]
+        #: The latest event that is no longer kept. It stays stored, so that a gap shows after a restart too.
+        self._dropped_id = self._events.pop(0).id if len(rows) > kept else 0
+        self._last_id = self._announced_id = self._events[-1].id if self._events else 0
         self._changed = Signal()
-        self._closed = False
+        self._is_closed = False
 
     def add(self, source: str, model: str, timestamp_s: float, track: TrackEvent) -> Event:
-        self._events.append(Event(self._next_id, source, model, timestamp_s, track))
-        self._next_id += 1
-        self._changed.send()
-        return self._events[-1]
+        """Subscribers get it once it is stored."""
+        self._last_id = next_id(self._last_id)
+        self._events.append(event := Event(self._last_id, source, model, timestamp_s, track))
+        values = {"id": event.id, "event": event.to_text()}
+        self._journal.put(
+            event.id, Write("INSERT OR REPLACE INTO track_events VALUES (:id, :event)", values, Worth.TRACK)
+        )
+        if len(self._events) > self._kept:
+            self._dropped_id = self._events.pop(0).id
+            self._journal.put("old events", Write("DELETE FROM track_events WHERE id < :id", {"id": self._dropped_id}))
+        self._journal.after_commit(partial(self._announce, event.id))
+        return event
+
+    def end_open_tracks(self) -> None:
+        """Those that a service left open when it was killed. Only their starts are known."""
+        latest = {(event.source, event.track.track_id): event for event in self._events}
+        for event in latest.values():
+            if event.track.kind == "started":
+                self.add(event.source, event.model, event.timestamp_s, replace(event.track, kind="ended"))
 
     def close(self) -> None:
-        self._closed = True
+        self._is_closed = True
         self._changed.send()
 
     def subscribe(self, after_id: int | None = None, source: str = "", label: str = "") -> AsyncIterator[Event]:
         """The events from this moment on, or those that follow `after_id`; 0 asks for all that are kept."""
         if after_id is None:
-            wanted = self._next_id
-        elif self._first_id <= after_id < self._next_id:
-            wanted = after_id + 1
-        else:
-            wanted = self._next_id - len(self._events)
-        return self._follow(wanted, source, label)
+            after_id = self._last_id
+        elif after_id == 0 or after_id > next_id(self._last_id):
+            after_id = self._dropped_id
+        return self._follow(after_id, source, label)
 
-    async def _follow(self, wanted: int, source: str, label: str) -> AsyncIterator[Event]:
-        while wanted < self._next_id or not self._closed:
-            if wanted == self._next_id:
+    def _announce(self, event_id: int) -> None:
+        self._announced_id = event_id
+        self._changed.send()
+
+    async def _follow(self, after_id: int, source: str, label: str) -> AsyncIterator[Event]:
+        while after_id < self._last_id or not self._is_closed:
+            if after_id >= self._announced_id:
                 await self._changed.wait()
                 continue
-            if (missed := self._next_id - len(self._events) - wanted) > 0:
-                raise FellBehindError(f"{missed:,} events are no longer kept; subscribe again, and read faster")
-            event, wanted = self._events[wanted - self._next_id], wanted + 1
+            if after_id < self._dropped_id:
+                raise FellBehindError("the next events are no longer kept; subscribe again, and read faster")
+            event = self._events[bisect_right(self._events, after_id, key=lambda event: event.id)]
+            after_id = event.id
             if source in ("", event.source) and label in ("", event.track.label):
                 yield event
         raise UnavailableError("the service is shutting down")

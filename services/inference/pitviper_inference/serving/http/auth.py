@@ -19,7 +19,8 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 OPEN_ROUTES = ("page", "assets", "healthz", "readyz")
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+        "default-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; "
+        "frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -51,7 +52,9 @@ def guard(token: str | None, connections: ConnectionGuard) -> Middleware:
         try:
             return await handler(request)
         except web.HTTPClientError as error:
-            return refusal(error.status, f"{error.reason}; docs/serving.md lists the addresses and their methods")
+            return refusal(
+                error.status, f"{error.reason}; docs/serving.md and docs/desk.md list the addresses and their methods"
+            )
         except (PitviperError, OSError) as error:
             if (known := as_user_error(error)) is None:
                 raise

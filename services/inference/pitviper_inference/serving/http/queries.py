@@ -1,14 +1,15 @@
 """What an HTTP request may say, and reading its body within limits."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
-from typing import Self
+from typing import Any, Self
 
 from aiohttp import web
 from pydantic import Field
 
 from pitviper.errors import InputError, LimitError
-from pitviper.specs.base import Share, Spec
+from pitviper.specs.base import MAX_YAML_BYTES, Share, Spec
 from pitviper.specs.data import Palette
 from pitviper.specs.serve import Limits
 from pitviper_inference.serving.failures import TooLargeError
@@ -93,5 +94,12 @@ class Bodies:
             self.arriving -= 1
 
 
-async def read_body(request: web.Request, max_bytes: int) -> bytes:
-    return b"".join([chunk async for chunk in body_chunks(request, max_bytes)])
+async def read_json(request: web.Request, example: str) -> dict[str, Any]:
+    body = b"".join([chunk async for chunk in body_chunks(request, MAX_YAML_BYTES)])
+    try:
+        values = json.loads(body)
+    except (ValueError, RecursionError):
+        values = None
+    if not isinstance(values, dict):
+        raise InputError(f"expected JSON such as {example}")
+    return values

@@ -1,7 +1,6 @@
-"""The HTTP side: single frames, the service's state, zones, metrics and the page. `feeds` has the long answers."""
+"""The HTTP side: single frames, the service's state, metrics and the page, and the table of all routes."""
 
 import asyncio
-import json
 import logging
 import ssl
 from contextlib import suppress
@@ -15,14 +14,14 @@ from pitviper.errors import InputError, PitviperError, UnavailableError
 from pitviper.rpc.access import host_and_port
 from pitviper.rpc.connections import ConnectionGuard
 from pitviper.rpc.serving import Tls
-from pitviper.specs.base import MAX_YAML_BYTES
-from pitviper.specs.serve import EVERY_SOURCE, ServeSpec, is_stream_name
-from pitviper.specs.tracking import Zones
+from pitviper.specs.serve import ServeSpec
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.grpc.acknowledging import acknowledge
 from pitviper_inference.serving.http.auth import add_headers, guard, is_worth_logging
-from pitviper_inference.serving.http.queries import Bodies, FrameQuery, read_body
+from pitviper_inference.serving.http.desk_routes import desk_routes
+from pitviper_inference.serving.http.queries import Bodies, FrameQuery
 from pitviper_inference.serving.http.streaming import Feeds
+from pitviper_inference.serving.http.wall import Wall
 from pitviper_inference.serving.pipeline.frames import encoded_pixels, raw_pixels, reading_for, sent
 from pitviper_inference.serving.service import Service
 
@@ -75,7 +74,7 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
     app.add_routes(
         [
             web.get("/", routes.page, name="page"),
-            web.get("/{name:live\\.js|live\\.css|api\\.js|drawing\\.js}", routes.page, name="assets"),
+            web.get("/{name:[a-z_]+\\.(?:js|css|svg)}", routes.page, name="assets"),
             web.get("/healthz", routes.alive, name="healthz"),
             web.get("/readyz", routes.ready, name="readyz"),
             web.get("/metrics", routes.metrics),
@@ -84,8 +83,8 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
             web.get("/v1/status", routes.status),
             web.get("/v1/events", feeds.events, allow_head=False),
             web.get("/v1/streams/{source}/view", feeds.view, allow_head=False),
-            web.get("/v1/zones/{source}", routes.zones),
-            web.put("/v1/zones/{source}", routes.set_zones),
+            web.get("/v1/wall", Wall(service).look),
+            *desk_routes(service.desk),
         ]
     )
     # Cancelling frees at once what a client held that has gone.
@@ -154,25 +153,3 @@ class _Routes:
             return web.json_response(
                 await asyncio.to_thread(answer.with_picture) if query.picture else answer.to_json()
             )
-
-    async def zones(self, request: web.Request) -> web.Response:
-        book, source = self._service.zones, _source(request)
-        own, common = book.own(source), book.own(EVERY_SOURCE) if source != EVERY_SOURCE else ()
-        listed = {name: [zone.model_dump() for zone in zones] for name, zones in (("zones", own), ("common", common))}
-        return web.json_response({**listed, "saved": book.is_saved})
-
-    async def set_zones(self, request: web.Request) -> web.Response:
-        try:
-            values = json.loads(await read_body(request, MAX_YAML_BYTES))
-        except (ValueError, RecursionError):
-            values = None
-        if not isinstance(values, dict) or "zones" not in values:
-            raise InputError('expected JSON such as {"zones": [{"points": [0, 0.8, 1, 1]}]}')
-        self._service.zones.replace(_source(request), Zones.parse({"zones": values["zones"]}, "body").zones)
-        return await self.zones(request)
-
-
-def _source(request: web.Request) -> str:
-    if not is_stream_name(source := request.match_info["source"]) and source != EVERY_SOURCE:
-        raise InputError(f"zones belong to a stream's name, or to {EVERY_SOURCE} for all sources")
-    return source

@@ -14,10 +14,10 @@ from pitviper.detections import Detections
 from pitviper.errors import PitviperError
 from pitviper.tracking import TrackEvent, outside_zones
 from pitviper_inference.serving.alarms.events import Event
+from pitviper_inference.serving.alarms.rules import RuleBook
 from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.pipeline.executor import InferenceResult
 from pitviper_inference.serving.pipeline.frames import FrameRequest
-from pitviper_inference.serving.pipeline.zones import ZoneStore
 
 #: Lower qualities blur targets of a few pixels.
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 88)
@@ -75,15 +75,15 @@ class Failure:
 class Reporter:
     """From all that the model found to what is worth telling, counting it on the way."""
 
-    def __init__(self, min_score: float | None, zones: ZoneStore, metrics: Metrics) -> None:
-        self._min_score, self.zones, self._metrics = min_score, zones, metrics
+    def __init__(self, min_score: float | None, rules: RuleBook, metrics: Metrics) -> None:
+        self._min_score, self._rules, self._metrics = min_score, rules, metrics
 
     def threshold(self, result: InferenceResult, asked: float | None) -> float:
         return next(score for score in (asked, self._min_score, result.model.card.threshold) if score is not None)
 
     def unmasked(self, result: InferenceResult, threshold: float) -> Detections:
         found = result.found.above(threshold)
-        kept = outside_zones(found, self.zones.applying_to(result.request.source), result.size_wh)
+        kept = outside_zones(found, self._rules.applying_to(result.request.source), result.size_wh)
         if kept is not found:
             self._metrics.masked.inc(len(found) - len(kept))
         return kept

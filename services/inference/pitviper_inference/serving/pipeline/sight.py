@@ -3,13 +3,15 @@
 import logging
 
 from pitviper.conditioning import Conditioned
-from pitviper.conditioning.health import Health, Problem
+from pitviper.conditioning.health import KINDS, Health, Problem
 from pitviper_inference.serving.pipeline.executor import InferenceResult
 
 log = logging.getLogger(__name__)
 
 #: A correction is listed for this long after its last use, since some are needed only while something moves.
 _LINGER_S = 10
+#: With sparse frames every detection is reported, so no drone is missed for it.
+_BLINDING = set(KINDS) - {"sparse"}
 
 
 def problems_of_still(view: Conditioned) -> tuple[Problem, ...]:
@@ -33,6 +35,10 @@ class Sight:
     def corrections(self) -> list[str]:
         now_s = self.health.clock.elapsed_s
         return [correction for correction, made_s in self._corrections_s.items() if now_s - made_s < _LINGER_S]
+
+    @property
+    def is_blind(self) -> bool:
+        return any(problem.kind in _BLINDING for problem in self.problems)
 
     def see(self, result: InferenceResult) -> None:
         self.health.see(result.view.frame, result.request.time_s, result.request.live_arrival_s)

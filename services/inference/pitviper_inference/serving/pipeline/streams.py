@@ -12,7 +12,8 @@ from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
 from pitviper.specs.serve import ServeSpec
 from pitviper.tracking import Tracker, TrackEvent
-from pitviper_inference.serving.alarms.events import Event, EventLog, Signal
+from pitviper_inference.serving.alarms.desk import Desk, Watch
+from pitviper_inference.serving.alarms.events import Event, Signal
 from pitviper_inference.serving.alarms.recent import RecentFrames
 from pitviper_inference.serving.alarms.recorder import AlarmKeeper
 from pitviper_inference.serving.failures import status_of
@@ -23,6 +24,7 @@ from pitviper_inference.serving.pipeline.frame_queue import Discontinuity, Frame
 from pitviper_inference.serving.pipeline.sight import Sight
 
 Kind = Literal["stream", "camera", "upload"]
+State = Literal["down", "drone", "blind", "unidentified", "quiet"]
 
 _RECENT_ANSWERS = 60
 
@@ -35,7 +37,7 @@ class Shared:
     executor: InferenceExecutor
     reporter: Reporter
     metrics: Metrics
-    events: EventLog
+    desk: Desk
     alarms: AlarmKeeper | None
 
 
@@ -47,6 +49,8 @@ class Stream:
         self._shared, self._min_score = shared, min_score
         self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, tracked)
         self._tracker = Tracker(1.0, shared.spec.tracking) if tracked else None
+        # A recording that someone tries out must not raise a real alarm.
+        self._watch = Watch(shared.desk, name) if tracked and kind != "upload" else None
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_ANSWERS)
         self._alarm_s, self._recent_frames = -float("inf"), RecentFrames()
         self.answered = Signal()
@@ -61,6 +65,21 @@ class Stream:
         #: Whether its frames are read as black-hot, where that is the same for all.
         self.black_hot: bool | None = None
         self._sight = Sight(f"{kind} {name}", is_live=kind != "upload", is_tracked=tracked)
+
+    @property
+    def is_blind(self) -> bool:
+        """Its frames come, but no model answers them, or drones do not show in them."""
+        return self.is_up and bool(self.problem or self._sight.is_blind)
+
+    @property
+    def state(self) -> State:
+        if not self.is_up:
+            return "down"
+        if self._watch and self._watch.alarm_id:
+            return "drone"
+        if self.is_blind:
+            return "blind"
+        return "unidentified" if self._watch and self._watch.incidents.has_unidentified else "quiet"
 
     def outcomes(self) -> AsyncIterator[tuple[FrameResponse | Failure, int]]:
         """What became of each frame that was not skipped, and how many were skipped just before it."""
@@ -104,10 +123,14 @@ class Stream:
 
     def end_tracks(self) -> None:
         if self._tracker and self.latest:
-            self._publish(self._tracker.finish(), self.latest.result)
+            self._publish(ends := self._tracker.finish(), self.latest.result)
+            if self._watch:
+                self._watch.end_tracks(ends)
 
     def close(self) -> None:
         self.end_tracks()
+        if self._watch:
+            self._watch.finish()
         self.is_closed = True
         self.answered.send()
 
@@ -118,6 +141,8 @@ class Stream:
         return {
             "name": self.name,
             "kind": self.kind,
+            "state": self.state,
+            "alarm": self._watch and self._watch.alarm_id,
             "problem": self.problem or ". ".join(problem.message for problem in self._sight.problems) or None,
             "problems": [problem._asdict() for problem in self._sight.problems],
             "corrections": self._sight.corrections,
@@ -149,9 +174,12 @@ class Stream:
         else:
             started_s = time.monotonic()
             self._tracker.threshold = reporter.threshold(result, self._min_score)
-            self._tracker.zones = reporter.zones.applying_to(result.request.source)
+            rules = self._shared.desk.rules.of(result.request.source)
+            self._tracker.spec, self._tracker.zones = rules.tracking, rules.ignored
             tracked = result.aligned.track(self._tracker, result.found)
             events = self._publish(tracked.events, result)
+            if self._watch:
+                self._watch.see(tracked, self._sight.health.clock.elapsed_s, result.view, result.model.version.name)
             self._shared.metrics.stage["track"].observe(time.monotonic() - started_s)
             latency_s = reporter.count(result, self.kind, tracked.detections)
             answer = FrameResponse(
@@ -173,7 +201,6 @@ class Stream:
         return answer
 
     def _publish(self, changes: tuple[TrackEvent, ...], result: InferenceResult) -> tuple[Event, ...]:
-        # A recording that someone tries out must not raise a real alarm.
         if self.kind == "upload":
             return ()
         request, events = result.request, []
@@ -181,7 +208,7 @@ class Stream:
             self.open_tracks += 1 if change.kind == "started" else -1
             self._shared.metrics.tracks_started.labels(change.label).inc(change.kind == "started")
             timestamp_s = request.timestamp_s - request.time_s + change.time_s
-            events.append(self._shared.events.add(self.name, result.model.version.name, timestamp_s, change))
+            events.append(self._shared.desk.events.add(self.name, result.model.version.name, timestamp_s, change))
         return tuple(events)
 
     def _keep_alarm(self, answer: FrameResponse, found: Detections) -> None:

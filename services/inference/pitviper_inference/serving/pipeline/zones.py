@@ -1,4 +1,4 @@
-"""The zones to ignore, which operators may change while the service runs."""
+"""The zones to ignore as they are configured, or as the zone file has them."""
 
 import json
 import logging
@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from pitviper.errors import InputError
-from pitviper.specs.base import MAX_YAML_BYTES, Spec
+from pitviper.specs.base import Spec
 from pitviper.specs.serve import EVERY_SOURCE, ServeSpec, ZoneList
 from pitviper.specs.tracking import Zone
 from pitviper.store import atomic_file
@@ -21,27 +21,32 @@ class _Changes(Spec):
     zones: dict[str, ZoneList] = Field(default_factory=dict)
 
 
-def check_zone_keys(spec: ServeSpec) -> None:
-    """A key that is no camera's may be a client's source, but a mistyped one leaves some camera without a key."""
-    unknown = [key for key in spec.zones if key != EVERY_SOURCE and key not in spec.cameras]
-    without_zones = [name for name in spec.cameras if name not in spec.zones]
-    for key in unknown:
-        if "://" in key:
-            raise InputError("zones: a key is an address; give the camera's name")
-        _refuse_other_case(key, spec.cameras)
-        if without_zones:
-            meant = get_close_matches(key, without_zones, cutoff=0)[0]
-            raise InputError(
-                f"zones: there is no camera named {key}; did you mean {meant}? If clients send frames as {key}, "
-                f"give each camera a key too, as in `{meant}: []`"
-            )
-        log.info("zones: %s is no camera here, so its zones apply to frames that clients send under that name", key)
+def check_source_keys(spec: ServeSpec) -> None:
+    _check_keys("zones", spec.zones, spec.cameras, "[]")
+    _check_keys("rules", spec.rules, spec.cameras, "{}")
 
 
-def _refuse_other_case(source: str, cameras: Collection[str]) -> None:
+def refuse_other_case(source: str, cameras: Collection[str], setting: str = "zones") -> None:
     for name in cameras:
         if source not in cameras and name.casefold() == source.strip().casefold():
-            raise InputError(f"zones: there is no camera named {source}; did you mean {name}?")
+            raise InputError(f"{setting}: there is no camera named {source}; did you mean {name}?")
+
+
+def _check_keys(setting: str, keys: Collection[str], cameras: Collection[str], empty: str) -> None:
+    """A key that is no camera's may be a client's source, but a mistyped one leaves some camera without a key."""
+    unknown = [key for key in keys if key != EVERY_SOURCE and key not in cameras]
+    without_key = [name for name in cameras if name not in keys]
+    for key in unknown:
+        if "://" in key:
+            raise InputError(f"{setting}: a key is an address; give the camera's name")
+        refuse_other_case(key, cameras, setting)
+        if without_key:
+            meant = get_close_matches(key, without_key, cutoff=0)[0]
+            raise InputError(
+                f"{setting}: there is no camera named {key}; did you mean {meant}? If clients send frames as {key}, "
+                f"give each camera a key too, as in `{meant}: {empty}`"
+            )
+        log.info("%s: %s is no camera here, so they apply to frames that clients send under that name", setting, key)
 
 
 def _read_changes(path: Path) -> _Changes:
@@ -55,7 +60,7 @@ def _read_changes(path: Path) -> _Changes:
 
 class ZoneStore:
     def __init__(self, spec: ServeSpec) -> None:
-        self._configured, self._cameras = spec.zones, spec.cameras
+        self._configured = spec.zones
         #: The configured keys by their lower case, until a source that differs only in case has been logged.
         self._keys = {key.casefold(): key for key in spec.zones}
         self._file = Path(spec.zone_file) if spec.zone_file else None
@@ -64,25 +69,20 @@ class ZoneStore:
             self._changes = _read_changes(self._file)
 
     @property
-    def is_saved(self) -> bool:
-        return self._file is not None
+    def sources(self) -> set[str]:
+        return {*self._configured, *self._changes.zones}
 
     def own(self, source: str) -> tuple[Zone, ...]:
         return self._changes.zones.get(source, self._configured.get(source, ()))
 
-    def applying_to(self, source: str) -> tuple[Zone, ...]:
+    def note_other_case(self, source: str) -> None:
         if source not in self._configured and (key := self._keys.pop(source.casefold(), None)):
             log.warning("zones: those of %s do not apply to the source %s; spell both alike", key, source)
-        return (*self.own(EVERY_SOURCE), *self.own(source))
 
-    def replace(self, source: str, zones: tuple[Zone, ...]) -> None:
-        """Takes effect only once it is saved."""
-        _refuse_other_case(source, self._cameras)
-        changes = _Changes(zones={**self._changes.zones, source: zones})
-        data = changes.model_dump_json().encode()
-        if len(data) > MAX_YAML_BYTES:
-            raise InputError(f"zones: over {MAX_YAML_BYTES:,} bytes for all sources together; remove some")
-        if self._file:
+    def save(self, source: str, zones: tuple[Zone, ...]) -> None:
+        """Into the zone file, if there is one. They take effect only once they are saved."""
+        if self._file and zones != self.own(source):
+            changes = _Changes(zones={**self._changes.zones, source: zones})
             with atomic_file(self._file) as file:
-                file.write(data)
-        self._changes = changes
+                file.write(changes.model_dump_json().encode())
+            self._changes = changes

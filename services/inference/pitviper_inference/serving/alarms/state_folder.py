@@ -1,0 +1,59 @@
+"""Which folder a service keeps its state in. Each has one service at a time."""
+
+import errno
+import itertools
+import json
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pitviper.errors import ConflictError, InputError
+from pitviper.specs.serve import ServeSpec
+from pitviper.store import atomic_file
+
+log = logging.getLogger(__name__)
+
+_LOCK_FILE = "service.lock"
+_OWNER_FILE = "service.json"
+
+
+def claim_state_folder(spec: ServeSpec) -> tuple[Path, FileLock]:
+    """The folder, and its lock, which is held unless the disk is full or the default folder cannot be written."""
+    if spec.state and "://" in spec.state:
+        raise InputError("--state: the history needs a folder on this machine, and no bucket")
+    for folder in [Path(spec.state)] if spec.state else _default_folders(spec):
+        lock = FileLock(folder / _LOCK_FILE, blocking=False, thread_local=False)
+        try:
+            # Pictures of a site are not for the machine's other users.
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            lock.acquire()
+            with atomic_file(folder / _OWNER_FILE) as file:
+                file.write(json.dumps({"cameras": list(spec.cameras), "http_port": spec.http_port}).encode())
+        except Timeout:
+            continue
+        except OSError as error:
+            # Neither is a reason not to detect. The history's writer tells of it, and keeps trying.
+            if spec.state and error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+        return folder, lock
+    raise ConflictError(f"{spec.state}: another service keeps its state here; give each a --state of its own")
+
+
+def _default_folders(spec: ServeSpec) -> "itertools.chain[Path]":
+    """`serve`, `serve-2` and so on. Whichever of several services starts first, each finds the one that it had."""
+    root = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "pitviper")  # noqa: PTH111
+    numbered = itertools.chain([root / "serve"], (root / f"serve-{number}" for number in itertools.count(2)))
+    likeness = {folder: _likeness(folder, spec) for folder in sorted(root.glob("serve*"))}
+    alike = sorted((folder for folder in likeness if any(likeness[folder])), key=likeness.__getitem__, reverse=True)
+    return itertools.chain(alike, numbered)
+
+
+def _likeness(folder: Path, spec: ServeSpec) -> tuple[int, bool]:
+    """How many cameras its last service shares with this one, and whether it had the same port."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        owner = json.loads((folder / _OWNER_FILE).read_bytes())
+        return len(spec.cameras.keys() & owner["cameras"]), owner["http_port"] == spec.http_port
+    return 0, False
