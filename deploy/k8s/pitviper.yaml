@@ -188,6 +188,9 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 data:
   serve.yaml: |
+    delivery: {}
+    history:
+      max_mb: 1000
     zones: {}
 ---
 # Source: pitviper/templates/rbac.yaml
@@ -244,7 +247,7 @@ spec:
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
   ports:
-    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: https}
 ---
 # Source: pitviper/templates/inference.yaml
 apiVersion: v1
@@ -265,8 +268,8 @@ spec:
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
   ports:
-    - {name: http, port: 8080, targetPort: http, appProtocol: http}
-    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: http, port: 8080, targetPort: http, appProtocol: https}
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: https}
 ---
 # Source: pitviper/templates/minio.yaml
 apiVersion: v1
@@ -312,6 +315,7 @@ spec:
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9464"
+        checksum/tls: "4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945"
     spec:
       serviceAccountName: pitviper-api
       automountServiceAccountToken: false
@@ -358,7 +362,8 @@ spec:
             - {name: OPENCV_FOR_THREADS_NUM, value: $(OMP_NUM_THREADS)}
             - name: PITVIPER_TOKEN
               valueFrom: {secretKeyRef: {name: pitviper-token, key: token}}
-            - {name: PITVIPER_ALLOW_PLAINTEXT, value: "1"}
+            - {name: PITVIPER_TLS_CERT, value: /etc/pitviper/tls/tls.crt}
+            - {name: PITVIPER_TLS_KEY, value: /etc/pitviper/tls/tls.key}
             - {name: PITVIPER_RELEASE, value: pitviper}
             - {name: PITVIPER_KUBERNETES_ACCOUNT, value: /etc/pitviper/account}
           ports:
@@ -379,11 +384,16 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
-            
+            - {name: tls, mountPath: /etc/pitviper/tls, readOnly: true}
             - {name: account, mountPath: /etc/pitviper/account, readOnly: true}
       volumes:
         - {name: scratch, emptyDir: {}}
-        
+        - name: tls
+          secret:
+            secretName: "pitviper-tls"
+            items:
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
         - name: account
           projected:
             sources:
@@ -416,7 +426,8 @@ spec:
         app.kubernetes.io/component: inference
       annotations:
         kubectl.kubernetes.io/default-container: inference
-        checksum/config: "9406bcdd27cdffdd106860766cdca8bd004984f69235386629308f1dfd5802fa"
+        checksum/config: "7f8d4dec293906e517fc109a8bde13d105b2e740aed95b14cb10e51a99ae82fc"
+        checksum/tls: "4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945"
     spec:
       serviceAccountName: pitviper-worker
       automountServiceAccountToken: false
@@ -433,7 +444,7 @@ spec:
           requiredDuringSchedulingIgnoredDuringExecution:
             nodeSelectorTerms:
               - matchExpressions:
-                  - {key: "nvidia.com/gpu.product", operator: In, values: ["Tesla-T4"]}
+                  - {key: "nvidia.com/gpu.product", operator: In, values: ["Tesla-T4","Tesla-T4-SHARED"]}
       tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
       topologySpreadConstraints:
         - maxSkew: 1
@@ -537,15 +548,17 @@ spec:
             - {name: OPENCV_FOR_THREADS_NUM, value: $(OMP_NUM_THREADS)}
             - name: PITVIPER_TOKEN
               valueFrom: {secretKeyRef: {name: pitviper-token, key: token}}
-            - {name: PITVIPER_ALLOW_PLAINTEXT, value: "1"}
+            - {name: PITVIPER_TLS_CERT, value: /etc/pitviper/tls/tls.crt}
+            - {name: PITVIPER_TLS_KEY, value: /etc/pitviper/tls/tls.key}
             - {name: PITVIPER_REGISTRY, value: "s3://pitviper/registry"}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: PITVIPER_STATE, value: /var/lib/pitviper}
           ports:
             - {name: http, containerPort: 8080}
             - {name: grpc, containerPort: 50051}
-          startupProbe: {httpGet: {path: /healthz, port: http, scheme: HTTP}, periodSeconds: 2, failureThreshold: 90}
-          livenessProbe: {httpGet: {path: /healthz, port: http, scheme: HTTP}, periodSeconds: 10, timeoutSeconds: 5}
-          readinessProbe: {httpGet: {path: /readyz, port: http, scheme: HTTP}, periodSeconds: 2, timeoutSeconds: 2}
+          startupProbe: {httpGet: {path: /healthz, port: http, scheme: HTTPS}, periodSeconds: 2, failureThreshold: 90}
+          livenessProbe: {httpGet: {path: /healthz, port: http, scheme: HTTPS}, periodSeconds: 10, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: /readyz, port: http, scheme: HTTPS}, periodSeconds: 2, timeoutSeconds: 2}
           lifecycle: {preStop: {sleep: {seconds: 5}}}
           resources:
             requests: {"cpu":"1","ephemeral-storage":"4Gi","memory":"2Gi"}
@@ -557,12 +570,19 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
-            
+            - {name: tls, mountPath: /etc/pitviper/tls, readOnly: true}
             - {name: config, mountPath: /etc/pitviper/config, readOnly: true}
+            - {name: state, mountPath: /var/lib/pitviper}
       volumes:
         - {name: scratch, emptyDir: {}}
-        
+        - name: tls
+          secret:
+            secretName: "pitviper-tls"
+            items:
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
         - {name: config, configMap: {name: pitviper-inference}}
+        - {name: state, emptyDir: {}}
 ---
 # Source: pitviper/templates/inference.yaml
 apiVersion: autoscaling/v2
@@ -1012,7 +1032,8 @@ template:
           - {name: OPENCV_FOR_THREADS_NUM, value: $(OMP_NUM_THREADS)}
           - name: PITVIPER_TOKEN
             valueFrom: {secretKeyRef: {name: pitviper-token, key: token}}
-          - {name: PITVIPER_SERVER, value: "grpc://pitviper-api:50051"}
+          - {name: PITVIPER_SERVER, value: "grpcs://pitviper-api:50051"}
+          - {name: PITVIPER_TLS_CA, value: /etc/pitviper/tls/ca.crt}
         resources:
           requests: {"cpu":"500m","ephemeral-storage":"10Gi","memory":"4Gi"}
           limits: {"ephemeral-storage":"10Gi","memory":"4Gi"}
@@ -1024,10 +1045,15 @@ template:
         volumeMounts:
           - {name: scratch, mountPath: /tmp}
           - {name: shared-memory, mountPath: /dev/shm}
-          
+          - {name: tls, mountPath: /etc/pitviper/tls, readOnly: true}
     volumes:
       - {name: scratch, emptyDir: {}}
       - {name: shared-memory, emptyDir: {medium: Memory, sizeLimit: 256Mi}}
+      - name: tls
+        secret:
+          secretName: "pitviper-tls"
+          items:
+            - {key: ca.crt, path: ca.crt}
 ---
 # Source: pitviper/templates/workers.yaml
 apiVersion: v1
@@ -1434,7 +1460,7 @@ template:
         requiredDuringSchedulingIgnoredDuringExecution:
           nodeSelectorTerms:
             - matchExpressions:
-                - {key: "nvidia.com/gpu.product", operator: In, values: ["Tesla-T4"]}
+                - {key: "nvidia.com/gpu.product", operator: In, values: ["Tesla-T4","Tesla-T4-SHARED"]}
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker

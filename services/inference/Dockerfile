@@ -8,6 +8,10 @@ RUN /opt/build/prepare.sh inference
 COPY . /opt/build/source
 RUN pip install --no-cache-dir --constraint /opt/build/inference.txt "/opt/build/source[inference]"
 
+ENV PITVIPER_STATE=/var/lib/pitviper
+RUN install -d -o 10001 -g 10001 ${PITVIPER_STATE}
+VOLUME /var/lib/pitviper
+
 USER 10001:10001
 WORKDIR /home/pitviper
 CMD ["pitviper", "serve", "--help"]

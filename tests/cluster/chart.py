@@ -13,6 +13,7 @@ from tests.programs import program
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "deploy" / "helm" / "pitviper"
 CPU = f"--values={CHART / 'values-cpu.yaml'}"
+PLATFORMS = {name: f"--values={CHART / f'values-{name}.yaml'}" for name in ("gke", "eks", "k3s")}
 EVERYTHING = f"--values={Path(__file__).with_name('everything.yaml')}"
 #: Helm must not find this machine's own cluster.
 NO_CLUSTER = {"KUBECONFIG": os.devnull, "PATH": os.defpath, "HOME": "/nonexistent"}

@@ -23,6 +23,10 @@ inference:
   zones: {north: [{points: [0, 0.8, 1, 1]}]}
   cameras: {north: {source: "rtsp://viewer@camera.example.com:554/stream1", password_env: NORTH_PASSWORD}}
   cameraSecret: camera-passwords
+  state: {storageClass: fast, storage: 2500Gi}
+  history: {max_mb: 2000000}
+  delivery: {receivers: {tower: {url_env: TOWER_URL}}}
+  deliverySecret: receiver-addresses
 ingress:
   className: traefik
   tlsSecret: public-certificate

@@ -1,16 +1,19 @@
 """What the chart renders. test_cluster.py installs it."""
 
+import base64
 import json
 import subprocess
 
 import pytest
 import yaml
 
+from pitviper.specs.serve import ServeSpec
 from tests.cluster.chart import (
     CHART,
     CPU,
     EVERYTHING,
     NO_CLUSTER,
+    PLATFORMS,
     ROOT,
     containers,
     pods,
@@ -21,6 +24,7 @@ from tests.cluster.chart import (
 from tests.programs import program
 
 OPERATOR = "--api-versions=monitoring.coreos.com/v1"
+GKE_CARD, INSTANCE_TYPE = "cloud.google.com/gke-accelerator", "node.kubernetes.io/instance-type"
 MODEL = "--set=inference.model=s3://pitviper/model"
 
 
@@ -83,18 +87,93 @@ def test_each_pod_gets_only_the_secrets_that_it_needs():
     assert holders("PITVIPER_TOKEN") == {"api", "driver", "inference", "cameras", "test"}
     assert holders("tls.key") == {"api", "inference", "cameras"}
     assert holders("camera-passwords") == {"cameras"}
+    assert holders("receiver-addresses") == {"cameras", "inference"}
     assert holders('"hub"') == {"photos", "flux", "analyzer", "trainer", "yolo", "rfdetr", "detectron2"}
     for pod in found.values():
         assert pod["automountServiceAccountToken"] is False
         assert all(container["securityContext"]["readOnlyRootFilesystem"] for container in containers(pod).values())
 
 
-def test_the_token_travels_in_clear_only_while_the_values_allow_it():
-    for options, allowed in (((), "1"), (("--set=tls.secretName=tls",), None)):
-        found = pods(rendered(*options))
-        for name in ("api", "inference"):
-            assert variables(containers(found[name])[name]).get("PITVIPER_ALLOW_PLAINTEXT") == allowed
-    assert "token in clear" in template("--set=tls.allowPlaintext=false").stderr
+@pytest.mark.parametrize(
+    ("options", "secret"),
+    [((), "pitviper-tls"), (("--set=tls.secretName=mine",), "mine"), (("--set=tls.allowPlaintext=true",), None)],
+)
+def test_the_token_travels_in_clear_only_if_the_values_allow_it(options, secret):
+    objects = rendered(*options)
+    found = pods(objects)
+    assert ("tls" in objects["Secret"]) == (secret == "pitviper-tls")
+    for name in ("api", "inference"):
+        assert ("PITVIPER_ALLOW_PLAINTEXT" in variables(containers(found[name])[name])) == (secret is None)
+        secrets = [volume["secret"]["secretName"] for volume in found[name]["volumes"] if "secret" in volume]
+        assert secrets == ([secret] if secret else [])
+    server = variables(containers(found["driver"])["worker"])["PITVIPER_SERVER"]
+    assert server.startswith("grpcs://" if secret else "grpc://")
+
+
+def test_the_charts_certificate_names_the_services_and_what_clients_dial(tmp_path):
+    secret = rendered("--namespace=thermal", "--set=tls.extraNames={live.example.com,192.0.2.7}")["Secret"]["tls"]
+    for name in ("ca.crt", "tls.crt"):
+        (tmp_path / name).write_bytes(base64.b64decode(secret["data"][name]))
+
+    def is_valid(*for_name):
+        command = [program("openssl"), "verify", "-x509_strict", "-purpose", "sslserver", "-CAfile", "ca.crt"]
+        done = subprocess.run([*command, *for_name, "tls.crt"], cwd=tmp_path, capture_output=True, check=False)
+        return done.returncode == 0
+
+    hosts = ("pitviper-api", "pitviper-inference", "pitviper-cameras.thermal.svc", "localhost", "live.example.com")
+    assert all(is_valid("-verify_hostname", host) for host in hosts)
+    assert all(is_valid("-verify_ip", address) for address in ("127.0.0.1", "192.0.2.7"))
+    assert not is_valid("-verify_hostname", "other.example.com")
+
+
+@pytest.mark.parametrize(
+    ("platform", "trainer_node", "serving_node"),
+    [
+        ("gke", {GKE_CARD: "nvidia-a100-80gb"}, {GKE_CARD: "nvidia-tesla-t4"}),
+        ("eks", {INSTANCE_TYPE: "p4d.24xlarge"}, {INSTANCE_TYPE: "g4dn.xlarge"}),
+        ("k3s", {}, {}),
+    ],
+)
+def test_each_platforms_values_fit_its_nodes_with_and_without_gpus(platform, trainer_node, serving_node):
+    def fits(pod, labels):
+        required = pod.get("affinity", {}).get("nodeAffinity", {}).get("requiredDuringSchedulingIgnoredDuringExecution")
+        return not required or selects(required["nodeSelectorTerms"][0], labels)
+
+    found = pods(rendered(PLATFORMS[platform]))
+    assert fits(found["trainer"], trainer_node)
+    assert fits(found["inference"], serving_node)
+    assert found["trainer"].get("runtimeClassName") == ("nvidia" if platform == "k3s" else None)
+    for pod in pods(rendered(PLATFORMS[platform], CPU)).values():
+        assert (cards(pod), pod.get("runtimeClassName")) == ((set(), []), None)
+
+
+def test_every_volume_names_its_class_on_eks():
+    objects = rendered(PLATFORMS["eks"], "--set=inference.cameraPod=true")
+    claims = [
+        *objects["PersistentVolumeClaim"].values(),
+        *objects["StatefulSet"]["minio"]["spec"]["volumeClaimTemplates"],
+    ]
+    assert [claim["spec"]["storageClassName"] for claim in claims] == ["gp2", "gp2"]
+
+
+def test_the_cameras_alarms_outlive_their_pod_and_reach_their_receivers(tmp_path):
+    objects = rendered(EVERYTHING)
+    found, claim = pods(objects), objects["PersistentVolumeClaim"]["state"]["metadata"]
+    volumes, settings = {}, {}
+    for name in ("cameras", "inference"):
+        service = containers(found[name])["inference"]
+        mounts = {mount["mountPath"]: mount["name"] for mount in service["volumeMounts"]}
+        state = mounts[variables(service)["PITVIPER_STATE"]]
+        (volumes[name],) = (volume for volume in found[name]["volumes"] if volume["name"] == state)
+        (tmp_path / "serve.yaml").write_text(objects["ConfigMap"][name]["data"]["serve.yaml"])
+        settings[name] = ServeSpec.from_yaml(tmp_path / "serve.yaml")
+        assert list(settings[name].delivery.receivers) == ["tower"]
+        assert passes(objects, "egress", found[name]["labels"], None, 8123)
+    assert volumes["cameras"]["persistentVolumeClaim"]["claimName"] == claim["name"]
+    assert claim["annotations"]["helm.sh/resource-policy"] == "keep"
+    assert "emptyDir" in volumes["inference"]
+    assert (settings["cameras"].history.max_mb, settings["inference"].history.max_mb) == (2_000_000, 1000)
+    assert settings["cameras"].delivery.name == "default-pitviper" != settings["inference"].delivery.name
 
 
 def test_trainers_have_shared_memory_and_the_model_cache():
@@ -236,8 +315,11 @@ def test_monitoring_ships_unchanged_with_or_without_the_operator():
         ("s3.endpoint=https://s3.example.com", "set minio.enabled to false"),
         ("minio.enabled=false", "needs either s3.existingSecret or s3.iam"),
         ("ingress.api.host=a.example.com", "set ingress.tlsSecret"),
-        ("ingress.api.host=a.example.com,ingress.tlsSecret=t", "networkPolicy.clients"),
-        ("inference.serviceType=LoadBalancer", "set tls.secretName"),
+        ("ingress.api.host=a.example.com,ingress.tlsSecret=t", "does not trust the chart's own"),
+        ("ingress.api.host=a.example.com,ingress.tlsSecret=t,tls.secretName=t", "networkPolicy.clients"),
+        ("inference.serviceType=LoadBalancer,tls.allowPlaintext=true", "set tls.allowPlaintext to false"),
+        ("inference.delivery.receivers.a.url=mqtt://me:hunter2@broker.example.com", "holds a password"),
+        ("inference.delivery.receivers.a.url_env=A", "needs inference.deliverySecret"),
         ("inference.model=s3://elsewhere/model", "must begin with s3://pitviper/"),
         ("inference.cameras.a.source=rtsp://viewer:hunter2@camera.example.com/1", "holds a password"),
     ],

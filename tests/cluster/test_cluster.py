@@ -25,8 +25,7 @@ from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.render import render_job
-from tests.cluster.chart import CPU, EVERYTHING, ROOT, template
-from tests.cluster.control_plane import make_certificate
+from tests.cluster.chart import CPU, EVERYTHING, PLATFORMS, ROOT, template
 from tests.cluster.release import installed, launch_of
 from tests.run.helpers import clip, write_coco
 from tests.serving.helpers import png, sky
@@ -34,6 +33,8 @@ from tests.serving.helpers import png, sky
 #: Each makes two shards.
 SKIES = BackgroundsSpec(count=52, width=96, height=80)
 FRAMES = RenderSpec(count=302, width=64, height=64)
+#: Most tests do without TLS, as the stand-in for DNS hands out addresses that the certificate would have to name.
+PLAIN = "--set=tls.allowPlaintext=true"
 MODEL = "s3://pitviper/model"
 SHIPPED = version_of(SHIPPED_MODEL).name
 INDEX = "int(__import__('os').environ['JOB_COMPLETION_INDEX'])"
@@ -42,7 +43,7 @@ FOR_EVER = "import signal; signal.pause()"
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    with installed(tmp_path_factory.mktemp("cluster"), "--set=jobs.retries=1") as release:
+    with installed(tmp_path_factory.mktemp("cluster"), "--set=jobs.retries=1", PLAIN) as release:
         yield release
 
 
@@ -335,7 +336,10 @@ def test_kubernetes_accepts_the_plain_manifests_and_every_option(release):
     labels = {"pod-security.kubernetes.io/warn": "restricted"}
     release.plane.call("POST", "api/v1/namespaces", {"metadata": {"name": "dry", "labels": labels}})
     plain = (ROOT / "deploy/k8s/pitviper.yaml").read_text()
-    for manifests in (plain, template(EVERYTHING, "--skip-tests").stdout, template(CPU, "--skip-tests").stdout):
+    for manifests in (
+        plain,
+        *(template(values, "--skip-tests").stdout for values in (EVERYTHING, CPU, *PLATFORMS.values())),
+    ):
         options = ("--namespace=dry", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename=-")
         assert "deployment.apps/pitviper-api created" in release.plane.tool(
             "kubectl", "create", *options, input=manifests
@@ -366,20 +370,20 @@ def test_an_upgrade_keeps_the_secrets_and_triton_serves_the_promoted_model(relea
     secrets = release.secret("token"), release.secret("s3")
     with inference(release) as service:
         # There is no TensorRT here, so the engine's Job gets as far as asking for it.
-        release.helm("upgrade", f"--set=inference.model={MODEL},jobs.retries=0")
+        release.helm("upgrade", PLAIN, f"--set=inference.model={MODEL},jobs.retries=0")
         (builder,) = release.until(lambda: release.kubelet.find(component="promotion"), "the engine's Job")
         release.until(lambda: builder.phase == "Failed", "it to fail")
         assert builder.node == "t4"
         assert "'tensorrt' extra" in builder.inits[0].log.read_text()
         assert answering(service)[0] == SHIPPED
 
-        release.helm("upgrade", f"--set=inference.model={MODEL},workers.tensorrt.enabled=false")
+        release.helm("upgrade", PLAIN, f"--set=inference.model={MODEL},workers.tensorrt.enabled=false")
         release.until(lambda: answering(service)[0] != SHIPPED, "the model", interval_s=1)
         name, backend = answering(service)
         assert release.bucket("registry").exists(f"triton/{name}/1/model.onnx")
         assert backend == "triton"
 
-        release.helm("upgrade", "--set=inference.model=shipped,workers.tensorrt.enabled=false")
+        release.helm("upgrade", PLAIN, "--set=inference.model=shipped,workers.tensorrt.enabled=false")
         release.until(lambda: answering(service) == (SHIPPED, "triton"), "the shipped detector", interval_s=1)
     assert (release.secret("token"), release.secret("s3")) == secrets
 
@@ -392,22 +396,21 @@ def test_data_outlives_an_uninstall_and_cpu_values_with_tls_pass_helm_test(relea
     release.helm("uninstall")
     release.until(lambda: not plane.list("jobs") and not plane.list("pods"), "every Job and pod to go")
 
-    folder = plane.folder / "services"
-    addresses = (release.network.reach(f"pitviper-{name}", 50051).partition(":")[0] for name in ("api", "inference"))
-    make_certificate(folder, *addresses)
-    files = {name: (folder / name.replace("ca", "tls")).read_text() for name in ("tls.crt", "tls.key", "ca.crt")}
-    plane.call("POST", plane.path("secrets"), {"metadata": {"name": "certificate"}, "stringData": files})
-    values = CPU, "--set=tls.secretName=certificate,api.replicas=1"
+    addresses = [release.network.reach(f"pitviper-{name}", 50051).partition(":")[0] for name in ("api", "inference")]
+    values = CPU, f"--set=tls.extraNames={{{','.join(addresses)}}},api.replicas=1"
     release.helm("install", "--wait", *values)
+    certificate, authority = release.secret("tls"), plane.folder / "services.crt"
+    authority.write_text(certificate["ca.crt"])
     assert release.token == token
     assert_same_bytes(release.bucket("frames"), local / "frames")
-    with Client(release.api, token, folder / "tls.crt") as client:
+    with Client(release.api, token, authority) as client:
         assert client.get(frames.id).state == "succeeded"
-    with inference(release, "https", verify=ssl.create_default_context(cafile=folder / "tls.crt")) as service:
+    with inference(release, "https", verify=ssl.create_default_context(cafile=authority)) as service:
         assert answering(service) == (SHIPPED, "onnxruntime")
         release.helm("upgrade", *values, f"--set=inference.model={MODEL}")
         release.until(lambda: answering(service)[0] != SHIPPED, "the model", interval_s=1)
 
+    assert release.secret("tls") == certificate
     release.helm("test")
     (test,) = release.kubelet.find(component="test")
     assert "answered with the model" in test.containers[0].log.read_text()

@@ -1,8 +1,8 @@
 # For a cluster without GPUs: training on CPUs, ONNX Runtime in place of Triton, and neither FLUX nor TensorRT.
 
 pools:
-  training: {label: "", values: [], gpus: 0, tolerations: []}
-  serving: {label: "", values: [], gpus: 0, tolerations: []}
+  training: {label: "", values: [], gpus: 0, tolerations: [], runtimeClassName: ""}
+  serving: {label: "", values: [], gpus: 0, tolerations: [], runtimeClassName: ""}
 
 workers:
   trainer: {cpu: "2", memory: 6Gi, disk: 10Gi, sharedMemory: 1Gi}

@@ -1,4 +1,5 @@
-# The defaults are for a cluster with A100 and T4 nodes. Add values-cpu.yaml for one without GPUs.
+# The defaults are for a cluster with A100 and T4 nodes, labelled by NVIDIA's GPU operator. For others, add
+# values-gke.yaml, values-eks.yaml or values-k3s.yaml. For one without GPUs, add values-cpu.yaml last.
 #
 # Wherever a pod's size is given, `cpu` is reserved, and `memory` and `disk` (its scratch space on the node) are both
 # reserved and the limit.
@@ -16,12 +17,16 @@ auth:
   # A Secret with the key `token`. Empty: the chart makes one, and keeps it through upgrades and uninstalls.
   existingSecret: ""
 
+# The API and the inference service speak TLS. By default the chart makes their certificate, in the Secret RELEASE-tls.
 tls:
-  # A Secret with tls.crt, tls.key and ca.crt, with which the API and the inference service speak TLS themselves.
-  # The certificate must name both Services (RELEASE-api and RELEASE-inference) and whatever clients dial.
+  # Host names and IP addresses that clients dial, beside the Services' own names and localhost.
+  # A change makes a new certificate, and a new ca.crt for your clients.
+  extraNames: []
+  # A Secret of your own, with tls.crt, tls.key and ca.crt. Its certificate must name the Services (RELEASE-api,
+  # RELEASE-inference and RELEASE-cameras) and whatever clients dial.
   secretName: ""
-  # Without that Secret, pods send each other the token in clear, within the cluster's network. False refuses that.
-  allowPlaintext: true
+  # Without a Secret of your own, use no TLS, as under a service mesh. Pods then send each other the token in clear.
+  allowPlaintext: false
 
 s3:
   bucket: pitviper
@@ -67,10 +72,10 @@ pools:
     gpus: 1
     tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
     runtimeClassName: ""
-  # An engine fits only the kind of card that built it, so name one kind.
+  # An engine fits only the kind of card that built it, so name one kind. Time-slicing adds -SHARED to the label.
   serving:
     label: nvidia.com/gpu.product
-    values: [Tesla-T4]
+    values: [Tesla-T4, Tesla-T4-SHARED]
     gpus: 1
     tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
     runtimeClassName: ""
@@ -164,6 +169,21 @@ inference:
   cameras: {}
   # A Secret whose keys are those password variables.
   cameraSecret: ""
+  # Run the cameras' pod even without cameras, for clients that send it their streams.
+  cameraPod: false
+  # The volume on which that pod keeps its alarms, clips and verdicts. It outlives `helm uninstall`. It must be block
+  # storage, not NFS, and a fifth larger than history.max_mb. Every other pod's alarms last only as long as the pod.
+  state:
+    existingClaim: ""
+    # Empty means the cluster's default.
+    storageClass: ""
+    storage: 8Gi
+  # `history` and `delivery` are those of serve's configuration, as in {max_mb: 5000} and
+  # {receivers: {tower: {url_env: TOWER_URL}}}.
+  history: {}
+  delivery: {}
+  # A Secret whose keys are the variables that `delivery` names, or simply PITVIPER_WEBHOOK and PITVIPER_MQTT.
+  deliverySecret: ""
 
 # A sidecar of each inference pod. Without it, ONNX Runtime runs in the service's own process.
 triton:

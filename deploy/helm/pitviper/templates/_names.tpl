@@ -31,6 +31,16 @@ labels:
 {{ .Values.auth.existingSecret | default (printf "%s-token" (include "pitviper.name" .)) }}
 {{- end }}
 
+{{/* Empty where the values allow plain text. */}}
+{{- define "pitviper.tlsSecret" -}}
+{{ .Values.tls.secretName | default (ternary "" (printf "%s-tls" (include "pitviper.name" .)) .Values.tls.allowPlaintext) }}
+{{- end }}
+
+{{/* Servers read their certificate once, so their pods carry this too, and restart when it changes. */}}
+{{- define "pitviper.tlsChecksum" -}}
+checksum/tls: {{ .Values.tls.extraNames | sortAlpha | toJson | sha256sum | quote }}
+{{- end }}
+
 {{- define "pitviper.s3Secret" -}}
 {{ .Values.s3.existingSecret | default (printf "%s-s3" (include "pitviper.name" .)) }}
 {{- end }}
@@ -56,4 +66,8 @@ s3://{{ .Values.s3.bucket }}/registry
 {{- with .Values.jobs.modelCache -}}
 {{ .existingClaim | default (ternary (printf "%s-models" (include "pitviper.name" $)) "" (ne .storageClass "")) }}
 {{- end -}}
+{{- end }}
+
+{{- define "pitviper.stateClaim" -}}
+{{ .Values.inference.state.existingClaim | default (printf "%s-state" (include "pitviper.name" .)) }}
 {{- end }}

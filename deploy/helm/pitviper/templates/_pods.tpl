@@ -112,7 +112,7 @@ imagePullPolicy: {{ $.Values.image.pullPolicy }}
 
 {{- define "pitviper.serverEnv" -}}
 {{ include "pitviper.token" . }}
-{{- if .Values.tls.secretName }}
+{{- if include "pitviper.tlsSecret" . }}
 - {name: PITVIPER_TLS_CERT, value: /etc/pitviper/tls/tls.crt}
 - {name: PITVIPER_TLS_KEY, value: /etc/pitviper/tls/tls.key}
 {{- else }}
@@ -122,14 +122,14 @@ imagePullPolicy: {{ $.Values.image.pullPolicy }}
 
 {{- define "pitviper.clientEnv" -}}
 {{ include "pitviper.token" . }}
-- {name: PITVIPER_SERVER, value: "grpc{{ if .Values.tls.secretName }}s{{ end }}://{{ include "pitviper.name" . }}-api:50051"}
-{{- if .Values.tls.secretName }}
+- {name: PITVIPER_SERVER, value: "grpc{{ if include "pitviper.tlsSecret" . }}s{{ end }}://{{ include "pitviper.name" . }}-api:50051"}
+{{- if include "pitviper.tlsSecret" . }}
 - {name: PITVIPER_TLS_CA, value: /etc/pitviper/tls/ca.crt}
 {{- end }}
 {{- end }}
 
 {{- define "pitviper.tlsMount" -}}
-{{- if .Values.tls.secretName -}}
+{{- if include "pitviper.tlsSecret" . -}}
 - {name: tls, mountPath: /etc/pitviper/tls, readOnly: true}
 {{- end -}}
 {{- end }}
@@ -137,7 +137,7 @@ imagePullPolicy: {{ $.Values.image.pullPolicy }}
 {{/* (list ROOT KEY...): a client gets the authority's certificate, and never the servers' key. */}}
 {{- define "pitviper.tlsVolume" -}}
 {{- $keys := rest . -}}
-{{- with (first .).Values.tls.secretName -}}
+{{- with include "pitviper.tlsSecret" (first .) -}}
 - name: tls
   secret:
     secretName: {{ quote . }}

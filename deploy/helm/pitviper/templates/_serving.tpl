@@ -1,7 +1,17 @@
 {{/* (list ROOT COMPONENT): `serve.yaml`. Every process that is given a camera reads it, so only one pod gets them. */}}
 {{- define "pitviper.serveConfig" -}}
 {{- $inference := (first .).Values.inference -}}
-{{ toYaml (ternary (pick $inference "zones" "cameras") (pick $inference "zones") (eq (last .) "cameras")) }}
+{{- $config := deepCopy (pick $inference "zones" "history" "delivery") -}}
+{{- if eq (last .) "cameras" -}}
+{{- /* Receivers know a service by its name, which is the host's by default, and so would change with each pod. */ -}}
+{{- $name := printf "%s-%s" (first .).Release.Namespace (include "pitviper.name" (first .)) -}}
+{{- $config = merge $config (dict "cameras" $inference.cameras "delivery" (dict "name" $name)) -}}
+{{- else -}}
+{{- /* A replica's history is on its scratch disk, and replicas that shared a name would displace each other at a broker. */ -}}
+{{- $config = mergeOverwrite $config (dict "history" (dict "max_mb" 1000)) -}}
+{{- $_ := unset $config.delivery "name" -}}
+{{- end -}}
+{{ toYaml $config }}
 {{- end }}
 
 {{/* (list ROOT COMPONENT): the pod of the inference service, for requests or for cameras. */}}
@@ -10,13 +20,14 @@
 {{- $component := last . -}}
 {{- $name := include "pitviper.name" $ -}}
 {{- $inference := $.Values.inference -}}
-{{- $scheme := ternary "HTTPS" "HTTP" (ne $.Values.tls.secretName "") -}}
+{{- $scheme := ternary "HTTPS" "HTTP" (ne (include "pitviper.tlsSecret" $) "") -}}
 metadata:
   labels:
     {{- include "pitviper.labels" . | nindent 4 }}
   annotations:
     kubectl.kubernetes.io/default-container: inference
     checksum/config: {{ include "pitviper.serveConfig" . | sha256sum | quote }}
+    {{- include "pitviper.tlsChecksum" $ | nindent 4 }}
 spec:
   serviceAccountName: {{ $name }}-worker
   {{- include "pitviper.pod" (list $ $inference.pool) | nindent 2 }}
@@ -54,9 +65,12 @@ spec:
         {{- include "pitviper.serverEnv" $ | nindent 8 }}
         - {name: PITVIPER_REGISTRY, value: "{{ include "pitviper.registry" $ }}"}
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-      {{- if and (eq $component "cameras") $inference.cameraSecret }}
+        - {name: PITVIPER_STATE, value: /var/lib/pitviper}
+      {{- with compact (list $inference.deliverySecret (ternary $inference.cameraSecret "" (eq $component "cameras"))) }}
       envFrom:
-        - secretRef: {name: {{ quote $inference.cameraSecret }}}
+        {{- range . }}
+        - secretRef: {name: {{ quote . }}}
+        {{- end }}
       {{- end }}
       ports:
         - {name: http, containerPort: 8080}
@@ -70,10 +84,16 @@ spec:
         {{- include "pitviper.mounts" $ | nindent 8 }}
         {{- include "pitviper.tlsMount" $ | nindent 8 }}
         - {name: config, mountPath: /etc/pitviper/config, readOnly: true}
+        - {name: state, mountPath: /var/lib/pitviper}
   volumes:
     {{- include "pitviper.volumes" $ | nindent 4 }}
     {{- include "pitviper.tlsVolume" (list $ "tls.crt" "tls.key") | nindent 4 }}
     - {name: config, configMap: {name: {{ $name }}-{{ $component }}}}
+    {{- if eq $component "cameras" }}
+    - {name: state, persistentVolumeClaim: {claimName: {{ include "pitviper.stateClaim" $ | quote }}}}
+    {{- else }}
+    - {name: state, emptyDir: {}}
+    {{- end }}
 {{- end }}
 
 {{/* A sidecar: it starts before the service and ends after it. It has no authentication, so only the pod reaches it. */}}

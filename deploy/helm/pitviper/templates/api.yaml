@@ -8,7 +8,7 @@ spec:
   selector:
     {{- include "pitviper.labels" (list . "api") | nindent 4 }}
   ports:
-    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ if .Values.tls.secretName }}https{{ else }}kubernetes.io/h2c{{ end }}}
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ if include "pitviper.tlsSecret" . }}https{{ else }}kubernetes.io/h2c{{ end }}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -26,6 +26,7 @@ spec:
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9464"
+        {{- include "pitviper.tlsChecksum" . | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}-api
       {{- include "pitviper.pod" (list . .Values.api.pool) | nindent 6 }}

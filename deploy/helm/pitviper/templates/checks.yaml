@@ -13,16 +13,16 @@
 {{- end }}
 {{- end }}
 
-{{- if not (or .Values.tls.secretName (dig "allowPlaintext" true .Values.tls)) }}
-{{- fail "without TLS, pods would send each other the token in clear; set tls.secretName, or tls.allowPlaintext" }}
-{{- end }}
 {{- $ingress := or .Values.ingress.api.host .Values.ingress.inferenceHttp.host .Values.ingress.inferenceGrpc.host }}
 {{- if and $ingress (not .Values.ingress.tlsSecret) }}
 {{- fail "an ingress without TLS would show the token to the network; set ingress.tlsSecret" }}
 {{- end }}
+{{- if and $ingress (not (or .Values.tls.secretName .Values.tls.allowPlaintext)) }}
+{{- fail "an ingress controller does not trust the chart's own certificate; give one that it trusts as tls.secretName, or set tls.allowPlaintext" }}
+{{- end }}
 {{- $exposed := or (ne .Values.api.serviceType "ClusterIP") (ne .Values.inference.serviceType "ClusterIP") }}
-{{- if and $exposed (not .Values.tls.secretName) }}
-{{- fail "a Service that is open beyond the cluster would show the token to the network; set tls.secretName" }}
+{{- if and $exposed (not (include "pitviper.tlsSecret" .)) }}
+{{- fail "a Service that is open beyond the cluster would show the token to the network; set tls.allowPlaintext to false" }}
 {{- end }}
 {{- if and (or $ingress $exposed) .Values.networkPolicy.enabled (not .Values.networkPolicy.clients) }}
 {{- fail "the network policy would shut out your ingress or load balancer; name it in networkPolicy.clients" }}
@@ -36,6 +36,14 @@
 {{- end }}
 {{- if gt (int .autoscaling.minReplicas) (int .autoscaling.maxReplicas) }}
 {{- fail "inference.autoscaling.minReplicas is above maxReplicas" }}
+{{- end }}
+{{- range $name, $receiver := dig "receivers" dict .delivery }}
+{{- if regexMatch "://[^/@:]*:[^/]*@|[?]" ($receiver.url | default "") }}
+{{- fail (printf "inference.delivery.receivers.%s.url holds a password or a query, which a ConfigMap would show; use url_env and inference.deliverySecret" $name) }}
+{{- end }}
+{{- if and (or $receiver.url_env $receiver.password_env $receiver.token_env) (not $.Values.inference.deliverySecret) }}
+{{- fail (printf "inference.delivery.receivers.%s names a variable, which needs inference.deliverySecret" $name) }}
+{{- end }}
 {{- end }}
 {{- range $name, $camera := .cameras }}
 {{- if regexMatch "://[^/@:]*:[^/]*@|(?i)[?&_](password|passwd|pwd)=" $camera.source }}

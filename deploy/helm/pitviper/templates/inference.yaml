@@ -1,6 +1,22 @@
 {{- if .Values.inference.enabled }}
 {{- $inference := .Values.inference }}
-{{- range $component := ternary (list "inference") (list "inference" "cameras") (empty $inference.cameras) }}
+{{- $cameraPod := not (empty (or $inference.cameras $inference.cameraPod)) }}
+{{- if and $cameraPod (not $inference.state.existingClaim) }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "pitviper.metadata" (list . "state" "cameras") | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with $inference.state.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests: {storage: {{ $inference.state.storage }}}
+{{- end }}
+{{- range $component := ternary (list "inference" "cameras") (list "inference") $cameraPod }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -21,8 +37,8 @@ spec:
   selector:
     {{- include "pitviper.labels" (list $ $component) | nindent 4 }}
   ports:
-    - {name: http, port: 8080, targetPort: http, appProtocol: {{ if $.Values.tls.secretName }}https{{ else }}http{{ end }}}
-    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ if $.Values.tls.secretName }}https{{ else }}kubernetes.io/h2c{{ end }}}
+    - {name: http, port: 8080, targetPort: http, appProtocol: {{ if include "pitviper.tlsSecret" $ }}https{{ else }}http{{ end }}}
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: {{ if include "pitviper.tlsSecret" $ }}https{{ else }}kubernetes.io/h2c{{ end }}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -30,7 +46,7 @@ metadata:
   {{- include "pitviper.metadata" (list $ $component $component) | nindent 2 }}
 spec:
   {{- if eq $component "cameras" }}
-  # Two at once would raise every alarm twice.
+  # Two at once would raise every alarm twice, and a state folder admits one service.
   replicas: 1
   strategy: {type: Recreate}
   {{- else }}

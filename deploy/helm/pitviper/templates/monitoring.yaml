@@ -56,7 +56,7 @@ spec:
     - port: http
       authorization:
         credentials: {name: {{ include "pitviper.tokenSecret" . }}, key: token}
-      {{- with .Values.tls.secretName }}
+      {{- with include "pitviper.tlsSecret" . }}
       scheme: https
       tlsConfig:
         serverName: {{ include "pitviper.name" $ }}-inference

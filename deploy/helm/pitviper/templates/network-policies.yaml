@@ -64,6 +64,13 @@ spec:
   ingress:
     - {from: {{ toJson $clients }}, ports: [{port: 8080}, {port: 50051}]}
     - {from: {{ toJson $scrapers }}, ports: [{port: 8080}, {port: 8002}]}
+{{- if or $.Values.inference.delivery $.Values.inference.deliverySecret }}
+---
+# The receivers' addresses are in a Secret, and an alarm must not be lost to a port that was forgotten here.
+{{ include "pitviper.policy" (list $ "delivery" "inference" "cameras") }}
+  policyTypes: [Egress]
+  egress: [{}]
+{{- end }}
 {{- if $.Values.inference.cameras }}
 ---
 # Cameras have any address, and RTSP agrees on its ports as it goes.

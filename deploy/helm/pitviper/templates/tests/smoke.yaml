@@ -18,7 +18,7 @@ spec:
       args:
         - s3://{{ .Values.s3.bucket }}/helm-test
         {{- if .Values.inference.enabled }}
-        - --inference=http{{ if .Values.tls.secretName }}s{{ end }}://{{ include "pitviper.name" . }}-inference:8080
+        - --inference=http{{ if include "pitviper.tlsSecret" . }}s{{ end }}://{{ include "pitviper.name" . }}-inference:8080
         {{- end }}
       env:
         - {name: HOME, value: /tmp}
