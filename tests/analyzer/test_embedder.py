@@ -127,8 +127,17 @@ def test_crops_are_padded_squares_of_real_pixels(box, rows, columns):
     np.testing.assert_array_equal(crop_view(frame, np.array(box), 56), expected)
 
 
-@pytest.mark.parametrize(("answer", "model", "frames"), [(0, "with-registers-large", 100_000), (1, "small", 64)])
-def test_the_default_follows_the_workers_torch(tmp_path, monkeypatch, answer, model, frames):
+@pytest.mark.parametrize(
+    ("device", "answer", "model", "frames"),
+    [
+        ("", 0, "with-registers-large", 100_000),
+        ("", 1, "small", 64),
+        ("cpu", 0, "small", 64),
+        ("cuda", 1, "with-registers-large", 100_000),
+    ],
+)
+def test_the_default_follows_the_workers_torch(tmp_path, monkeypatch, device, answer, model, frames):
+    monkeypatch.setenv("PITVIPER_DEVICE", device)
     for program in ("nvidia-smi", "python"):
         (tmp_path / program).write_text(f"#!/bin/sh\nexit {answer}\n")
         (tmp_path / program).chmod(0o755)

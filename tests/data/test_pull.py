@@ -4,6 +4,7 @@ import json
 import subprocess
 import threading
 from collections import Counter
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -36,6 +37,8 @@ def host(monkeypatch):
             asked[self.path] += 1
             page = pages.get(self.path, 404)
             self.send_response(page if isinstance(page, int) else 200)
+            if page == 429 and "Retry-After" in pages:
+                self.send_header("Retry-After", pages["Retry-After"])
             self.end_headers()
             self.wfile.write(b"" if isinstance(page, int) else page)
 
@@ -68,6 +71,21 @@ def test_bad_download_is_refused_and_the_rest_resumes(host, tmp_path, monkeypatc
     github.fetch_files(REPOSITORY, COMMIT, list(files), tmp_path, Silent(), host.url)
     assert (tmp_path / "b").read_bytes() == b"second"
     assert host.asked[f"/{REPOSITORY}/{COMMIT}/Data/a"] == 1
+
+
+@pytest.mark.parametrize(("asked_s", "waited_s"), [("300", 300), (None, 60), ("999999", 1800)])
+def test_a_rate_limit_is_waited_out(host, tmp_path, monkeypatch, asked_s, waited_s):
+    files, waits_s = {"Data/a": b"first"}, []
+    host.publish(files)
+    host.pages |= {f"/{REPOSITORY}/{COMMIT}/Data/a": 429} | ({"Retry-After": asked_s} if asked_s else {})
+
+    def sleep(seconds):
+        waits_s.append(seconds)
+        host.publish(files)
+
+    monkeypatch.setattr(github, "Retrying", partial(github.Retrying, sleep=sleep))
+    github.fetch_files(REPOSITORY, COMMIT, list(files), tmp_path, Silent(), host.url)
+    assert (waits_s, (tmp_path / "a").read_bytes()) == ([waited_s], b"first")
 
 
 def test_pull_builds_the_reference_frames(host, real_data, tmp_path, monkeypatch):

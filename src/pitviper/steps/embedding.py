@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pitviper.errors import InputError
+from pitviper.gpu import wanted_devices
 from pitviper.jobs import Input
 from pitviper.jobs.launchers import interpreter
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
@@ -14,6 +15,7 @@ from pitviper.specs.base import JobSpec
 from pitviper.store.manifest import digest_of, file_digest
 
 EMBEDDER_FILES = ("config.json", "model.safetensors")
+_EXIT_0_WITH_A_GPU = "import pitviper.gpu, torch; raise SystemExit(pitviper.gpu.device_names(torch.cuda) == ['cpu'])"
 
 SpecT = TypeVar("SpecT", AnalyzeSpec, SelectSpec)
 
@@ -36,10 +38,13 @@ def embedder_digest(folder: Path) -> str:
 
 
 def worker_has_gpu(spec: JobSpec) -> bool:
+    # A GPU that was asked for and cannot be used must fail the job, and not shrink it.
+    if (wanted := wanted_devices()) != "auto":
+        return "cuda" in wanted
     # Only the worker's own torch can tell, and asking it takes seconds; without a driver there is no need.
     if shutil.which("nvidia-smi") is None:
         return False
-    question = [interpreter(spec), "-P", "-c", "import torch; raise SystemExit(not torch.cuda.is_available())"]
+    question = [interpreter(spec), "-P", "-c", _EXIT_0_WITH_A_GPU]
     return subprocess.run(question, capture_output=True, check=False).returncode == 0
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import httpx
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from pitviper.errors import InputError, PitviperError
 from pitviper.progress import Progress
@@ -17,6 +17,8 @@ _MAX_LISTING_BYTES = 10_000_000
 _MAX_FILE_BYTES = 100_000_000
 _TIMEOUT_S = 30
 _RETRY_AFTER_S = (1, 4)
+#: GitHub limits anonymous downloads. Where it does not say how long to wait, its documentation asks for a minute.
+_RATE_LIMIT_WAIT_S, _LONGEST_WAIT_S = 60, 1800
 
 
 def fetch_files(
@@ -37,14 +39,14 @@ def fetch_files(
             progress.say(
                 f"downloading {len(paths):,} files of {repository} at {commit[:7]}, from {httpx.URL(files).host}"
             )
-            store.write_json(hashes_key, _hashes(_get(client, url, _MAX_LISTING_BYTES), paths, url))
+            store.write_json(hashes_key, _hashes(_get(client, url, _MAX_LISTING_BYTES, progress), paths, url))
         hashes = store.read_json(hashes_key)
         with progress.bar("download", len(paths)) as advance:
             for path in paths:
                 key = path.rpartition("/")[2]
                 if not store.exists(key) or blob_hash(store.read_bytes(key)) != hashes[path]:
                     url = f"{files}/{repository}/{commit}/{path}"
-                    if blob_hash(data := _get(client, url, _MAX_FILE_BYTES)) != hashes[path]:
+                    if blob_hash(data := _get(client, url, _MAX_FILE_BYTES, progress)) != hashes[path]:
                         raise PitviperError(
                             f"{_shown(url)}: does not have the hash that the commit lists; repeat the command"
                         )
@@ -74,14 +76,25 @@ def _hashes(listing: bytes, paths: Sequence[str], url: str) -> dict[str, str]:
     return {path: hashes[path] for path in paths}
 
 
-def _get(client: httpx.Client, url: str, limit: int) -> bytes:
+def _get(client: httpx.Client, url: str, limit: int, progress: Progress) -> bytes:
     def fetch() -> bytes:
         with client.stream("GET", url) as response:
             return _body(response.raise_for_status(), limit)
 
+    def wait_s(attempt: RetryCallState) -> float:
+        error = attempt.outcome and attempt.outcome.exception()
+        if attempt.attempt_number > len(_RETRY_AFTER_S):
+            return 0
+        if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+            asked = error.response.headers.get("retry-after", "")
+            seconds = min(int(asked), _LONGEST_WAIT_S) if asked.isdecimal() else _RATE_LIMIT_WAIT_S
+            progress.say(f"{httpx.URL(url).host} limits downloads, so waiting {seconds:,} s")
+            return seconds
+        return _RETRY_AFTER_S[attempt.attempt_number - 1]
+
     retrying = Retrying(
         retry=retry_if_exception(_may_pass),
-        wait=wait_chain(*map(wait_fixed, _RETRY_AFTER_S)),
+        wait=wait_s,
         stop=stop_after_attempt(len(_RETRY_AFTER_S) + 1),
         reraise=True,
     )
