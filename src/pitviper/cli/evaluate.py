@@ -15,7 +15,14 @@ from pitviper.errors import InputError
 from pitviper.model import SHIPPED_MODEL, model_folder
 from pitviper.runtime import Detector
 from pitviper.scoring.coco_results import read_results
-from pitviper.scoring.wording import FRAME_SETS, alarms_in_words, causes_in_words, in_words, sizes_in_words
+from pitviper.scoring.wording import (
+    FRAME_SETS,
+    alarms_in_words,
+    causes_in_words,
+    curve_in_words,
+    in_words,
+    sizes_in_words,
+)
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import EvaluateSpec, ResultsOptions
 from pitviper.specs.tracking import TrackSpec
@@ -54,6 +61,9 @@ def evaluate(
     track: Annotated[
         bool, _for_tracking("Score the alarms: flights caught, their delay, and false alarms an hour.", "--track")
     ] = False,
+    sensitivity: Annotated[
+        float | None, _for_tracking("From 0 to 1. Higher misses fewer flights, with more false alarms. Default: 0.5.")
+    ] = None,
     frame_rate: Annotated[
         float | None, _for_tracking("Frames a second, where the files state none. Default: 30.")
     ] = None,
@@ -66,6 +76,9 @@ def evaluate(
 ) -> None:
     """Score the drone class of a model, or of another tool's detections, on labelled frames."""
     tracking = TrackSpec.from_yaml(track_settings) if track_settings else TrackSpec() if track else None
+    if sensitivity is not None and not tracking:
+        raise InputError("--sensitivity: applies to tracking; add --track, or leave it out")
+    tracking = tracking and tracking.with_flags(sensitivity=sensitivity)
     spec = EvaluateSpec.from_flags(min_score=min_score, track=tracking, frame_rate_hz=frame_rate)
     if tracking and results:
         raise InputError("--track: follows a model's own detections; give --model in place of --results")
@@ -116,12 +129,14 @@ def _as_json(evaluation: step.Evaluation) -> dict[str, Any]:
 def _report_alarms(evaluation: step.Evaluation, as_json: bool) -> None:
     alarms = evaluation["alarms"]
     titles, *rows = alarms_in_words(alarms)
+    curve = curve_in_words(alarms)
     at_fault = {"Missed a flight in": alarms["with_missed_flights"], "False alarms in": alarms["with_false_alarms"]}
     show(
         {"alarms": alarms, "recordings": evaluation["recordings"], **_as_json(evaluation)},
         as_json,
         table(titles, rows),
         "",
+        *((table(curve[0], curve[1:]), "") if curve else ()),
         *(f"{fault}: {listed(names, _MOST_NAMED)}." for fault, names in at_fault.items() if names),
         f"The threshold is {evaluation['scores']['threshold']:g}. A flight is a labelled drone track of 2 s or more, "
         "and a false alarm a drone track that never lies on a drone. --json has each with its time.",

@@ -27,7 +27,7 @@ def run_as_job(context: ShardContext[RunSpec], folder: Path, launcher: SharedLau
     if failures := results.get("failures"):
         # A job that succeeded would never be run again, so its failed steps would stay failed.
         raise PitviperError(
-            f"{len(failures):,} of the study's jobs failed, and the report in {job.location} leaves them "
+            f"{len(failures):,} of the study's jobs failed, and the report in {job.store.location} leaves them "
             f"out. The first was {failures[0]['job']}: {failures[0]['error']}"
         )
     context.advance(1)

@@ -8,8 +8,8 @@ from typing import TypedDict
 from pitviper.rng import rng_for
 from pitviper.scoring.flights import Flight, RecordingScore
 from pitviper.scoring.intervals import LEAST_SEQUENCES, RESAMPLES, Interval, interval
+from pitviper.scoring.sensitivity import HOUR_S, CurvePoint, sensitivity_curve
 
-_HOUR_S = 3600
 #: The chance that a 95% interval leaves on each side.
 _TAIL = 0.025
 
@@ -34,7 +34,7 @@ class Alarms(TypedDict):
     median_delay_s: float | None
     #: The mean share of a flight's frames with a reported drone on it.
     frame_share: float | None
-    #: As `flights_alarmed` and `frame_share`, for tracks of any label. They need boxes.
+    #: As `flights_alarmed` and `frame_share`, for tracks of any label.
     flights_tracked: int
     tracked_share: float | None
     #: Frames of flights that count for nothing in the shares, as the drone is marked too faint or hidden.
@@ -49,6 +49,7 @@ class Alarms(TypedDict):
     hours: float
     false_alarms_per_hour: float | None
     intervals: AlarmIntervals
+    curve: list[CurvePoint]
     #: The recordings at fault, by name.
     with_missed_flights: list[str]
     with_false_alarms: list[str]
@@ -67,7 +68,7 @@ def summarise_alarms(recordings: Sequence[RecordingScore]) -> Alarms:
         "flights_alarmed": sum(flight["alarmed"] for flight in flights),
         "median_delay_s": _median_delay_s(recordings),
         "frame_share": _frame_share(recordings),
-        "flights_tracked": sum(share > 0 for share in tracked_shares),
+        "flights_tracked": sum(flight["tracked"] for flight in flights),
         "tracked_share": fmean(tracked_shares) if tracked_shares else None,
         "ignored_frames": sum(flight["ignored_frames"] for flight in flights),
         "other_recordings": len(others),
@@ -83,6 +84,7 @@ def summarise_alarms(recordings: Sequence[RecordingScore]) -> Alarms:
             "other_recordings_alarmed": _share_interval(_falsely_alarmed_share, others),
             "false_alarms_per_hour": _rate_interval([recording for recording in recordings if recording["judged_s"]]),
         },
+        "curve": sensitivity_curve(recordings),
         "with_missed_flights": [recording["name"] for recording in with_flights if _alarmed_share([recording]) < 1],
         "with_false_alarms": [recording["name"] for recording in recordings if recording["false_tracks"]],
     }
@@ -93,7 +95,7 @@ def _flights(recordings: Sequence[RecordingScore]) -> list[Flight]:
 
 
 def _hours(recordings: Sequence[RecordingScore]) -> float:
-    return sum(recording["judged_s"] for recording in recordings) / _HOUR_S
+    return sum(recording["judged_s"] for recording in recordings) / HOUR_S
 
 
 def _alarmed_share(recordings: Sequence[RecordingScore]) -> float:

@@ -1,6 +1,7 @@
 """One recording as its operator saw it: which flights raised an alarm, and which alarms were for nothing."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
@@ -19,6 +20,9 @@ SHORTEST_FLIGHT_S = 2.0
 MARGIN_PX = 3.0
 #: Containers round their times to milliseconds.
 _ROUNDING_S = 2e-3
+_SENSITIVITY_STEPS = 20
+#: The points of the sensitivity curve.
+SENSITIVITIES = tuple(step / _SENSITIVITY_STEPS for step in range(_SENSITIVITY_STEPS + 1))
 
 
 class TrackedFrame(NamedTuple):
@@ -29,6 +33,20 @@ class TrackedFrame(NamedTuple):
     track_ids: Sequence[int]
     #: None where nobody labelled the frame, so that nothing reported in it is right or wrong.
     sample: Sample | None
+    #: As `Tracked` has them.
+    least_sensitivities: Sequence[float] = ()
+
+    @property
+    def drone_from(self) -> Sequence[float]:
+        """For each track, the least sensitivity that makes it a drone. Without a classifier, none changes a label."""
+        return self.least_sensitivities or [0.0 if label == DRONE else math.inf for label in self.reported.labels]
+
+
+class Onset(TypedDict):
+    """From this sensitivity on, a flight alarms no later than this."""
+
+    sensitivity: float
+    delay_s: float | None
 
 
 class Flight(TypedDict):
@@ -44,6 +62,11 @@ class Flight(TypedDict):
     #: Of `frames`: with a reported drone on it, and with a track of any label. None without boxes.
     frame_share: float | None
     tracked_share: float | None
+    #: Whether a track of any label lay on it or, without boxes, was in its clip; and the one that did so most.
+    tracked: bool
+    track_id: int | None
+    #: Earliest first, and so by falling sensitivity.
+    onsets: list[Onset]
 
 
 class FalseTrack(TypedDict):
@@ -52,6 +75,7 @@ class FalseTrack(TypedDict):
     started_s: float
     #: The labelled class that it lay on; None for a stray track.
     on: str | None
+    track_id: int
 
 
 class RecordingScore(TypedDict):
@@ -61,6 +85,8 @@ class RecordingScore(TypedDict):
     has_drone: bool
     flights: list[Flight]
     false_tracks: list[FalseTrack]
+    #: For each track that never lay on a drone, the sensitivity from which it is a false alarm, if there is one.
+    false_from: list[float]
 
 
 @dataclass
@@ -71,12 +97,14 @@ class _Sightings:
     is_visible: list[bool] = field(default_factory=list)
     is_alarmed: list[bool] = field(default_factory=list)
     is_tracked: list[bool] = field(default_factory=list)
+    least_sensitivities: list[float] = field(default_factory=list)
+    track_frames: Counter[int] = field(default_factory=Counter)
 
 
-def lies_on(boxes_xyxy: Boxes, labels_xyxy: Boxes) -> Array:
-    """bool [boxes, labels]: whether the box has its centre within the label's, widened by `MARGIN_PX`."""
+def lies_on(boxes_xyxy: Boxes, labels_xyxy: Boxes, margin_px: float = MARGIN_PX) -> Array:
+    """bool [boxes, labels]: whether the box has its centre within the label's, widened by the margin."""
     centres = centres_xy(boxes_xyxy)[:, None]
-    return ((centres >= labels_xyxy[:, :2] - MARGIN_PX) & (centres <= labels_xyxy[:, 2:] + MARGIN_PX)).all(axis=2)
+    return ((centres >= labels_xyxy[:, :2] - margin_px) & (centres <= labels_xyxy[:, 2:] + margin_px)).all(axis=2)
 
 
 def score_recording(name: str, frames: Sequence[TrackedFrame]) -> RecordingScore:
@@ -97,11 +125,13 @@ def score_recording(name: str, frames: Sequence[TrackedFrame]) -> RecordingScore
     #: For each track that was ever a drone: when it first was, and the classes that it lay on under any label.
     started_s: dict[int, float] = {}
     lain_on: dict[int, set[str]] = defaultdict(set)
+    drone_from: dict[int, float] = defaultdict(lambda: math.inf)
     for (frame, sample, is_ignored), ids in zip(labelled, all_ids, strict=True):
         is_on = lies_on(frame.reported.boxes_xyxy, sample.boxes_xyxy)
         is_drone = np.array([label == DRONE for label in frame.reported.labels], bool)
         for row, track_id in enumerate(frame.track_ids):
             lain_on[track_id].update(sample.labels[box] for box in np.flatnonzero(is_on[row]))
+            drone_from[track_id] = min(drone_from[track_id], frame.drone_from[row])
             if is_drone[row]:
                 started_s.setdefault(track_id, frame.time_s)
         for box, label in enumerate(sample.labels):
@@ -111,21 +141,31 @@ def score_recording(name: str, frames: Sequence[TrackedFrame]) -> RecordingScore
                 sightings.is_visible.append(not is_ignored[box])
                 sightings.is_alarmed.append(bool(is_on[is_drone, box].any()))
                 sightings.is_tracked.append(bool(is_on[:, box].any()))
+                rows = np.flatnonzero(is_on[:, box]).tolist()
+                sightings.least_sensitivities.append(min((frame.drone_from[row] for row in rows), default=math.inf))
+                sightings.track_frames.update(frame.track_ids[row] for row in rows)
     return {
         "name": name,
         "judged_s": len(labelled) * step_s,
         "has_drone": bool(drones),
         "flights": [_flight(sightings) for sightings in drones.values() if _is_flight(sightings, step_s)],
         "false_tracks": [
-            {"started_s": time_s, "on": min(lain_on[track_id], default=None)}
+            {"started_s": time_s, "on": min(lain_on[track_id], default=None), "track_id": track_id}
             for track_id, time_s in started_s.items()
             if DRONE not in lain_on[track_id]
         ],
+        "false_from": sorted(
+            _next_point(least)
+            for track_id, least in drone_from.items()
+            if least <= 1 and DRONE not in lain_on[track_id]
+        ),
     }
 
 
 def score_drone_clip(name: str, frames: Sequence[TrackedFrame]) -> RecordingScore:
     """Score a recording that is known to hold a drone, but not where. It is one flight, which any drone alarms."""
+    track_frames = Counter(track_id for frame in frames for track_id in frame.track_ids)
+    least = min((least for frame in frames for least in frame.drone_from), default=math.inf)
     flight: Flight = {
         "started_s": frames[0].time_s,
         "frames": len(frames),
@@ -134,8 +174,20 @@ def score_drone_clip(name: str, frames: Sequence[TrackedFrame]) -> RecordingScor
         "delay_s": None,
         "frame_share": None,
         "tracked_share": None,
+        "tracked": bool(track_frames),
+        "track_id": _commonest(track_frames),
+        "onsets": [{"sensitivity": _next_point(least), "delay_s": None}] if least <= 1 else [],
     }
-    return {"name": name, "judged_s": 0.0, "has_drone": True, "flights": [flight], "false_tracks": []}
+    return {"name": name, "judged_s": 0.0, "has_drone": True, "flights": [flight], "false_tracks": [], "false_from": []}
+
+
+def _next_point(sensitivity: float) -> float:
+    """The first point of the curve at which something has happened that takes this sensitivity."""
+    return next(point for point in SENSITIVITIES if point >= sensitivity)
+
+
+def _commonest(track_frames: Counter[int]) -> int | None:
+    return max(track_frames, key=track_frames.__getitem__, default=None)
 
 
 def _usual_step_s(times_s: Sequence[float]) -> float:
@@ -162,4 +214,15 @@ def _flight(sightings: _Sightings) -> Flight:
         "delay_s": max(float(times_s[is_alarmed][0]) - started_s, 0.0) if is_alarmed.any() else None,
         "frame_share": float(is_alarmed[is_visible].mean()),
         "tracked_share": float(np.array(sightings.is_tracked)[is_visible].mean()),
+        "tracked": any(sightings.is_tracked),
+        "track_id": _commonest(sightings.track_frames),
+        "onsets": _onsets(sightings, started_s),
     }
+
+
+def _onsets(sightings: _Sightings, started_s: float) -> list[Onset]:
+    onsets: list[Onset] = []
+    for time_s, least in zip(sightings.times_s, sightings.least_sensitivities, strict=True):
+        if least <= 1 and (not onsets or _next_point(least) < onsets[-1]["sensitivity"]):
+            onsets.append({"sensitivity": _next_point(least), "delay_s": max(time_s - started_s, 0.0)})
+    return onsets

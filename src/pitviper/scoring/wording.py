@@ -65,6 +65,7 @@ def alarms_in_words(alarms: Alarms) -> list[list[str]]:
 
     if flights:
         add("Flights that alarmed", f"{alarms['flights_alarmed']:,} of {flights:,}", intervals["flights_alarmed"])
+        add("  or were tracked under any label", f"{alarms['flights_tracked']:,} of {flights:,}")
     if alarms["median_delay_s"] is not None:
         add("Median delay, in seconds", f"{alarms['median_delay_s']:.1f}", intervals["median_delay_s"], ".1f")
     if alarms["frame_share"] is not None:
@@ -80,4 +81,20 @@ def alarms_in_words(alarms: Alarms) -> list[list[str]]:
         add("  of them stray: on nothing labelled", f"{alarms['stray_tracks']:,}")
         rate = f"{alarms['false_alarms_per_hour']:,.1f}"
         add("False alarms an hour", rate, intervals["false_alarms_per_hour"], ",.1f")
+    return rows
+
+
+def curve_in_words(alarms: Alarms) -> list[list[str]]:
+    """A header, and a row for every tenth of sensitivity. Empty where the sensitivity changes nothing."""
+    if (
+        len({(point["flights_alarmed"], point["median_delay_s"], point["false_alarms"]) for point in alarms["curve"]})
+        < 2
+    ):
+        return []
+    rows = [["Sensitivity", "Flights", "Delay, s", "Others that alarm", "False alarms an hour"]]
+    for point in alarms["curve"][::2]:
+        counts = {"flights": point["flights_alarmed"], "other_recordings": point["other_recordings_alarmed"]}
+        flights, others = (f"{count:,} of {dict(alarms)[total]:,}" for total, count in counts.items())
+        delay, rate = figure(point["median_delay_s"], ".1f"), figure(point["false_alarms_per_hour"], ",.1f")
+        rows.append([f"{point['sensitivity']:.1f}", flights, delay, others, rate])
     return rows

@@ -41,7 +41,7 @@ def evaluate(
     spec: EvaluateSpec, dataset: Dataset, detector: Detector, advance: Advance, allow_leak: bool = True
 ) -> Evaluation:
     """A leak that the model's card shows is noted or, without `allow_leak`, refused."""
-    (_require_known_classes if spec.track else require_drones)(dataset)
+    (require_known_classes if spec.track else require_drones)(dataset)
     if DRONE not in detector.card.classes:
         raise InputError(
             f"--model: knows no {DRONE!r} class, only {', '.join(detector.card.classes)}; "
@@ -71,7 +71,7 @@ def evaluate(
     return evaluation
 
 
-def _require_known_classes(dataset: Dataset) -> None:
+def require_known_classes(dataset: Dataset) -> None:
     """Footage need hold no drone. But where it seems to hold none, a class of unknown name may be the drone."""
     require_reviewed(dataset)
     classes = box_counts(dataset.samples)
