@@ -6,7 +6,8 @@ from pitviper.jobs import worker_main
 # core from the very thread that they wait for. The setting is read when PyTorch is imported.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
+from pitviper_trainer.classifier_step import TRAIN_CLASSIFIER
 from pitviper_trainer.export.step import EXPORT
 from pitviper_trainer.step import TRAIN
 
-worker_main(TRAIN, EXPORT)
+worker_main(TRAIN, TRAIN_CLASSIFIER, EXPORT)

@@ -86,10 +86,8 @@ def alarms_in_words(alarms: Alarms) -> list[list[str]]:
 
 def curve_in_words(alarms: Alarms) -> list[list[str]]:
     """A header, and a row for every tenth of sensitivity. Empty where the sensitivity changes nothing."""
-    if (
-        len({(point["flights_alarmed"], point["median_delay_s"], point["false_alarms"]) for point in alarms["curve"]})
-        < 2
-    ):
+    lowest, highest = alarms["curve"][0], alarms["curve"][-1]
+    if {**lowest, "sensitivity": highest["sensitivity"]} == highest:
         return []
     rows = [["Sensitivity", "Flights", "Delay, s", "Others that alarm", "False alarms an hour"]]
     for point in alarms["curve"][::2]:

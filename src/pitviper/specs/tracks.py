@@ -1,4 +1,4 @@
-"""Finding the tracks in real recordings, and training a model's classifier on track sets."""
+"""Finding the tracks in real recordings."""
 
 from typing import ClassVar, Self
 

@@ -2,7 +2,19 @@
 
 from pitviper.errors import InputError
 from pitviper.specs.base import JobSpec
-from pitviper.steps import analyze, backgrounds, calibrate, evaluate, export, render, run, select, train
+from pitviper.steps import (
+    analyze,
+    backgrounds,
+    calibrate,
+    evaluate,
+    export,
+    find_tracks,
+    render,
+    run,
+    select,
+    train,
+    train_classifier,
+)
 from pitviper.steps.base import Kind
 
 _ALL = (
@@ -12,6 +24,8 @@ _ALL = (
     analyze.KIND,
     select.KIND,
     train.KIND,
+    find_tracks.KIND,
+    train_classifier.KIND,
     evaluate.KIND,
     export.KIND,
     run.KIND,

@@ -200,6 +200,22 @@ class CameraProfile(_message.Message):
     key_frame_interval_s: Range
     def __init__(self, focal_length_mm: _Optional[_Union[Range, _Mapping]] = ..., pixel_pitch_um: _Optional[_Union[Range, _Mapping]] = ..., blur_px: _Optional[_Union[Range, _Mapping]] = ..., glow: _Optional[_Union[Range, _Mapping]] = ..., defocus_share: _Optional[float] = ..., defocus_px: _Optional[_Union[Range, _Mapping]] = ..., vignetting_share: _Optional[float] = ..., vignetting_k: _Optional[_Union[Range, _Mapping]] = ..., noise_mk: _Optional[_Union[Range, _Mapping]] = ..., fixed_pattern: _Optional[_Union[Range, _Mapping]] = ..., stripes: _Optional[_Union[Range, _Mapping]] = ..., dead_pixels_share: _Optional[float] = ..., raw_share: _Optional[float] = ..., flatten_share: _Optional[float] = ..., flatten: _Optional[_Union[Range, _Mapping]] = ..., flatten_radius: _Optional[_Union[Range, _Mapping]] = ..., tail_cut_percent: _Optional[_Union[Range, _Mapping]] = ..., max_gain_grey_per_k: _Optional[_Union[Range, _Mapping]] = ..., equalisation: _Optional[_Union[Range, _Mapping]] = ..., plateau: _Optional[_Union[Range, _Mapping]] = ..., detail: _Optional[_Union[Range, _Mapping]] = ..., gamma: _Optional[_Union[Range, _Mapping]] = ..., black_level: _Optional[_Union[Range, _Mapping]] = ..., white_level: _Optional[_Union[Range, _Mapping]] = ..., gain_damping_s: _Optional[_Union[Range, _Mapping]] = ..., overlay_share: _Optional[float] = ..., video_share: _Optional[float] = ..., jpeg_share: _Optional[float] = ..., quality: _Optional[_Union[Range, _Mapping]] = ..., key_frame_interval_s: _Optional[_Union[Range, _Mapping]] = ...) -> None: ...
 
+class ClassifierTraining(_message.Message):
+    __slots__ = ("seed", "steps", "batch_size", "learning_rate", "examples", "replay_share")
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    LEARNING_RATE_FIELD_NUMBER: _ClassVar[int]
+    EXAMPLES_FIELD_NUMBER: _ClassVar[int]
+    REPLAY_SHARE_FIELD_NUMBER: _ClassVar[int]
+    seed: int
+    steps: int
+    batch_size: int
+    learning_rate: float
+    examples: int
+    replay_share: float
+    def __init__(self, seed: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., examples: _Optional[int] = ..., replay_share: _Optional[float] = ...) -> None: ...
+
 class ClutterProfile(_message.Message):
     __slots__ = ("wind_share", "sway_px", "shimmer_share", "traffic_share", "insects_share")
     WIND_SHARE_FIELD_NUMBER: _ClassVar[int]
@@ -334,6 +350,26 @@ class ExportSpec(_message.Message):
     cleared: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, format: _Optional[str] = ..., precision: _Optional[str] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., max_batch: _Optional[int] = ..., check_frames: _Optional[int] = ..., latency_runs: _Optional[int] = ..., triton: _Optional[_Union[TritonSettings, _Mapping]] = ..., gpu: _Optional[str] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
+class FindTracksSpec(_message.Message):
+    __slots__ = ("min_score", "track", "frame_rate_hz", "most_frames", "ranges", "all_boxes", "boxed_frames", "cleared")
+    MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
+    TRACK_FIELD_NUMBER: _ClassVar[int]
+    FRAME_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
+    MOST_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    RANGES_FIELD_NUMBER: _ClassVar[int]
+    ALL_BOXES_FIELD_NUMBER: _ClassVar[int]
+    BOXED_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
+    min_score: float
+    track: TrackSpec
+    frame_rate_hz: float
+    most_frames: int
+    ranges: _containers.RepeatedCompositeFieldContainer[FrameRange]
+    all_boxes: bool
+    boxed_frames: _containers.RepeatedScalarFieldContainer[int]
+    cleared: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, min_score: _Optional[float] = ..., track: _Optional[_Union[TrackSpec, _Mapping]] = ..., frame_rate_hz: _Optional[float] = ..., most_frames: _Optional[int] = ..., ranges: _Optional[_Iterable[_Union[FrameRange, _Mapping]]] = ..., all_boxes: _Optional[bool] = ..., boxed_frames: _Optional[_Iterable[int]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class FluxBackgroundsSpec(_message.Message):
     __slots__ = ("count", "seed", "width", "height", "captioner", "generator", "prompt", "steps", "guidance", "attempts", "keep_rejected")
     COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -359,6 +395,14 @@ class FluxBackgroundsSpec(_message.Message):
     attempts: int
     keep_rejected: bool
     def __init__(self, count: _Optional[int] = ..., seed: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., captioner: _Optional[str] = ..., generator: _Optional[str] = ..., prompt: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., attempts: _Optional[int] = ..., keep_rejected: _Optional[bool] = ...) -> None: ...
+
+class FrameRange(_message.Message):
+    __slots__ = ("first", "last")
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    first: int
+    last: int
+    def __init__(self, first: _Optional[int] = ..., last: _Optional[int] = ...) -> None: ...
 
 class Input(_message.Message):
     __slots__ = ("role", "location", "digest", "options")

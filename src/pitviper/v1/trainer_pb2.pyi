@@ -30,6 +30,42 @@ class TrainRequest(_message.Message):
     weights: str
     def __init__(self, spec: _Optional[_Union[_specs_pb2.TrainSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., train: _Optional[_Iterable[str]] = ..., replay: _Optional[_Iterable[str]] = ..., init: _Optional[str] = ..., weights: _Optional[str] = ...) -> None: ...
 
+class FindTracksRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "model")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.FindTracksSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    reading: _specs_pb2.ReadOptions
+    dataset: str
+    model: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.FindTracksSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., dataset: _Optional[str] = ..., model: _Optional[str] = ...) -> None: ...
+
+class TrainClassifierRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "tracks", "replay", "model")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    TRACKS_FIELD_NUMBER: _ClassVar[int]
+    REPLAY_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.ClassifierTraining
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    tracks: _containers.RepeatedScalarFieldContainer[str]
+    replay: _containers.RepeatedScalarFieldContainer[str]
+    model: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.ClassifierTraining, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., tracks: _Optional[_Iterable[str]] = ..., replay: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ...) -> None: ...
+
 class EvaluateRequest(_message.Message):
     __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "model")
     SPEC_FIELD_NUMBER: _ClassVar[int]

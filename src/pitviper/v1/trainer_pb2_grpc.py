@@ -42,6 +42,16 @@ class TrainerServiceStub:
                 request_serializer=pitviper_dot_v1_dot_trainer__pb2.TrainRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.FindTracks = channel.unary_unary(
+                '/pitviper.v1.TrainerService/FindTracks',
+                request_serializer=pitviper_dot_v1_dot_trainer__pb2.FindTracksRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.TrainClassifier = channel.unary_unary(
+                '/pitviper.v1.TrainerService/TrainClassifier',
+                request_serializer=pitviper_dot_v1_dot_trainer__pb2.TrainClassifierRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.Evaluate = channel.unary_unary(
                 '/pitviper.v1.TrainerService/Evaluate',
                 request_serializer=pitviper_dot_v1_dot_trainer__pb2.EvaluateRequest.SerializeToString,
@@ -61,6 +71,20 @@ class TrainerServiceServicer:
 
     def Train(self, request, context):
         """Trains a detector, or fine-tunes one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindTracks(self, request, context):
+        """Tracks real recordings, and keeps each track with its label.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TrainClassifier(self, request, context):
+        """Trains a model's track classifier, and keeps its detector.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -86,6 +110,16 @@ def add_TrainerServiceServicer_to_server(servicer, server):
             'Train': grpc.unary_unary_rpc_method_handler(
                     servicer.Train,
                     request_deserializer=pitviper_dot_v1_dot_trainer__pb2.TrainRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'FindTracks': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindTracks,
+                    request_deserializer=pitviper_dot_v1_dot_trainer__pb2.FindTracksRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'TrainClassifier': grpc.unary_unary_rpc_method_handler(
+                    servicer.TrainClassifier,
+                    request_deserializer=pitviper_dot_v1_dot_trainer__pb2.TrainClassifierRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'Evaluate': grpc.unary_unary_rpc_method_handler(
@@ -127,6 +161,60 @@ class TrainerService:
             target,
             '/pitviper.v1.TrainerService/Train',
             pitviper_dot_v1_dot_trainer__pb2.TrainRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindTracks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pitviper.v1.TrainerService/FindTracks',
+            pitviper_dot_v1_dot_trainer__pb2.FindTracksRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TrainClassifier(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pitviper.v1.TrainerService/TrainClassifier',
+            pitviper_dot_v1_dot_trainer__pb2.TrainClassifierRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,
