@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -28,6 +29,7 @@ from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.store import Location
 from tests.api.helpers import TOKEN, metrics_of, skies
 from tests.core.helpers import contents
+from tests.programs import wait_for
 
 on_both = pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
 
@@ -269,15 +271,42 @@ def test_the_jobs_command_prunes_only_what_ended_long_enough_ago(server, client,
     assert [job["id"] for job in jobs("list")["jobs"]] == [waiting.id]
 
 
-def test_a_waiting_request_that_an_upgrade_made_invalid_fails_alone(root, scheduler):
+@pytest.mark.parametrize(
+    ("change", "error"), [({"spec": {"retired": 1}}, "retired: unknown key"), ({"step": "later"}, "later.*upgrade")]
+)
+def test_a_waiting_request_of_another_version_fails_alone(root, scheduler, change, error):
     operations = Operations(root, scheduler, is_local=True)
     old, new = (operations.submit(JobRequest(skies(seed=seed)))[0] for seed in (0, 1))
     attempt = operations.records.attempt(operations.records.record(old.id))
-    attempt.write_json("order.json", attempt.read_json("order.json") | {"spec": {"retired": 1}})
+    attempt.write_json("order.json", attempt.read_json("order.json") | change)
     scheduler.launches.clear()
     jobs = {job.id: job for job in operations.reconcile_all()}
     assert (jobs[old.id].state, jobs[new.id].state) == ("failed", "pending")
-    assert "retired: unknown key" in jobs[old.id].error
+    assert re.search(error, jobs[old.id].error)
+
+
+def test_a_damaged_record_is_reported_and_keeps_no_other_job_from_starting(root, scheduler):
+    operations = Operations(root, scheduler, is_local=True)
+    sound, damaged = (operations.submit(JobRequest(skies(seed=seed)))[0] for seed in (0, 1))
+    operations.records.state.write_bytes(f"operations/{damaged.id}.json", b"{")
+    scheduler.launches.clear()
+    with pytest.raises(InputError, match=f"{damaged.id}.json: damaged"):
+        operations.reconcile_all()
+    assert [*scheduler.launches] == [f"{sound.id}-1"]
+
+
+def test_the_store_counts_as_down_until_a_sweep_has_read_it(server, monkeypatch):
+    def unanswered():
+        during.append("pitviper_api_store_up 0.0" in metrics_of(server))
+        raise UnavailableError("the store does not answer")
+
+    during = []
+    wait_for(lambda: "pitviper_api_store_up 1.0" in metrics_of(server), "the first sweep")
+    monkeypatch.setattr(server.operations, "reconcile_all", unanswered)
+    server.metrics.store_up.set(False)
+    with pytest.raises(UnavailableError):
+        server.sweep()
+    assert during[0]
 
 
 def test_a_local_server_that_has_lost_its_bucket_to_another_starts_no_more_workers(bucket):

@@ -11,6 +11,7 @@ import pitviper.v1
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
 from pitviper.remote.protocol.messages import METHODS, request_message, request_of
+from pitviper.remote.protocol.proto_codec import values_of
 from pitviper.remote.protocol.request import JobRequest
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.backgrounds import PhotoBackgroundsSpec
@@ -25,7 +26,7 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
 def through_the_wire(spec):
     message = request_message(JobRequest(spec))
-    return request_of(type(message).FromString(message.SerializeToString())).spec
+    return spec.parse(values_of(type(message).FromString(message.SerializeToString()).spec), "spec")
 
 
 def test_the_messages_mirror_the_specs():

@@ -1,17 +1,19 @@
 """What leaves the client's machine, and that a worker makes the same job of it."""
 
 import json
+import os
 import shutil
 
 import cv2
 import numpy as np
 import pytest
 
+from pitviper import Client
 from pitviper.cli.running import Runner
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.model import ONNX_FILE, SHIPPED_MODEL
-from pitviper.progress import Silent
+from pitviper.progress import Lines, Silent
 from pitviper.remote.worker.planning import fetch_job
 from pitviper.specs.backgrounds import PhotoBackgroundsSpec
 from pitviper.specs.data import ReadOptions
@@ -85,6 +87,40 @@ def test_photos_and_a_mesh_s_buffers_stay_together(root, client, workers_job, tm
     (photos / "vertices.bin").write_text("vertices")
     there = workers_job(client.submit_job(render_job(RenderSpec(), [], tmp_path / "out", [mesh])))
     assert (there.input("mesh").path.parent / "../vertices.bin").read_text() == "vertices"
+
+
+@pytest.fixture
+def photos(tmp_path):
+    (tmp_path / "photos").mkdir()
+    cv2.imwrite(str(tmp_path / "photos" / "a.png"), np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8))
+    return tmp_path / "photos"
+
+
+def test_photos_that_stay_behind_are_named_and_an_unfinished_folder_is_refused(server, photos):
+    (photos / "phone.heic").touch()
+    said = []
+    with Client(server.address, progress=Lines(said.append)) as client:
+        client.submit(PhotoBackgroundsSpec(), photos=photos)
+        assert any("left out" in line and "phone.heic" in line for line in said)
+        (photos / ".job").mkdir()
+        with pytest.raises(InputError, match="unfinished"):
+            client.submit(PhotoBackgroundsSpec(), photos=photos)
+
+
+@pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
+def test_names_travel_with_any_script_s_spaces_and_joiners(client, workers_job, photos):
+    # As a Mac names its screenshots, and as Japanese and Persian are typed.
+    (photos / "a.png").rename(photos / "10.00\u202fAM \u7a7a\u3000\u0645\u06cc\u200c.png")
+    here = Runner(None).plan(PhotoBackgroundsSpec(), "out", photos=photos)
+    assert workers_job(client.submit(PhotoBackgroundsSpec(), photos=photos)).id == here.id
+
+
+@pytest.mark.parametrize("name", [os.fsdecode(b"caf\xe9.png"), "day\\a.png", "a\n.png"])
+def test_a_name_that_cannot_travel_is_refused_before_any_file_does(root, client, photos, name):
+    shutil.copy(photos / "a.png", photos / name)
+    with pytest.raises(InputError, match=r"photos.*rename it"):
+        client.submit(PhotoBackgroundsSpec(), photos=photos)
+    assert root.keys() == []
 
 
 def test_an_experiment_s_paths_become_inputs_and_come_back(root, client, workers_job, tmp_path):

@@ -33,6 +33,16 @@ def test_no_key_leads_outside(tmp_path, key):
         FolderStore(tmp_path).path(key)
 
 
+def test_a_disk_without_hard_links_is_named_as_the_cause(tmp_path, monkeypatch):
+    def link(source, target):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr("os.link", link)
+    with pytest.raises(InputError, match="no hard links"):
+        FolderStore(tmp_path).create("a", b"")
+    assert not contents(tmp_path)
+
+
 def test_nan_is_never_stored(tmp_path):
     with pytest.raises(ValueError, match="JSON"):
         FolderStore(tmp_path).write_json("a.json", [float("nan")])

@@ -109,14 +109,12 @@ def _job(spec: CountedT, output: Path, inputs: list[Input]) -> Job[CountedT]:
     return Job(spec, output, tuple(inputs), shards=_shards(spec), units=spec.count)
 
 
-def _photo_inputs(folder: Path, output: Path, progress: Progress) -> list[Input]:
-    """An input for each photo, as "photo" or "near-duplicate". Each is decoded, so a broken one is refused now."""
+def photo_tree(folder: Path, progress: Progress) -> Tree:
+    """A folder of photos, checked as far as its names tell. Those that cannot be read are reported."""
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder; give a folder of photos as --photos")
     if is_output(folder) and not (folder / PhotosSpec.manifest).exists():
         read_manifest(folder, PhotosSpec.kind)  # Says that it is unfinished. A finished one may have been weeded.
-    if output.resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"{output}: lies in the folder of photos; choose an --out beside it")
     tree = Tree(folder)
     if unread := tree.having(*_UNREAD_SUFFIXES):
         progress.say(
@@ -126,6 +124,14 @@ def _photo_inputs(folder: Path, output: Path, progress: Progress) -> list[Input]
         raise InputError(
             f"{folder}: holds {len(tree.images):,} JPEG, PNG, WebP, TIFF or BMP photos; give 1 to {MAX_PHOTOS:,}"
         )
+    return tree
+
+
+def _photo_inputs(folder: Path, output: Path, progress: Progress) -> list[Input]:
+    """An input for each photo, as "photo" or "near-duplicate". Each is decoded, so a broken one is refused now."""
+    if output.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{output}: lies in the folder of photos; choose an --out beside it")
+    tree = photo_tree(folder, progress)
     originals, inputs = Originals(len(tree.images)), []
     with progress.bar("checking photos", len(tree.images)) as advance:
         # Of several copies, the largest file is the one that is kept.

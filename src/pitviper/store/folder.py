@@ -1,5 +1,6 @@
 """The store in a local folder."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -108,6 +109,10 @@ class FolderStore(Store):
             os.link(whole, path)
         except FileExistsError:
             return False
+        except OSError as error:
+            if error.errno not in (errno.EPERM, errno.ENOTSUP):
+                raise
+            raise InputError(f"{path}: this disk has no hard links, as exFAT has none; choose another") from None
         finally:
             whole.unlink(missing_ok=True)
         return True

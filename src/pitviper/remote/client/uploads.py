@@ -17,9 +17,10 @@ from pitviper.errors import ConflictError, InputError
 from pitviper.imaging.photos import CREDITS_FILE
 from pitviper.jobs.job import InputType, Job
 from pitviper.progress import Progress
-from pitviper.remote.protocol.locations import UPLOAD_COMPLETE, UPLOADS
+from pitviper.remote.protocol.locations import NOT_IN_KEYS, UPLOAD_COMPLETE, UPLOADS
 from pitviper.remote.protocol.request import RequestInput
 from pitviper.specs.data import ImportSpec, ReadOptions
+from pitviper.steps.backgrounds import photo_tree
 from pitviper.steps.import_data import store_subset
 from pitviper.steps.render import buffers_of
 from pitviper.store import Files, FolderStore, Location
@@ -66,7 +67,7 @@ class Uploads:
                 if type == "dataset" and (is_alarm_store(manifest) or not is_output(path)):
                     return {path: self._dataset(path, reading, digest)}
                 return {path: self._output(path, "dataset", "manifest.json")}
-            paths = _files_of(path, type)
+            paths = _files_of(path, type, self._progress)
             # A mesh's buffers may lie above it.
             top = os.path.commonpath([os.path.normpath(file.parent) for file in (path, *paths)])
             keys = {file: Path(os.path.relpath(file, top)).as_posix() for file in (path, *paths)}
@@ -113,6 +114,8 @@ class Uploads:
             return upload.location
         there = {entry.key: entry.bytes for entry in upload.entries()}
         missing = {key: file for key, file in files().items() if there.get(key) != file.stat().st_size}
+        for key in filter(NOT_IN_KEYS.search, missing):
+            raise InputError(f"{path}: {key!r} is not UTF-8, or has a backslash or a control character; rename it")
 
         def send(key: str) -> int:
             upload.upload(key, missing[key])
@@ -134,7 +137,7 @@ def _stand_in(dataset: Dataset, folder: Path, progress: Progress) -> None:
     store.write_json("manifest.json", store.read_json("manifest.json") | {STANDS_FOR: dataset.digest})
 
 
-def _files_of(path: Path, type: InputType) -> list[Path]:
+def _files_of(path: Path, type: InputType, progress: Progress) -> list[Path]:
     if type == "file":
         if not path.is_file():
             raise InputError(f"{path}: no such file; check the path")
@@ -142,10 +145,9 @@ def _files_of(path: Path, type: InputType) -> list[Path]:
         if path.suffix.lower() == ".obj" and materials.is_file():
             return [path, materials]
         return [path, *buffers_of(path)]
-    if not path.is_dir():
-        raise InputError(f"{path}: not a folder; check the path")
-    tree = Tree(path)
-    names = [*tree.images, *{CREDITS_FILE} & set(tree.names)] if type == "photos" else tree.names
-    if not names:
-        raise InputError(f"{path}: holds no files that the job reads; check the path")
+    if type == "photos":
+        tree = photo_tree(path, progress)
+        return [path / name for name in (*tree.images, *{CREDITS_FILE} & set(tree.names))]
+    if not path.is_dir() or not (names := Tree(path).names):
+        raise InputError(f"{path}: not a folder with files; check the path")
     return [path / name for name in names]

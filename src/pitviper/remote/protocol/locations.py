@@ -1,7 +1,7 @@
 """The locations that a remote request may name: those inside the server's store, and no others."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +19,9 @@ UPLOAD_COMPLETE = ".complete"
 OUTPUTS = "outputs"
 #: S3 takes 1,024 bytes for a key, and a job's own files need the rest.
 MAX_LOCATION_BYTES = 700
+MAX_LOCATIONS = 200
+#: Backslashes, control characters, and the bytes of a file's name that are not UTF-8.
+NOT_IN_KEYS = re.compile(r"[\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 _UPLOAD = re.compile(rf"({UPLOADS}/[0-9a-f]{{32}})/.+")
 #: A worker starts in an empty folder, so a relative name that does not climb out of it reaches nothing.
@@ -37,7 +40,7 @@ def key_of(root: Store, location: str, field: str) -> str:
         raise InputError(f"{field}: a location may have {MAX_LOCATION_BYTES} bytes; choose a shorter one")
     key = location.removeprefix(f"{address}/").removesuffix("/")
     parts = key.split("/")
-    inside = not ({"", ".", ".."} & set(parts) or parts[0].endswith(":") or "\\" in key) and key.isprintable()
+    inside = not ({"", ".", ".."} & set(parts) or parts[0].endswith(":") or NOT_IN_KEYS.search(key))
     if inside and isinstance(root, FolderStore):
         inside = root.path(key).resolve().is_relative_to(root.root.resolve())
     if not inside:
@@ -45,6 +48,11 @@ def key_of(root: Store, location: str, field: str) -> str:
     if parts[0].casefold() == STATE_FOLDER or WORK_FOLDER in parts:
         raise ForbiddenError(f"{field}: {location} holds the server's own records; name another place")
     return key
+
+
+def refuse_too_many(locations: Sized) -> None:
+    if len(locations) > MAX_LOCATIONS:
+        raise InputError(f"a job may read {MAX_LOCATIONS} locations; give fewer")
 
 
 def refuse_paths(values: Any, field: str) -> None:
@@ -84,7 +92,7 @@ class InputFiles:
     def content(self) -> str:
         """Changes whenever the files do. For a job's output, not when it is made again or copied."""
         keys = {entry.key.removeprefix(f"{self.name}/") for entry in self.entries}
-        for name in keys & {"manifest.json", "model.json"}:
+        for name in sorted(keys & {"manifest.json", "model.json"}):
             manifest = _input_manifest(self.parent.under(self.name), name)
             # People weed a folder of photos, and add their own.
             if manifest and manifest.get("kind") != "photo folder":

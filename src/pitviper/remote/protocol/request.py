@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field
 
 from pitviper.errors import InputError
 from pitviper.jobs.job import NO_FOLDER, Input, Job
+from pitviper.remote.protocol.locations import refuse_too_many
 from pitviper.specs.base import JobSpec, Spec
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import KINDS
@@ -28,6 +30,9 @@ class RequestInput(Spec):
     location: str
     digest: str
     options: ReadOptions = ReadOptions()
+
+    def at(self, path: Path) -> Input:
+        return Input(role=self.role, path=path, digest=self.digest, options=self.options)
 
 
 class PlannedJob(Spec):
@@ -104,11 +109,16 @@ class JobRequest:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        spec = KINDS[values["step"]].spec_type.parse(values.get("spec", {}), "spec")
+        if (kind := KINDS.get(values["step"])) is None:
+            raise InputError(f"{values['step']}: this version of Pitviper has no such step; upgrade it")
+        spec = kind.spec_type.parse(values.get("spec", {}), "spec")
         fields: dict[str, Any] = {name: values[name] for name in ("output", "overwrite", "contents") if name in values}
         fields["reading"] = ReadOptions.parse(values.get("reading", {}), "reading")
         if values.get("plan") is None:
-            return cls.by_role(spec, values["inputs"], **fields)
+            spec, inputs = kind.separate(spec, values["inputs"], lambda name: "://" in name)
+            # Each of these is opened by itself, while a plan lists every photo of one upload.
+            refuse_too_many([location for locations in inputs.values() for location in locations])
+            return cls.by_role(spec, inputs, **fields)
         for role in values["inputs"]:
             raise InputError(f"{role}: a plan lists all inputs; leave out one or the other")
         plan = PlannedJob.parse(values["plan"], "plan")
@@ -118,5 +128,4 @@ class JobRequest:
 
 
 def job_id_of(spec: JobSpec, inputs: Sequence[RequestInput]) -> str:
-    unfetched = tuple(Input(role=source.role, path=NO_FOLDER, digest=source.digest) for source in inputs)
-    return Job(spec, NO_FOLDER, unfetched).id
+    return Job(spec, NO_FOLDER, tuple(source.at(NO_FOLDER) for source in inputs)).id

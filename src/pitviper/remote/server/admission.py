@@ -14,23 +14,17 @@ from pitviper.store.manifest import digest_of
 
 #: A worker fetches its inputs once and then takes every Nth shard, so a large job spends little on fetching.
 MAX_WORKERS = 256
-MAX_LOCATIONS = 200
 
 
 def admit(root: Store, request: JobRequest) -> tuple[JobRequest, OperationRecord]:
     """The request with keys in place of locations, and the record of its first attempt."""
     spec = request.spec
-    if not request.job_id:
-        spec, by_role = kind_of(spec).separate(spec, request.locations, lambda name: "://" in name)
-        request = replace(request, spec=spec, inputs=JobRequest.by_role(spec, by_role).inputs)
     keys = [key_of(root, source.location, source.role) for source in request.inputs]
     locations.refuse_paths(spec.model_dump(mode="json", exclude_unset=True), "spec")
     output = key_of(root, request.output, "output") if request.output else ""
     _check_output(output, keys)
     fetch_roots = dict.fromkeys(map(fetch_root, keys))
-    # A planned job lists each photo of an upload. Otherwise, every input is opened by itself.
-    if len(fetch_roots if request.job_id else keys) > MAX_LOCATIONS:
-        raise InputError(f"a job may read {MAX_LOCATIONS} locations; give fewer")
+    locations.refuse_too_many(fetch_roots)
 
     contents = {key: InputFiles.at(root, key).content for key in fetch_roots}
     inputs = (source.model_copy(update={"location": key}) for source, key in zip(request.inputs, keys, strict=True))

@@ -72,10 +72,17 @@ class Operations:
 
     def reconcile_all(self) -> list[Status]:
         """Start the jobs that a dying server accepted, and end those whose workers are gone. Returns every job."""
-        jobs = {}
+        jobs, errors = {}, []
         for id, tag in self.records.versions().items():
-            with suppress(NotFoundError):
+            try:
                 jobs[id, tag] = self._ended.get((id, tag)) or self._reconcile(self.records.record(id))
+            except NotFoundError:
+                continue
+            except (InputError, OSError) as error:
+                # One job's damaged or unreadable files must not keep the others from starting.
+                errors.append(error)
+        if errors:
+            raise errors[0]
         self._ended = {version: job for version, job in jobs.items() if job.done}
         self.records.correct_active({job.id for job in jobs.values() if not job.done})
         for name, record in self._launched.copy().items():
@@ -92,7 +99,7 @@ class Operations:
             self.records.end(record, "cancelled", error="the job was cancelled; repeat the request to resume")
         self._reconcile(record)
         self._scheduler.cancel(record.launch_name)
-        if KINDS[record.step].is_driver:
+        if record.step not in KINDS or KINDS[record.step].is_driver:
             for other in self.records.active():
                 if (step := self.records.find(other)) and step.parent == id:
                     self.cancel(other)
@@ -156,9 +163,12 @@ class Operations:
         if self.records.outcome(record) is None and self._observe(record).state == "absent":
             self._start(record)
         status = self._status(record)
-        if status.done and self.records.end_if_finished(record) is None:
+        if not status.done:
+            return status
+        if self.records.end_if_finished(record) is None:
             self.records.end(record, "failed", error=status.error)
-        return status
+        # The first outcome stands, and another server may have written it.
+        return self._status(record)
 
     def _start(self, record: OperationRecord) -> None:
         arguments = ("-P", "-m", "pitviper.worker", self.address, record.id, str(record.attempt))

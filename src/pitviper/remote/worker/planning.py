@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pitviper.errors import ForbiddenError, InputError
-from pitviper.jobs import Input, Job
+from pitviper.jobs import Job
 from pitviper.jobs.job import NO_FOLDER
 from pitviper.progress import Progress
 from pitviper.remote.protocol.locations import InputFiles, address_of, fetch_root
@@ -32,10 +32,7 @@ def fetch_job(root: Store, request: JobRequest, progress: Progress) -> Job[Any]:
 
     output = address / request.output
     if request.job_id:
-        inputs = tuple(
-            Input(role=source.role, path=paths[address / source.location], digest=source.digest, options=source.options)
-            for source in request.inputs
-        )
+        inputs = tuple(source.at(paths[address / source.location]) for source in request.inputs)
         job = Job(request.spec, NO_FOLDER, inputs, request.shards, request.units).at(output)
     else:
         by_role = {role: [address / key for key in keys] for role, keys in request.locations.items()}
