@@ -5,7 +5,7 @@ import pytest
 
 from pitviper.errors import InputError, as_user_error
 from pitviper.store import FolderStore
-from pitviper.store.manifest import digest_of, read_manifest
+from pitviper.store.manifest import card_digest, digest_of, read_manifest
 from tests.core.helpers import contents
 
 WHOLE = {"format": "pitviper", "format_version": 1, "kind": "dataset", "files": {"a.tar": {"bytes": 3}}}
@@ -41,6 +41,12 @@ def test_a_disk_without_hard_links_is_named_as_the_cause(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no hard links"):
         FolderStore(tmp_path).create("a", b"")
     assert not contents(tmp_path)
+
+
+def test_a_classifier_s_threshold_is_part_of_its_model_s_identity():
+    card = {**WHOLE, "classes": ["drone"], "threshold": 0.3}
+    assert card_digest(card | {"classifier": None}) == digest_of([WHOLE["files"], ["drone"], 0.3])
+    assert card_digest(card | {"classifier": {"threshold": 1}}) != card_digest(card | {"classifier": {"threshold": 2}})
 
 
 def test_nan_is_never_stored(tmp_path):

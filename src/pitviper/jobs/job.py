@@ -26,8 +26,9 @@ from pitviper.store.write_through import WriteThroughStore
 
 SpecT = TypeVar("SpecT", bound=JobSpec)
 
-#: A dataset in any layout; a stored dataset; a trained model; a file; a folder of photos; a pretrained model's folder.
-InputType = Literal["dataset", "output", "model", "file", "photos", "folder"]
+#: A dataset in any layout; a stored dataset; a trained model; a track set; a file; a folder of photos; a pretrained
+#: model's folder.
+InputType = Literal["dataset", "output", "model", "tracks", "file", "photos", "folder"]
 
 #: The `output` of a job that writes to a URL, until it is prepared.
 NO_FOLDER = Path(os.devnull)

@@ -104,7 +104,8 @@ def write_manifest(output: Store, name: str, manifest: Manifest) -> None:
     if earlier := stored_manifest(output, name):
         if earlier["files"] == manifest["files"]:
             return
-        manifest = manifest | {field: earlier[field] for field in EDITABLE_FIELDS if field in earlier}
+        kept = (*EDITABLE_FIELDS, "classifier")
+        manifest = manifest | {field: earlier[field] for field in kept if field in earlier}
     output.write_json(name, manifest)
 
 

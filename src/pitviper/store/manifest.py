@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 ALARMS_JOB = {"id": "alarms", "step": "alarms"}
 #: A larger file is parsed only if its beginning says that it is Pitviper's, and never by a server that was sent it.
 LARGE_MANIFEST_BYTES = 64 * 2**20
-#: What users may edit in a model's manifest.
+#: What users may edit in a model's manifest, besides its classifier's `threshold`.
 EDITABLE_FIELDS = ("classes", "threshold")
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
@@ -138,4 +138,7 @@ def output_digest(manifest: dict[str, Any]) -> str:
 
 def card_digest(manifest: dict[str, Any]) -> str:
     """Identifies a model with what users edit in its model.json, which changes answers as other weights would."""
-    return digest_of([manifest["files"], *map(manifest.get, EDITABLE_FIELDS)])
+    edits = [manifest.get(field) for field in EDITABLE_FIELDS]
+    if isinstance(classifier := manifest.get("classifier"), dict):
+        edits.append(classifier.get("threshold"))
+    return digest_of([manifest["files"], *edits])

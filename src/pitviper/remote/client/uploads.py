@@ -25,6 +25,7 @@ from pitviper.steps.import_data import store_subset
 from pitviper.steps.render import buffers_of
 from pitviper.store import Files, FolderStore, Location
 from pitviper.store.manifest import digest_of, file_digest, is_alarm_store, is_output, read_manifest, stored_manifest
+from pitviper.tracklets.files import TRACKS_KIND
 
 _THREADS = 4
 
@@ -62,6 +63,8 @@ class Uploads:
         with self._lock:
             if type == "model":
                 return {path: self._output(path, "model", "model.json")}
+            if type == "tracks":
+                return {path: self._output(path, TRACKS_KIND, "manifest.json")}
             if type in ("dataset", "output"):
                 manifest = stored_manifest(FolderStore(path), "manifest.json") or {}
                 if type == "dataset" and (is_alarm_store(manifest) or not is_output(path)):

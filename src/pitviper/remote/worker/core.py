@@ -1,4 +1,4 @@
-"""The worker of the steps that need no service: scoring a model, and driving an experiment."""
+"""The worker of the steps that need no service: scoring a model, finding tracks, and driving an experiment."""
 
 import os
 import tempfile
@@ -11,6 +11,7 @@ from pitviper.remote.schedulers.base import OPERATION_VARIABLE
 from pitviper.runtime import Detector
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.run import RunSpec
+from pitviper.steps import find_tracks
 from pitviper.steps.evaluate import evaluate
 from pitviper.store import WORKER_RETRY_TIMEOUT_S
 
@@ -34,4 +35,4 @@ def _drive(context: ShardContext[RunSpec]) -> Summary:
 
 
 if __name__ == "__main__":
-    worker_main(Step(EvaluateSpec, _evaluate), Step(RunSpec, _drive))
+    worker_main(Step(EvaluateSpec, _evaluate), find_tracks.STEP, Step(RunSpec, _drive))
