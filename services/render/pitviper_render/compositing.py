@@ -10,7 +10,7 @@ from pitviper.arrays import Array, Floats
 from pitviper_render.targets.airframe import Sprite
 
 #: Diffraction rings and scatter spread light this far (a standard deviation), however well the lens is focused.
-_GLOW_PX = 2.8
+GLOW_PX = 2.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def target_patch(
     """
     samples = sprite.supersample
     size_hw = np.array(sprite.part_ids.shape) // samples
-    glow_px = math.hypot(blur_px, _GLOW_PX) if glow else 0
+    glow_px = math.hypot(blur_px, GLOW_PX) if glow else 0
     reach = math.ceil(max(3 * blur_px, 2 * glow_px) + min(math.hypot(*smear_xy), size_hw.max() + 4) / 2)
     origin_yx = np.array(sprite.origin_xy[::-1])
     start_yx, stop_yx = np.maximum(origin_yx, 0), np.minimum(origin_yx + size_hw, background.shape)

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from typing import Any
 
 from pitviper.data.stored import StoredDataset, dataset_fields, shard_name, shard_writer
-from pitviper.jobs import ShardContext, Step
+from pitviper.jobs import Job, ShardContext, Step
 from pitviper.specs.base import Range
-from pitviper.specs.render import RenderSpec
+from pitviper.specs.render import AssetSettings, RenderSpec
 from pitviper_render.blender.assets import load_airframe
 from pitviper_render.blender.whole_frame import BlendFile
 from pitviper_render.renderer import Renderer
@@ -17,16 +17,13 @@ from pitviper_render.scene.sampling import UserMeshes
 def render_shard(context: ShardContext[RenderSpec]) -> dict[str, Any]:
     spec, assets = context.spec, context.spec.assets
     backgrounds = [StoredDataset(given.path) for given in context.job.all_inputs("backgrounds")]
-    airframes = [
-        load_airframe(mesh.path, span_m=assets.span_m, part_rise_k=_bounds(assets.part_rise_k))
-        for mesh in context.job.all_inputs("mesh")
-    ]
+    user_meshes = user_meshes_of(context.job, assets)
     first, unseen = context.shard * spec.scenes_per_shard, 0
     with ExitStack() as stack:
         blend_file = None
         for scene in context.job.all_inputs("scene"):
             blend_file = stack.enter_context(BlendFile.open(scene.path, _bounds(assets.surface_rise_k)))
-        renderer = Renderer(spec, backgrounds, UserMeshes(airframes, assets.mesh_share), blend_file)
+        renderer = Renderer(spec, backgrounds, user_meshes, blend_file)
         shard = stack.enter_context(shard_writer(stack.enter_context(context.writer(shard_name(context.shard)))))
         for index, sample, pixels in renderer.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
             shard.add(index, sample, pixels)
@@ -37,6 +34,14 @@ def render_shard(context: ShardContext[RenderSpec]) -> dict[str, Any]:
 
 def describe_dataset(context: ShardContext[RenderSpec], summaries: list[dict[str, Any]]) -> dict[str, Any]:
     return {**dataset_fields(summaries), "unseen_targets": sum(summary["unseen_targets"] for summary in summaries)}
+
+
+def user_meshes_of(job: Job[Any], assets: AssetSettings) -> UserMeshes:
+    airframes = [
+        load_airframe(mesh.path, span_m=assets.span_m, part_rise_k=_bounds(assets.part_rise_k))
+        for mesh in job.all_inputs("mesh")
+    ]
+    return UserMeshes(airframes, assets.mesh_share)
 
 
 def _bounds(ranges: Mapping[str, Range]) -> dict[str, tuple[float, float]]:

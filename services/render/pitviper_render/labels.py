@@ -79,13 +79,16 @@ def _stands_out(
 
 def styled(tight_xyxy: Boxes, style: BoxStyle, size_wh: tuple[int, int], looseness: ArrayLike = 0) -> Boxes:
     """Tight boxes as the user would have drawn them. `looseness` is a standard normal draw for each."""
-    sizes = sizes_wh(tight_xyxy)
-    room = sizes * [style.scale_x - 1, style.scale_y - 1] + [style.margin_x_px, style.margin_y_px]
-    sizes = sizes + room * np.exp(style.scatter * np.clip(looseness, -2.5, 2.5)).reshape(-1, 1)
     centres = centres_xy(tight_xyxy) + np.array([style.shift_x_px, style.shift_y_px])
     # A shift must not push a box at the frame's edge out of it.
     centres = np.clip(centres, MIN_BOX_PX / 2, np.array(size_wh) - MIN_BOX_PX / 2)
-    return clip_to_frame(around(centres, np.maximum(sizes, MIN_BOX_PX)), size_wh)
+    return clip_to_frame(around(centres, styled_sizes_wh(sizes_wh(tight_xyxy), style, looseness)), size_wh)
+
+
+def styled_sizes_wh(tight_wh: Floats, style: BoxStyle, looseness: ArrayLike) -> Floats:
+    room_wh = tight_wh * [style.scale_x - 1, style.scale_y - 1] + [style.margin_x_px, style.margin_y_px]
+    room_wh *= np.exp(style.scatter * np.clip(looseness, -2.5, 2.5)).reshape(-1, 1)
+    return np.maximum(tight_wh + room_wh, MIN_BOX_PX)
 
 
 def _deviation(values: Floats) -> float:

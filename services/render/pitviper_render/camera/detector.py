@@ -24,22 +24,28 @@ MAD_TO_DEVIATION = 1.4826
 
 def sense(radiance: Floats, camera: Camera, rng: np.random.Generator) -> Floats:
     """Add the housing's glow, and noise that is fixed for the camera or fresh from `rng`."""
-    height, width = radiance.shape
-    sensed = white_noise(rng, radiance.shape)
-    sensed += (0.45 * camera.stripes * rng.normal(size=width)).astype(np.float32)
-    sensed += (0.7 * _ROW_TO_COLUMN_NOISE * camera.stripes * rng.normal(size=(height, 1))).astype(np.float32)
-    sensed *= np.float32(camera.noise_mk / 1000 * radiance_per_k())
-    sensed += _fixed_pattern(camera, height, width)
+    sensed = temporal_noise(radiance.shape, camera, rng)
+    sensed += fixed_pattern(camera, *radiance.shape)
     sensed += radiance
     if camera.dead_pixels:
         _add_dead_pixels(sensed, camera, rng)
     return sensed
 
 
+def temporal_noise(shape: tuple[int, ...], camera: Camera, rng: np.random.Generator) -> Floats:
+    """Of pixels, columns and rows, for one frame or for a stack of them."""
+    *frames, height, width = shape
+    noise = white_noise(rng, shape)
+    noise += (0.45 * camera.stripes * rng.normal(size=(*frames, 1, width))).astype(np.float32)
+    noise += (0.7 * _ROW_TO_COLUMN_NOISE * camera.stripes * rng.normal(size=(*frames, height, 1))).astype(np.float32)
+    noise *= np.float32(camera.noise_radiance)
+    return noise
+
+
 @lru_cache(maxsize=1)
-def _fixed_pattern(camera: Camera, height: int, width: int) -> Floats:
+def fixed_pattern(camera: Camera, height: int, width: int) -> Floats:
     fixed = rng_for(camera.serial, "fixed pattern")
-    noise = camera.noise_mk / 1000 * radiance_per_k()
+    noise = camera.noise_radiance
     columns = 0.9 * noise * camera.stripes * fixed.normal(size=width)
     rows = 0.7 * _ROW_TO_COLUMN_NOISE * noise * camera.stripes * fixed.normal(size=height)
 

@@ -30,8 +30,7 @@ class GainControl:
             counts = flattened(counts, camera.flatten, camera.flatten_radius * counts.shape[1])
         # Before the mapping, so that the cuts hold for the picture that is shown.
         if camera.detail:
-            greys_per_count = _linear_stretch(_histogram(counts), camera)[2] * camera.span_greys
-            counts = sharpened(counts, camera.detail, _DETAIL_LIMIT_GREYS / greys_per_count)
+            counts = sharpened(counts, camera.detail, detail_limit_counts(counts, camera))
         curve = tone_curve(counts, camera)
         if self._curve is not None:
             followed = 1 - math.exp((self._time_s - time_s) / camera.gain_damping_s)
@@ -40,6 +39,11 @@ class GainControl:
         if dither_counts is None:
             return curve.take(counts)
         return curve.take(counts) + dither_counts * np.gradient(curve).take(counts)
+
+
+def detail_limit_counts(counts: Array, camera: Camera) -> float:
+    greys_per_count = _linear_stretch(_histogram(counts), camera)[2] * camera.span_greys
+    return _DETAIL_LIMIT_GREYS / greys_per_count
 
 
 def sharpened(counts: Array, amount: float, limit_counts: float) -> Array:
@@ -51,13 +55,16 @@ def sharpened(counts: Array, amount: float, limit_counts: float) -> Array:
 
 def flattened(counts: Array, amount: float, radius_px: float) -> Array:
     """Counts less `amount` of their large-scale shading."""
+    return np.clip(counts - shading_counts(counts, amount, radius_px) + np.float32(0.5), 0, MAX_COUNT).astype(np.uint16)
+
+
+def shading_counts(counts: Array, amount: float, radius_px: float) -> Floats:
     height, width = counts.shape
     shrink = max(1, int(radius_px / 3))
     small = cv2.resize(counts, (max(width // shrink, 1), max(height // shrink, 1)), interpolation=cv2.INTER_AREA)
     shading = blurred(small.astype(np.float32), radius_px / shrink, cv2.BORDER_REPLICATE)
     # About mid-scale, so that a sequence's level does not wander with its mean.
-    shading = cv2.resize(amount * (shading - MAX_COUNT / 2), (width, height), interpolation=cv2.INTER_LINEAR)
-    return np.clip(counts - shading + np.float32(0.5), 0, MAX_COUNT).astype(np.uint16)
+    return cv2.resize(amount * (shading - MAX_COUNT / 2), (width, height), interpolation=cv2.INTER_LINEAR)
 
 
 def tone_curve(counts: Array, camera: Camera) -> Floats:

@@ -30,15 +30,20 @@ class Recorder:
 
     def __call__(self, greys: Floats, time_s: float = 0) -> Frame:
         """From the gain control's unrounded greys to the stored frame."""
+        frame = self.rounded(greys)
+        if self._camera.overlay:
+            frame = with_overlay(frame, rng_for(self._camera.serial, "overlay"), time_s)
+        return self.compressed(frame, time_s)
+
+    def rounded(self, greys: Floats) -> Frame:
+        if self._camera.compression != "video":
+            return to_frame(greys)
+        # Straight to the 220 levels. By way of 256 greys, every sixth level would get twice its share of pixels.
+        levels = to_frame((greys + np.float32(0.5)) * np.float32(219 / 255) + np.float32(16))
+        return cv2.LUT(levels, _FROM_VIDEO_LEVELS)
+
+    def compressed(self, frame: Frame, time_s: float) -> Frame:
         camera = self._camera
-        if camera.compression == "video":
-            # Straight to the 220 levels. By way of 256 greys, every sixth level would get twice its share of pixels.
-            levels = to_frame((greys + np.float32(0.5)) * np.float32(219 / 255) + np.float32(16))
-            frame = cv2.LUT(levels, _FROM_VIDEO_LEVELS)
-        else:
-            frame = to_frame(greys)
-        if camera.overlay:
-            frame = with_overlay(frame, rng_for(camera.serial, "overlay"), time_s)
         if camera.compression == "video":
             return self._as_video(frame, time_s)
         if camera.compression == "jpeg":

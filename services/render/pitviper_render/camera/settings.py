@@ -6,6 +6,7 @@ import numpy as np
 
 from pitviper.specs.profile import CameraProfile
 from pitviper_render.distributions import happens, log_uniform, uniform
+from pitviper_render.physics import radiance_per_k
 
 #: Calibration does not look for these, and turns them off. The `mixed` recipe brings them back.
 RARE_EFFECTS = ("defocus_share", "overlay_share", "dead_pixels_share")
@@ -42,6 +43,10 @@ class Camera:
     key_frame_interval_s: float
     #: Decides all that stays the same from frame to frame: fixed patterns, dead pixels and the overlay.
     serial: int
+
+    @property
+    def noise_radiance(self) -> float:
+        return self.noise_mk / 1000 * radiance_per_k()
 
     @property
     def span_greys(self) -> float:

@@ -54,8 +54,12 @@ class Mover:
     #: Kelvin above the ground: a car's body, glass and engine, or a person's legs, trunk and head.
     parts_k: tuple[float, float, float]
 
-    def place_xy(self, time_s: float) -> Floats:
-        return np.array([np.interp(time_s, self.times_s, self.route_xy[:, axis]) for axis in (0, 1)])
+    @property
+    def stride_s(self) -> float:
+        return _STRIDE_M / self.speed_m_s
+
+    def place_xy(self, time_s: float | Floats) -> Floats:
+        return np.array([np.interp(time_s, self.times_s, self.route_xy[:, axis]) for axis in (0, 1)]).T
 
 
 def sample_traffic(
@@ -78,6 +82,15 @@ def sample_traffic(
     return [mover for mover in movers if has_fit_size(mover)]
 
 
+def lone_mover(rng: np.random.Generator, kind: Literal["car", "person"], most_px: float) -> Mover:
+    """One on open ground that passes the origin at time 0, with a size at which it shows its shape."""
+    px_per_m = log_between(rng, _SIZE_PX[kind][0], most_px) / _LENGTH_M[kind]
+    foreshortening, speed_m_s = log_between(rng, 0.03, 0.7), log_between(rng, *_SPEED_M_S[kind])
+    parts_k = _car_parts_k(rng) if kind == "car" else _person_parts_k(rng)
+    route = _straight_route(rng, np.zeros(2), speed_m_s * px_per_m, foreshortening)
+    return Mover(kind, *route, px_per_m, speed_m_s, foreshortening, parts_k)
+
+
 def _car(rng: np.random.Generator, land: Land, road: Mapping[str, Any]) -> Mover:
     route_xy = np.array(road["points"], float)[:: rng.choice([-1, 1])]
     px_per_m, foreshortening = land.px_per_m(route_xy), road["foreshortening"]
@@ -85,21 +98,33 @@ def _car(rng: np.random.Generator, land: Land, road: Mapping[str, Any]) -> Mover
     speed_m_s = log_between(rng, *_SPEED_M_S["car"])
     times_s = np.r_[0, np.cumsum(steps_m)] / speed_m_s
     times_s -= rng.random() * times_s[-1]
-    body_k = rng.normal(0, 4)
-    parts_k = (body_k, body_k - rng.uniform(2, 6), max(body_k, 0) + rng.uniform(3, 12))
     start_px_per_m = float(np.interp(0, times_s, px_per_m))
-    return Mover("car", route_xy, times_s, start_px_per_m, speed_m_s, foreshortening, parts_k)
+    return Mover("car", route_xy, times_s, start_px_per_m, speed_m_s, foreshortening, _car_parts_k(rng))
 
 
 def _person(rng: np.random.Generator, land: Land, place_xy: Floats) -> Mover:
     px_per_m, speed_m_s = float(land.px_per_m(place_xy)), log_between(rng, *_SPEED_M_S["person"])
     foreshortening = land.roads[-1]["foreshortening"] if land.roads else 0.05
-    heading_rad = rng.uniform(0, 2 * np.pi)
-    velocity_px_s = np.array([np.cos(heading_rad), np.sin(heading_rad) * foreshortening]) * speed_m_s * px_per_m
-    times_s, clothes_k = np.array([-600.0, 600]), log_between(rng, 2, 11)
-    parts_k = (clothes_k * rng.uniform(0.8, 1.2), clothes_k, clothes_k + rng.uniform(1, 5))
-    route_xy = place_xy + times_s[:, None] * velocity_px_s
-    return Mover("person", route_xy, times_s, px_per_m, speed_m_s, foreshortening, parts_k)
+    route = _straight_route(rng, place_xy, speed_m_s * px_per_m, foreshortening)
+    return Mover("person", *route, px_per_m, speed_m_s, foreshortening, _person_parts_k(rng))
+
+
+def _straight_route(
+    rng: np.random.Generator, place_xy: Floats, speed_px_s: float, foreshortening: float
+) -> tuple[Floats, Floats]:
+    heading_rad, times_s = rng.uniform(0, 2 * np.pi), np.array([-600.0, 600])
+    velocity_px_s = speed_px_s * np.array([np.cos(heading_rad), np.sin(heading_rad) * foreshortening])
+    return place_xy + times_s[:, None] * velocity_px_s, times_s
+
+
+def _car_parts_k(rng: np.random.Generator) -> tuple[float, float, float]:
+    body_k = rng.normal(0, 4)
+    return body_k, body_k - rng.uniform(2, 6), max(body_k, 0) + rng.uniform(3, 12)
+
+
+def _person_parts_k(rng: np.random.Generator) -> tuple[float, float, float]:
+    clothes_k = log_between(rng, 2, 11)
+    return clothes_k * rng.uniform(0.8, 1.2), clothes_k, clothes_k + rng.uniform(1, 5)
 
 
 def _at(layer: Array, points_xy: Floats) -> Array:
@@ -113,7 +138,7 @@ def add_mover(radiance: Floats, cover: Array, mover: Mover, from_background: Flo
     rows, columns = radiance.shape
     if not (mover.times_s[0] < time_s < mover.times_s[-1] and -80 < foot_xy[0] < columns + 80):
         return
-    shapes = _car_shapes(mover, time_s) if mover.kind == "car" else _person_shapes(mover, time_s)
+    shapes = mover_shapes(mover, time_s)
     outlines = [foot_xy + outline_m * mover.px_per_m @ from_background[:, :2].T for outline_m, _ in shapes]
     points_xy = np.vstack(outlines)
     left, top = np.maximum(points_xy.min(axis=0) - 1, 0).astype(int).tolist()
@@ -129,6 +154,10 @@ def add_mover(radiance: Floats, cover: Array, mover: Mover, from_background: Flo
     in_the_open = cover[int(np.clip(foot_xy[1], 0, rows - 1)), left:right] == Cover.GROUND
     patch = radiance[top:bottom, left:right]
     patch += ((patch.mean() - patch) * opacity + heat_k * radiance_per_k()) * in_the_open
+
+
+def mover_shapes(mover: Mover, time_s: float) -> Shapes:
+    return _car_shapes(mover, time_s) if mover.kind == "car" else _person_shapes(mover, time_s)
 
 
 def _car_shapes(car: Mover, time_s: float) -> Shapes:
@@ -154,7 +183,7 @@ def _car_shapes(car: Mover, time_s: float) -> Shapes:
 
 
 def _person_shapes(person: Mover, time_s: float) -> Shapes:
-    swing_m = 0.33 * np.sin(2 * np.pi * person.speed_m_s * time_s / _STRIDE_M + person.route_xy[0, 0])
+    swing_m = 0.33 * np.sin(2 * np.pi * time_s / person.stride_s + person.route_xy[0, 0])
     legs_k, trunk_k, head_k = person.parts_k
     shapes = [
         (np.array([(foot_m - 0.05, 0), (foot_m + 0.05, 0), (0.13, 0.95), (-0.13, 0.95)]), legs_k)

@@ -1,7 +1,7 @@
 """Which recipes and profiles a dataset draws its scenes from."""
 
 from pitviper.specs.profile import Profile
-from pitviper.specs.render import RenderSpec
+from pitviper.specs.render import Mix, RenderSpec
 from pitviper_render.camera.settings import RARE_EFFECTS
 from pitviper_render.labels import LEAST_SPAN_PX
 from pitviper_render.recipes.paper import paper_profile
@@ -17,11 +17,14 @@ def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
         return [(1, "radiometric", spec.profile)]
     if spec.recipe == "paper":
         return [(1, "paper", paper_profile(spec.profile))]
-    own = elsewhere = anywhere = spec.profile
+    return mixed_shares(spec.profile, spec.mix)
+
+
+def mixed_shares(profile: Profile, mix: Mix) -> list[tuple[float, str, Profile]]:
+    own = elsewhere = anywhere = profile
     if own.calibration_frames:
         usual = _any_camera(own)
         elsewhere, anywhere = _further_off(_in_other_scenes(own, usual)), _further_off(usual)
-    mix = spec.mix
     shares = [
         (mix.profile, "radiometric", own),
         (mix.other_scenes, "radiometric", elsewhere),
@@ -29,7 +32,7 @@ def recipe_shares(spec: RenderSpec) -> list[tuple[float, str, Profile]]:
         (mix.paper, "paper", anywhere),
     ]
     total = sum(odds for odds, _, _ in shares)
-    return [(odds / total, recipe, profile) for odds, recipe, profile in shares]
+    return [(odds / total, recipe, variant) for odds, recipe, variant in shares]
 
 
 def _any_camera(fitted: Profile) -> Profile:

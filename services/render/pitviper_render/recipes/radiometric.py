@@ -25,14 +25,14 @@ from pitviper_render.physics import through_air
 from pitviper_render.recipes.exposure import Exposure
 from pitviper_render.recipes.scenery import Scenery
 from pitviper_render.recipes.skyline import sample_skyline
-from pitviper_render.recipes.weather import sample_weather, surface_radiance
+from pitviper_render.recipes.weather import airframe_radiance, sample_weather
 from pitviper_render.scene.background import GREY_RADIANCE, Background
 from pitviper_render.scene.scene import Scene
 from pitviper_render.targets.airframe import Sprite
 
 #: Fresh noise on a site's frame, against the noise that is frozen in it, and the least of it in greys.
-_SITE_NOISE_SHARE = (0.5, 1.0)
-_LEAST_SITE_NOISE_GREYS = 0.4
+SITE_NOISE_SHARE = (0.5, 1.0)
+LEAST_SITE_NOISE_GREYS = 0.4
 
 
 class Radiometric:
@@ -50,7 +50,7 @@ class Radiometric:
         self._skyline = sample_skyline(rng, profile.scene)
         self._contrasts = [distributions.log_uniform(rng, profile.targets.contrast) for _ in scene.targets]
         self._evenness = [distributions.uniform(rng, profile.targets.evenness) for _ in scene.targets]
-        self._site_noise_share = rng.uniform(*_SITE_NOISE_SHARE)
+        self._site_noise_share = rng.uniform(*SITE_NOISE_SHARE)
         self._noise = rng_for(seed, "noise", index)
         self._clutter = None
         if not background.already_imaged:
@@ -100,13 +100,10 @@ class Radiometric:
 
     @cached_property
     def _leaving_radiances(self) -> list[Floats]:
-        radiances = []
-        for target, evenness in zip(self.scene.targets, self._evenness, strict=True):
-            leaving = surface_radiance(target.airframe.parts, target.rise_k, self.weather)
-            if target.airframe.label == "drone" and target.airframe.built_in:
-                leaving += evenness * (leaving.mean(axis=0) - leaving)
-            radiances.append(leaving)
-        return radiances
+        return [
+            airframe_radiance(target.airframe, target.rise_k, evenness, self.weather)
+            for target, evenness in zip(self.scene.targets, self._evenness, strict=True)
+        ]
 
     def _target_patch(
         self, index: int, sprite: Sprite, time_s: float, behind: Floats, range_codes: Array | None
@@ -137,7 +134,7 @@ class Radiometric:
         greys_per_radiance = 255 / (white - black)
         if len(self.scene.times_s) == 1:
             return Exposure(to_frame((radiance - black) * greys_per_radiance), radiance, patches)
-        noise = max(self._site_noise_share * self._frozen_noise, _LEAST_SITE_NOISE_GREYS / greys_per_radiance)
+        noise = max(self._site_noise_share * self._frozen_noise, LEAST_SITE_NOISE_GREYS / greys_per_radiance)
         sensed = radiance + np.float32(noise) * white_noise(self._noise, radiance.shape)
         return Exposure(self._recorder((sensed - black) * greys_per_radiance, time_s), sensed, patches)
 

@@ -10,7 +10,7 @@ from pitviper.arrays import Floats
 from pitviper.specs.profile import Profile
 from pitviper_render import distributions
 from pitviper_render.physics import band_radiance, transmittance
-from pitviper_render.targets.airframe import Part
+from pitviper_render.targets.airframe import Airframe, Part
 
 #: Fog is a layer; a line of sight to the sky leaves it after about this far.
 _FOG_DEPTH_M = 600.0
@@ -55,6 +55,14 @@ def sample_weather(rng: np.random.Generator, profile: Profile, air_k: float) -> 
         contrast=distributions.log_uniform(rng, scene.contrast),
         cloud_contrast=distributions.uniform(rng, scene.cloud_contrast),
     )
+
+
+def airframe_radiance(airframe: Airframe, rise_k: Floats, evenness: float, weather: Weather) -> Floats:
+    """As `surface_radiance`. The parts of a built-in drone are made more alike, since their warmth is a guess."""
+    leaving = surface_radiance(airframe.parts, rise_k, weather)
+    if airframe.label == "drone" and airframe.built_in:
+        leaving += evenness * (leaving.mean(axis=0) - leaving)
+    return leaving
 
 
 def surface_radiance(parts: Sequence[Part], rise_k: Floats, weather: Weather) -> Floats:

@@ -11,6 +11,7 @@ from pitviper.arrays import Floats
 from pitviper.specs.profile import MotionProfile
 from pitviper_render import distributions
 from pitviper_render.scene.background import Window
+from pitviper_render.scene.flight import Times
 
 #: Where a target is in the picture of a camera that stands still, in pixels, at a time.
 Path = Callable[[float], Floats]
@@ -41,9 +42,9 @@ class Shake:
     rate_rad_s: Floats
     phase_rad: Floats
 
-    def shift_xy(self, time_s: float) -> Floats:
-        tremor = np.sin(self.rate_rad_s * time_s + self.phase_rad) - np.sin(self.phase_rad)
-        return self.amplitude_px * tremor.mean(axis=1)
+    def shift_xy(self, time_s: Times) -> Floats:
+        tremor = np.sin(np.multiply.outer(time_s, self.rate_rad_s) + self.phase_rad) - np.sin(self.phase_rad)
+        return self.amplitude_px * tremor.mean(axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,14 @@ class CameraMotion:
     #: Resampling a real camera's frame by fractions of a pixel would make its grain pulse.
     whole_pixels: bool
 
+    def free_shift_xy(self, time_s: Times) -> Floats:
+        """The picture's shift, were there no end to the background."""
+        turned_xy = np.array([np.interp(time_s, self.times_s, along_axis) for along_axis in self.shifts_xy.T]).T
+        return turned_xy + self.shake.shift_xy(time_s)
+
     def aim(self, time_s: float) -> Aim:
         """The camera stops where its background ends, as at the end of its travel."""
-        shift_xy = np.array([np.interp(time_s, self.times_s, along_axis) for along_axis in self.shifts_xy.T])
-        shift_xy += self.shake.shift_xy(time_s)
+        shift_xy = self.free_shift_xy(time_s)
         log_zoom = min(max(math.log(self.zoom_per_s) * time_s, -math.log(_MOST_ZOOM)), math.log(_MOST_ZOOM))
         zoom = max(math.exp(log_zoom), self.window.least_camera_zoom(self.size_wh))
         shift_xy = self.window.within_background(self.size_wh, shift_xy, zoom)

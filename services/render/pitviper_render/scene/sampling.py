@@ -16,7 +16,7 @@ from pitviper.specs.profile import Profile, TargetProfile
 from pitviper_render import distributions
 from pitviper_render.scene.background import Background, Window, sample_window
 from pitviper_render.scene.camera_motion import sample_camera_motion
-from pitviper_render.scene.flight import sample_flight
+from pitviper_render.scene.flight_plans import sample_flight
 from pitviper_render.scene.scene import EXPOSURE_S, Scene, Target
 from pitviper_render.targets.airframe import Airframe
 from pitviper_render.targets.catalogue import AIRFRAME_NAMES, airframe
@@ -94,7 +94,7 @@ def sample_scene(
                 airframe=kind,
                 position_m=ray * range_m / math.hypot(*ray),
                 flight=sample_flight(rng_for(seed, f"flight {number}", index), kind, profile.motion, reach_s),
-                rise_k=_sample_rise_k(rng, kind, profile.targets),
+                rise_k=sample_rise_k(rng, kind, profile.targets),
                 behind_clutter=distributions.happens(rng, _BEHIND_CLUTTER_SHARE),
             )
         )
@@ -125,18 +125,15 @@ def sample_scene(
     )
 
 
-def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, user_meshes: UserMeshes) -> list[Airframe]:
+def sample_drone(rng: np.random.Generator, targets: TargetProfile, user_meshes: UserMeshes) -> Airframe:
+    if user_meshes.airframes and distributions.happens(rng, user_meshes.share):
+        return user_meshes.airframes[rng.integers(len(user_meshes.airframes))]
     names = targets.airframes or AIRFRAME_NAMES["drone"]
-    chosen = []
-    for _ in range(distributions.weighted_index(rng, targets.drones)):
-        if user_meshes.airframes and distributions.happens(rng, user_meshes.share):
-            chosen.append(user_meshes.airframes[rng.integers(len(user_meshes.airframes))])
-        else:
-            chosen.append(
-                airframe(
-                    names[distributions.weighted_index(rng, [targets.airframe_odds.get(name, 1) for name in names])]
-                )
-            )
+    return airframe(names[distributions.weighted_index(rng, [targets.airframe_odds.get(name, 1) for name in names])])
+
+
+def _sample_airframes(rng: np.random.Generator, targets: TargetProfile, user_meshes: UserMeshes) -> list[Airframe]:
+    chosen = [sample_drone(rng, targets, user_meshes) for _ in range(distributions.weighted_index(rng, targets.drones))]
     for label, mean in (("bird", targets.birds), ("airplane", targets.airplanes), ("helicopter", targets.helicopters)):
         kinds = AIRFRAME_NAMES[label]
         chosen += [airframe(kinds[kind]) for kind in rng.integers(len(kinds), size=rng.poisson(mean))]
@@ -189,7 +186,7 @@ def _sample_place(
     return places_xy[np.argmax(is_sky != over_clutter)]
 
 
-def _sample_rise_k(rng: np.random.Generator, frame: Airframe, targets: TargetProfile) -> Floats:
+def sample_rise_k(rng: np.random.Generator, frame: Airframe, targets: TargetProfile) -> Floats:
     # Parts warm up together as a flight goes on, and each also varies by itself.
     warmth = 0.6 * rng.random() + 0.4 * rng.random(len(frame.parts))
     low_k, high_k = np.array([part.rise_k for part in frame.parts]).T

@@ -95,7 +95,7 @@ class Scene:
             if (off_centre_px < half_wh + target.airframe.span_m * px_per_m).all():
                 views[index] = View(
                     airframe=target.airframe,
-                    phase=wing_phase(target.airframe, target.flight, time_s),
+                    phase=int(wing_phase(target.airframe, target.flight, time_s)),
                     rotation=to_camera @ attitude(target.airframe, target.flight, time_s),
                     position_m=position_m,
                     focal_px=focal_px,

@@ -43,6 +43,8 @@ SPECIES = {
     "raptor": Species(1.25, 0.54, 0.27, 3.0, (7, 14), taper=0.8, sweep=0.15, swing_deg=25, neck=0.02, tail=0.36),
     "swallow": Species(0.33, 0.16, 0.05, 8.0, (8, 16), taper=0.3, sweep=1.2, swing_deg=48, neck=0.01, fork=0.8),
     "goose": Species(1.6, 0.85, 0.25, 3.8, (15, 21), taper=0.45, sweep=0.6, swing_deg=36, neck=0.28, tail=0.14),
+    "starling": Species(0.39, 0.21, 0.085, 11.0, (10, 17), taper=0.35, sweep=0.6, swing_deg=52, neck=0.03, tail=0.24),
+    "heron": Species(1.8, 0.9, 0.34, 2.6, (8, 13), taper=0.75, sweep=0.2, swing_deg=30, neck=0.12, tail=0.2),
 }
 
 

@@ -1,0 +1,162 @@
+"""From a spec to labelled tracks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from pitviper.arrays import Array, Boxes, Floats
+from pitviper.boxes import centres_xy, sizes_wh
+from pitviper.data.stored import StoredDataset
+from pitviper.rng import rng_for
+from pitviper.specs.render import TRACKS_PER_BACKGROUND, TRACKS_PER_VIEW, RenderTracksSpec
+from pitviper.tracklets import CLUTTER, PATCH_PX, LabelledTracklet, Tracklet, TrackletRecorder
+from pitviper_render import distributions
+from pitviper_render.recipes.mixing import mixed_shares
+from pitviper_render.renderer import suitable
+from pitviper_render.scene.background import Background
+from pitviper_render.scene.sampling import UserMeshes, check_airframe_names
+from pitviper_render.scene.scene import EXPOSURE_S
+from pitviper_render.tracks.aiming import Aiming, sample_aiming
+from pitviper_render.tracks.clutter import sample_clutter_subject
+from pitviper_render.tracks.flyers import sample_flyer
+from pitviper_render.tracks.sightings import sample_boxes, sample_found
+from pitviper_render.tracks.view import TrackView, at
+from pitviper_render.tracks.windows import Windows, backdrop, recorded, sensed_greys, subject_light
+
+#: Room about a patch for the blur and the sharpening.
+_MARGIN_PX = 4
+#: A tracker holds a target that shows by this much, and starts on one that shows by that much.
+_LEAST_HELD_GREYS, _LEAST_FOUND_GREYS = 3, 12
+#: This share of flyers gets a contrast that has nothing to do with its class, up to one that blooms into a blob.
+_ANY_CONTRAST_SHARE, _USUAL_GREYS, _MOST_GREYS = 0.5, 130, 1500
+_FEWEST_FRAMES = 3
+#: A subject that is hardly ever seen is drawn anew, at last without regard to that.
+_ATTEMPTS = 4
+
+
+class TrackRenderer:
+    """Makes any track of a spec from its index alone."""
+
+    def __init__(self, spec: RenderTracksSpec, backgrounds: Sequence[StoredDataset], user_meshes: UserMeshes) -> None:
+        check_airframe_names(spec.profile.targets)
+        self._spec, self._user_meshes = spec, user_meshes
+        self._variants = [
+            (share, profile, [suitable(dataset, profile.scene.sky_share) for dataset in backgrounds])
+            for share, recipe, profile in mixed_shares(spec.profile, spec.mix)
+            if recipe == "radiometric"
+        ]
+        self._background = lru_cache(maxsize=1)(lambda which, index: Background(backgrounds[which], index))
+        self._view = lru_cache(maxsize=1)(self._make_view)
+
+    def track(self, index: int) -> LabelledTracklet:
+        spec, rng = self._spec, rng_for(self._spec.seed, "track", index)
+        odds = spec.classes.model_dump()
+        label = list(odds)[distributions.weighted_index(rng, list(odds.values()))]
+        view = self._view(index // TRACKS_PER_VIEW)
+        rate_hz = spec.frame_rate_hz or distributions.log_uniform(rng, view.profile.motion.frame_rate_hz)
+        frames = max(round(distributions.uniform(rng, spec.duration_s) * rate_hz), _FEWEST_FRAMES)
+        times_s = np.arange(frames) / rate_hz
+        for attempt in range(1, _ATTEMPTS + 1):
+            tracklet = self._tracklet(rng, label, view, times_s, must_show=attempt < _ATTEMPTS)
+            if tracklet is not None:
+                break
+        assert tracklet is not None
+        recording = f"synthetic-{spec.seed}-{index // TRACKS_PER_BACKGROUND:07d}"
+        return LabelledTracklet(tracklet, (label,), recording, is_synthetic=True)
+
+    def _make_view(self, index: int) -> TrackView:
+        spec, group = self._spec, index * TRACKS_PER_VIEW // TRACKS_PER_BACKGROUND
+        shares = [share for share, _, _ in self._variants]
+        _, profile, pools = self._variants[distributions.weighted_index(rng_for(spec.seed, "variant", group), shares)]
+        turn, which = divmod(group, len(pools))
+        background = self._background(which, pools[which][turn % len(pools[which])])
+        return TrackView(spec.seed, index, profile, background, spec.size_wh)
+
+    def _tracklet(
+        self, rng: np.random.Generator, label: str, view: TrackView, times_s: Floats, must_show: bool
+    ) -> Tracklet | None:
+        if label == CLUTTER:
+            subject = sample_clutter_subject(rng, view, times_s)
+        else:
+            subject = sample_flyer(rng, label, view, times_s, self._user_meshes)
+        aiming = sample_aiming(rng, view, times_s, subject.path_xy)
+        places_xy = subject.path_xy if subject.is_in_camera else subject.path_xy + aiming.shifts_xy
+        boxes_xyxy = sample_boxes(rng, view.profile.boxes, places_xy, subject.sizes_wh, times_s, view.camera.blur_px)
+        side_px = _window_side_px(boxes_xyxy)
+        windows = Windows(times_s, np.rint(centres_xy(boxes_xyxy) - side_px / 2).astype(int), side_px)
+
+        radiance = backdrop(rng, view, windows, aiming)
+        is_found = sample_found(rng, times_s)
+        if subject.intensities.any():
+            # The backdrop lacks the shading that the gain control takes out, but a target hides that too.
+            ground_xy, middle = places_xy - aiming.shifts_xy, np.s_[side_px // 2 - 2 : side_px // 2 + 2]
+            flat_behind = radiance[:, middle, middle].mean(axis=(1, 2))
+            behind = flat_behind + at(view.radiance, ground_xy) - at(view.flat_radiance, ground_xy)
+            smears_xy = np.gradient(subject.path_xy, times_s, axis=0) * EXPOSURE_S + aiming.smears_xy
+            light = subject_light(subject, windows, places_xy, smears_xy, behind, view.camera)
+            peaks = _peaks(light)
+            scale = _sample_light_scale(rng, view, radiance, peaks, flat_behind, label != CLUTTER)
+            shown_greys = view.greys(flat_behind + scale * peaks).clip(0, 255) - view.greys(flat_behind).clip(0, 255)
+            is_found &= np.abs(shown_greys) >= _LEAST_HELD_GREYS
+            radiance += scale * light
+        if is_found.sum() < max(0.4 * len(times_s), _FEWEST_FRAMES):
+            if must_show:
+                return None
+            is_found[:] = True
+
+        camera = replace(
+            view.camera,
+            compression="video" if distributions.happens(rng, self._spec.video_share) else "none",
+            quality=distributions.uniform(rng, view.profile.camera.quality),
+            serial=int(rng.integers(2**32)),
+        )
+        pixels = recorded(camera, windows, sensed_greys(rng, view, windows, radiance))
+        return _cut(windows, pixels, boxes_xyxy, is_found, aiming)
+
+
+def _window_side_px(boxes_xyxy: Boxes) -> int:
+    """Enough for the largest patch that the recorder will cut."""
+    recorder, blank = TrackletRecorder(most_frames=len(boxes_xyxy)), np.zeros((1, 1), np.uint8)
+    if sizes_wh(boxes_xyxy).max() <= 0.8 * PATCH_PX:
+        return PATCH_PX + 2 * _MARGIN_PX
+    for frame, box_xyxy in enumerate(boxes_xyxy):
+        recorder.see(blank, box_xyxy, frame, None)
+    return int(recorder.tracklet().sides_px.max()) + 2 * _MARGIN_PX
+
+
+def _peaks(light: Floats) -> Floats:
+    """In each frame, the value that is furthest from 0."""
+    flat = light.reshape(len(light), -1)
+    highest, lowest = flat.max(axis=1), flat.min(axis=1)
+    return np.where(highest > -lowest, highest, lowest)
+
+
+def _sample_light_scale(
+    rng: np.random.Generator, view: TrackView, radiance: Floats, peaks: Floats, behind: Floats, is_flyer: bool
+) -> np.float32:
+    """Only what a detector can see becomes a track. To drop the faint ones would make small birds rare."""
+    usual_peak, usual_behind = max(float(np.median(np.abs(peaks))), 1e-9), float(np.median(behind))
+    middle = radiance[len(radiance) // 2]
+    texture = float(np.median(np.abs(middle[2:, 2:] - middle[:-2, :-2])))
+    least = max(view.radiance_for(usual_behind, _LEAST_FOUND_GREYS), 4 * view.camera.noise_radiance, 2.5 * texture)
+    if is_flyer and distributions.happens(rng, _ANY_CONTRAST_SHARE):
+        greys = distributions.log_triangular(rng, _LEAST_FOUND_GREYS, _USUAL_GREYS, _MOST_GREYS)
+        wanted = view.radiance_for(usual_behind, greys)
+    else:
+        wanted = min(usual_peak, view.radiance_for(usual_behind, _MOST_GREYS))
+    return np.float32(max(wanted, least * distributions.log_between(rng, 1, 2.5)) / usual_peak)
+
+
+def _cut(windows: Windows, pixels: Array, boxes_xyxy: Boxes, is_found: Array, aiming: Aiming) -> Tracklet:
+    recorder = TrackletRecorder(most_frames=len(pixels))
+    in_windows_xyxy = boxes_xyxy - np.tile(windows.corners_xy, 2)
+    for frame, time_s in enumerate(windows.times_s.tolist()):
+        step_xy = aiming.measured_steps_xy[frame] if aiming.is_measured[frame] else None
+        if is_found[frame]:
+            recorder.see(pixels[frame], in_windows_xyxy[frame], time_s, step_xy)
+        elif len(recorder):
+            recorder.miss(step_xy)
+    tracklet = recorder.tracklet()
+    return replace(tracklet, centres_xy=tracklet.centres_xy + windows.corners_xy[is_found])
