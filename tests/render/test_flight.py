@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitviper.specs.profile import MotionProfile
-from pitviper_render.scene.flight import GRAVITY_M_S2, Flight, Sway, WingBeat, attitude, sample_flight, wing_phase
+from pitviper_render.scene.flight import GRAVITY_M_S2, Flight, Sway, WingBeat, attitude, wing_phase
+from pitviper_render.scene.flight_plans import sample_flight
 from pitviper_render.targets.catalogue import airframe
 
 NAMES = st.sampled_from(["phantom", "racer", "fixed-wing", "gull", "airliner", "light-helicopter"])
@@ -58,7 +59,7 @@ def test_the_profile_sets_a_drones_speed():
 
 def test_a_multicopter_leans_into_its_course():
     still = np.zeros(3)
-    eastward = Flight(np.array([15.0, 0, 0]), (), Sway(still, still, still), 1, still, WingBeat(0, 1, 0, 0))
+    eastward = Flight(np.array([15.0, 0, 0]), (), Sway(*np.zeros((3, 1, 3))), 1, still, WingBeat(0))
     up = attitude(airframe("mavic"), eastward, 0)[:, 2]
     assert up[0] / up[2] == pytest.approx(0.3 * 15 / GRAVITY_M_S2)
     assert up[1] == pytest.approx(0)

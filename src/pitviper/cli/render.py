@@ -19,10 +19,10 @@ from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import read_yaml
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.profile import Profile
-from pitviper.specs.render import CalibrateSpec, Recipe, RenderSpec
+from pitviper.specs.render import CalibrateSpec, Recipe, RenderSpec, RenderTracksSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.calibrate import BACKGROUNDS_NEEDED, PICTURE_FILE, PROFILE_FILE, profile_header
-from pitviper.steps.render import backgrounds_for, render_job
+from pitviper.steps.render import asset_inputs, backgrounds_for
 from pitviper.store import FolderStore, Location, atomic_file, cache_folder, is_remote
 from pitviper.store.fetching import local_copy
 from pitviper.store.manifest import digest_of, is_output
@@ -37,7 +37,7 @@ _BACKGROUNDS_HELP = "A set from `pitviper backgrounds`. Default: procedural ones
 @app.command()
 def render(
     out: JobOut,
-    count: Annotated[int | None, typer.Option(help="Frames to render.")] = None,
+    count: Annotated[int | None, typer.Option(help="Frames to render, or tracks.")] = None,
     size: Annotated[str | None, typer.Option(help="WIDTHxHEIGHT. Default: 640x512; 512x512 for `paper`.")] = None,
     seed: Seed = None,
     workers: Workers = None,
@@ -50,15 +50,21 @@ def render(
     scene: Annotated[Path | None, typer.Option(help="A .blend scene of your site, rendered whole by Cycles.")] = None,
     sequence_frames: Annotated[int | None, typer.Option(help="Render video sequences of this length.")] = None,
     raw_counts: Annotated[bool | None, typer.Option("--raw-counts", help="Store 16-bit detector counts.")] = None,
+    tracks: Annotated[bool, typer.Option("--tracks", help="Render tracks as patches, for the classifier.")] = False,
     settings: Annotated[Path | None, typer.Option(help="A YAML file with any render settings; flags win.")] = None,
     server: Server = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Render a labelled synthetic thermal dataset."""
+    """Render a labelled synthetic thermal dataset, or a set of tracks."""
+    spec_type = RenderTracksSpec if tracks else RenderSpec
+    for_frames = {"recipe": recipe, "scene": scene, "sequence-frames": sequence_frames, "raw-counts": raw_counts}
+    for flag, value in for_frames.items():
+        if tracks and value is not None:
+            raise InputError(f"--{flag}: is for whole frames; leave out either it or --tracks")
     values = {}
     if settings:
-        values = RenderSpec.parse(read_yaml(settings), str(settings)).model_dump(exclude_unset=True)
+        values = spec_type.parse(read_yaml(settings), str(settings)).model_dump(exclude_unset=True)
     flags = {
         "count": count,
         "seed": seed,
@@ -68,13 +74,18 @@ def render(
         "profile": Profile.from_yaml(local_copy(profile)) if profile else None,
         **parse_size(size),
     }
-    spec = RenderSpec.parse(values | {name: value for name, value in flags.items() if value is not None}, "options")
+    spec = spec_type.parse(values | {name: value for name, value in flags.items() if value is not None}, "options")
 
     runner = Runner(server, workers, overwrite)
     skies: Sequence[Location | Path] = backgrounds or [
         _own_backgrounds(runner, spec, Location.parse(out), mesh or [], scene)
     ]
     manifest = runner.run(spec, out, backgrounds=skies, meshes=mesh, scene=scene).manifest
+    if tracks:
+        classes = ", ".join(f"{number} {label}" for label, number in manifest["classes"].items())
+        summary = {"out": out, "tracks": manifest["tracks"], "classes": manifest["classes"]}
+        show(summary, as_json, f"{manifest['tracks']} tracks in {out}: {classes}.")
+        return
 
     result = {key: manifest[key] for key in ("images", "empty_images", "boxes", "unseen_targets")}
     boxes = ", ".join(f"{number} {label}" for label, number in result["boxes"].items()) or "none"
@@ -87,13 +98,13 @@ def render(
 
 
 def _own_backgrounds(
-    runner: Runner, spec: RenderSpec, out: Location, meshes: list[Path], scene: Path | None
+    runner: Runner, spec: RenderSpec | RenderTracksSpec, out: Location, meshes: list[Path], scene: Path | None
 ) -> Location:
     """The location of procedural backgrounds for these frames."""
     skies = backgrounds_for(spec)
     # Refuse what can be refused before minutes go into backgrounds.
     if not any(is_remote(file) for file in (*meshes, scene or "")):
-        render_job(spec, [], Path(), meshes, scene)
+        asset_inputs(spec, meshes, scene)
     inside = out / "backgrounds"
     is_inside = not out.is_remote and is_output(inside.path)
     settings = spec.model_dump(mode="json")

@@ -52,7 +52,7 @@ class Mix(Spec):
 class RenderSpec(JobSpec):
     step: ClassVar[str] = "render"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
 
     count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
     width: Side = 640
@@ -165,7 +165,7 @@ class RenderTracksSpec(JobSpec):
 class CalibrateSpec(JobSpec):
     step: ClassVar[str] = "calibrate"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
     kind: ClassVar[str] = "calibration"
 
     seed: Seed = 0

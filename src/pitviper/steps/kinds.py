@@ -20,6 +20,7 @@ from pitviper.steps.base import Kind
 _ALL = (
     *backgrounds.KINDS,
     render.KIND,
+    render.TRACKS_KIND,
     calibrate.KIND,
     analyze.KIND,
     select.KIND,

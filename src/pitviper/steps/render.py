@@ -40,27 +40,35 @@ def render_job(
     scene: Path | None = None,
 ) -> Job[RenderSpec]:
     """Several sets of backgrounds get equal shares of the frames."""
-    if scene is not None and spec.recipe != "radiometric":
-        raise InputError(f"{scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
-    return Job(spec, output, _inputs(backgrounds, meshes, scene), shards=_shards(spec), units=spec.count)
+    return Job(spec, output, _inputs(spec, backgrounds, meshes, scene), shards=_shards(spec), units=spec.count)
 
 
 def render_tracks_job(
     spec: RenderTracksSpec, backgrounds: Path | Sequence[Path], output: Path, meshes: Sequence[Path] = ()
 ) -> Job[RenderTracksSpec]:
     """Several sets of backgrounds get equal shares of the tracks."""
-    return Job(spec, output, _inputs(backgrounds, meshes), shards=_track_shards(spec), units=spec.count)
+    return Job(spec, output, _inputs(spec, backgrounds, meshes), shards=_track_shards(spec), units=spec.count)
 
 
-def _inputs(backgrounds: Path | Sequence[Path], meshes: Sequence[Path], scene: Path | None = None) -> tuple[Input, ...]:
+def _inputs(
+    spec: RenderSpec | RenderTracksSpec,
+    backgrounds: Path | Sequence[Path],
+    meshes: Sequence[Path],
+    scene: Path | None = None,
+) -> tuple[Input, ...]:
     folders = [backgrounds] if isinstance(backgrounds, Path) else backgrounds
-    inputs = [backgrounds_input(folder) for folder in folders]
-    inputs += [Input.of_file("mesh", mesh) for mesh in meshes]
+    return *map(backgrounds_input, folders), *asset_inputs(spec, meshes, scene)
+
+
+def asset_inputs(spec: RenderSpec | RenderTracksSpec, meshes: Sequence[Path], scene: Path | None) -> list[Input]:
+    inputs = [Input.of_file("mesh", mesh) for mesh in meshes]
     if scene is not None:
+        if isinstance(spec, RenderSpec) and spec.recipe != "radiometric":
+            raise InputError(f"{scene}: a .blend scene has temperatures, not greys; add --recipe radiometric")
         inputs.append(Input.of_file("scene", scene))
     for file in filter(None, (*meshes, scene)):
         inputs += [Input.of_file("buffer", buffer) for buffer in buffers_of(file)]
-    return tuple(inputs)
+    return inputs
 
 
 def buffers_of(path: Path) -> list[Path]:

@@ -26,6 +26,22 @@ class RenderRequest(_message.Message):
     scene: str
     def __init__(self, spec: _Optional[_Union[_specs_pb2.RenderSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., backgrounds: _Optional[_Iterable[str]] = ..., meshes: _Optional[_Iterable[str]] = ..., scene: _Optional[str] = ...) -> None: ...
 
+class RenderTracksRequest(_message.Message):
+    __slots__ = ("spec", "output", "overwrite", "plan", "backgrounds", "meshes")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    BACKGROUNDS_FIELD_NUMBER: _ClassVar[int]
+    MESHES_FIELD_NUMBER: _ClassVar[int]
+    spec: _specs_pb2.RenderTracksSpec
+    output: str
+    overwrite: bool
+    plan: _specs_pb2.Plan
+    backgrounds: _containers.RepeatedScalarFieldContainer[str]
+    meshes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.RenderTracksSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., backgrounds: _Optional[_Iterable[str]] = ..., meshes: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class CalibrateRequest(_message.Message):
     __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "backgrounds")
     SPEC_FIELD_NUMBER: _ClassVar[int]

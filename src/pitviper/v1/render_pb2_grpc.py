@@ -42,6 +42,11 @@ class RenderServiceStub:
                 request_serializer=pitviper_dot_v1_dot_render__pb2.RenderRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.RenderTracks = channel.unary_unary(
+                '/pitviper.v1.RenderService/RenderTracks',
+                request_serializer=pitviper_dot_v1_dot_render__pb2.RenderTracksRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.Calibrate = channel.unary_unary(
                 '/pitviper.v1.RenderService/Calibrate',
                 request_serializer=pitviper_dot_v1_dot_render__pb2.CalibrateRequest.SerializeToString,
@@ -61,6 +66,13 @@ class RenderServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RenderTracks(self, request, context):
+        """Renders a set of labelled tracks, a patch a frame, for the track classifier.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Calibrate(self, request, context):
         """Fits a profile to real frames, and writes profile.yaml.
         """
@@ -74,6 +86,11 @@ def add_RenderServiceServicer_to_server(servicer, server):
             'Render': grpc.unary_unary_rpc_method_handler(
                     servicer.Render,
                     request_deserializer=pitviper_dot_v1_dot_render__pb2.RenderRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'RenderTracks': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenderTracks,
+                    request_deserializer=pitviper_dot_v1_dot_render__pb2.RenderTracksRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
             'Calibrate': grpc.unary_unary_rpc_method_handler(
@@ -110,6 +127,33 @@ class RenderService:
             target,
             '/pitviper.v1.RenderService/Render',
             pitviper_dot_v1_dot_render__pb2.RenderRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenderTracks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pitviper.v1.RenderService/RenderTracks',
+            pitviper_dot_v1_dot_render__pb2.RenderTracksRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

@@ -200,6 +200,20 @@ class CameraProfile(_message.Message):
     key_frame_interval_s: Range
     def __init__(self, focal_length_mm: _Optional[_Union[Range, _Mapping]] = ..., pixel_pitch_um: _Optional[_Union[Range, _Mapping]] = ..., blur_px: _Optional[_Union[Range, _Mapping]] = ..., glow: _Optional[_Union[Range, _Mapping]] = ..., defocus_share: _Optional[float] = ..., defocus_px: _Optional[_Union[Range, _Mapping]] = ..., vignetting_share: _Optional[float] = ..., vignetting_k: _Optional[_Union[Range, _Mapping]] = ..., noise_mk: _Optional[_Union[Range, _Mapping]] = ..., fixed_pattern: _Optional[_Union[Range, _Mapping]] = ..., stripes: _Optional[_Union[Range, _Mapping]] = ..., dead_pixels_share: _Optional[float] = ..., raw_share: _Optional[float] = ..., flatten_share: _Optional[float] = ..., flatten: _Optional[_Union[Range, _Mapping]] = ..., flatten_radius: _Optional[_Union[Range, _Mapping]] = ..., tail_cut_percent: _Optional[_Union[Range, _Mapping]] = ..., max_gain_grey_per_k: _Optional[_Union[Range, _Mapping]] = ..., equalisation: _Optional[_Union[Range, _Mapping]] = ..., plateau: _Optional[_Union[Range, _Mapping]] = ..., detail: _Optional[_Union[Range, _Mapping]] = ..., gamma: _Optional[_Union[Range, _Mapping]] = ..., black_level: _Optional[_Union[Range, _Mapping]] = ..., white_level: _Optional[_Union[Range, _Mapping]] = ..., gain_damping_s: _Optional[_Union[Range, _Mapping]] = ..., overlay_share: _Optional[float] = ..., video_share: _Optional[float] = ..., jpeg_share: _Optional[float] = ..., quality: _Optional[_Union[Range, _Mapping]] = ..., key_frame_interval_s: _Optional[_Union[Range, _Mapping]] = ...) -> None: ...
 
+class ClassOdds(_message.Message):
+    __slots__ = ("drone", "bird", "airplane", "helicopter", "clutter")
+    DRONE_FIELD_NUMBER: _ClassVar[int]
+    BIRD_FIELD_NUMBER: _ClassVar[int]
+    AIRPLANE_FIELD_NUMBER: _ClassVar[int]
+    HELICOPTER_FIELD_NUMBER: _ClassVar[int]
+    CLUTTER_FIELD_NUMBER: _ClassVar[int]
+    drone: float
+    bird: float
+    airplane: float
+    helicopter: float
+    clutter: float
+    def __init__(self, drone: _Optional[float] = ..., bird: _Optional[float] = ..., airplane: _Optional[float] = ..., helicopter: _Optional[float] = ..., clutter: _Optional[float] = ...) -> None: ...
+
 class ClassifierTraining(_message.Message):
     __slots__ = ("seed", "steps", "batch_size", "learning_rate", "examples", "replay_share")
     SEED_FIELD_NUMBER: _ClassVar[int]
@@ -624,6 +638,34 @@ class RenderSpec(_message.Message):
     assets: AssetSettings
     cleared: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, count: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., seed: _Optional[int] = ..., recipe: _Optional[str] = ..., mix: _Optional[_Union[Mix, _Mapping]] = ..., sequence_frames: _Optional[int] = ..., sequence_times_s: _Optional[_Iterable[float]] = ..., frame_rate_hz: _Optional[float] = ..., raw_counts: _Optional[bool] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., assets: _Optional[_Union[AssetSettings, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class RenderTracksSpec(_message.Message):
+    __slots__ = ("count", "width", "height", "seed", "classes", "duration_s", "frame_rate_hz", "video_share", "mix", "profile", "assets", "cleared")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    DURATION_S_FIELD_NUMBER: _ClassVar[int]
+    FRAME_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
+    VIDEO_SHARE_FIELD_NUMBER: _ClassVar[int]
+    MIX_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    ASSETS_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    width: int
+    height: int
+    seed: int
+    classes: ClassOdds
+    duration_s: Range
+    frame_rate_hz: float
+    video_share: float
+    mix: Mix
+    profile: Profile
+    assets: AssetSettings
+    cleared: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, count: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., seed: _Optional[int] = ..., classes: _Optional[_Union[ClassOdds, _Mapping]] = ..., duration_s: _Optional[_Union[Range, _Mapping]] = ..., frame_rate_hz: _Optional[float] = ..., video_share: _Optional[float] = ..., mix: _Optional[_Union[Mix, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., assets: _Optional[_Union[AssetSettings, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RunSpec(_message.Message):
     __slots__ = ("experiment",)

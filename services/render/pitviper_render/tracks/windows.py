@@ -42,7 +42,7 @@ class Windows:
 def backdrop(rng: np.random.Generator, view: TrackView, windows: Windows, aiming: Aiming) -> Floats:
     """The view's flat radiance in each window, as the wind and the camera move it."""
     origins_xy = windows.corners_xy - aiming.shifts_xy
-    has_land = view.is_land_at(origins_xy + [windows.side_px / 2, windows.side_px]).any()
+    has_land = view.is_land_at(origins_xy + windows.side_px * np.array([0.5, 1])).any()
     if not has_land:
         origins_xy = origins_xy - np.outer(windows.times_s - windows.times_s.mean(), view.scene.cloud_drift_px_s)
     steps = np.arange(windows.side_px, dtype=np.float32)
