@@ -14,6 +14,7 @@ from aiohttp import web
 from pitviper.errors import LimitError, PitviperError
 from pitviper_inference.serving.http.auth import refusal
 from pitviper_inference.serving.http.queries import EventQuery, VideoQuery, body_chunks
+from pitviper_inference.serving.http.wall import Wall
 from pitviper_inference.serving.pipeline.answers import Failure
 from pitviper_inference.serving.pipeline.frames import check_size, reading_for, sent
 from pitviper_inference.serving.pipeline.streams import Stream
@@ -32,6 +33,14 @@ class Feeds:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._open = 0
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/v1/detect-video", self.video),
+            web.get("/v1/events", self.events, allow_head=False),
+            web.get("/v1/streams/{source}/view", self.view, allow_head=False),
+            web.get("/v1/wall", Wall(self._service).look),
+        ]
 
     async def events(self, request: web.Request) -> web.StreamResponse:
         """Server-sent events."""

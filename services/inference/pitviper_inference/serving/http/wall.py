@@ -76,7 +76,7 @@ class Wall:
         query, streams = WallQuery.of(request), self._service.streams
         had = query.picture_ids
         await self._refresh([streams[name] for name in had if name in streams], query.enlarged)
-        status, form = self._service.status(), FormData(quote_fields=False, default_to_multipart=True)
+        status, form = self._service.status(), FormData(quote_fields=False)
         now_s = time.monotonic()
         for told in status["streams"]:
             stream = streams[told["name"]]
