@@ -100,10 +100,10 @@ def test_an_engine_goes_to_triton_only_with_the_model_that_it_was_built_from(mod
     job = Job(ExportSpec(format="tensorrt"), tmp_path / "engine", (Input.of_model("model", model),))
     run_shard(Step(ExportSpec, work), job, 0, lambda units: None, print)
     with pytest.raises(InputError, match="another model"):
-        TensorRtPlan.read(job.output, make_model(tmp_path / "other", brightest(3)))
+        TensorRtPlan.read(job.store.root, make_model(tmp_path / "other", brightest(3)))
 
     registry = Registry(tmp_path / "registry")
-    (version,) = registry.promote(model, TensorRtPlan.read(job.output, model))
+    (version,) = registry.promote(model, TensorRtPlan.read(job.store.root, model))
     assert version.name.startswith(f"{version_of(model).name}-trt")
     config = (tmp_path / "registry/triton" / version.name / "config.pbtxt").read_text()
     assert config.startswith('backend: "tensorrt"\nmax_batch_size: 4\n')
