@@ -1,5 +1,6 @@
 """`pitviper models`."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -7,13 +8,15 @@ from typing import Annotated
 import typer
 
 from pitviper.cli import flags
-from pitviper.cli.output import TerminalProgress, show
+from pitviper.cli.output import TerminalProgress, one_line, show
 from pitviper.cli.reading import open_and_report, reads_data
 from pitviper.errors import InputError
+from pitviper.history.database import default_state_folder, is_state_folder
 from pitviper.model import SHIPPED, SHIPPED_MODEL, model_folder
 from pitviper.model.hub import model_files, pull_model
 from pitviper.registry import Registry
 from pitviper.registry.promotion import MAX_LOSS, Validation
+from pitviper.registry.second_opinion import second_opinion
 from pitviper.registry.version import TensorRtPlan, Version
 from pitviper.specs.backgrounds import FLORENCE, FLUX
 from pitviper.specs.data import ReadOptions
@@ -68,13 +71,32 @@ def promote(
         typer.Option(help="Judge it on these labelled frames. Default: rendered ones.", metavar="DATASET"),
     ] = None,
     max_loss: Annotated[float, typer.Option(help="The mAP@50 that it may lose there.", min=0, max=1)] = MAX_LOSS,
+    state: Annotated[
+        Path | None,
+        typer.Option(
+            help="Show what it would have done with the alarms reviewed here. Default: serve's.", metavar="DIR"
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show that, and promote nothing.")] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Check a model, and have every service that follows the registry take it up."""
-    models, folder = _open(registry), model_folder(model)
+    if data and is_state_folder(Path(data)):
+        state, data = Path(data), None
+    usual_state = Path(os.environ.get("PITVIPER_STATE") or default_state_folder())
+    if state is None and (dry_run or is_state_folder(usual_state)):
+        state = usual_state
+    models, folder = None if dry_run else _open(registry), model_folder(model)
+    opinion = second_opinion(folder, state, TerminalProgress()) if state else None
+    reviewed = {"reviewed": opinion.to_json()} if opinion else {}
+    if opinion and not as_json:
+        show(None, False, f"by the verdicts in {state}:", *(f"  {one_line(line)}" for line in opinion.describe()))
+    if models is None:
+        show(reviewed, as_json)
+        return
     plan = TensorRtPlan.read(local_copy(engine), folder) if engine else None
     validation = Validation(open_and_report(local_copy(data), reading), max_loss) if data else None
-    _show_versions(models, models.promote(folder, plan, validation, TerminalProgress()), as_json)
+    _show_versions(models, models.promote(folder, plan, validation, TerminalProgress()), as_json, **reviewed)
 
 
 @app.command()
@@ -117,8 +139,8 @@ def _open(location: str | None) -> Registry:
     return Registry(location)
 
 
-def _show_versions(models: Registry, versions: tuple[Version, ...], as_json: bool) -> None:
+def _show_versions(models: Registry, versions: tuple[Version, ...], as_json: bool, **more: object) -> None:
     names = [version.name for version in versions]
-    result = {"registry": models.location, "model": next(iter(names), None), "earlier": names[1:]}
+    result = {"registry": models.location, "model": next(iter(names), None), "earlier": names[1:], **more}
     lines = [f"{'earlier' if place else 'promoted'}: {name}" for place, name in enumerate(names)]
     show(result, as_json, *(lines or [f"{models.location}: no model has been promoted"]))

@@ -12,10 +12,12 @@ from pitviper.data.layouts.recordings import VIDEO_LABEL_ENDINGS
 from pitviper.data.names import LABEL_FOLDERS, is_split_name, same_split
 from pitviper.data.notes import listed
 from pitviper.data.review import EMPTY_RESULT_SUFFIX, settle_review
+from pitviper.data.reviews import open_state
 from pitviper.data.stored import StoredDataset
 from pitviper.data.tree import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Tree, ZipTree, folded, suffix_of
 from pitviper.data.unread import unread_files
 from pitviper.errors import InputError
+from pitviper.history import is_state_folder
 from pitviper.specs.data import ReadOptions
 from pitviper.store.fetching import local_copy
 from pitviper.store.manifest import is_output
@@ -24,7 +26,7 @@ _NO_SPLIT = "unsplit"
 
 
 def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
-    """A stored dataset, or a user's folder, zip archive, label file, video or image; here or on S3.
+    """A stored dataset, a state folder, or a user's folder, zip archive, label file, video or image; here or on S3.
 
     `FOLDER/SPLIT` names one split in every layout, whether or not such a folder exists.
 
@@ -48,6 +50,8 @@ def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
 
 
 def _open(location: Path, options: ReadOptions) -> Dataset:
+    if is_state_folder(location):
+        return open_state(location, options)
     if is_output(location):
         return StoredDataset(location, options)
     reader, layout, parts = _whole(location, options) if location.exists() else (None, UNLABELLED, [])

@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from pitviper.errors import InputError, UnavailableError
@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS entries (
     started_s REAL NOT NULL, seen_s REAL NOT NULL, ended_s REAL, clock_s REAL NOT NULL,
     label TEXT NOT NULL, verdict TEXT, score REAL NOT NULL, box_xyxy TEXT NOT NULL, size_wh TEXT NOT NULL,
     region_xyxy TEXT NOT NULL, model TEXT NOT NULL, file TEXT, track_count INTEGER NOT NULL, clip_lead_s REAL,
-    track_id INTEGER, alarm TEXT, flock TEXT
+    track_id INTEGER NOT NULL, alarm TEXT, flock TEXT
 );
 CREATE INDEX IF NOT EXISTS by_time ON entries (kind, started_s, id) WHERE alarm IS NULL;
 CREATE INDEX IF NOT EXISTS by_source ON entries (source, kind, started_s, id) WHERE alarm IS NULL;
@@ -39,6 +39,11 @@ CREATE TABLE IF NOT EXISTS outbox (receiver TEXT, id INTEGER, body TEXT NOT NULL
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+
+
+def default_state_folder() -> Path:
+    """That of a user's first service. Those of further ones lie beside it."""
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "pitviper", "serve")  # noqa: PTH111
 
 
 def is_state_folder(path: Path) -> bool:
@@ -91,9 +96,18 @@ def reporting(folder: Path) -> Iterator[None]:
         raise UnavailableError(f"{folder / DATABASE_FILE}: {error}; restore it from a backup, or remove it") from None
 
 
+def holding_clips(folder: Path) -> AbstractContextManager[None]:
+    """While this lasts, retention takes nothing that has a verdict. It needs no right to write."""
+    return _locked(folder, fcntl.LOCK_SH)
+
+
+def excluding_readers(folder: Path) -> AbstractContextManager[None]:
+    """Raises BlockingIOError while anyone is `holding_clips`."""
+    return _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
 @contextmanager
-def clips_lock(folder: Path, operation: int) -> Iterator[None]:
-    """Readers of reviewed clips share this lock, and retention takes such clips only while it can have it alone."""
+def _locked(folder: Path, operation: int) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, operation)

@@ -33,7 +33,8 @@ class Entry:
     #: The model's word, and the operator's.
     label: str
     verdict: Verdict | None = None
-    #: Of the target in its picture.
+    #: Of the target in its picture. The id is that of answers and events.
+    track_id: int
     score: float
     box_xyxy: tuple[float, ...]
     size_wh: tuple[int, int]
@@ -47,12 +48,15 @@ class Entry:
     track_count: int = 0
     clip_lead_s: float | None = None
 
-    #: Of a track: its id in answers and events, its alarm, and the first of the tracks that it flew with.
-    track_id: int | None = None
+    #: Of a track: its alarm, and the first of the tracks that it flew with.
     alarm: str | None = None
     flock: str | None = None
     #: Counted on reading: the tracks of its flock that have its label and its verdict.
     flock_size: int = 1
+
+    @property
+    def duration_s(self) -> float:
+        return self.seen_s - self.started_s
 
     @property
     def file_start_s(self) -> float | None:

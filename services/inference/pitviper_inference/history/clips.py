@@ -85,6 +85,12 @@ class Clip:
             self._is_closed = True
             self._changed.notify_all()
 
+    def finish(self, timeout_s: float | None = None) -> str | None:
+        """Waits for the file, and says why it is not whole, if it is not."""
+        self.close()
+        self.thread.join(timeout_s)
+        return self.failure
+
     def _next(self) -> tuple[float, Frame] | None:
         with self._changed:
             self._changed.wait_for(lambda: self._backlog or self._is_closed)

@@ -48,12 +48,13 @@ class Followed:
 
     entry: Entry
     seen_s: float
+    track_id: int
     label: str
     score: float
     box_xyxy: Box
 
-    def see(self, time_s: float, label: str, score: float, box_xyxy: Box) -> None:
-        self.seen_s, self.label, self.score, self.box_xyxy = time_s, label, score, box_xyxy
+    def see(self, time_s: float, track_id: int, label: str, score: float, box_xyxy: Box) -> None:
+        self.seen_s, self.track_id, self.label, self.score, self.box_xyxy = time_s, track_id, label, score, box_xyxy
         self.entry.seen_s = round(self.entry.started_s + time_s - self.entry.clock_s, 3)
 
 
@@ -63,7 +64,7 @@ class Change(NamedTuple):
     followed: Followed
 
 
-def random_id(kind: Kind, time_s: float, track_id: int | None) -> str:
+def random_id(kind: Kind, time_s: float, box_xyxy: Box) -> str:
     return secrets.token_hex(8)
 
 
@@ -71,7 +72,7 @@ class Incidents:
     """Of one camera or recording. Times are on its own clock, which never goes back."""
 
     def __init__(
-        self, source: str, file: str | None = None, new_id: Callable[[Kind, float, int | None], str] = random_id
+        self, source: str, file: str | None = None, new_id: Callable[[Kind, float, Box], str] = random_id
     ) -> None:
         self._source, self._file, self._new_id = source, file, new_id
         self.alarm: Followed | None = None
@@ -97,7 +98,7 @@ class Incidents:
             changes += self._see_track(track_id, time_s, label, round(score, 3), _rounded(box_xyxy), rules)
         if self.alarm and (seen := [track for track in self._drones() if track.seen_s == time_s]):
             strongest = max(seen, key=lambda track: track.score)
-            self.alarm.see(time_s, DRONE, strongest.score, strongest.box_xyxy)
+            self.alarm.see(time_s, strongest.track_id, DRONE, strongest.score, strongest.box_xyxy)
         return changes
 
     def end_tracks(self, events: Iterable[TrackEvent], still_seen: Iterable[int] = ()) -> list[Change]:
@@ -130,11 +131,11 @@ class Incidents:
     ) -> list[Change]:
         changes = []
         if (track := self.tracks.get(track_id)) is None:
-            track = self._begin("track", time_s, label, score, box_xyxy, track_id)
+            track = self._begin("track", time_s, track_id, label, score, box_xyxy)
             track.entry.flock, self._flock_starts_s[track_id] = self._flock_of(track)
             self.tracks[track_id] = track
             changes.append(Change("started", track))
-        track.see(time_s, label, score, box_xyxy)
+        track.see(time_s, track_id, label, score, box_xyxy)
         if track.entry.alarm:
             return changes
         is_alarming = label == DRONE and self._may_alarm(box_xyxy, rules.alarm_zones)
@@ -143,7 +144,7 @@ class Incidents:
         track.entry.label = label
         if is_alarming:
             is_new = self.alarm is None
-            self.alarm = self.alarm or self._begin("alarm", time_s, label, score, box_xyxy)
+            self.alarm = self.alarm or self._begin("alarm", time_s, track_id, label, score, box_xyxy)
             self.alarm.entry.track_count += 1
             track.entry.alarm = self.alarm.entry.id
             changes.append(Change("started" if is_new else "updated", self.alarm))
@@ -160,12 +161,10 @@ class Incidents:
                 return track.entry.flock, self._flock_starts_s[track_id]
         return new.entry.id, new.seen_s
 
-    def _begin(
-        self, kind: Kind, time_s: float, label: str, score: float, box_xyxy: Box, track_id: int | None = None
-    ) -> Followed:
+    def _begin(self, kind: Kind, time_s: float, track_id: int, label: str, score: float, box_xyxy: Box) -> Followed:
         now_s = round(time.time(), 3)
         entry = Entry(
-            id=self._new_id(kind, time_s, track_id),
+            id=self._new_id(kind, time_s, box_xyxy),
             kind=kind,
             source=self._source,
             started_s=now_s,
@@ -178,7 +177,7 @@ class Incidents:
             track_id=track_id,
             **self._setting._asdict(),
         )
-        return Followed(entry, time_s, label, score, box_xyxy)
+        return Followed(entry, time_s, track_id, label, score, box_xyxy)
 
 
 def _rounded(box_xyxy: Iterable[float]) -> Box:

@@ -35,7 +35,9 @@ _CLIP_SHARE = 0.05
 
 _STORE_ENTRY = (
     f"INSERT INTO entries ({', '.join(OBSERVED_COLUMNS)}) VALUES (:{', :'.join(OBSERVED_COLUMNS)}) "
-    f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = :{name}' for name in OBSERVED_COLUMNS[1:])}"
+    f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = :{name}' for name in OBSERVED_COLUMNS[1:])}, "
+    # A drone that joins what was called a false alarm must be looked at again.
+    "verdict = iif(:track_count > track_count AND verdict != 'drone' AND file IS NULL, NULL, verdict)"
 )
 #: Its entry may have been dropped while the disk was full, and nothing would ever remove an attachment without one.
 _ATTACH = "INSERT OR REPLACE INTO attachments SELECT id, :name, :data FROM entries WHERE id = :entry"
@@ -77,30 +79,25 @@ class Recorder:
         #: Of the open alarm, or else of the last.
         self.clip: Clip | None = None
 
-    def see(self, changes: Iterable[Change], tracked: Tracked, time_s: float, frame: Frame) -> None:
-        """Take a frame, after `incidents` has, with the changes that it gave."""
+    def see(self, changes: Iterable[Change], tracked: Tracked, time_s: float, frame: Frame) -> bool:
+        """Take a frame, after `incidents` has, with the changes that it gave. Returns whether it became a picture."""
         self._pre_roll.add(time_s, frame)
-        changed = self._apply(changes)
-        tracks, alarm = self._incidents.tracks, self._incidents.alarm
-        for track_id, tracklet in zip(tracked.track_ids, getattr(tracked, "recorders", ()), strict=False):
-            self._kept[tracks[track_id].entry.id].tracklet = tracklet
-        if is_picture_due := time_s >= self._pictures_due_s:
-            self._pictures_due_s = time_s + _PICTURE_STEP_S
-        jpeg = cache(partial(_jpeg, frame))
-        for followed in [*(tracks[track_id] for track_id in tracked.track_ids), *([alarm] if alarm else [])]:
-            if followed.seen_s != time_s:
-                continue
-            entry, kept = followed.entry, self._kept[followed.entry.id]
-            _extend_path(kept.path, followed)
-            is_better = (is_picture_due or not kept.picture_merit) and _merit(followed) > _BETTER * kept.picture_merit
-            if is_better:
-                kept.picture_merit, entry.score, entry.box_xyxy = _merit(followed), followed.score, followed.box_xyxy
-                self._put(entry.id, entry_write(entry))
-                self._attach(entry, "picture", jpeg, frame.nbytes)
-            if entry.id in changed or time_s >= kept.checkpoint_s:
+        changed_ids = self._apply(changes)
+        seen, alarm = [self._incidents.tracks[track_id] for track_id in tracked.track_ids], self._incidents.alarm
+        for track, tracklet in zip(seen, tracked.recorders, strict=False):
+            self._kept[track.entry.id].tracklet = tracklet
+        for track in seen:
+            _extend_path(self._kept[track.entry.id].path, track)
+        if alarm and alarm.seen_s == time_s:
+            seen.append(alarm)
+        is_pictured = self._take_pictures(seen, time_s, frame)
+        for followed in seen:
+            kept = self._kept[followed.entry.id]
+            if followed.entry.id in changed_ids or time_s >= kept.checkpoint_s:
                 self._store(followed, kept)
         if alarm and self.clip and time_s - alarm.seen_s <= _TAIL_S:
             self._film(self.clip, time_s, frame)
+        return is_pictured
 
     def end(self, changes: Iterable[Change]) -> None:
         """Take what has ended without a frame."""
@@ -122,6 +119,19 @@ class Recorder:
                 if entry.kind == "alarm":
                     self._begin_clip(entry)
         return changed
+
+    def _take_pictures(self, seen: list[Followed], time_s: float, frame: Frame) -> bool:
+        if is_due := time_s >= self._pictures_due_s:
+            self._pictures_due_s = time_s + _PICTURE_STEP_S
+        jpeg, is_pictured = cache(partial(_jpeg, frame)), False
+        for followed in seen:
+            entry, kept = followed.entry, self._kept[followed.entry.id]
+            if not kept.picture_merit or (is_due and _merit(followed) > _BETTER * kept.picture_merit):
+                kept.picture_merit, is_pictured = _merit(followed), True
+                entry.track_id, entry.score, entry.box_xyxy = followed.track_id, followed.score, followed.box_xyxy
+                self._put(entry.id, entry_write(entry))
+                self._attach(entry, "picture", jpeg, frame.nbytes)
+        return is_pictured
 
     def _begin_clip(self, alarm: Entry) -> None:
         start_s = self._pre_roll.frames[0][0] if self._pre_roll.frames else alarm.clock_s
@@ -168,7 +178,7 @@ def _merit(followed: Followed) -> float:
 
 def _extend_path(path: deque[tuple[float, ...]], track: Followed) -> None:
     """A path is wanted only for as long as a clip can show it."""
-    if track.entry.kind != "track" or (path and track.seen_s - path[-1][0] < _PATH_STEP_S):
+    if path and track.seen_s - path[-1][0] < _PATH_STEP_S:
         return
     if not path or track.seen_s - path[0][0] <= LONGEST_CLIP_S or not track.entry.alarm:
         path.append((round(track.seen_s, 3), *track.box_xyxy))

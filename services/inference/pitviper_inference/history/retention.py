@@ -1,6 +1,5 @@
 """What leaves the history, by age and for room."""
 
-import fcntl
 import logging
 import os
 import re
@@ -11,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from pitviper.history.database import CLIPS_FOLDER, clip_path, clips_lock
+from pitviper.history.database import CLIPS_FOLDER, clip_path, excluding_readers
 from pitviper.specs.serve import HistorySpec
 
 log = logging.getLogger(__name__)
@@ -73,7 +72,7 @@ class Retention:
         removed: list[tuple[str, str]] = []
         with ExitStack() as stack:
             try:
-                stack.enter_context(clips_lock(self._folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+                stack.enter_context(excluding_readers(self._folder))
                 spared = "FALSE"
             except BlockingIOError:
                 spared = "verdict IS NOT NULL"

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from pitviper.errors import PitviperError, as_user_error
 from pitviper.history.database import open_for_writing, reporting
-from pitviper.specs.serve import HistorySpec
 from pitviper_inference.history.retention import Retention
 
 log = logging.getLogger(__name__)
@@ -45,8 +44,8 @@ class Write(NamedTuple):
 class HistoryWriter:
     """`put` and `commit` are for one thread. A write replaces any that waits under its key."""
 
-    def __init__(self, folder: Path, spec: HistorySpec) -> None:
-        self.folder, self.retention = folder, Retention(folder, spec)
+    def __init__(self, folder: Path, retention: Retention | None) -> None:
+        self.folder, self._retention = folder, retention
         #: Why the last commit failed, if it did.
         self.failure: PitviperError | None = None
         #: How often what had to wait was stored after all.
@@ -61,6 +60,10 @@ class HistoryWriter:
         self._sweep_due_s = 0.0
         self._thread = threading.Thread(target=self._run, name="history", daemon=True)
         self._thread.start()
+
+    @property
+    def has_staged(self) -> bool:
+        return bool(self._staged)
 
     def put(self, key: Hashable, write: Write) -> None:
         self._staged[key] = write
@@ -161,7 +164,7 @@ class HistoryWriter:
     def _sweep(self, database: sqlite3.Connection, to_the_end: bool) -> None:
         """Retention works in steps, so that an alarm never waits long behind it."""
         self._sweep_due_s = time.monotonic() + _SWEEP_S
-        while self.retention.step(database):
+        while self._retention and self._retention.step(database):
             if not to_the_end:
                 self._sweep_due_s = 0
                 return

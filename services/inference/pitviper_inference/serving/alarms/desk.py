@@ -17,6 +17,7 @@ from pitviper.tracking import Tracked, TrackEvent
 from pitviper_inference.history.clips import Clip, mend_clip
 from pitviper_inference.history.incidents import Change, Followed, Incidents, Setting
 from pitviper_inference.history.recorder import Recorder, entry_write
+from pitviper_inference.history.retention import Retention
 from pitviper_inference.history.writer import HistoryWriter
 from pitviper_inference.serving.alarms.events import EventLog
 from pitviper_inference.serving.alarms.journal import Journal
@@ -42,7 +43,8 @@ class Desk:
         self.spec = spec
         self.folder, self._lock = claim_state_folder(spec)
         self.history = History(self.folder)
-        self._writer = HistoryWriter(self.folder, spec.history)
+        self._retention = Retention(self.folder, spec.history)
+        self._writer = HistoryWriter(self.folder, self._retention)
         self.journal = Journal(self._writer)
         #: By source, since the start.
         self.alarms_started: Counter[str] = Counter()
@@ -68,11 +70,11 @@ class Desk:
 
     @property
     def stored_bytes(self) -> int:
-        return self._writer.retention.stored_bytes
+        return self._retention.stored_bytes
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "revision": self._revision + self._writer.retention.removed + self._writer.recoveries,
+            "revision": self._revision + self._retention.removed + self._writer.recoveries,
             "rules_revision": self._first_revision + self.rules.revision,
             "problem": self.problem,
         }
@@ -95,8 +97,7 @@ class Desk:
         """After the event loop has ended."""
         deadline_s = time.monotonic() + _CLOSING_S
         for clip in self._clips:
-            clip.close()
-            clip.thread.join(max(0, deadline_s - time.monotonic()))
+            clip.finish(max(0, deadline_s - time.monotonic()))
         self._writer.close()
         self._lock.release()
 
@@ -144,7 +145,8 @@ class Watch:
         self._cancel_ending()
         rules = self._desk.rules.of(self._source).alarming
         changes = self.incidents.see(tracked, time_s, Setting.of(view, model), rules)
-        self._recorder.see(changes, tracked, time_s, view.picture)
+        if self._recorder.see(changes, tracked, time_s, view.picture):
+            self._desk.journal.after_commit(self._desk.note_change)
         self._tell(changes)
         if (alarm := self.incidents.alarm) and alarm.seen_s - self._told_s >= _UPDATE_S:
             self._post("updated", alarm)

@@ -4,13 +4,14 @@ import errno
 import itertools
 import json
 import logging
-import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from pitviper.errors import ConflictError, InputError
+from pitviper.history.database import default_state_folder
 from pitviper.specs.serve import ServeSpec
 from pitviper.store import atomic_file
 
@@ -42,13 +43,12 @@ def claim_state_folder(spec: ServeSpec) -> tuple[Path, FileLock]:
     raise ConflictError(f"{spec.state}: another service keeps its state here; give each a --state of its own")
 
 
-def _default_folders(spec: ServeSpec) -> "itertools.chain[Path]":
+def _default_folders(spec: ServeSpec) -> Iterator[Path]:
     """`serve`, `serve-2` and so on. Whichever of several services starts first, each finds the one that it had."""
-    root = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "pitviper")  # noqa: PTH111
-    numbered = itertools.chain([root / "serve"], (root / f"serve-{number}" for number in itertools.count(2)))
-    likeness = {folder: _likeness(folder, spec) for folder in sorted(root.glob("serve*"))}
+    first = default_state_folder()
+    likeness = {folder: _likeness(folder, spec) for folder in sorted(first.parent.glob(f"{first.name}*"))}
     alike = sorted((folder for folder in likeness if any(likeness[folder])), key=likeness.__getitem__, reverse=True)
-    return itertools.chain(alike, numbered)
+    return itertools.chain(alike, [first], (Path(f"{first}-{number}") for number in itertools.count(2)))
 
 
 def _likeness(folder: Path, spec: ServeSpec) -> tuple[int, bool]:
