@@ -7,9 +7,13 @@ PYTHON_UNIT := $(or $(PYTHON),python3)
 OUT = runs/$(if $(REAL),real,demo)
 
 # Each script in scripts/tools installs a program that the tests need into its own folder of .tools.
-TOOLS := $(patsubst scripts/tools/%.sh,.tools/%/.done,$(wildcard scripts/tools/*.sh))
+done_marks = $(patsubst scripts/tools/%.sh,.tools/%/.done,$(1))
+CONDA_TOOLS := $(call done_marks,$(shell grep -l scripts/conda.sh scripts/tools/*.sh))
+APT_TOOLS := $(filter-out $(CONDA_TOOLS),$(call done_marks,$(wildcard scripts/tools/*.sh)))
+# A file's tests share a process, and files start in the order of tests/conftest.py.
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install tools demo lint test test-unit test-gpu constraints
+.PHONY: install tools demo lint test test-conda test-unit test-gpu constraints
 
 install: $(VENV)/.local
 
@@ -23,14 +27,19 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-tools: $(TOOLS)
+tools: $(APT_TOOLS) $(CONDA_TOOLS)
 
-test: lint tools
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+# It needs only pip and apt.
+test: lint $(APT_TOOLS)
+	$(BIN)/pytest $(IN_PARALLEL) -m "not gpu and not conda"
+
+# The other tests, which run MinIO, Kubernetes, Triton and the like from conda-forge. It needs micromamba.
+test-conda: $(VENV)/.dev tools
+	$(BIN)/pytest $(IN_PARALLEL) -m "conda and not gpu"
 
 # The tests that need neither PyTorch, Blender nor any outside program, in a small environment of their own.
 test-unit: $(UNIT_VENV)/.done
-	$(UNIT_VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile @tests/unit.txt
+	$(UNIT_VENV)/bin/pytest $(IN_PARALLEL) -m "not gpu and not conda" @tests/unit.txt
 
 test-gpu: $(VENV)/.dev tools
 	$(BIN)/pytest -m gpu

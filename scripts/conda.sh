@@ -4,7 +4,7 @@ set -eu
 folder=$1
 shift
 if ! command -v micromamba >/dev/null; then
-    echo "The tests take some programs from conda-forge. Install micromamba, then repeat the command." >&2
+    echo "This takes programs from conda-forge. Install micromamba, then repeat the command." >&2
     exit 1
 fi
 echo "Installing $* into $folder."

@@ -6,8 +6,44 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests import programs
+from tests.state_folders import state_of_its_own, state_outside_home  # noqa: F401
+
+# Tests run side by side, so a thread that spins while it waits takes the core that it is waiting for.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+#: A test with one of these fixtures, or with a store's kind as a parameter, needs no mark of its own to run MinIO.
+MINIO_FIXTURES, MINIO_PARAMETERS = {"minio", "steady_minio"}, ("s3", "bucket")
+#: These take minutes, longest first. One that started last would leave the other cores idle.
+SLOWEST_FILES = (
+    "test_run.py",
+    "test_cluster.py",
+    "test_calibration.py",
+    "test_family_rfdetr.py",
+    "test_family_yolo.py",
+    "test_study.py",
+    "test_family_others.py",
+    "test_workers.py",
+)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names_a_bucket = any(isinstance(value, str) and value in MINIO_PARAMETERS for value in parameters)
+        if names_a_bucket or MINIO_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("conda")
+    ranks = {name: rank for rank, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: ranks.get(item.path.name, len(ranks)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    programs.conda_is_allowed = any(mark.name in ("conda", "gpu") for mark in item.iter_markers())
 
 
 @pytest.fixture(scope="session")

@@ -9,12 +9,16 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[1] / ".tools"
+#: False while a test runs that `make test` would run, on a machine that may have nothing from conda-forge.
+conda_is_allowed = True
 
 
 def program(name, folder="*"):
     """The path of a program: from `.tools/FOLDER/bin`, or else from the system."""
     found = next(iter(sorted(TOOLS.glob(f"{folder}/bin/{name}"))), None) or (folder == "*" and shutil.which(name))
     assert found, f"{name} is not installed; run `make tools`"
+    is_from_conda = Path(found).is_relative_to(TOOLS) and (Path(found).parents[1] / "conda-meta").is_dir()
+    assert conda_is_allowed or not is_from_conda, f"{name} is from conda-forge; mark this test with pytest.mark.conda"
     return str(found)
 
 

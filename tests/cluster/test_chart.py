@@ -23,6 +23,8 @@ from tests.cluster.chart import (
 )
 from tests.programs import program
 
+pytestmark = pytest.mark.conda
+
 OPERATOR = "--api-versions=monitoring.coreos.com/v1"
 GKE_CARD, INSTANCE_TYPE = "cloud.google.com/gke-accelerator", "node.kubernetes.io/instance-type"
 MODEL = "--set=inference.model=s3://pitviper/model"

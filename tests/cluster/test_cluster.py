@@ -30,6 +30,8 @@ from tests.cluster.release import installed, launch_of
 from tests.run.helpers import clip, write_coco
 from tests.serving.helpers import png, sky
 
+pytestmark = pytest.mark.conda
+
 #: Each makes two shards.
 SKIES = BackgroundsSpec(count=52, width=96, height=80)
 FRAMES = RenderSpec(count=302, width=64, height=64)

@@ -49,6 +49,7 @@ def test_copyleft_and_heavy_packages_stay_in_their_own_images():
     assert holders("torch") == {"bggen", "analyzer", "trainer", "yolo", "rfdetr"}
 
 
+@pytest.mark.conda
 def test_make_images_builds_every_image_that_the_chart_names():
     wanted = {container["image"] for pod in pods(rendered()).values() for container in containers(pod).values()}
     (triton,) = (image for image in wanted if "tritonserver" in image)

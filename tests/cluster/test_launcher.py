@@ -40,6 +40,7 @@ FAMILY_KINDS = {"pitnet": "trainer", "rfdetr": "rfdetr", "faster-rcnn": "detectr
         *((TrainSpec(family=family), FAMILY_KINDS.get(family, "yolo")) for family in FAMILIES),
     ],
 )
+@pytest.mark.conda
 def test_every_step_has_its_kind_of_worker_in_the_chart(spec, kind):
     assert kind_of(spec).pod(spec) == kind
     assert kind in rendered()["PodTemplate"]
@@ -71,6 +72,7 @@ def pod(state, created="1", **status):
     return {"metadata": metadata, "spec": spec, "status": {"containerStatuses": statuses, **status}}
 
 
+@pytest.mark.conda
 def test_failures_say_what_to_change():
     memory = pod({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})
     assert why_failed([memory]).endswith("at 24Gi; raise workers.trainer.memory in the chart's values")
@@ -83,6 +85,7 @@ def test_failures_say_what_to_change():
     assert why_failed([drained]) == ""
 
 
+@pytest.mark.conda
 def test_a_pod_that_is_only_starting_has_no_obstacle():
     assert why_waiting(pod({"waiting": {"reason": "ContainerCreating"}})) == ""
     missing = {"reason": "CreateContainerConfigError", "message": 'secret "hub" not found'}

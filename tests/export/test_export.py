@@ -174,6 +174,7 @@ def test_an_edited_threshold_makes_another_export(tmp_path):
         export(model, tmp_path / "out")
 
 
+@pytest.mark.conda
 def test_a_real_triton_serves_the_repository(model, tmp_path):
     export(model, tmp_path / "repository", format="triton")
     single = make_model(tmp_path / "single", max_batch=1)

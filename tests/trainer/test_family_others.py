@@ -1,3 +1,5 @@
+import pytest
+
 from tests.trainer.contract import Contract, LibraryContract
 
 
@@ -5,5 +7,6 @@ class TestPitnet(Contract):
     name = "pitnet"
 
 
+@pytest.mark.conda
 class TestFasterRcnn(LibraryContract):
     name, devices = "faster-rcnn", "cpu,cpu"
