@@ -1,7 +1,9 @@
 """Who may use the HTTP port, and how a refusal or a failure is told."""
 
+import base64
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -17,6 +19,9 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 #: The routes of these names hold nothing of the cameras. The page asks for the token itself.
 OPEN_ROUTES = ("page", "assets", "healthz", "readyz")
+#: Video management systems know only a user and a password, so here the token may be a Basic password. A browser adds a
+#: remembered one to other sites' requests, so no other route takes it.
+MJPEG_ROUTE = "mjpeg"
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; "
@@ -39,10 +44,10 @@ def guard(token: str | None, connections: ConnectionGuard) -> Middleware:
         is_open = request.match_info.route.name in OPEN_ROUTES
         if token is None and (cause := _foreign(request, is_open)):
             return refusal(403, cause)
-        has_token = token_matches(request.headers.get("Authorization"), token)
+        has_token = token_matches(_authorization(request), token)
         if has_token and (address := request.get_extra_info("peername")):
             connections.trust(Peer.of_address(address))
-        response = await answered(request, handler) if has_token or is_open else refusal(401, NO_TOKEN)
+        response = await answered(request, handler) if has_token or is_open else _unauthorized(request)
         if not has_token:
             # Left open, it could be closed under the next request, which may have the token.
             response.force_close()
@@ -70,6 +75,22 @@ def is_worth_logging(record: logging.LogRecord) -> bool:
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+
+
+def _authorization(request: web.Request) -> str:
+    header = request.headers.get("Authorization", "")
+    scheme, _, encoded = header.partition(" ")
+    if request.match_info.route.name == MJPEG_ROUTE and scheme.lower() == "basic":
+        with suppress(ValueError):
+            return f"Bearer {base64.b64decode(encoded).partition(b':')[2].decode()}"
+    return header
+
+
+def _unauthorized(request: web.Request) -> web.Response:
+    response = refusal(401, NO_TOKEN)
+    if request.match_info.route.name == MJPEG_ROUTE:
+        response.headers["WWW-Authenticate"] = 'Basic realm="Pitviper"'
+    return response
 
 
 def _foreign(request: web.Request, is_open: bool) -> str | None:

@@ -19,6 +19,7 @@ from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.grpc.acknowledging import acknowledge
 from pitviper_inference.serving.http.auth import add_headers, guard, is_worth_logging
 from pitviper_inference.serving.http.desk_routes import desk_routes
+from pitviper_inference.serving.http.mjpeg import mjpeg_routes
 from pitviper_inference.serving.http.queries import Bodies, FrameQuery
 from pitviper_inference.serving.http.streaming import Feeds
 from pitviper_inference.serving.http.wall import Wall
@@ -85,6 +86,7 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
             web.get("/v1/streams/{source}/view", feeds.view, allow_head=False),
             web.get("/v1/wall", Wall(service).look),
             *desk_routes(service.desk),
+            *mjpeg_routes(service),
         ]
     )
     # Cancelling frees at once what a client held that has gone.
