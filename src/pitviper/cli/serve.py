@@ -55,6 +55,13 @@ def serve(
         _option("Keep the history here. Default: ~/.local/state/pitviper/serve.", "DIR", "Alarms", "PITVIPER_STATE"),
     ] = None,
     alarms: Annotated[str | None, _option("Also keep frames with a drone here, as a dataset.", "DIR", "Alarms")] = None,
+    webhook: Annotated[
+        list[str] | None, _option("POST alarms to this address. Repeatable.", "URL", "Alarms", "PITVIPER_WEBHOOK")
+    ] = None,
+    mqtt: Annotated[
+        list[str] | None,
+        _option("Publish alarms to mqtt(s)://USER:PASSWORD@HOST/TOPIC. Repeatable.", "URL", "Alarms", "PITVIPER_MQTT"),
+    ] = None,
     host: Annotated[
         str | None, _option("Default: 127.0.0.1. Any other needs PITVIPER_TOKEN and TLS.", "ADDRESS", "Network")
     ] = None,
@@ -81,6 +88,7 @@ def serve(
     flags |= {"reading": _given(black_hot=black_hot, palette=palette), "alarms": _given(out=alarms)}
     common = [*spec.zones.get(EVERY_SOURCE, ()), *map(Zone.from_text, ignore or ())]
     flags |= {"zones": {EVERY_SOURCE: common}, "cameras": _cameras(source or [], set(spec.cameras))}
+    flags |= {"delivery": {"receivers": spec.delivery.named(webhook or [], mqtt or [])}}
     spec = spec.changed("options", flags)
 
     from pitviper.rpc.access import token_from_environment

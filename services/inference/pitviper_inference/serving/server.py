@@ -19,6 +19,7 @@ from pitviper.rpc.serving import Tls
 from pitviper.specs.serve import ServeSpec
 from pitviper.store import is_remote
 from pitviper_inference.serving.alarms.recorder import AlarmKeeper
+from pitviper_inference.serving.delivery.addresses import check_receivers
 from pitviper_inference.serving.grpc.server import GrpcServer
 from pitviper_inference.serving.http.server import start_http, stop_http
 from pitviper_inference.serving.models.backends import Backend, InProcess
@@ -42,6 +43,7 @@ def serve(spec: ServeSpec, token: str | None, tls: Tls | None, announce: Announc
     require_tls(spec.host, tls is not None, spec.allow_plaintext)
     check_source_keys(spec)
     check_cameras(spec)
+    check_receivers(spec.delivery)
     metrics = Metrics()
     with ExitStack() as stack:
         host = _start_host(spec, metrics)
@@ -94,6 +96,7 @@ async def _run(service: Service, token: str | None, tls: Tls | None, announce: A
     # A fault in one of these ends the process, which is better than a camera that is quietly no longer watched.
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(grpc.keep_health())
+        tasks.create_task(service.delivery.run())
         tidying = tasks.create_task(keep_memory_low())
         for name, camera in spec.cameras.items():
             tasks.create_task(run_camera(service, name, camera))

@@ -13,8 +13,10 @@ from pitviper.model.drift import drift
 from pitviper.specs.serve import REQUESTS, ServeSpec, is_stream_name
 from pitviper_inference.serving.alarms.desk import Desk
 from pitviper_inference.serving.alarms.recorder import AlarmKeeper
+from pitviper_inference.serving.delivery.delivery import Delivery
 from pitviper_inference.serving.failures import NameTakenError
 from pitviper_inference.serving.models.hosting import ModelHost
+from pitviper_inference.serving.monitoring.desk import DeskMetrics
 from pitviper_inference.serving.monitoring.metrics import InputWatch, Metrics
 from pitviper_inference.serving.pipeline.answers import FrameResponse, Reporter
 from pitviper_inference.serving.pipeline.executor import InferenceExecutor
@@ -40,6 +42,8 @@ class Service:
         self._uploads: set[Stream] = set()
         self._requests = InputWatch(is_one_camera=False)
         self.is_stopping = False
+        self.delivery = Delivery(self.desk, self.streams, is_ready=lambda: not self.problem)
+        metrics.registry.register(DeskMetrics(self.desk, self.delivery))
 
     @property
     def problem(self) -> str | None:
@@ -82,6 +86,7 @@ class Service:
             stream.queue.end(UnavailableError(_SHUTTING_DOWN))
             stream.close()
         self.events.close()
+        self.delivery.stop()
 
     def status(self) -> dict[str, Any]:
         model = self.host.model
@@ -93,6 +98,7 @@ class Service:
             "backend": (model or self.host).backend.name,
             "time_s": round(time.time(), 3),
             "history": self.desk.to_json(),
+            "receivers": self.delivery.status(),
             "streams": [stream.to_json() for stream in self.streams.values()],
         }
 
