@@ -91,6 +91,29 @@ tests:
           - {labels: '{alertname="PitviperAlarmFramesLost", namespace="ill"}', value: 1}
           - {labels: '{alertname="PitviperAlarmFramesLost", namespace="waiting"}', value: 1}
 
+  - name: a full disk, and receivers that are down, slow, refuse a message or overflow
+    interval: 1m
+    input_series:
+      - {series: 'pitviper_serve_history_down{namespace="ill"}', values: 0x15 1x15}
+      - {series: 'pitviper_serve_history_down{namespace="well"}', values: 1x10 0x8 1x10}
+      - {series: 'pitviper_serve_receiver_up{namespace="ill", receiver="down", instance="a"}', values: 1x10 0x20}
+      - {series: 'pitviper_serve_receiver_up{namespace="ill", receiver="down", instance="b"}', values: 1x30}
+      - {series: 'pitviper_serve_receiver_up{namespace="ill", receiver="slow"}', values: 1x30}
+      - {series: 'pitviper_serve_receiver_delay_seconds{namespace="ill", receiver="slow"}', values: 0+3x30}
+      - {series: 'pitviper_serve_receiver_up{namespace="well", receiver="blip"}', values: 1x18 0 0 1x10}
+      - {series: 'pitviper_serve_receiver_delay_seconds{namespace="well", receiver="blip"}', values: 25x30}
+      - {series: 'pitviper_serve_receiver_refused_total{namespace="ill", receiver="picky"}', values: 0x10 1x20}
+      - {series: 'pitviper_serve_receiver_lost_total{namespace="ill", receiver="down"}', values: 0x10 1x20}
+      - {series: 'pitviper_serve_receiver_refused_total{namespace="well", receiver="blip"}', values: 3x30}
+      - {series: 'pitviper_serve_receiver_lost_total{namespace="well", receiver="blip"}', values: 3x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="PitviperHistoryDown", namespace="ill"}', value: 1}
+          - {labels: '{alertname="PitviperReceiverDown", namespace="ill"}', value: 2}
+          - {labels: '{alertname="PitviperMessagesLost", namespace="ill"}', value: 2}
+
   - name: the API
     interval: 1m
     input_series:

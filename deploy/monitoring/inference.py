@@ -5,7 +5,7 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 from deploy.monitoring.panels import board, figure, graph
 
 #: The limits of alerts.yaml.
-SLOW_S, DROPPED_SHARE = 0.1, 0.05
+SLOW_S, DROPPED_SHARE, LATE_S = 0.1, 0.05, 30
 
 _NAMESPACE = 'namespace=~"$namespace"'
 _CHOSEN = f'{_NAMESPACE}, instance=~"$instance"'
@@ -117,6 +117,30 @@ def dashboard() -> Dashboard:
                 "Kept for the next fine-tuning.",
                 "short",
                 {"{{outcome}}": f"60 * {rate('alarm_frames_total', by='outcome')}"},
+            ),
+        ],
+        "Delivery": [
+            graph(
+                "Receivers",
+                "1 while a webhook or a broker takes what it is sent.",
+                "none",
+                {"{{receiver}}": f"min by (receiver) ({now('receiver_up')})"},
+            ),
+            graph(
+                "Delay",
+                "The age of the oldest message that waits for each receiver.",
+                "s",
+                {"{{receiver}}": f"max by (receiver) ({now('receiver_delay_seconds')})"},
+                limit=LATE_S,
+            ),
+            graph(
+                "Messages a minute",
+                "refused: set aside, while later ones were taken. lost: given up, or dropped from a full outbox.",
+                "short",
+                {
+                    f"{{{{receiver}}}} {outcome}": f"60 * {rate(f'receiver_{outcome}_total', by='receiver')}"
+                    for outcome in ("delivered", "refused", "lost")
+                },
             ),
         ],
         "Cameras and drift": [

@@ -86,6 +86,7 @@ def watched(tmp_path_factory):
         "cameras": {"north": str(write_video(folder / "north.mp4", flight(50), 5))},
         "alarms": {"out": str(folder / "alarms")},
         "limits": PATIENT,
+        "delivery": {"receivers": {"room": f"http://127.0.0.1:{free_port()}"}},
     }
     with ExitStack() as watching:
         with (

@@ -75,6 +75,31 @@ groups:
         annotations:
           summary: Alarm frames could not be saved.
           description: Check the store and its free space.
+      - alert: PitviperHistoryDown
+        expr: max by (namespace) (pitviper_serve_history_down) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Alarms cannot be stored.
+          description: Free some space in the state folder before the service restarts. Alarms are still sent.
+      # A receiver that is only slow fails no try, and one that is down may have nothing waiting.
+      - alert: PitviperReceiverDown
+        expr: >-
+          min by (namespace, receiver) (pitviper_serve_receiver_up) == 0
+          or max by (namespace, receiver) (pitviper_serve_receiver_delay_seconds) > 30
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Alarms do not reach the receiver {{ $labels.receiver }}, or reach it late."
+          description: The log and /v1/status say why. Its messages wait, and are sent when it is back.
+      - alert: PitviperMessagesLost
+        expr: >-
+          sum by (namespace, receiver) (increase(pitviper_serve_receiver_refused_total[1h])) > 0
+          or sum by (namespace, receiver) (increase(pitviper_serve_receiver_lost_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The receiver {{ $labels.receiver }} has refused a message, or its outbox has overflowed."
+          description: The log names each refused message. If the receiver wants only some events, list them in its `events`.
 
   - name: pitviper-jobs
     rules:
