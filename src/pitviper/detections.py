@@ -1,6 +1,6 @@
 """What a detector found in one frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,3 +60,5 @@ class Detections:
 
 #: One pass of a model over a stack, uint8 [1 or 3, H, W]: all that it reports, however weak, in the stack's pixels.
 Network = Callable[[Array], Detections]
+#: The same over several stacks of one size.
+BatchNetwork = Callable[[Sequence[Array]], list[Detections]]

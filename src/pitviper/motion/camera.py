@@ -47,6 +47,8 @@ class AlignedFrame:
     #: From the latest key frame before it. None if that shows something else.
     from_key: Floats | None = None
     is_key: bool = False
+    #: Since the frame before, frozen or not.
+    step_s: float = 0.0
 
 
 class Aligner:
@@ -114,4 +116,4 @@ class CameraWatch:
             # Time passes while a slow camera repeats a frame. But the past must outlast a shutter.
             self._live_s, self._held_s = self._live_s + step_s + min(self._held_s, LONGEST_REPEAT_S), 0
         aligned = self._aligner.align(view, self._live_s, self._freezes.is_wholly_frozen)
-        return replace(aligned, motion=replace(aligned.motion, frozen_s=self._freezes.frozen_s))
+        return replace(aligned, motion=replace(aligned.motion, frozen_s=self._freezes.frozen_s), step_s=step_s)

@@ -40,20 +40,26 @@ class Fixtures:
         self._lowest, self._recent_lowest = cv2.min(self._lowest, frame), cv2.min(self._recent_lowest, frame)
         self._highest, self._recent_highest = cv2.max(self._highest, frame), cv2.max(self._recent_highest, frame)
 
-    def erase(self, past: Frame, frame: Frame, homography: Floats) -> None:
-        """Make `past`, which `homography` has moved, equal `frame` at the fixtures and where it took their copies."""
+    def learn(self, past: Frame, frame: Frame, homography: Floats) -> None:
+        """Find the fixtures by how they differ from a `past` that `homography` has moved."""
+        if self._time_s != self._learnt_s and self._time_s - self._learnt_s < _LEARNING_STEP_S:
+            return
         here, there = _overlap(frame.shape, homography)
-        if self._time_s == self._learnt_s or self._time_s - self._learnt_s >= _LEARNING_STEP_S:
-            # A fixture over ground that has just come into view shows only by its copy.
-            changes = cv2.absdiff(frame, past)
-            # The copy must be sharp in the past, or steady ground beside a drone would take the drone for its copy.
-            copies = cv2.min(changes, cv2.convertScaleAbs(cv2.absdiff(past, cv2.blur(past, (7, 7))), alpha=2))
-            changes[here] = np.maximum(changes[here], copies[there])
-            self._learn(changes, frame)
-        if self._mask is not None:
-            cv2.copyTo(frame, self._mask, past)
-            if frame[there].size:
-                cv2.copyTo(frame[there], self._mask[here], past[there])
+        # A fixture over ground that has just come into view shows only by its copy.
+        changes = cv2.absdiff(frame, past)
+        # The copy must be sharp in the past, or steady ground beside a drone would take the drone for its copy.
+        copies = cv2.min(changes, cv2.convertScaleAbs(cv2.absdiff(past, cv2.blur(past, (7, 7))), alpha=2))
+        changes[here] = np.maximum(changes[here], copies[there])
+        self._learn(changes, frame)
+
+    def mask(self, homography: Floats) -> Frame | None:
+        """Not 0 at the fixtures, and where `homography` takes their copies in a past. None if there are none."""
+        if self._mask is None:
+            return None
+        here, there = _overlap(self._mask.shape, homography)
+        mask = self._mask.copy()
+        np.maximum(mask[there], self._mask[here], out=mask[there])
+        return mask
 
     def _learn(self, changes: Frame, frame: Frame) -> None:
         if self._time_s != self._learnt_s:

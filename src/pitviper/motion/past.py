@@ -1,15 +1,17 @@
 """Pictures of the scene as it was, without what moved in it: medians of earlier frames, aligned to the newest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Frame
+from pitviper.conditioning.borders import Region
 from pitviper.motion.camera import AlignedFrame
 from pitviper.motion.fixtures import Fixtures
-from pitviper.motion.warping import IDENTITY, moved_points, warped
+from pitviper.motion.warping import IDENTITY, moved_points, translation, warped
 
 #: The frame, the near past and the far past.
 STACK_DEPTH = 3
@@ -21,6 +23,10 @@ PAST_AGES_S = NEAR_AGES_S + FAR_AGES_S
 _WINDOWS_S = ((0.08, 0.75), (0.75, 2.6))
 #: Key frames that have left the near past are kept only this far apart.
 _FAR_STEP_S = 0.3
+#: Between searches of the whole frame, a median serves until it is older than this share of its window's span.
+_STALE_SHARE = 0.45
+#: A cubic filter reaches this far.
+_FILTER_PX = 3
 #: Tones are matched in this many bands of the histogram.
 _BANDS = 10
 _GREY_LEVELS = np.arange(256)
@@ -37,6 +43,65 @@ class _Picture:
     time_s: float
     #: The homography to the latest key frame.
     to_key: Floats
+
+
+@dataclass(eq=False)
+class _Moving:
+    """An earlier picture on its way to how the camera would show it now."""
+
+    picture: Frame
+    frame: Frame
+    homography: Floats
+    #: None while the camera stands, since fixtures then cancel by themselves.
+    fixtures: Fixtures | None
+
+    @cached_property
+    def _tone_table(self) -> Frame | None:
+        return _table_to_tones_of(self.frame, self.picture, self.homography)
+
+    def whole(self, may_learn: bool = True) -> Frame:
+        moved = warped(self._toned(self.picture), self.homography, fill=self.frame)
+        if self.fixtures and may_learn:
+            self.fixtures.learn(moved, self.frame, self.homography)
+        if self.fixtures and (mask := self.fixtures.mask(self.homography)) is not None:
+            cv2.copyTo(self.frame, mask, moved)
+        return moved
+
+    def parts(self, windows: Sequence[Region]) -> list[Frame]:
+        mask = self.fixtures.mask(self.homography) if self.fixtures else None
+        backwards, size_wh, parts = np.linalg.inv(self.homography), self.picture.shape[::-1], []
+        for window in windows:
+            corners_xy = moved_points(np.array(window)[[[0, 1], [2, 1], [0, 3], [2, 3]]], backwards)
+            first_xy = (corners_xy.min(axis=0) - _FILTER_PX).clip(0, size_wh).astype(int)
+            last_xy = (corners_xy.max(axis=0) + _FILTER_PX).clip(0, size_wh).astype(int)
+            source, part = Region(*first_xy, *last_xy).of(self.picture), window.of(self.frame)
+            if source.size:
+                homography = translation((-window.left, -window.top)) @ self.homography @ translation(first_xy)
+                part = warped(self._toned(source), homography, fill=part)
+                if mask is not None:
+                    cv2.copyTo(window.of(self.frame), window.of(mask), part)
+            parts.append(part)
+        return parts
+
+    def _toned(self, pixels: Frame) -> Frame:
+        return pixels if self._tone_table is None else cv2.LUT(pixels, self._tone_table)
+
+
+@dataclass(eq=False)
+class PartialStack:
+    """A stack whose far past equals the frame, except where it has been asked for."""
+
+    #: uint8 [3, H, W]
+    pixels: Array
+    _far: _Moving | None = None
+
+    def complete(self, windows: Sequence[Region] | None = None) -> None:
+        """Put the far past into these windows, or everywhere."""
+        if self._far and windows is None:
+            self.pixels[2], self._far = self._far.whole(may_learn=False), None
+        elif self._far and windows:
+            for window, part in zip(windows, self._far.parts(windows), strict=True):
+                window.of(self.pixels[2])[:] = part
 
 
 class Past:
@@ -56,6 +121,15 @@ class Past:
         self._fixtures.see(frame, aligned.time_s)
         return np.stack([frame, *(self._median(window_s, aligned, aligned.from_key) for window_s in _WINDOWS_S)])
 
+    def partial_stack(self, aligned: AlignedFrame) -> PartialStack:
+        """As `stack`, at a part of the cost: the medians may be a little older, and the far one is left for later."""
+        frame, from_key = aligned.view.frame, aligned.from_key
+        if from_key is None or self._fixtures is None:
+            return PartialStack(without_past(frame))
+        self._fixtures.see(frame, aligned.time_s)
+        near, far = (self._recent_median(window_s, aligned, from_key) for window_s in _WINDOWS_S)
+        return PartialStack(np.stack([frame, near.whole(may_learn=False) if near else frame, frame]), far)
+
     def add(self, aligned: AlignedFrame) -> None:
         if not aligned.is_key:
             return
@@ -68,29 +142,38 @@ class Past:
                 picture.to_key = aligned.from_key @ picture.to_key
         self._keys = [*_thinned(self._keys, time_s), _Picture(frame, time_s, IDENTITY)]
 
+    def _keys_in(self, window_s: tuple[float, float], time_s: float) -> list[_Picture]:
+        return [key for key in self._keys if window_s[0] <= time_s - key.time_s < window_s[1]][-3:]
+
     def _median(self, window_s: tuple[float, float], aligned: AlignedFrame, from_key: Floats) -> Frame:
-        frame = aligned.view.frame
-        keys = [key for key in self._keys if window_s[0] <= aligned.time_s - key.time_s < window_s[1]][-3:]
+        frame, keys = aligned.view.frame, self._keys_in(window_s, aligned.time_s)
         if not keys:
             return frame
         if len(keys) == 1:
-            return self._moved(keys[0], frame, from_key)
+            return self._moving(keys[0], frame, from_key).whole()
         times_s = [key.time_s for key in keys]
         known_times_s, known = self._medians.get(window_s, ([], None))
         if known and known_times_s == times_s:
-            return self._moved(known, frame, from_key)
-        first, second, third = [*(self._moved(key, frame, from_key) for key in keys), frame][:3]
+            return self._moving(known, frame, from_key).whole()
+        first, second, third = [*(self._moving(key, frame, from_key).whole() for key in keys), frame][:3]
         median = cv2.max(cv2.min(first, second), cv2.min(cv2.max(first, second), third))
         self._medians[window_s] = times_s, _Picture(median, aligned.time_s, np.linalg.inv(from_key))
         return median
 
-    def _moved(self, picture: _Picture, frame: Frame, from_key: Floats) -> Frame:
-        """The picture as the camera would show it now."""
+    def _recent_median(self, window_s: tuple[float, float], aligned: AlignedFrame, from_key: Floats) -> _Moving | None:
+        frame, keys = aligned.view.frame, self._keys_in(window_s, aligned.time_s)
+        if len(keys) < 2:
+            return self._moving(keys[0], frame, from_key) if keys else None
+        known_times_s, known = self._medians.get(window_s, ([], None))
+        is_recent = known and aligned.time_s - known.time_s < _STALE_SHARE * (window_s[1] - window_s[0])
+        if known_times_s != [key.time_s for key in keys] and not (is_recent and len(known_times_s) >= len(keys)):
+            self._median(window_s, aligned, from_key)
+        return self._moving(self._medians[window_s][1], frame, from_key)
+
+    def _moving(self, picture: _Picture, frame: Frame, from_key: Floats) -> _Moving:
         homography = from_key @ picture.to_key
-        moved = warped(_with_tones_of(frame, picture.pixels, homography), homography, fill=frame)
-        if self._fixtures and np.abs(homography - IDENTITY).max() > 0.2:
-            self._fixtures.erase(moved, frame, homography)
-        return moved
+        has_moved = np.abs(homography - IDENTITY).max() > 0.2
+        return _Moving(picture.pixels, frame, homography, self._fixtures if has_moved else None)
 
 
 def _thinned(keys: list[_Picture], time_s: float) -> list[_Picture]:
@@ -105,14 +188,14 @@ def _thinned(keys: list[_Picture], time_s: float) -> list[_Picture]:
     return [key for key in kept if key not in far[:-3] and time_s - key.time_s < _WINDOWS_S[1][1]]
 
 
-def _with_tones_of(frame: Frame, picture: Frame, homography: Floats) -> Frame:
-    """Undo what gain control has done since, by matching the histograms of the ground that both show."""
+def _table_to_tones_of(frame: Frame, picture: Frame, homography: Floats) -> Frame | None:
+    """uint8 [256] that undoes what gain control has done since, by the histograms of the ground that both show."""
     places_xy = _grid(frame.shape)
     moved_xy = np.rint(moved_points(places_xy, homography)).astype(int)
     (x, y), (height, width) = moved_xy.T, frame.shape
     is_shared = (x >= 0) & (x < width) & (y >= 0) & (y < height)
     if np.count_nonzero(is_shared) < 4 * _BANDS:
-        return picture
+        return None
     then, now = picture[places_xy[is_shared, 1], places_xy[is_shared, 0]], frame[y[is_shared], x[is_shared]]
     table = _tone_table(then, now)
     if table is not None:
@@ -120,7 +203,7 @@ def _with_tones_of(frame: Frame, picture: Frame, homography: Floats) -> Frame:
         misses = np.abs(table[then] - now)
         is_ground = misses <= 3 * np.sort(misses)[len(misses) * 2 // 3] + 2
         table = _tone_table(then[is_ground], now[is_ground])
-    return picture if table is None else cv2.LUT(picture, np.rint(table).clip(0, 255).astype(np.uint8))
+    return None if table is None else np.rint(table).clip(0, 255).astype(np.uint8)
 
 
 def _tone_table(samples_then: Frame, samples_now: Frame) -> Floats | None:

@@ -38,12 +38,12 @@ def moved_points(points_xy: Array, homography: Floats) -> Floats:
 
 
 def warped(picture: Frame, homography: Floats, fill: Frame) -> Frame:
-    """`picture`, moved. What it does not cover is taken from `fill`, which has the same size.
+    """`picture`, moved. What it does not cover is taken from `fill`, which also gives the size.
 
     Linear interpolation would blur fine texture, and the blur would pass for motion. OpenCV's cubic warp is ten
     times slower than a cubic shift, and a camera's motion is nearly a shift, so the picture is shifted in tiles.
     """
-    height, width = picture.shape
+    height, width = fill.shape
     backwards = np.linalg.inv(homography)
     corners_xy = np.array([[0, 0], [width, 0], [0, height], [width, height], [width / 2, height / 2]])
     offsets_xy = moved_points(corners_xy, backwards) - corners_xy

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pitviper.arrays import Pixels
 from pitviper.conditioning import Conditioned, Conditioner, condition
 from pitviper.detections import Detections
 from pitviper.pipeline.aligning import Aligned, AlignStage
+from pitviper.pipeline.searching import SearchStage
 from pitviper.pipeline.stills import StillRun
 from pitviper.runtime import Detector
 from pitviper.specs.tracking import TrackSpec, Zone
@@ -18,11 +20,13 @@ class Processed:
     """What became of one frame. Boxes are in the pixels of the frame as it was given."""
 
     aligned: Aligned
-    #: All that the model reports, however weak, and also in zones.
+    #: All that the model reports where it has looked, however weak, and also in zones.
     candidates: Detections
     #: What counts: the tracks that are reported or, without tracking, the candidates that pass threshold and zones.
     detections: Detections
     tracked: Tracked | None = None
+    #: Whether it has looked everywhere. It always has without tracking.
+    is_whole: bool = True
 
     @property
     def view(self) -> Conditioned:
@@ -35,7 +39,7 @@ class Pipeline:
     Args:
         detector: Several pipelines may share one.
         min_score: From 0 to 1. It defaults to the model's threshold.
-        track: With it, only confirmed tracks are reported.
+        track: With it, only confirmed tracks are reported, and most frames are searched only in parts.
         zones: Parts of the view in which nothing is reported.
 
     Example:
@@ -77,7 +81,7 @@ class Pipeline:
         if not may_follow:
             self._forget_camera()
         view = self._conditioner.condition(pixels) if self._stills.is_video else condition(pixels)
-        aligned = self._align(view, time_s)
+        aligned = self._align(view, time_s, self._stills.is_video)
         if aligned.motion and aligned.motion.is_cut:
             view = condition(pixels) if self._stills.is_video else view
             self._stills.end()
@@ -93,14 +97,18 @@ class Pipeline:
     def _forget_camera(self) -> None:
         self._conditioner, self._stills = Conditioner(), StillRun()
         self._aligning = AlignStage(is_tracked=self._tracker is not None)
+        self._searching = SearchStage()
 
-    def _align(self, view: Conditioned, time_s: float) -> Aligned:
-        return self._aligning.align(view, self._detector.card.input.history, time_s)
+    def _align(self, view: Conditioned, time_s: float, is_video: bool = True) -> Aligned:
+        interval_s = self._tracker.spec.search_interval_s if self._tracker and is_video else 0
+        return self._aligning.align(view, self._detector.card.input.history, time_s, search_interval_s=interval_s)
 
     def _detect_and_track(self, aligned: Aligned) -> Processed:
-        candidates = self._detector.detect(aligned.view, 0, aligned.stack)
+        network = partial(self._detector.detect_batch, min_score=0)
+        searched = self._searching.search(network, self._detector.card, aligned, self._tracker)
+        candidates = searched.found
         if self._tracker is None:
             detections = outside_zones(candidates.above(self.threshold), self._zones, aligned.view.size_wh)
             return Processed(aligned, candidates, detections)
-        tracked = aligned.track(self._tracker, candidates)
-        return Processed(aligned, candidates, tracked.detections, tracked)
+        tracked = aligned.track(self._tracker, candidates, searched.parts_xyxy)
+        return Processed(aligned, candidates, tracked.detections, tracked, searched.parts_xyxy is None)

@@ -21,7 +21,7 @@ _MARGIN_PX = 8
 #: TensorRT engines take no smaller side.
 _LEAST_SIDE_PX = 32
 #: A copy answers for boxes of this many of its own pixels, and of the frame's. Smaller ones are for a finer pass.
-_LEAST_BOX_PX, _LEAST_TARGET_PX = 4, 20
+_LEAST_BOX_PX, LEAST_TARGET_PX = 4, 20
 #: The pass at full size is the better judge of a smaller object, if its edges rise by this share within 3 px.
 _WELL_KNOWN_PX, _SHARP_EDGE_SHARE = 72, 0.62
 #: Weaker detections, as a share of the threshold, are not worth the look at full size that each costs.
@@ -81,7 +81,7 @@ def _of_copy(found: Detections, copy: Frame, frame: Frame) -> Detections:
     scale_xy = np.divide(frame.shape[::-1], size_wh)
     centres, boxes_xyxy = centres_xy(found.boxes_xyxy), clip_to_frame(found.boxes_xyxy, size_wh)
     is_on_copy = ((centres > 0) & (centres < size_wh)).all(axis=1)
-    is_large = sizes_wh(boxes_xyxy).max(axis=1) >= max(_LEAST_BOX_PX, _LEAST_TARGET_PX / scale_xy[0])
+    is_large = sizes_wh(boxes_xyxy).max(axis=1) >= max(_LEAST_BOX_PX, LEAST_TARGET_PX / scale_xy[0])
     near = Detections(boxes_xyxy * np.tile(scale_xy, 2), found.scores, found.labels).where(is_on_copy & is_large)
     return near.where(np.array([not _is_clear_at_full_size(frame, box) for box in near.boxes_xyxy], bool))
 

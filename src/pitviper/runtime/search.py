@@ -1,16 +1,19 @@
 """Which passes of the network one frame gets, and how their detections become one answer."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from pitviper.arrays import Array
+from pitviper.arrays import Array, Boxes
 from pitviper.boxes import centres_xy, iou
 from pitviper.conditioning import Conditioned
-from pitviper.detections import Detections, Network
+from pitviper.conditioning.borders import Region
+from pitviper.detections import BatchNetwork, Detections, Network
 from pitviper.model import ModelCard
 from pitviper.runtime.near import shrunk_stack, with_near_targets
+from pitviper.runtime.windows import search_windows, window_round
 from pitviper.specs.families import FULLY_CONVOLUTIONAL_FAMILIES
 
 #: A network's memory grows with its frame, by about 40 bytes a pixel. Larger frames are searched in tiles.
@@ -36,6 +39,29 @@ def search(network: Network, card: ModelCard, view: Conditioned, stack: Array | 
         found = network(stack)
     if view.other_size_wh:
         found = _merged(found, _at_size(network, stack, view.other_size_wh))
+    return _in_file(found, view)
+
+
+def takes_windows(card: ModelCard) -> bool:
+    """A network that resizes its input would take a window for a frame, and a dot in it for a near target."""
+    return card.family in FULLY_CONVOLUTIONAL_FAMILIES and not card.input.frame_sizes
+
+
+def search_round(
+    network: BatchNetwork, view: Conditioned, stack: Array | None, windows: Sequence[Region], boxes_xyxy: Boxes
+) -> Detections:
+    """As `search`, but only in windows of the conditioned frame, each of which lies round one of the boxes."""
+    stack = view.frame[None] if stack is None else stack
+    found = search_windows(network, stack, windows)
+    if size_wh := view.other_size_wh:
+        scales = np.tile(np.divide(view.frame.shape[::-1], size_wh), 2)
+        small_windows = [window_round(box_xyxy, size_wh) for box_xyxy in (boxes_xyxy / scales).tolist()]
+        small = search_windows(network, shrunk_stack(stack, size_wh), small_windows)
+        found = _merged(found, Detections(small.boxes_xyxy * scales, small.scores, small.labels))
+    return _in_file(found, view)
+
+
+def _in_file(found: Detections, view: Conditioned) -> Detections:
     if view.frame.shape[::-1] == view.size_wh:
         return found
     return Detections(view.to_file(found.boxes_xyxy), found.scores, found.labels)

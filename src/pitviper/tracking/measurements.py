@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pitviper.arrays import Boxes, Floats
+from pitviper.arrays import Array, Boxes, Floats
 from pitviper.boxes import centres_xy, iou, sizes_wh
 from pitviper.detections import Detections
 from pitviper.model import TOP_K
@@ -32,11 +32,14 @@ class Measurements:
     def spans_px(self) -> Floats:
         return sizes_wh(self.boxes_xyxy).max(axis=1, initial=1)
 
-    def repeats(self, before: "Measurements", least_score: float) -> bool:
-        """Whether every object of this score, in either frame, is in the other at the same place."""
+    def repeats(self, before: "Measurements", least_score: float, is_sought: Array) -> bool:
+        """Whether every object of this score, in either frame, is in the other at the same place.
+
+        `is_sought` marks the objects of `before` that this frame was searched for.
+        """
         offsets_px = np.abs(self.centres_xy[:, None] - before.centres_xy).max(axis=2)
         is_same = offsets_px <= _SAME_PLACE_PX
-        has_stayed = is_same.any(axis=0)[before.scores >= least_score]
+        has_stayed = is_same.any(axis=0)[(before.scores >= least_score) & is_sought]
         return bool(has_stayed.all() and is_same.any(axis=1)[self.scores >= least_score].all())
 
 

@@ -10,11 +10,12 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
-from pitviper.arrays import Array, Floats, Frame
+from pitviper.arrays import Array, Boxes, Floats, Frame
 from pitviper.boxes import around, as_boxes, sizes_wh
 from pitviper.conditioning.clock import DEFAULT_STEP_S, LONG_STEP_S, FrameClock
 from pitviper.detections import Detections
@@ -22,6 +23,7 @@ from pitviper.motion import CameraMotion, CameraWatch
 from pitviper.specs.tracking import TrackSpec, Zone
 from pitviper.tracking import kalman
 from pitviper.tracking.assignment import best_pairs
+from pitviper.tracking.attention import Expected, expected_targets, lie_within, rest
 from pitviper.tracking.measurements import Measurements, measurements_of
 from pitviper.tracking.movement import Movement
 from pitviper.tracking.pan import Pan
@@ -71,6 +73,7 @@ class Tracker:
         self._step_s: float
         self._taken_s: float
         self._scene: Scene | None
+        self._searched_xyxy: Boxes | None
         self._latest: tuple[Measurements, Tracked] | None
         self._start_afresh()
 
@@ -88,6 +91,7 @@ class Tracker:
         *,
         motion: CameraMotion | None = None,
         scene: Scene | None = None,
+        searched_xyxy: Boxes | None = None,
     ) -> Tracked:
         """Take the next frame, and what was detected in it. Frames may be skipped, repeated or frozen.
 
@@ -98,6 +102,8 @@ class Tracker:
             arrived_s: When a live frame came. That makes up for a `time_s` that sticks, or is not in seconds.
             motion: The camera's motion, if it is known already. Otherwise the tracker measures it in `frame`.
             scene: The frame with its past, if the detector saw that. `pitviper.pipeline.Pipeline` gives both.
+            searched_xyxy: If the detector saw only parts of the frame, those. They must hold the reported tracks of
+                `expected`. Other tracks that lie outside them are not taken for missed.
 
         Returns:
             The confirmed tracks that were seen in this frame, and those that started or ended with it.
@@ -118,22 +124,31 @@ class Tracker:
         objects = measurements_of(detections.above(self.min_score))
         self._motion = motion or self._camera.see(frame, self._clock_s).motion
         self._scene = None if self._clock.is_sparse else scene
-        if self._latest and self._motion.is_repeat and objects.repeats(self._latest[0], self.threshold):
+        self._searched_xyxy = searched_xyxy
+        if self._latest and self._motion.is_repeat and self._repeats(objects, self._latest[0]):
             # A repeat is no second look: it would confirm any flash, and make steady flight a row of stops and jumps.
             return replace(self._latest[1], events=())
         self._advance()
         self._follow_camera()
-        detected, taken = objects, set()
+        detected, taken, resting = objects, set(), self._set_unsearched_aside()
         if self._tracks:
             ahead = self._forecast()
             if held := self._held_targets(ahead, objects):
                 objects = measurements_of(Detections.joined(detections.above(self.min_score), held))
             taken = self._continue_tracks(ahead, objects)
+        self._tracks += resting
         self._pass_on_ids()
         events += [self._event("ended", track) for track in self._drop_lost() if track.track_id]
         self._begin_tracks(objects, [index for index in range(len(objects.scores)) if index not in taken])
         self._latest = detected, self._report(events)
         return self._latest[1]
+
+    def expected(self, step_s: float, motion: CameraMotion) -> list[Expected]:
+        """Where to look in the next frame, which comes `step_s` after the latest, in order of need."""
+        step_s = min(max(self._clock_s - self._taken_s + step_s, _SHORTEST_STEP_S), LONG_STEP_S)
+        pan = Pan(motion.homography if self.spec.follow_camera else None, step_s, self._pan)
+        max_speed_px_s = self.spec.max_speed_widths_s * self._size_wh[0]
+        return expected_targets(self._tracks, self.threshold, pan, step_s, max_speed_px_s, self._scene is not None)
 
     def finish(self) -> tuple[TrackEvent, ...]:
         """End every track, as at the end of a video. The tracker can then take another."""
@@ -155,7 +170,7 @@ class Tracker:
         self._latest = None
         self._frames: int = 0
         self._clutter = np.zeros(_SCORE_BINS)
-        self._scene = None
+        self._scene = self._searched_xyxy = None
         self._pan = Pan()
         self._panned_xy: Point = (0, 0)
 
@@ -178,6 +193,28 @@ class Tracker:
             elif self._motion.is_cut:
                 track.movement.origin_xy = track.mean[0].copy()
         self._panned_xy = tuple((self._panned_xy + self._pan.shifts_xy(np.divide([self._size_wh], 2))[0]).tolist())
+
+    def _were_searched(self, points_xy: Floats) -> Array:
+        if self._searched_xyxy is None:
+            return np.ones(len(points_xy), bool)
+        return lie_within(points_xy, self._searched_xyxy)
+
+    def _repeats(self, objects: Measurements, before: Measurements) -> bool:
+        return objects.repeats(before, self.threshold, self._were_searched(before.centres_xy))
+
+    def _set_unsearched_aside(self) -> list[Track]:
+        """Take out the tracks at whose places nobody has looked, and move them on."""
+        if self._searched_xyxy is None or not self._tracks:
+            return []
+        means = np.array([track.mean for track in self._tracks])
+        shifts_xy = self._pan.shifts_xy(means[:, 0])
+        is_awake = self._were_searched(means[:, 0] + shifts_xy)
+        is_awake |= self._were_searched(means[:, 0] + self._step_s * means[:, 1])
+        is_awake |= [bool(track.track_id) for track in self._tracks]
+        resting = list(compress(self._tracks, ~is_awake))
+        rest(resting, shifts_xy[~is_awake], self._step_s)
+        self._tracks = list(compress(self._tracks, is_awake))
+        return resting
 
     def _forecast(self) -> kalman.Forecast:
         tracks = self._tracks
@@ -244,14 +281,16 @@ class Tracker:
         # One poor frame that is held for seconds must not outweigh all that was seen of a target.
         is_poor = index is None or objects.scores[index] < self.threshold
         if not (is_poor and self._motion.frozen_s and track.track_id):
-            fading = 0 if self._clock.is_sparse else math.exp(-self._step_s / self.spec.memory_s)
+            since_look_s = self._step_s + track.unsearched_s
+            fading = 0 if self._clock.is_sparse else math.exp(-since_look_s / self.spec.memory_s)
             track.remember({} if index is None else objects.class_scores[index], fading)
+        track.unsearched_s = 0
         if is_poor or track.track_id:
             track.sure_run.clear()
         if index is None:
             track.misses_in_a_row += 1
             return
-        box_xyxy = objects.boxes_xyxy[index]
+        box_xyxy, track.latest_score = objects.boxes_xyxy[index], float(objects.scores[index])
         track.see(box_xyxy, self._clock_s, self._panned_xy)
         if self._scene:
             self._look_at(track, self._scene, None if is_poor or track.is_held else objects.class_scores[index])
@@ -278,6 +317,7 @@ class Tracker:
     def _pass_on_ids(self) -> None:
         lost = [track for track in self._tracks if track.track_id and track.misses_in_a_row]
         unreported = [track for track in self._tracks if not (track.track_id or track.misses_in_a_row)] if lost else []
+        unreported = [track for track in unreported if not track.unsearched_s]
         new = [track for track in unreported if self._is_confirmed(track) and track.verdict()[1] >= self.threshold]
         new = [track for track in new if not self._scene or track.movement.stands_out]
         for old, track in successions(lost, new, self.spec.max_speed_widths_s * self._size_wh[0]):
@@ -300,11 +340,11 @@ class Tracker:
         return lost
 
     def _begin_tracks(self, objects: Measurements, new: list[int]) -> None:
-        # In the first frame everything is new, which says nothing of how much comes and goes.
-        if self._frames:
+        # In the first frame everything is new, which says nothing of how much comes and goes. Nor do windows.
+        if self._frames and self._searched_xyxy is None:
             counts = np.bincount(_bins(objects.scores[new]), minlength=_SCORE_BINS)
             self._clutter += (counts - self._clutter) / min(self._frames, _CLUTTER_FRAMES)
-        self._frames += 1
+        self._frames += self._searched_xyxy is None
         centres_xy, spans_px = objects.centres_xy, objects.spans_px.tolist()
         for index in new:
             mean, trail = np.array([centres_xy[index], [0, 0]]), deque[Point](maxlen=self.spec.trail_points)
@@ -328,7 +368,7 @@ class Tracker:
             is_target = self._is_confirmed(track) and track.clears(label, score, self.threshold)
             if self._scene and not track.track_id:
                 is_target &= track.movement.may_be_target
-            if is_target and not track.misses_in_a_row and not self._is_masked(track):
+            if is_target and not (track.misses_in_a_row or track.unsearched_s) and not self._is_masked(track):
                 events += self._show(track, label, max(score, self.threshold))
                 shown.append(track)
             elif track.track_id and self._clock_s - track.shown_s - track.blind_s > _LONG_GAPS * self.spec.max_gap_s:

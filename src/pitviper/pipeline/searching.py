@@ -1,0 +1,102 @@
+"""The stage that runs the model: on the whole frame when that is due, and in between on windows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pitviper.arrays import Boxes
+from pitviper.boxes import around, as_boxes, centres_xy
+from pitviper.conditioning.borders import Region
+from pitviper.detections import BatchNetwork, Detections
+from pitviper.model import ModelCard
+from pitviper.motion.warping import moved_points
+from pitviper.pipeline.aligning import Aligned, Searched
+from pitviper.runtime.near import LEAST_TARGET_PX
+from pitviper.runtime.search import search, search_round, takes_windows
+from pitviper.runtime.windows import searched_parts, sees_well, window_round
+from pitviper.tracking import Tracker
+from pitviper.tracking.attention import Expected, lie_within
+
+#: Tracks that are not reported get at most this many windows a frame, the likeliest first.
+_MOST_CANDIDATES = 6
+#: If the windows add up to more than this share of the frame, all of it is searched.
+_MOST_WINDOW_SHARE = 0.6
+#: A target is lost to its window if that gives it less than this share of the threshold.
+_LOST_SHARE = 0.5
+#: What moved is taken to be this large.
+_CHANGE_PX = 12
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """In the pixels of the conditioned frame."""
+
+    windows: list[Region]
+    #: What each is for.
+    boxes_xyxy: Boxes
+
+
+class SearchStage:
+    """Of one camera. It takes each frame after the tracker has had the one before."""
+
+    def __init__(self) -> None:
+        self._may_search_again = True
+        self._latest: Searched | None = None
+
+    def search(self, network: BatchNetwork, card: ModelCard, aligned: Aligned, tracker: Tracker | None) -> Searched:
+        """What the model reports in the parts of the frame that need a look."""
+        if tracker is None or aligned.glance is None:
+            self._may_search_again = True
+            self._latest = _whole(network, card, aligned)
+        elif not (aligned.glance.is_copy and self._latest):
+            self._latest = self._in_parts(network, card, aligned, tracker)
+        return self._latest
+
+    def _in_parts(self, network: BatchNetwork, card: ModelCard, aligned: Aligned, tracker: Tracker) -> Searched:
+        assert aligned.glance is not None
+        view, frame_wh = aligned.view, (aligned.view.frame.shape[1], aligned.view.frame.shape[0])
+        expected = aligned.expected(tracker)
+        plan = _plan(expected, aligned, frame_wh)
+        if not plan.windows:
+            return Searched(Detections(), as_boxes([]))
+        area_px2 = sum(np.prod(window.size_wh) for window in plan.windows)
+        if not takes_windows(card) or area_px2 > _MOST_WINDOW_SHARE * view.frame.size:
+            return _whole(network, card, aligned)
+
+        aligned.complete_past(None if view.other_size_wh else plan.windows)
+        found = search_round(network, view, aligned.stack, plan.windows, plan.boxes_xyxy)
+        least_span_px = LEAST_TARGET_PX * aligned.to_file[0, 0]
+        large = [target for target in expected if target.span_px >= least_span_px]
+        lost = [target for target in large if target.latest_score >= tracker.threshold]
+        lost = [target for target in lost if not _shows(found, target, _LOST_SHARE * tracker.threshold)]
+        if lost and self._may_search_again:
+            # A near or blurred target shows only in the whole search's smaller copies. If that is so, this repeats.
+            whole = _whole(network, card, aligned)
+            self._may_search_again = any(_shows(whole.found, target, tracker.threshold) for target in lost)
+            return whole
+        return Searched(found, view.to_file(searched_parts(plan.windows, frame_wh)))
+
+
+def _whole(network: BatchNetwork, card: ModelCard, aligned: Aligned) -> Searched:
+    aligned.complete_past()
+    return Searched(search(lambda stack: network([stack])[0], card, aligned.view, aligned.stack))
+
+
+def _plan(expected: list[Expected], aligned: Aligned, frame_wh: tuple[int, int]) -> _Plan:
+    """A window for each target and each change, unless another shows it well."""
+    assert aligned.glance is not None
+    targets = expected[: sum(target.is_reported for target in expected) + _MOST_CANDIDATES]
+    corners_xy = np.reshape([target.box_xyxy for target in targets], (-1, 2))
+    targets_xyxy = as_boxes(moved_points(corners_xy, np.linalg.inv(aligned.to_file)))
+    changes_xy = aligned.glance.changes_xy
+    windows: list[Region] = []
+    boxes_xyxy = []
+    for box_xyxy in [*targets_xyxy.tolist(), *around(changes_xy, np.full_like(changes_xy, _CHANGE_PX)).tolist()]:
+        if not any(sees_well(window, box_xyxy, frame_wh) for window in windows):
+            windows.append(window_round(box_xyxy, frame_wh))
+            boxes_xyxy.append(box_xyxy)
+    return _Plan(windows, as_boxes(boxes_xyxy))
+
+
+def _shows(found: Detections, target: Expected, least_score: float) -> bool:
+    return bool(lie_within(centres_xy(found.above(least_score).boxes_xyxy), as_boxes(target.box_xyxy)).any())
