@@ -21,14 +21,16 @@ from pitviper.cli import (
     render,
     run,
     serve,
+    tracks,
     train,
 )
 from pitviper.cli.output import printable
 from pitviper.errors import as_user_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (run, backgrounds, render, analyze, train, evaluate, export, detect, serve, data, models, api, jobs):
+for module in (run, backgrounds, render, analyze, train, tracks, evaluate, export, detect, serve, data, models, api):
     app.add_typer(module.app)
+app.add_typer(jobs.app)
 
 
 def _print_version(asked: bool) -> None:

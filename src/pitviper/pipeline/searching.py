@@ -43,11 +43,11 @@ class SearchStage:
         self._may_search_again = True
         self._latest: Searched | None = None
 
-    def search(self, network: BatchNetwork, card: ModelCard, aligned: Aligned, tracker: Tracker | None) -> Searched:
+    def search(self, network: BatchNetwork, card: ModelCard, aligned: Aligned, tracker: Tracker) -> Searched:
         """What the model reports in the parts of the frame that need a look."""
-        if tracker is None or aligned.glance is None:
+        if aligned.glance is None:
             self._may_search_again = True
-            self._latest = _whole(network, card, aligned)
+            self._latest = search_whole(network, card, aligned)
         elif not (aligned.glance.is_copy and self._latest):
             self._latest = self._in_parts(network, card, aligned, tracker)
         return self._latest
@@ -61,7 +61,7 @@ class SearchStage:
             return Searched(Detections(), as_boxes([]))
         area_px2 = sum(np.prod(window.size_wh) for window in plan.windows)
         if not takes_windows(card) or area_px2 > _MOST_WINDOW_SHARE * view.frame.size:
-            return _whole(network, card, aligned)
+            return search_whole(network, card, aligned)
 
         aligned.complete_past(None if view.other_size_wh else plan.windows)
         found = search_round(network, view, aligned.stack, plan.windows, plan.boxes_xyxy)
@@ -71,13 +71,13 @@ class SearchStage:
         lost = [target for target in lost if not _shows(found, target, _LOST_SHARE * tracker.threshold)]
         if lost and self._may_search_again:
             # A near or blurred target shows only in the whole search's smaller copies. If that is so, this repeats.
-            whole = _whole(network, card, aligned)
+            whole = search_whole(network, card, aligned)
             self._may_search_again = any(_shows(whole.found, target, tracker.threshold) for target in lost)
             return whole
         return Searched(found, view.to_file(searched_parts(plan.windows, frame_wh)))
 
 
-def _whole(network: BatchNetwork, card: ModelCard, aligned: Aligned) -> Searched:
+def search_whole(network: BatchNetwork, card: ModelCard, aligned: Aligned) -> Searched:
     aligned.complete_past()
     return Searched(search(lambda stack: network([stack])[0], card, aligned.view, aligned.stack))
 

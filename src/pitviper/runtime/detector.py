@@ -13,7 +13,7 @@ from pitviper.conditioning import Conditioned, condition
 from pitviper.cpu import usable_cores
 from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
-from pitviper.model import CARD_FILE, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, load_model, read_model_file
+from pitviper.model import CARD_FILE, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, ModelCard, load_model, read_model_file
 from pitviper.runtime.search import search
 
 
@@ -63,11 +63,20 @@ def run_session(session: Any, classes: tuple[str, ...], frame: Array, min_score:
     return decode(session.run(ONNX_OUTPUTS, {ONNX_INPUT: as_batch([frame], history)}), classes, min_score)[0]
 
 
+def run_batches(session: Any, card: ModelCard, frames: Sequence[Array], min_score: float) -> list[Detections]:
+    """Frames or stacks of one size, in as few passes as the model takes."""
+    results, step = [], card.input.max_batch
+    for start in range(0, len(frames), step):
+        batch = as_batch(frames[start : start + step], card.input.history)
+        results += decode(session.run(ONNX_OUTPUTS, {ONNX_INPUT: batch}), card.classes, min_score)
+    return results
+
+
 class Detector:
     """A model folder, ready for frames. Several threads may call one detector."""
 
     def __init__(self, folder: Path, threads: int | None = None) -> None:
-        self.card = load_model(folder)
+        self.folder, self.card = folder, load_model(folder)
         onnx = read_model_file(folder, ONNX_FILE)
         try:
             self._session = open_session(onnx, threads)
@@ -105,9 +114,4 @@ class Detector:
     def detect_batch(self, frames: Sequence[Array], min_score: float | None = None) -> list[Detections]:
         """The network's own answers for frames or stacks, as `as_batch` takes them: one pass each, unconditioned."""
         min_score = self.card.threshold if min_score is None else min_score
-        results, step = [], self.card.input.max_batch
-        for start in range(0, len(frames), step):
-            batch = as_batch(frames[start : start + step], self.card.input.history)
-            outputs = self._session.run(ONNX_OUTPUTS, {ONNX_INPUT: batch})
-            results += decode(outputs, self.card.classes, min_score)
-        return results
+        return run_batches(self._session, self.card, frames, min_score)

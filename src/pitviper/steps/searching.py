@@ -89,8 +89,10 @@ def track_recordings(spec: EvaluateSpec, dataset: Dataset, detector: Detector, a
             frames.append(frame)
             if index is not None:
                 advance(1)
-                if not is_drone_clip:
-                    result.detections[index] = processed.candidates.above(weakest_score).of(DRONE) or _NOTHING
+                # Where every frame is labelled, those that were searched whole are a fair and ample sample.
+                if not is_drone_clip and (processed.is_whole or len(recording.indices) < len(recording.frames)):
+                    candidates = pipeline.all_candidates(processed)
+                    result.detections[index] = candidates.above(weakest_score).of(DRONE) or _NOTHING
         result.recordings.append(score_footage(dataset, recording, frames))
     return result
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from pitviper.arrays import Frame
 from pitviper.boxes import centres_xy
+from pitviper.conditioning import Conditioned
 from pitviper.conditioning.health import Health
 from pitviper.data.findings import Findings
 from pitviper.data.sources import SourceFrame, read_sources
@@ -30,16 +31,22 @@ _LONGEST_NUMBER_STEP = 6
 @dataclass(frozen=True, eq=False)
 class FrameResult:
     origin: SourceFrame
-    #: As the detector saw it, but at the file's own size.
-    frame: Frame
+    #: As the pipeline was given it.
+    time_s: float
+    view: Conditioned
     detections: Detections
     zones: tuple[Zone, ...] = ()
     #: With tracking: the same detections with their ids.
     tracked: Tracked | None = None
 
     @property
+    def frame(self) -> Frame:
+        """As the detector saw it, but at the file's own size."""
+        return self.view.picture
+
+    @property
     def size_wh(self) -> tuple[int, int]:
-        return self.frame.shape[1], self.frame.shape[0]
+        return self.view.size_wh
 
     @property
     def captions(self) -> list[str]:
@@ -94,7 +101,7 @@ def _search_recording(
             findings.remark(origin.sequence if origin.is_footage else origin.source, sentence)
         name = first.source if origin is first else origin.sequence or f"{first.source} to {origin.source}"
         before = origin
-        yield FrameResult(origin, processed.view.picture, processed.detections, spec.zones, processed.tracked)
+        yield FrameResult(origin, time_s, processed.view, processed.detections, spec.zones, processed.tracked)
     for sentence in health.summary():
         findings.remark(name, sentence)
 

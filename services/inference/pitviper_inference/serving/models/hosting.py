@@ -4,7 +4,7 @@ import logging
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from pitviper.identification import TrackClassifier, load_classifier
 from pitviper.model import SHIPPED_MODEL, ModelCard, load_model
 from pitviper.registry import Registry
 from pitviper.registry.version import Version, probe, version_of
-from pitviper.runtime import run_session
+from pitviper.runtime import run_batches
 from pitviper_inference.serving.failures import TooLargeError
 from pitviper_inference.serving.models.backends import Backend, Session
 from pitviper_inference.serving.monitoring.metrics import Metrics
@@ -65,16 +65,16 @@ class ModelHost:
             raise UnavailableError(problem)
         return self.model
 
-    def detect(self, model: LoadedModel, stack: Array) -> Detections:
-        """All that the model reports, however weak, in uint8 [1 or 3, H, W]."""
-        largest, (height, width) = model.version.engine_frame, stack.shape[1:]
+    def detect(self, model: LoadedModel, stacks: Sequence[Array]) -> list[Detections]:
+        """All that the model reports, however weak, in each of some uint8 [1 or 3, H, W] of one size."""
+        largest, (height, width) = model.version.engine_frame, stacks[0].shape[1:]
         if largest and (width > largest.width or height > largest.height):
             raise TooLargeError(
                 f"frame: {width}x{height} pixels, but the TensorRT engine takes at most "
                 f"{largest.width}x{largest.height}; export it again with a larger --size"
             )
         try:
-            return run_session(model.session, model.card.classes, stack, 0, model.card.input.history)
+            return run_batches(model.session, model.card, stacks, min_score=0)
         except (InputError, LimitError):
             raise
         except Exception as error:
