@@ -13,13 +13,13 @@ from pitviper.arrays import Frame, Pixels
 from pitviper.conditioning import Conditioned, Conditioner
 from pitviper.detections import Detections
 from pitviper.errors import InputError, LimitError, PitviperError
-from pitviper.pipeline import Aligned
-from pitviper.runtime.search import search
+from pitviper.pipeline import Aligned, Searched, search_whole
 from pitviper.specs.serve import Limits
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.models.hosting import LoadedModel, ModelHost
 from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.pipeline.frames import FrameRequest
+from pitviper_inference.serving.pipeline.pacing import Pacing
 from pitviper_inference.serving.pipeline.turns import Turn, Turns
 
 #: A model's memory grows with the frame. Larger ones go one at a time, so that a burst cannot exhaust it.
@@ -34,10 +34,14 @@ class InferenceResult:
     pixels: Pixels
     aligned: Aligned
     model: LoadedModel
-    #: Of every score.
-    found: Detections
+    searched: Searched
     #: By the names of the metrics' stages.
     stages_s: dict[str, float]
+
+    @property
+    def found(self) -> Detections:
+        """Of every score."""
+        return self.searched.found
 
     @property
     def view(self) -> Conditioned:
@@ -60,6 +64,7 @@ class InferenceExecutor:
         self._host, self._limits, self._metrics = host, limits, metrics
         lanes = host.backend.lanes
         self._threads = ThreadPoolExecutor(lanes, "model")
+        self.pacing = Pacing(lanes)
         self._large_frame = threading.Lock()
         self._lanes = asyncio.Semaphore(lanes)
         # Single requests line up here first, so that a flood of them cannot starve the live streams.
@@ -108,6 +113,8 @@ class InferenceExecutor:
         """
         await self._lanes.acquire()
         request, turn = take(), turns.next() if turns else None
+        if turn and turn.follower and request.is_live:
+            self.pacing.see(time.monotonic() - request.arrived_s, time.monotonic())
         work = self._threads.submit(self._work, request, turn)
         if turn:
             work.add_done_callback(lambda _: turn.is_over.set())
@@ -125,11 +132,18 @@ class InferenceExecutor:
             # Also for a frame that fails, or the next would overtake the one before it.
             if turn:
                 turn.wait()
-        history = model.card.input.history
-        aligned = turn.align(view, history, request.time_s, request.live_arrival_s) if turn else Aligned(view)
+        follower = turn.follower if turn else None
+        interval_s = follower.tracker.spec.search_interval_s if follower else 0
+        # A recording is not hurried, and gives what `detect` would.
+        interval_s = self.pacing.interval_s(interval_s) if request.is_live else interval_s
+        aligned = turn.align(view, model.card.input.history, request, interval_s) if turn else Aligned(view)
         aligned_s = time.monotonic()
-        with self._large_frame if pixels.size > _LARGE_PIXELS else nullcontext():
-            found = search(partial(self._host.detect, model), model.card, view, aligned.stack)
+        with (
+            self._large_frame if pixels.size > _LARGE_PIXELS else nullcontext(),
+            self.pacing.searching() if follower and not aligned.glance else nullcontext(),
+        ):
+            search = follower.search if follower else search_whole
+            searched = search(partial(self._host.detect, model), model.card, aligned)
         stages_s = {
             "queue": started_s - request.arrived_s,
             "decode": decoded_s - started_s,
@@ -137,7 +151,7 @@ class InferenceExecutor:
         }
         if turn:
             stages_s["align"] = aligned_s - decoded_s
-        return InferenceResult(request, pixels, aligned, model, found, stages_s)
+        return InferenceResult(request, pixels, aligned, model, searched, stages_s)
 
     def _decode(self, request: FrameRequest, conditioner: Conditioner) -> tuple[Pixels, Conditioned]:
         try:

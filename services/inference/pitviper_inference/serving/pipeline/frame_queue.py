@@ -6,6 +6,7 @@ from collections import deque
 from typing import NamedTuple
 
 from pitviper.errors import PitviperError
+from pitviper.pipeline import Follower
 from pitviper_inference.serving.alarms.events import Signal
 from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.pipeline.executor import InferenceExecutor, InferenceResult
@@ -14,7 +15,8 @@ from pitviper_inference.serving.pipeline.turns import Turns
 
 #: A network delivers frames in bursts, which a service that keeps up should not have to skip.
 _BUFFERED_FRAMES = 4
-#: The model works on the next frame while this one is tracked and answered.
+#: The model works on the next frame while this one is answered. But where to look in a frame depends on the tracks
+#: of the one before, so a tracked stream has one frame under way, and leaves the other cores to other cameras.
 _FRAMES_UNDER_WAY = 2
 
 
@@ -34,12 +36,12 @@ class Discontinuity(NamedTuple):
 class FrameQueue:
     """The source calls `offer` or `put`, and at last `end`. One consumer calls `next`, and at last `release`."""
 
-    def __init__(self, executor: InferenceExecutor, metrics: Metrics, stale_s: float, is_tracked: bool) -> None:
+    def __init__(self, executor: InferenceExecutor, metrics: Metrics, stale_s: float, follower: Follower | None):
         self._executor, self._metrics, self._stale_s = executor, metrics, stale_s
-        self._turns = Turns(is_tracked)
+        self._turns = Turns(follower)
         self._waiting: deque[FrameRequest] = deque()
         self._ordered: asyncio.Queue[InFlight | Discontinuity | None] = asyncio.Queue()
-        self._room = asyncio.Semaphore(_FRAMES_UNDER_WAY)
+        self._room = asyncio.Semaphore(1 if follower else _FRAMES_UNDER_WAY)
         self._changed = Signal()
         self._break: Discontinuity | None = None
         self._is_ending = False
@@ -85,6 +87,7 @@ class FrameQueue:
         return item
 
     async def result(self, frame: InFlight) -> InferenceResult:
+        """The caller must track the frame before it next awaits anything, since the next frame may then start."""
         try:
             return await frame.result
         finally:

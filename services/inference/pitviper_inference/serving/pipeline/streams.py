@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pitviper.data import DRONE
 from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
+from pitviper.pipeline import Follower
 from pitviper.specs.serve import ServeSpec
 from pitviper.tracking import Tracker, TrackEvent
 from pitviper_inference.serving.alarms.desk import Desk, Watch
@@ -27,6 +28,7 @@ Kind = Literal["stream", "camera", "upload"]
 State = Literal["down", "drone", "blind", "unidentified", "quiet"]
 
 _RECENT_ANSWERS = 60
+_THINNED = "searched the whole frame less often, as the cores are short"
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Stream:
     def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, tracked: bool = True) -> None:
         self.name, self.kind = name, kind
         self._shared, self._min_score = shared, min_score
-        self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, tracked)
-        self._tracker = Tracker(1.0, shared.spec.tracking) if tracked else None
+        self._follower = Follower(Tracker(1.0, shared.spec.tracking), keep_tracklets=True) if tracked else None
+        self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, self._follower)
         # A recording that someone tries out must not raise a real alarm.
         self._watch = Watch(shared.desk, name) if tracked and kind != "upload" else None
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_ANSWERS)
@@ -97,8 +99,8 @@ class Stream:
             failure = error
         if waiting:
             last, skipped = waiting
-            if isinstance(last, FrameResponse) and self._tracker:
-                last = replace(last, changes=last.changes + self._tracker.finish())
+            if isinstance(last, FrameResponse) and self._follower:
+                last = replace(last, changes=last.changes + self._follower.finish())
             yield last, skipped
         if failure:
             raise failure
@@ -122,8 +124,8 @@ class Stream:
             yield outcome, item.skipped
 
     def end_tracks(self) -> None:
-        if self._tracker and self.latest:
-            self._publish(ends := self._tracker.finish(), self.latest.result)
+        if self._follower and self.latest:
+            self._publish(ends := self._follower.finish(), self.latest.result)
             if self._watch:
                 self._watch.end_tracks(ends)
 
@@ -138,6 +140,9 @@ class Stream:
         # Counted up to now and not to the last answer, so that the rate of a stream that has stopped falls.
         span_s = time.monotonic() - self._recent[0][0] if len(self._recent) > 1 else 0
         latencies_s = sorted(latency_s for _, latency_s in self._recent)
+        pacing = self._shared.executor.pacing
+        asked_s = self._follower.tracker.spec.search_interval_s if self._follower else 0
+        is_thinned = pacing.is_overloaded and asked_s and self.kind != "upload"
         return {
             "name": self.name,
             "kind": self.kind,
@@ -145,7 +150,8 @@ class Stream:
             "alarm": self._watch and self._watch.alarm_id,
             "problem": self.problem or ". ".join(problem.message for problem in self._sight.problems) or None,
             "problems": [problem._asdict() for problem in self._sight.problems],
-            "corrections": self._sight.corrections,
+            "corrections": self._sight.corrections + ([_THINNED] if is_thinned else []),
+            "search_interval_s": round(asked_s * pacing.stretch if self.kind != "upload" else asked_s, 3),
             "is_up": self.is_up,
             "size_wh": self.latest and self.latest.result.size_wh,
             "frames": self.frames,
@@ -169,14 +175,15 @@ class Stream:
         self._sight.health.black_hot = self.black_hot
         self._sight.see(result)
         problems = self._sight.problems
-        if self._tracker is None or self.is_closed:
+        if self._follower is None or self.is_closed:
             answer = reporter.untracked(result, self.kind, self._min_score, problems)
         else:
             started_s = time.monotonic()
-            self._tracker.threshold = reporter.threshold(result, self._min_score)
+            tracker, self._follower.classifier = self._follower.tracker, result.model.classifier
+            tracker.threshold = reporter.threshold(result, self._min_score)
             rules = self._shared.desk.rules.of(result.request.source)
-            self._tracker.spec, self._tracker.zones = rules.tracking, rules.ignored
-            tracked = result.aligned.track(self._tracker, result.found)
+            tracker.spec, tracker.zones = rules.tracking, rules.ignored
+            tracked = self._follower.follow(result.aligned, result.searched)
             events = self._publish(tracked.events, result)
             if self._watch:
                 self._watch.see(tracked, self._sight.health.clock.elapsed_s, result.view, result.model.version.name)
@@ -192,7 +199,7 @@ class Stream:
                 events,
                 problems,
             )
-            self._keep_alarm(answer, reporter.unmasked(result, self._tracker.threshold))
+            self._keep_alarm(answer, reporter.unmasked(result, tracker.threshold))
         self.latest = answer
         self.frames += 1
         self._recent.append((time.monotonic(), answer.latency_s))
