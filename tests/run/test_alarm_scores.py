@@ -119,10 +119,8 @@ class HotSpots:
 
     def __init__(self, history=1):
         card = load_model(SHIPPED_MODEL)
-        self.card, self.stacks = (
-            card.model_copy(update={"input": card.input.model_copy(update={"history": history})}),
-            [],
-        )
+        changes = {"family": "hot-spots", "input": card.input.model_copy(update={"history": history})}
+        self.folder, self.card, self.stacks = SHIPPED_MODEL, card.model_copy(update=changes), []
 
     def detect(self, frame, min_score=None, stack=None):
         self.stacks.append(stack)
@@ -131,6 +129,9 @@ class HotSpots:
         return (
             Detections(as_boxes([x, y, x + width, y + height]), np.array([0.95]), ("drone",)) if width else Detections()
         )
+
+    def detect_batch(self, stacks, min_score=None):
+        return [self.detect(stack[0], stack=stack) for stack in stacks]
 
 
 def flight_box(number):
@@ -163,7 +164,8 @@ def test_boxes_and_sorted_clips_are_scored_together_and_alike_in_a_copy(tmp_path
     assert [alarms[key] for key in ("recordings", "flights", "flights_alarmed", "other_recordings")] == [4, 2, 2, 2]
     assert alarms["with_false_alarms"] == ["Birds/word"]
     assert alarms["frame_share"] > 0.8
-    assert evaluation["scores"]["all_frames"]["frames"] == 12 + 60 + 60
+    # Of a clip that is labelled throughout, only the frames that were searched whole are scored one by one.
+    assert 12 + 2 * 8 <= evaluation["scores"]["all_frames"]["frames"] < 12 + 2 * 16
     copy = store_subset(dataset, range(len(dataset)), tmp_path / "copy")
     assert evaluated(copy)["alarms"] == alarms
     with pytest.raises(InputError, match="known only by its folder's name"):

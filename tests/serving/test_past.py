@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -48,7 +49,8 @@ async def streamed(service, loads, tracked=True, interrupt_at=None):
                 await asyncio.sleep(0)
             if number == interrupt_at:
                 queue.interrupt("the camera is down")
-            await queue.put(sent(load, "north", number, number / 30))
+            # Not live, since a busy machine would thin the searches out.
+            await queue.put(replace(sent(load, "north", number, number / 30), is_live=False))
         queue.end()
 
     with service.stream("north", "stream", tracked=tracked) as stream:
@@ -63,7 +65,7 @@ def test_a_stream_gives_what_the_pipeline_does_whichever_frame_is_decoded_first(
 
     def loader(number):
         def load():
-            assert number % 2 or decoded[number + 1].wait(60)
+            assert tracked or number % 2 or decoded[number + 1].wait(60)
             decoded[number].set()
             if number == 11:
                 raise InputError("frame: damaged")

@@ -77,8 +77,8 @@ class Aligned:
             self.glance.stack.complete(windows)
 
     def expected(self, tracker: Tracker) -> list[Expected]:
-        assert self.glance and self.motion_in_file
-        return tracker.expected(self.glance.step_s, self.motion_in_file)
+        assert self.glance is not None
+        return tracker.expected(self.glance.step_s, self.motion_in_file or CameraMotion())
 
     def track(self, tracker: Tracker, detections: Detections, searched_xyxy: Boxes | None = None) -> Tracked:
         """Give the tracker this frame, and the detections in the pixels of the user's frame."""
