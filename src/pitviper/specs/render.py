@@ -53,6 +53,7 @@ class RenderSpec(JobSpec):
     step: ClassVar[str] = "render"
     service: ClassVar[str] = "render"
     version: ClassVar[int] = 6
+    shards_per_process: ClassVar[int] = 8
 
     count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
     width: Side = 640
@@ -137,6 +138,7 @@ class RenderTracksSpec(JobSpec):
     step: ClassVar[str] = "render-tracks"
     service: ClassVar[str] = "render"
     kind: ClassVar[str] = "tracks"
+    shards_per_process: ClassVar[int] = 8
 
     count: Annotated[int, Field(ge=1, le=1_000_000)] = 6000
     width: Side = 640

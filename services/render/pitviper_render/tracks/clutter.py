@@ -55,7 +55,7 @@ def _cloud_speck(rng: np.random.Generator, view: TrackView, times_s: Floats) -> 
     drift_xy = np.outer(times_s - times_s.mean(), view.scene.cloud_drift_px_s)
     strengths = np.exp(rng.normal(0, 0.5, lumps) + 0.25 * wander(rng, times_s, 0.01, 0.15, lumps))
     offsets_xy = rng.normal(0, 0.3, (lumps, 2)) * size_wh
-    path_xy = view.sample_places_xy(rng, before_land=False)[0] + drift_xy
+    path_xy = view.sample_place_xy(rng, before_land=False) + drift_xy
     softness_px = size_wh[1] * rng.uniform(0.3, 0.6)
     return _blob(path_xy, size_wh, offsets_xy - offsets_xy.mean(axis=0), 0.02 * width_px**2 * strengths, softness_px)
 
@@ -64,7 +64,7 @@ def _lamp(rng: np.random.Generator, view: TrackView, times_s: Floats) -> Subject
     """Or any small hot thing that stands: an insulator, a vent, a chimney's top."""
     size_wh = log_between(rng, 1, 9) * np.array([1, rng.uniform(0.3, 1.3)])
     flicker = np.exp(log_between(rng, 0.003, 0.15) * wander(rng, times_s, 0.2, 6, axes=1))
-    path_xy = np.tile(view.sample_places_xy(rng, before_land=True)[0], (len(times_s), 1))
+    path_xy = np.tile(view.sample_place_xy(rng, before_land=True), (len(times_s), 1))
     offsets_xy = rng.uniform(-0.5, 0.5, (12, 2)) * size_wh
     return _blob(path_xy, size_wh, offsets_xy, np.tile(flicker * size_wh.prod(), 12), 0.15 * size_wh.min())
 
@@ -73,7 +73,7 @@ def _stuck_pixels(rng: np.random.Generator, view: TrackView, times_s: Floats) ->
     count = int(rng.choice([1, 1, 2, 4]))
     offsets_xy = rng.permuted([[0, 0], [1, 0], [0, 1], [1, 1]], axis=0)[:count]
     is_on = wander(rng, times_s, 0.3, 8, axes=1) > (-0.5 if happens(rng, 0.25) else -np.inf)
-    path_xy = np.tile(np.floor(view.sample_places_xy(rng, happens(rng, 0.3))[0]) + 0.5, (len(times_s), 1))
+    path_xy = np.tile(np.floor(view.sample_place_xy(rng, happens(rng, 0.3))) + 0.5, (len(times_s), 1))
     return _blob(path_xy, np.ones(2), offsets_xy, 3 * is_on * rng.uniform(0.5, 1, count), is_in_camera=True)
 
 
@@ -84,7 +84,7 @@ def _text(rng: np.random.Generator, view: TrackView, times_s: Floats) -> Subject
     offsets_xy = marks_xy - marks_xy[rng.integers(len(marks_xy))]
     is_near = np.abs(offsets_xy).max(axis=1) <= 16
     strengths = np.tile(10 * drawn[marks_xy[is_near, 1], marks_xy[is_near, 0]], (len(times_s), 1))
-    path_xy = np.tile(np.floor(view.sample_places_xy(rng, happens(rng, 0.3))[0]) + 0.5, (len(times_s), 1))
+    path_xy = np.tile(np.floor(view.sample_place_xy(rng, happens(rng, 0.3))) + 0.5, (len(times_s), 1))
     return _blob(path_xy, rng.uniform(3, 10, 2), offsets_xy[is_near], strengths, is_in_camera=True)
 
 
@@ -92,7 +92,7 @@ def _insect(rng: np.random.Generator, view: TrackView, times_s: Floats) -> Subje
     """Out of focus near the lens. It darts about, and grows faint and bright as its distance changes."""
     radius_px = log_between(rng, 0.8, 5)
     darting_xy = log_between(rng, 8, 50) * (wander(rng, times_s, 0.15, 0.8) + 0.15 * wander(rng, times_s, 1, 4))
-    path_xy = view.sample_places_xy(rng, happens(rng, 0.3))[0] + darting_xy
+    path_xy = view.sample_place_xy(rng, happens(rng, 0.3)) + darting_xy
     strengths = 5 * radius_px**2 * np.exp(0.4 * wander(rng, times_s, 0.2, 2, axes=1))
     return _blob(path_xy, np.full(2, 2.5 * radius_px), np.zeros((1, 2)), strengths, radius_px)
 
@@ -108,7 +108,7 @@ def _mover(rng: np.random.Generator, view: TrackView, times_s: Floats, kind: Lit
     offsets_xy = ((np.column_stack([columns, rows]) + 0.5) * cell_m - extent_m / 2) * mover.px_per_m
     steps = (clock_s / mover.stride_s % 1 * _GAIT_STEPS).astype(int) % _GAIT_STEPS
     cell_px = cell_m * mover.px_per_m
-    path_xy = view.sample_places_xy(rng, before_land=True)[0] + mover.place_xy(clock_s)
+    path_xy = view.sample_place_xy(rng, before_land=True) + mover.place_xy(clock_s)
     strengths = heats_k[:, rows, columns][steps] * cell_px**2
     return _blob(path_xy, extent_m * mover.px_per_m, offsets_xy, strengths, 0.4 * cell_px)
 

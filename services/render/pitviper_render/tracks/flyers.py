@@ -7,7 +7,7 @@ import numpy as np
 
 from pitviper.arrays import Floats
 from pitviper.specs.profile import TargetProfile
-from pitviper_render.distributions import happens, log_between, log_triangular, log_uniform, uniform
+from pitviper_render.distributions import happens, log_between, log_triangular, log_uniform, uniform, weighted_index
 from pitviper_render.physics import radiance_per_k, through_air
 from pitviper_render.recipes.weather import airframe_radiance
 from pitviper_render.scene.flight import Flight, attitude, wing_phase, world_to_camera
@@ -19,9 +19,14 @@ from pitviper_render.tracks.point_models import PointModel, point_model
 from pitviper_render.tracks.subject import Subject, wander
 from pitviper_render.tracks.view import TrackView, at
 
-#: Every class has the same spans, so that size tells none. A patch shrinks whatever is larger, and shows no more.
-_SPAN_PX = (1.3, 56.0)
-_DOT_SHARE, _DOT_SPAN_PX = 0.25, 4.0
+#: Every class has the same range of spans. A patch shrinks whatever is larger, and shows no more.
+_LARGEST_SPAN_PX = 56.0
+#: Most real tracks are dots. What is warm shows well below a pixel's width, and then creeps across the picture.
+_DOT_SHARE, _BIRD_DOT_SHARE, _DOT_SPAN_PX = 0.4, 0.55, (0.6, 3.5)
+#: How far the camera looks up at the sky: at the least, most often, and at the most.
+_PITCH_DEG = (0.7, 6, 70)
+#: Some views show nothing but land, so fewer targets need be placed before it.
+_CHOSEN_LAND_SHARE = 0.7
 #: A track is any stretch of a flight, up to this far from its middle.
 _MOST_OFFSET_S = 4.0
 _FLOCK_SHARE, _LARGEST_IN_FLOCK_PX = 0.2, 12
@@ -36,11 +41,13 @@ def sample_flyer(
     if label == "drone":
         kind = sample_drone(rng, targets, user_meshes)
     else:
-        kind = airframe(str(rng.choice(AIRFRAME_NAMES[label])))
-    span_px = _sample_span_px(rng, targets)
-    place_xy = view.sample_places_xy(rng, happens(rng, targets.clutter_share))[0]
+        # The larger kinds show from further off, and so are tracked more often.
+        kinds = [airframe(name) for name in AIRFRAME_NAMES[label]]
+        kind = kinds[weighted_index(rng, [other.span_m**0.7 for other in kinds])]
+    span_px = _sample_span_px(rng, targets, label)
+    place_xy = view.sample_place_xy(rng, happens(rng, _CHOSEN_LAND_SHARE * targets.clutter_share))
     is_low = view.is_sky is not None and view.is_land_at(place_xy[None])[0]
-    pitch_deg = 2 - log_between(rng, 1, 25) if is_low else log_between(rng, 1.5, 50)
+    pitch_deg = 2 - log_between(rng, 1, 25) if is_low else log_triangular(rng, *_PITCH_DEG)
     to_camera = world_to_camera(math.radians(pitch_deg))
 
     flight_s = times_s - times_s.mean() + rng.uniform(-1, 1) * _MOST_OFFSET_S
@@ -73,19 +80,18 @@ def sample_flyer(
     offsets_xy, areas_px2, intensities = (np.hstack(arrays) for arrays in zip(*members, strict=True))
 
     # Turbulent air makes whatever is far twinkle and tremble.
-    twinkle = np.exp(log_between(rng, 0.004, 0.06) * wander(rng, times_s, 0.5, 12, axes=1)).astype(np.float32)
-    tremble_xy = log_between(rng, 0.005, 0.1) * wander(rng, times_s, 0.5, 12)
+    twinkle = np.exp(log_between(rng, 0.003, 0.05) * wander(rng, times_s, 0.5, 12, axes=1)).astype(np.float32)
+    tremble_xy = log_between(rng, 0.003, 0.08) * wander(rng, times_s, 0.5, 12)
     path_xy = place_xy + positions_m[:, :2] * px_per_m[:, None] + tremble_xy
     spacing_px = model.spacing_m * span_px / kind.span_m
     return Subject(path_xy, sizes_wh, offsets_xy, twinkle * areas_px2, twinkle * intensities, 0.4 * spacing_px)
 
 
-def _sample_span_px(rng: np.random.Generator, targets: TargetProfile) -> float:
-    low_px, high_px = _SPAN_PX
-    if happens(rng, _DOT_SHARE):
-        return log_between(rng, low_px, _DOT_SPAN_PX)
-    high_px = min(high_px, max(targets.size_px.high, _DOT_SPAN_PX))
-    return log_triangular(rng, min(targets.size_px.low, high_px / 2), 1.3 * targets.typical_size_px, high_px)
+def _sample_span_px(rng: np.random.Generator, targets: TargetProfile, label: str) -> float:
+    if happens(rng, _BIRD_DOT_SHARE if label == "bird" else _DOT_SHARE):
+        return log_between(rng, *_DOT_SPAN_PX)
+    high_px = min(_LARGEST_SPAN_PX, targets.size_px.high)
+    return log_triangular(rng, min(targets.size_px.low, high_px / 2), 1.5 * targets.typical_size_px, high_px)
 
 
 def _sample_radiances(

@@ -17,20 +17,16 @@ from pitviper_render.recipes.mixing import mixed_shares
 from pitviper_render.renderer import suitable
 from pitviper_render.scene.background import Background
 from pitviper_render.scene.sampling import UserMeshes, check_airframe_names
-from pitviper_render.scene.scene import EXPOSURE_S
 from pitviper_render.tracks.aiming import Aiming, sample_aiming
 from pitviper_render.tracks.clutter import sample_clutter_subject
+from pitviper_render.tracks.contrast import shows, visible_light
 from pitviper_render.tracks.flyers import sample_flyer
 from pitviper_render.tracks.sightings import sample_boxes, sample_found
-from pitviper_render.tracks.view import TrackView, at
-from pitviper_render.tracks.windows import Windows, backdrop, recorded, sensed_greys, subject_light
+from pitviper_render.tracks.view import TrackView
+from pitviper_render.tracks.windows import Windows, backdrop, recorded, sensed_greys
 
 #: Room about a patch for the blur and the sharpening.
 _MARGIN_PX = 4
-#: A tracker holds a target that shows by this much, and starts on one that shows by that much.
-_LEAST_HELD_GREYS, _LEAST_FOUND_GREYS = 3, 12
-#: This share of flyers gets a contrast that has nothing to do with its class, up to one that blooms into a blob.
-_ANY_CONTRAST_SHARE, _USUAL_GREYS, _MOST_GREYS = 0.5, 130, 1500
 _FEWEST_FRAMES = 3
 #: A subject that is hardly ever seen is drawn anew, at last without regard to that.
 _ATTEMPTS = 4
@@ -87,32 +83,24 @@ class TrackRenderer:
         side_px = _window_side_px(boxes_xyxy)
         windows = Windows(times_s, np.rint(centres_xy(boxes_xyxy) - side_px / 2).astype(int), side_px)
 
-        radiance = backdrop(rng, view, windows, aiming)
+        empty = backdrop(rng, view, windows, aiming)
+        light = visible_light(rng, view, subject, windows, places_xy, aiming, empty, is_flyer=label != CLUTTER)
+        camera = replace(
+            view.camera,
+            compression="video" if distributions.happens(rng, self._spec.video_share) else "none",
+            # Live streams are starved of bits more often than the files from which stills are cut.
+            quality=min(view.camera.quality, distributions.uniform(rng, view.profile.camera.quality)),
+            serial=int(rng.integers(2**32)),
+        )
+        pixels = recorded(camera, windows, sensed_greys(rng, view, windows, empty + light))
+
         is_found = sample_found(rng, times_s)
         if subject.intensities.any():
-            # The backdrop lacks the shading that the gain control takes out, but a target hides that too.
-            ground_xy, middle = places_xy - aiming.shifts_xy, np.s_[side_px // 2 - 2 : side_px // 2 + 2]
-            flat_behind = radiance[:, middle, middle].mean(axis=(1, 2))
-            behind = flat_behind + at(view.radiance, ground_xy) - at(view.flat_radiance, ground_xy)
-            smears_xy = np.gradient(subject.path_xy, times_s, axis=0) * EXPOSURE_S + aiming.smears_xy
-            light = subject_light(subject, windows, places_xy, smears_xy, behind, view.camera)
-            peaks = _peaks(light)
-            scale = _sample_light_scale(rng, view, radiance, peaks, flat_behind, label != CLUTTER)
-            shown_greys = view.greys(flat_behind + scale * peaks).clip(0, 255) - view.greys(flat_behind).clip(0, 255)
-            is_found &= np.abs(shown_greys) >= _LEAST_HELD_GREYS
-            radiance += scale * light
+            is_found &= shows(view, pixels, empty, light)
         if is_found.sum() < max(0.4 * len(times_s), _FEWEST_FRAMES):
             if must_show:
                 return None
             is_found[:] = True
-
-        camera = replace(
-            view.camera,
-            compression="video" if distributions.happens(rng, self._spec.video_share) else "none",
-            quality=distributions.uniform(rng, view.profile.camera.quality),
-            serial=int(rng.integers(2**32)),
-        )
-        pixels = recorded(camera, windows, sensed_greys(rng, view, windows, radiance))
         return _cut(windows, pixels, boxes_xyxy, is_found, aiming)
 
 
@@ -124,29 +112,6 @@ def _window_side_px(boxes_xyxy: Boxes) -> int:
     for frame, box_xyxy in enumerate(boxes_xyxy):
         recorder.see(blank, box_xyxy, frame, None)
     return int(recorder.tracklet().sides_px.max()) + 2 * _MARGIN_PX
-
-
-def _peaks(light: Floats) -> Floats:
-    """In each frame, the value that is furthest from 0."""
-    flat = light.reshape(len(light), -1)
-    highest, lowest = flat.max(axis=1), flat.min(axis=1)
-    return np.where(highest > -lowest, highest, lowest)
-
-
-def _sample_light_scale(
-    rng: np.random.Generator, view: TrackView, radiance: Floats, peaks: Floats, behind: Floats, is_flyer: bool
-) -> np.float32:
-    """Only what a detector can see becomes a track. To drop the faint ones would make small birds rare."""
-    usual_peak, usual_behind = max(float(np.median(np.abs(peaks))), 1e-9), float(np.median(behind))
-    middle = radiance[len(radiance) // 2]
-    texture = float(np.median(np.abs(middle[2:, 2:] - middle[:-2, :-2])))
-    least = max(view.radiance_for(usual_behind, _LEAST_FOUND_GREYS), 4 * view.camera.noise_radiance, 2.5 * texture)
-    if is_flyer and distributions.happens(rng, _ANY_CONTRAST_SHARE):
-        greys = distributions.log_triangular(rng, _LEAST_FOUND_GREYS, _USUAL_GREYS, _MOST_GREYS)
-        wanted = view.radiance_for(usual_behind, greys)
-    else:
-        wanted = min(usual_peak, view.radiance_for(usual_behind, _MOST_GREYS))
-    return np.float32(max(wanted, least * distributions.log_between(rng, 1, 2.5)) / usual_peak)
 
 
 def _cut(windows: Windows, pixels: Array, boxes_xyxy: Boxes, is_found: Array, aiming: Aiming) -> Tracklet:

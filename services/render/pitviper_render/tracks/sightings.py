@@ -24,7 +24,7 @@ def sample_boxes(
     seen_wh = np.hypot(sizes_wh * rng.uniform(0.8, 1.1), rng.uniform(2, 3.5) * max(blur_px, 0.8))
     seen_wh = styled_sizes_wh(seen_wh, style, rng.normal())
     seen_wh *= np.exp(log_between(rng, 0.03, 0.14) * _jitter(rng, times_s))
-    error_px = log_between(rng, 0.13, 0.5) * max(1, np.median(sizes_wh) / 8) ** 0.7
+    error_px = log_between(rng, 0.1, 0.4) * max(1, np.median(sizes_wh) / 8) ** 0.7
     errors_xy = error_px * (_jitter(rng, times_s) + rng.normal(0, 0.7, 2))
     return around(centres_xy + errors_xy + (style.shift_x_px, style.shift_y_px), seen_wh)
 

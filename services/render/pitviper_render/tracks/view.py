@@ -16,6 +16,7 @@ from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT, digitise, n
 from pitviper_render.camera.gain import detail_limit_counts, shading_counts, sharpened, tone_curve
 from pitviper_render.camera.settings import sample_camera
 from pitviper_render.compositing import blurred
+from pitviper_render.distributions import happens
 from pitviper_render.physics import radiance_per_k
 from pitviper_render.recipes.radiometric import LEAST_SITE_NOISE_GREYS, SITE_NOISE_SHARE
 from pitviper_render.recipes.scenery import Scenery
@@ -25,6 +26,9 @@ from pitviper_render.scene.background import GREY_RADIANCE, Background, cut
 from pitviper_render.scene.sampling import sample_scene
 
 _PLACES_TRIED = 48
+#: The default profile leans to poor cameras, which a detector must bear. One that is put up to watch the sky is
+#: mostly sharp and quiet, and what it shows of a target's flicker must be learnt too.
+_GOOD_CAMERA_SHARE = 0.6
 #: Nothing shows before what is brighter than this.
 _BRIGHTEST_GREY = 225
 
@@ -41,6 +45,12 @@ class TrackView:
         rng = rng_for(seed, "track view", index)
         # These belong to places in the whole picture. Text and stuck pixels are rendered as tracks of their own.
         self.camera = replace(sample_camera(rng, profile.camera), vignetting_k=0, dead_pixels=0, overlay=False)
+        if happens(rng, _GOOD_CAMERA_SHARE):
+            others = [sample_camera(rng, profile.camera) for _ in range(3)]
+            blur_px, noise_mk = min(other.blur_px for other in others), min(other.noise_mk for other in others)
+            self.camera = replace(self.camera, blur_px=blur_px, noise_mk=noise_mk)
+        #: Pixels are read out along their rows, which spreads a dot by this much more from side to side.
+        self.row_blur_px = max(rng.uniform(-0.4, 0.75), 0)
         self.weather = sample_weather(rng, profile, background.air_k)
         scenery = Scenery(self.scene, background, self.weather, sample_skyline(rng, profile.scene))
         range_codes, cover = scenery.range_codes(0), background.land_cover
@@ -102,7 +112,13 @@ class TrackView:
             return None
         return cv2.blur((self.cover == Cover.FOLIAGE).astype(np.float32), (5, 5))
 
-    def sample_places_xy(self, rng: np.random.Generator, before_land: bool, count: int = _PLACES_TRIED) -> Floats:
+    def sample_place_xy(self, rng: np.random.Generator, before_land: bool) -> Floats:
+        """On land it is the roughest of a few, since open ground and water are as easy as the sky."""
+        places_xy = self.sample_places_xy(rng, before_land, _PLACES_TRIED)[: rng.integers(1, 12) if before_land else 1]
+        about_xy = places_xy[:, None] + rng.normal(0, 3, (16, 2))
+        return places_xy[at(self.radiance, about_xy.reshape(-1, 2)).reshape(-1, 16).std(axis=1).argmax()]
+
+    def sample_places_xy(self, rng: np.random.Generator, before_land: bool, count: int) -> Floats:
         """Those of `count` places that suit best. There is at least one."""
         places_xy = rng.random((count, 2)) * self.scene.size_wh
         suits = 2 * (self.greys(at(self.flat_radiance, places_xy)) < _BRIGHTEST_GREY)

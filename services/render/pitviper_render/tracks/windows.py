@@ -23,8 +23,8 @@ _PATTERN_PX = 128
 _MACROBLOCK_PX = 16
 #: The encoder sees at most this much of the picture beside a window, and what lies beyond is wrapped round.
 _MOST_TRAVEL_PX = 64
-#: A shorter smear of the background does not show.
-_LEAST_SMEAR_PX = 1.0
+#: A shorter smear does not show, and OpenCV is slow with a longer one.
+_LEAST_SMEAR_PX, _MOST_SMEAR_PX = 1, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +52,13 @@ def backdrop(rng: np.random.Generator, view: TrackView, windows: Windows, aiming
     if has_land and not view.is_site:
         x, y = _stirred(rng, view, windows.times_s, x, y)
     stack = _sampled(view.flat_radiance, x, y)
-    for frame in np.flatnonzero(np.hypot(*aiming.smears_xy.T) > _LEAST_SMEAR_PX):
-        stack[frame] = smeared(stack[frame], aiming.smears_xy[frame], most_reach=4)
+    _smear(stack, aiming.smears_xy, cv2.BORDER_REFLECT)
     return stack
+
+
+def _smear(stack: Floats, smears_xy: Floats, border: int) -> None:
+    for frame in np.flatnonzero(np.hypot(*smears_xy.T) > _LEAST_SMEAR_PX):
+        stack[frame] = smeared(stack[frame], smears_xy[frame], _MOST_SMEAR_PX // 2, border)
 
 
 def _stirred(rng: np.random.Generator, view: TrackView, times_s: Floats, x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -82,24 +86,23 @@ def _sampled(layer: Floats, x: Floats, y: Floats) -> Floats:
 
 
 def subject_light(
-    subject: Subject, windows: Windows, places_xy: Floats, smears_xy: Floats, behind: Floats, camera: Camera
+    subject: Subject, windows: Windows, places_xy: Floats, smears_xy: Floats, behind: Floats, view: TrackView
 ) -> Floats:
     """What the subject adds to each window, when it is at `places_xy` in the picture with `behind` behind it, [T]."""
-    offsets_xy, light = subject.offsets_xy, subject.intensities - subject.areas_px2 * behind[:, None]
-    if not subject.is_in_camera and np.abs(smears_xy).max() > 0.5:
-        # Each point is drawn at one instant of the exposure, so there must be enough of them.
-        copies = math.ceil(24 / light.shape[1])
-        offsets_xy, light = np.tile(offsets_xy, (1, copies, 1)), np.tile(light / copies, copies)
-        instants = (np.arange(light.shape[1], dtype=np.float32) * 0.618034) % 1
-        offsets_xy = offsets_xy + (instants - instants.mean())[:, None] * smears_xy[:, None].astype(np.float32)
-    points_xy = offsets_xy + (places_xy - windows.corners_xy - 0.5).astype(np.float32)[:, None]
-    stack = _splatted(points_xy, light, windows.side_px)
+    points_xy = subject.offsets_xy + (places_xy - windows.corners_xy - 0.5).astype(np.float32)[:, None]
+    stack = _splatted(points_xy, subject.intensities - subject.areas_px2 * behind[:, None], windows.side_px)
     if subject.is_in_camera:
         return stack
-    blur_px = math.hypot(camera.blur_px, subject.softness_px)
-    spread = _each_blurred(stack, blur_px)
+    _smear(stack, smears_xy, cv2.BORDER_CONSTANT)
+    camera = view.camera
+    # Sharing a point among four pixels has blurred it by a twelfth of a pixel squared more than a detector does.
+    blur_px = math.sqrt(max(camera.blur_px**2 + subject.softness_px**2 - 1 / 12, 0.01))
+    spread = (
+        _blurring(windows.side_px, blur_px) @ stack @ _blurring(windows.side_px, math.hypot(blur_px, view.row_blur_px))
+    )
     if camera.glow:
-        glow = _each_blurred(stack, math.hypot(blur_px, GLOW_PX))
+        glowing = _blurring(windows.side_px, math.hypot(blur_px, GLOW_PX))
+        glow = glowing @ stack @ glowing
         spread += np.float32(camera.glow) * (glow - spread)
     return spread
 
@@ -118,12 +121,13 @@ def _splatted(points_xy: Floats, light: Floats, side_px: int) -> Floats:
     return np.ascontiguousarray(stack.reshape(frames, padded_px, padded_px)[:, 1:-2, 1:-2])
 
 
-def _each_blurred(stack: Floats, sigma_px: float) -> Floats:
-    """For windows this small, two matrix products are quicker than a filter."""
-    steps = np.arange(stack.shape[1], dtype=np.float32)
-    bell = np.exp(-0.5 * np.minimum(np.square((steps[:, None] - steps) / np.float32(sigma_px)), 50))
-    bell /= bell[len(bell) // 2].sum()
-    return bell @ stack @ bell
+def _blurring(side_px: int, sigma_px: float) -> Floats:
+    """A matrix that blurs along one axis. For windows this small, that is quicker than a filter."""
+    steps = np.arange(side_px, dtype=np.float32)
+    bell = np.exp(-0.5 * np.square((steps[:, None] - steps) / np.float32(sigma_px)))
+    # Denormal numbers, which the products of a longer tail would be, slow the processor many times.
+    bell[bell < 1e-6] = 0
+    return bell / bell[side_px // 2].sum()
 
 
 def sensed_greys(rng: np.random.Generator, view: TrackView, windows: Windows, radiance: Floats) -> Floats:
