@@ -22,6 +22,8 @@ from tests.programs import free_port, program, wait_for
 from tests.serving.helpers import PATIENT, flight, make_model, serving, under_load, write_video
 from tests.serving.triton import Triton
 
+pytestmark = pytest.mark.conda
+
 BOARDS = {path.stem: json.loads(path.read_text()) for path in CHART_FOLDER.glob("*.json")}
 QUERIES = {
     f"{name}: {panel['title']}: {target['legendFormat']}": target
