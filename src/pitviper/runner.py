@@ -130,7 +130,7 @@ class JobRunner:
         """The steps stay in the cache, under the output's name, so that a repeated command finds them."""
         from pitviper.experiment.job import run_as_job
 
-        folder = cache_folder() / "inputs" / f"run-{digest_of(str(context.job.location))[:32]}"
+        folder = cache_folder() / "inputs" / f"run-{digest_of(str(context.job.output))[:32]}"
         run_as_job(context, folder, self.launcher, self.progress)
         return {"steps": {}}
 

@@ -1,5 +1,6 @@
 """Jobs whose output lies in a bucket, with no server. Each run has a new local folder, as each pod has."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -33,7 +34,7 @@ def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path
         return {"parts": parts, "first": context.job.store.read_bytes("part-0").decode()}
 
     def run(spec):
-        return submit(backgrounds_job(spec, Path()).at(Location.parse(bucket.location)), launcher)
+        return submit(replace(backgrounds_job(spec, Path()), output=Location.parse(bucket.location)), launcher)
 
     launcher = InProcessLauncher(Step(type(skies()), work, finish))
     with pytest.raises(KeyError):

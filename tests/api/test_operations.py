@@ -44,8 +44,8 @@ def work(server, tmp_path_factory):
 
     def run(status, spec, *shards):
         records, attempt = server.operations.records, f"{status.id}-{status.attempt}"
-        job = backgrounds_job(spec, tmp_path_factory.mktemp("worker"))
-        job = replace(job, remote=Location.parse(status.output), attempt=attempt)
+        place = {"output": Location.parse(status.output), "staging": tmp_path_factory.mktemp("worker")}
+        job = replace(backgrounds_job(spec, Path()), **place, attempt=attempt)
         records.note_job_id(records.record(status.id), job.id)
         for shard in shards:
             run_shard(Step(type(spec), write, lambda *_: {}), job, shard, lambda units: None, print)

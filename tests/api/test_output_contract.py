@@ -46,8 +46,8 @@ class Maker:
         step = Step(BackgroundsSpec, work, lambda *_: {"threshold": 0.1})
         inputs = (Input(role="frames", path=Path("/copy"), digest=""),) if reads else ()
         origins = {Path("/copy"): Location.parse(f"{address_of(self.root)}/{reads}")} if reads else {}
-        job = backgrounds_job(skies(100, seed), Path()).at(Location.parse(self.out.location))
-        job = replace(job, inputs=inputs, origins=origins)
+        job = backgrounds_job(skies(100, seed), Path())
+        job = replace(job, output=Location.parse(self.out.location), inputs=inputs, origins=origins)
         if self.server:
             self._on_server(job, step, overwrite)
         else:
@@ -57,7 +57,8 @@ class Maker:
         status, records = self.client.submit_job(job, "out", overwrite=overwrite), self.server.operations.records
         try:
             if not status.done:
-                with job.at(Location.parse(status.output)).prepared(f"{status.id}-{status.attempt}") as ready:
+                job = replace(job, output=Location.parse(status.output))
+                with job.prepared(f"{status.id}-{status.attempt}") as ready:
                     for shard in ready.unfinished(range(job.shards)):
                         run_shard(step, ready, shard, lambda units: None, print)
                 assert records.end_if_finished(records.record(status.id))

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Literal, Self, TypeVar
 
@@ -30,7 +30,7 @@ SpecT = TypeVar("SpecT", bound=JobSpec)
 #: model's folder.
 InputType = Literal["dataset", "output", "model", "tracks", "file", "photos", "folder"]
 
-#: The `output` of a job that writes to a URL, until it is prepared.
+#: Stands where a plan wants a folder, and the output is a URL.
 NO_FOLDER = Path(os.devnull)
 _RECEIPT = WORK_FOLDER + "/receipts/{:05d}.json"
 
@@ -69,21 +69,36 @@ class Input(Spec):
         return open_dataset(self.path, self.options)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job(Generic[SpecT]):
     spec: SpecT
-    #: A folder on this machine.
-    output: Path
-    inputs: tuple[Input, ...] = ()
+    output: Location
+    inputs: tuple[Input, ...]
     #: Follows from the spec and the inputs, never from the number of workers.
-    shards: int = 1
+    shards: int
     #: Frames, steps or the like that all shards advance through together; for progress only.
-    units: int = 1
-    #: Where the output really lies, and the attempt that owns it. `output` is then a folder that files pass through.
-    remote: Location | None = None
-    attempt: str = ""
+    units: int
     #: Where the copies came from that hold the inputs, by their paths.
-    origins: Mapping[Path, Location] = field(default_factory=dict)
+    origins: Mapping[Path, Location]
+    #: Once a job that writes to a URL is prepared: the folder that files pass through, and the attempt that owns it.
+    staging: Path
+    attempt: str
+
+    def __init__(
+        self,
+        spec: SpecT,
+        output: Location | Path,
+        inputs: tuple[Input, ...] = (),
+        shards: int = 1,
+        units: int = 1,
+        origins: Mapping[Path, Location] | None = None,
+        staging: Path = NO_FOLDER,
+        attempt: str = "",
+    ) -> None:
+        """A Path as `output` is a folder on this machine."""
+        self.output = output if isinstance(output, Location) else Location(output)
+        self.spec, self.inputs, self.shards, self.units = spec, inputs, shards, units
+        self.origins, self.staging, self.attempt = origins or {}, staging, attempt
 
     @property
     def record(self) -> dict[str, Any]:
@@ -100,27 +115,16 @@ class Job(Generic[SpecT]):
         return digest_of(self.record)[:20]
 
     @property
-    def location(self) -> Location:
-        """The output's, as the user knows it."""
-        return self.remote or Location(self.output)
-
-    @property
     def names(self) -> dict[Path, Location]:
         """What the user calls each path that only stands for another location."""
-        return {**self.origins, self.output: self.remote} if self.remote else dict(self.origins)
+        return {**self.origins, self.staging: self.output} if self.output.is_remote else dict(self.origins)
 
     @property
     def store(self) -> FolderStore:
-        if self.remote is None:
-            return FolderStore(self.output)
-        remote = open_store(self.remote, WORKER_RETRY_TIMEOUT_S)
-        return WriteThroughStore(self.output, remote, lambda: require_owner(remote, self.attempt))
-
-    def at(self, location: Location) -> Self:
-        """The same job, with its output there."""
-        if location.is_remote:
-            return replace(self, output=NO_FOLDER, remote=location)
-        return replace(self, output=location.path, remote=None)
+        if not self.output.is_remote:
+            return FolderStore(self.output.path)
+        remote = open_store(self.output, WORKER_RETRY_TIMEOUT_S)
+        return WriteThroughStore(self.staging, remote, lambda: require_owner(remote, self.attempt))
 
     def location_of(self, source: Input) -> Location:
         """An input's, as the user knows it."""
@@ -136,9 +140,9 @@ class Job(Generic[SpecT]):
     @contextmanager
     def prepared(self, attempt: str) -> Iterator[Self]:
         """The job, ready for a launcher. Files for a URL pass through a temporary folder."""
-        with tempfile.TemporaryDirectory(prefix="pitviper-") if self.remote else nullcontext() as folder:
-            job = replace(self, output=Path(folder, "output"), attempt=attempt) if folder else self
-            FolderStore(job.output).write_json(JOB_KEY, job.to_json())
+        with tempfile.TemporaryDirectory(prefix="pitviper-") if self.output.is_remote else nullcontext() as folder:
+            job = replace(self, staging=Path(folder, "output"), attempt=attempt) if folder else self
+            FolderStore(job.store.root).write_json(JOB_KEY, job.to_json())
             yield job
 
     def write_receipt(self, shard: int, files: dict[str, Any], summary: dict[str, Any]) -> None:
@@ -167,11 +171,11 @@ class Job(Generic[SpecT]):
             "id": self.id,
             "step": self.spec.step,
             "spec": self.spec.model_dump(mode="json"),
-            "output": str(self.output.absolute()),
+            "output": str(self.store.root.absolute()),
             "inputs": [source.model_dump(mode="json") for source in self.inputs],
             "shards": self.shards,
             "units": self.units,
-            "remote": self.remote and str(self.remote),
+            "remote": str(self.output) if self.output.is_remote else None,
             "attempt": self.attempt,
             "origins": {str(path): str(location) for path, location in self.origins.items()},
         }
@@ -180,11 +184,11 @@ class Job(Generic[SpecT]):
     def from_json(cls, values: dict[str, Any], spec_type: type[SpecT]) -> "Job[SpecT]":
         return cls(
             spec=spec_type.parse(values["spec"], JOB_KEY),
-            output=Path(values["output"]),
+            output=Location.parse(values["remote"] or values["output"]),
             inputs=tuple(Input.parse(source, JOB_KEY) for source in values["inputs"]),
             shards=values["shards"],
             units=values["units"],
-            remote=values["remote"] and Location.parse(values["remote"]),
+            staging=Path(values["output"]),
             attempt=values["attempt"],
             origins={Path(path): Location.parse(location) for path, location in values["origins"].items()},
         )

@@ -99,8 +99,9 @@ class LocalLauncher:
         threads = str(max(1, min(self.workers, usable_cores()) // len(shares)))
         limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
         environment = {**os.environ, **dict.fromkeys(limits, threads)}
+        job_file = job.store.root.absolute() / JOB_KEY
         # -P keeps a stray module in the user's current folder from shadowing a library.
-        command = [interpreter(job.spec), "-P", "-m", _worker_module(job.spec), str(job.output.absolute() / JOB_KEY)]
+        command = [interpreter(job.spec), "-P", "-m", _worker_module(job.spec), str(job_file)]
         commands = [([*command, *(f"--shard={shard}" for shard in share)], environment) for share in shares]
         follow = functools.partial(_follow, step=job.spec.step, advance=advance, say=say, log=self._log)
         with ThreadPoolExecutor(self.workers) as pool:

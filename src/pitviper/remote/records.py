@@ -12,20 +12,18 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import AliasChoices, Field
 
 from pitviper.errors import NotFoundError
 from pitviper.jobs.outputs import STATE_FOLDER, close_output
 from pitviper.remote.protocol.request import JobRequest
-from pitviper.remote.protocol.status import LogLine
+from pitviper.remote.protocol.status import Ending, LogLine
 from pitviper.specs.base import Spec
 from pitviper.store import Store, json_bytes
 
 _ID = re.compile(r"[a-z][a-z-]{0,30}-[0-9a-f]{12}")
-
-Ending = Literal["succeeded", "failed", "cancelled"]
 
 
 class OperationRecord(Spec):

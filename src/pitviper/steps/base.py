@@ -110,7 +110,7 @@ class Kind:
                             progress.say(f"{location}: {note}")
                 arguments[role] = opened if self.roles[role].many else opened[0]
             job = self.plan(spec=spec, output=NO_FOLDER if output.is_remote else output.path, **arguments)
-        return replace(job.at(output), origins=origins)
+        return replace(job, output=output, origins=origins)
 
 
 def _listed(given: LocationLike | Sequence[LocationLike]) -> list[LocationLike]:

@@ -58,4 +58,4 @@ class ServerLauncher:
                 self._following.discard(status.id)
         source = self._client.files(succeeded(status).output)
         copy_output(source, job.store, job.claim(overwrite=False))
-        self.origins[job.output.absolute()] = Location.parse(status.output)
+        self.origins[job.output.path.absolute()] = Location.parse(status.output)

@@ -1,6 +1,7 @@
 """Specs' values to protobuf messages and back. Messages mirror the specs, so nothing here names a field."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from google.protobuf import json_format
@@ -21,7 +22,7 @@ def fill(message: Message, values: Mapping[str, Any]) -> None:
 
 def values_of(message: Message) -> dict[str, Any]:
     """The fields that are set, ready for a spec to validate."""
-    values = {field.name: _plain(field, value) for field, value in message.ListFields()}
+    values = {field.name: _converted(field, value, _plain) for field, value in message.ListFields()}
     for name in values.pop(CLEARED, ()):
         field = message.DESCRIPTOR.fields_by_name.get(name)
         if field is None or name in values:
@@ -43,33 +44,31 @@ def _map_value(field: Any) -> Any:
     return field.message_type.fields_by_name["value"] if is_map else None
 
 
-def _marked(descriptor: Any, values: Mapping[str, Any]) -> dict[str, Any]:
-    def convert(field: Any, value: Any) -> Any:
-        is_spec = field.message_type is not None and field.message_type.full_name != _ANY_VALUE
-        return _marked(field.message_type, value) if is_spec else value
+def _converted(field: Any, value: Any, convert: Callable[[Any], Any]) -> Any:
+    """A field's value, with its one member converted, or each of a list's or a map's."""
+    if _map_value(field):
+        return {key: convert(value[key]) for key in sorted(value)}
+    return [convert(member) for member in value] if field.is_repeated else convert(value)
 
+
+def _marked(descriptor: Any, values: Any) -> Any:
+    if descriptor is None or descriptor.full_name == _ANY_VALUE:
+        return values
     marked: dict[str, Any] = {}
     for name, value in values.items():
         field = descriptor.fields_by_name[name]
         if value is None or (field.is_repeated and not value):
             marked.setdefault(CLEARED, []).append(name)
-        elif inner := _map_value(field):
-            marked[name] = {key: convert(inner, member) for key, member in value.items()}
         else:
-            marked[name] = [convert(field, member) for member in value] if field.is_repeated else convert(field, value)
+            member_type = (_map_value(field) or field).message_type
+            marked[name] = _converted(field, value, functools.partial(_marked, member_type))
     return marked
 
 
-def _plain(field: Any, value: Any) -> Any:
-    def convert(member: Any) -> Any:
-        if not isinstance(member, Message):
-            return member
-        is_any_value = member.DESCRIPTOR.full_name == _ANY_VALUE
-        return _whole(json_format.MessageToDict(member)) if is_any_value else values_of(member)
-
-    if _map_value(field):
-        return {key: convert(value[key]) for key in sorted(value)}
-    return [convert(member) for member in value] if field.is_repeated else convert(value)
+def _plain(member: Any) -> Any:
+    if not isinstance(member, Message):
+        return member
+    return _whole(json_format.MessageToDict(member)) if member.DESCRIPTOR.full_name == _ANY_VALUE else values_of(member)
 
 
 def _whole(value: Any) -> Any:

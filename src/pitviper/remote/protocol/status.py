@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-State = Literal["pending", "unschedulable", "running", "succeeded", "failed", "cancelled"]
-STATES: tuple[State, ...] = get_args(State)
-ENDED = ("succeeded", "failed", "cancelled")
+Ending = Literal["succeeded", "failed", "cancelled"]
+State = Literal["pending", "unschedulable", "running", Ending]
+ENDED, STATES = get_args(Ending), get_args(State)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 from pitviper.errors import ForbiddenError, InputError
 from pitviper.jobs import Job
-from pitviper.jobs.job import NO_FOLDER
 from pitviper.progress import Progress
 from pitviper.remote.protocol.locations import InputFiles, address_of, fetch_root
 from pitviper.remote.protocol.request import JobRequest
@@ -33,7 +32,7 @@ def fetch_job(root: Store, request: JobRequest, progress: Progress) -> Job[Any]:
     output = address / request.output
     if request.job_id:
         inputs = tuple(source.at(paths[address / source.location]) for source in request.inputs)
-        job = Job(request.spec, NO_FOLDER, inputs, request.shards, request.units).at(output)
+        job = Job(request.spec, output, inputs, request.shards, request.units)
     else:
         by_role = {role: [address / key for key in keys] for role, keys in request.locations.items()}
         job = kind_of(request.spec).job(request.spec, by_role, output, request.reading, paths.__getitem__, progress)
