@@ -1,7 +1,9 @@
 """`pitviper detect`"""
 
 import json
+import sys
 from collections import Counter
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,10 +16,13 @@ from pitviper.cli.reading import reads_data
 from pitviper.data import DRONE
 from pitviper.data.findings import Findings
 from pitviper.errors import InputError
+from pitviper.history import Entry
 from pitviper.model import SHIPPED_MODEL, model_folder
+from pitviper.registry.version import version_of
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
+from pitviper.specs.serve import DEFAULT_JOIN_S
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
 
 if TYPE_CHECKING:
@@ -66,24 +71,34 @@ def detect(
         float | None, _for_tracking("Frames a second, where the files state none. Default: 30.")
     ] = None,
     track_settings: Annotated[Path | None, _for_tracking("Track with these settings.", metavar="YAML")] = None,
+    join_s: Annotated[
+        float, _for_tracking("Drones that follow within this many seconds are one alarm.", min=0, max=3600)
+    ] = DEFAULT_JOIN_S,
+    state: Annotated[
+        str | None, _for_tracking("Track, and add the alarms to this history, for `serve --state`.", metavar="DIR")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is at --out or --mot.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each frame.")] = False,
 ) -> None:
     """Find drones in images and videos. Whatever cannot be read is named at the end, with exit code 2."""
+    from pitviper_inference.detect.alarms import RecordedAlarms
     from pitviper_inference.detect.detecting import detect_sources
     from pitviper_inference.detect.outputs import detect_outputs
 
     spec = DetectSpec.from_flags(
         min_score=min_score,
         zones=[*(read_zones(zones) if zones else ()), *map(Zone.from_text, ignore or ())],
-        track=TrackSpec.from_yaml(track_settings) if track_settings else TrackSpec() if track or mot else None,
+        track=TrackSpec.from_yaml(track_settings) if track_settings else TrackSpec() if track or mot or state else None,
         frame_rate_hz=frame_rate,
     )
-    detector = Detector(SHIPPED_MODEL if model is None else model_folder(model))
+    folder = SHIPPED_MODEL if model is None else model_folder(model)
+    detector = Detector(folder)
     if mot and DRONE not in detector.card.classes:
         raise InputError(f"--mot: holds drones, and {model} knows no such class; use --track --json")
     findings, tally, progress = Findings(), _Tally(), TerminalProgress()
-    with detect_outputs(sources, out, mot, overwrite, spec, findings.paths) as outputs:
+    with ExitStack() as stack:
+        outputs = stack.enter_context(detect_outputs(sources, out, mot, overwrite, spec, findings.paths))
+        recorded = stack.enter_context(closing(RecordedAlarms(version_of(folder).name, join_s, state)))
         if model is None:
             progress.say("no --model given; using the shipped detector")
         for result in detect_sources(spec, detector, sources, reading, findings):
@@ -95,14 +110,38 @@ def detect(
             elif len(result.detections):
                 print(one_line(result.describe()), flush=True)
             tally.add(result)
+            recorded.add(result)
     for remark in findings.remarks():
         progress.say(one_line(remark))
     if tally.frames:
-        progress.say(tally.describe(spec.track) + "".join(f"; wrote {path}" for path in (out, mot) if path))
+        progress.say(tally.describe(spec.track) + "".join(f"; wrote {path}" for path in (out, mot, state) if path))
+    for row in _alarm_rows(recorded.alarms):
+        # With --json, every line of stdout is a frame.
+        print(row, file=sys.stderr if as_json else sys.stdout, flush=True)
     for failure in (failures := findings.failures()):
         progress.say(f"error: {one_line(failure)}")
+    if recorded.failure:
+        raise recorded.failure
     if failures:
         raise typer.Exit(InputError.exit_code)
+
+
+def _alarm_rows(alarms: list[Entry]) -> list[str]:
+    """A heading and a row for each, with times from the start of the file. A long name is never folded."""
+    rows = [
+        (one_line(alarm.source), _clock(alarm.clock_s), _clock(alarm.clock_s + alarm.duration_s), alarm.label)
+        for alarm in alarms
+    ]
+    if not rows:
+        return []
+    rows.insert(0, ("file", "start", "end", "label"))
+    width = max(len(file) for file, *_ in rows)
+    return [f"{file:{width}}  {start:10}  {end:10}  {label}" for file, start, end, label in rows]
+
+
+def _clock(time_s: float) -> str:
+    minutes, tenths = divmod(round(10 * time_s), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
 class _Tally:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from pitviper.errors import InputError, UnavailableError
+from pitviper.store.manifest import is_output
 
 FORMAT_VERSION = 1
 DATABASE_FILE = "history.sqlite"
@@ -44,6 +45,14 @@ COMMIT;
 def default_state_folder() -> Path:
     """That of a user's first service. Those of further ones lie beside it."""
     return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "pitviper", "serve")  # noqa: PTH111
+
+
+def given_state_folder(text: str) -> Path:
+    if "://" in text:
+        raise InputError("--state: a history needs a folder on this machine, and no bucket")
+    if is_output(Path(text)):
+        raise InputError(f"--state: {text} is another command's output; choose a new folder")
+    return Path(text)
 
 
 def is_state_folder(path: Path) -> bool:

@@ -3,19 +3,16 @@
 import errno
 import itertools
 import json
-import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pitviper.errors import ConflictError, InputError
-from pitviper.history.database import default_state_folder
+from pitviper.errors import ConflictError
+from pitviper.history.database import default_state_folder, given_state_folder
 from pitviper.specs.serve import ServeSpec
 from pitviper.store import atomic_file
-
-log = logging.getLogger(__name__)
 
 _LOCK_FILE = "service.lock"
 _OWNER_FILE = "service.json"
@@ -23,9 +20,7 @@ _OWNER_FILE = "service.json"
 
 def claim_state_folder(spec: ServeSpec) -> tuple[Path, FileLock]:
     """The folder, and its lock, which is held unless the disk is full or the default folder cannot be written."""
-    if spec.state and "://" in spec.state:
-        raise InputError("--state: the history needs a folder on this machine, and no bucket")
-    for folder in [Path(spec.state)] if spec.state else _default_folders(spec):
+    for folder in [given_state_folder(spec.state)] if spec.state else _default_folders(spec):
         lock = FileLock(folder / _LOCK_FILE, blocking=False, thread_local=False)
         try:
             # Pictures of a site are not for the machine's other users.

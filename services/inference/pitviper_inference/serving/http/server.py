@@ -22,7 +22,6 @@ from pitviper_inference.serving.http.desk_routes import desk_routes
 from pitviper_inference.serving.http.mjpeg import mjpeg_routes
 from pitviper_inference.serving.http.queries import Bodies, FrameQuery
 from pitviper_inference.serving.http.streaming import Feeds
-from pitviper_inference.serving.http.wall import Wall
 from pitviper_inference.serving.pipeline.frames import encoded_pixels, raw_pixels, reading_for, sent
 from pitviper_inference.serving.service import Service
 
@@ -80,11 +79,8 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
             web.get("/readyz", routes.ready, name="readyz"),
             web.get("/metrics", routes.metrics),
             web.post("/v1/detect", routes.detect),
-            web.post("/v1/detect-video", feeds.video),
             web.get("/v1/status", routes.status),
-            web.get("/v1/events", feeds.events, allow_head=False),
-            web.get("/v1/streams/{source}/view", feeds.view, allow_head=False),
-            web.get("/v1/wall", Wall(service).look),
+            *feeds.routes(),
             *desk_routes(service.desk),
             *mjpeg_routes(service),
         ]
