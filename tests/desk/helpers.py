@@ -38,8 +38,8 @@ async def desk_at(folder, receivers=("a",), **settings):
 class Script:
     """Gives what a tracker would, for targets as {track id: (label, x, y)}."""
 
-    def __init__(self):
-        self.time_s, self._labels, self._recorders = 0.0, {}, {}
+    def __init__(self, time_s=0.0):
+        self.time_s, self._labels, self._recorders = time_s, {}, {}
 
     def next(self, targets, frame=None):
         self.time_s = round(self.time_s + 1 / RATE_HZ, 3)

@@ -42,6 +42,8 @@ _WITH_TRACKS = "SELECT :id UNION ALL SELECT id FROM entries WHERE alarm = :id"
 class Retention:
     def __init__(self, folder: Path, spec: HistorySpec) -> None:
         self._folder, self._spec = folder, spec
+        #: A small history has little room for what comes between two sweeps.
+        self.interval_s = min(max(spec.max_mb / 1000, 0.1), 5.0)
         self.stored_bytes = 0
         #: Entries, since the start.
         self.removed = 0

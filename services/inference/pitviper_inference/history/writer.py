@@ -1,6 +1,7 @@
 """The thread that writes the database. Nobody waits for it, and what a full disk refuses is tried again."""
 
 import logging
+import math
 import sqlite3
 import threading
 import time
@@ -20,7 +21,6 @@ _MAX_WAITING_BYTES = 64_000_000
 #: About what a waiting row takes in memory.
 _ROW_BYTES = 1500
 _RETRY_S = 2.0
-_SWEEP_S = 5.0
 _CLOSING_S = 15.0
 
 
@@ -57,7 +57,7 @@ class HistoryWriter:
         self._changed = threading.Condition()
         self._is_closing = self._is_dropping = False
         self._database: sqlite3.Connection | None = None
-        self._sweep_due_s = 0.0
+        self._sweep_due_s = 0.0 if retention else math.inf
         self._thread = threading.Thread(target=self._run, name="history", daemon=True)
         self._thread.start()
 
@@ -116,7 +116,7 @@ class HistoryWriter:
         is_last = False
         while not is_last:
             with self._changed:
-                pause_s = _RETRY_S if self.failure else self._sweep_due_s - time.monotonic()
+                pause_s = _RETRY_S if self.failure else min(self._sweep_due_s - time.monotonic(), threading.TIMEOUT_MAX)
                 self._changed.wait_for(lambda: self._attempts or self._is_closing, pause_s)
                 attempts, self._attempts, is_last = self._attempts, [], self._is_closing
                 writes = dict(self._waiting)
@@ -163,8 +163,10 @@ class HistoryWriter:
 
     def _sweep(self, database: sqlite3.Connection, to_the_end: bool) -> None:
         """Retention works in steps, so that an alarm never waits long behind it."""
-        self._sweep_due_s = time.monotonic() + _SWEEP_S
-        while self._retention and self._retention.step(database):
+        if self._retention is None:
+            return
+        self._sweep_due_s = time.monotonic() + self._retention.interval_s
+        while self._retention.step(database):
             if not to_the_end:
                 self._sweep_due_s = 0
                 return
