@@ -7,12 +7,12 @@ import time
 from collections import Counter
 
 import yaml
-from tests.delivery.receivers import WebhookReceiver
 
 from pitviper.data.sources import read_source
 from pitviper.errors import NotFoundError
 from pitviper.history import Filter, History
 from pitviper.history.database import clip_path, snapshot
+from tests.delivery.receivers import WebhookReceiver
 from tests.programs import wait_for
 from tests.serving.helpers import flight, serving, sky, write_video
 

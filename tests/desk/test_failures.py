@@ -3,8 +3,8 @@
 import resource
 
 import psutil
-from tests.delivery.receivers import WebhookReceiver
 
+from tests.delivery.receivers import WebhookReceiver
 from tests.desk.kills import faults_after_kills
 from tests.programs import wait_for
 from tests.serving.helpers import PATIENT, flight, make_model, serving
@@ -33,5 +33,6 @@ def test_a_full_disk_stops_neither_detection_nor_delivery_and_the_history_catche
 
         process.rlimit(resource.RLIMIT_FSIZE, limits)
         (alarm,) = wait_for(lambda: server.client.get("/v1/alarms").json()["alarms"], "the alarm to be stored")
+        wait_for(lambda: server.status()["history"]["problem"] is None, "the problem to go")
         assert (alarm["id"], alarm["clip_lead_s"]) == (ended[0]["id"], None)
         assert server.client.get(f"/v1/alarms/{alarm['id']}/picture.jpg").status_code == 200

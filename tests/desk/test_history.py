@@ -4,6 +4,7 @@ import logging
 import os
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -112,6 +113,15 @@ def test_room_is_made_from_the_least_to_the_most_valuable_and_the_disk_gets_it_b
         sweep(tmp_path, max_mb=(max_mb := (count + 0.15) / 0.85))
         assert numbers_left(tmp_path) == list(range(9 - count, 9))
         assert sum(path.stat().st_size for path in tmp_path.rglob("*")) < max_mb * 1e6
+
+
+def test_a_disk_that_fills_costs_only_old_tracks_that_were_no_drone(tmp_path, monkeypatch):
+    store(
+        tmp_path, [made_up(1, age_days=2), made_up(2), made_up(3, "alarm", 2), made_up(4, age_days=2, verdict="bird")]
+    )
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=0))
+    sweep(tmp_path)
+    assert numbers_left(tmp_path) == [2, 3, 4]
 
 
 def test_reviewed_clips_stay_while_someone_reads_them(tmp_path):

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.serving.helpers import make_model
-from tests.state_folders import state_of_its_own, state_outside_home  # noqa: F401
 
 
 @pytest.fixture(scope="session")

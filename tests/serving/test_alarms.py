@@ -152,6 +152,7 @@ def test_a_job_cannot_replace_a_live_store(cli, tmp_path):
     assert sites(tmp_path / "alarms") == ["a", "a"]
 
 
+@pytest.mark.conda
 def test_a_bucket_has_one_writer_and_frames_wait_within_a_bound_while_it_is_down(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "_MAX_WAITING_FRAMES", 5)
     with MinioServer(tmp_path / "minio") as minio:

@@ -298,6 +298,7 @@ def test_each_stage_is_timed_and_each_frame_counted(server, model):
     assert server.metric("model_info", model=version_of(model).name, backend="onnxruntime") == 1
 
 
+@pytest.mark.conda
 def test_tools_find_the_service_by_reflection_and_its_health(server):
     command = [program("grpcurl"), "-plaintext", server.grpc, "list", "pitviper.v1.InferenceService"]
     assert "DetectStream" in subprocess.run(command, capture_output=True, text=True, check=True).stdout

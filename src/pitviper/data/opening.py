@@ -25,7 +25,7 @@ from pitviper.store.manifest import is_output
 _NO_SPLIT = "unsplit"
 
 
-def open_dataset(location: Path, options: ReadOptions | None = None) -> Dataset:
+def open_dataset(location: str | Path, options: ReadOptions | None = None) -> Dataset:
     """A stored dataset, a state folder, or a user's folder, zip archive, label file, video or image; here or on S3.
 
     `FOLDER/SPLIT` names one split in every layout, whether or not such a folder exists.

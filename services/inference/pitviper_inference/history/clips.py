@@ -22,8 +22,10 @@ LONGEST_CLIP_S = 300.0
 _PRE_ROLL_BYTES = 40_000_000
 #: The pre-roll, and a second more. A live clip skips the frames that would go beyond.
 _BACKLOG_BYTES = 50_000_000
+#: Past this second of a clip, frames are at least this far apart. That halves what a long alarm costs.
+_FULL_RATE_S, _LATER_STEP_S = 20.0, 0.06
 #: Clips leave the end of a disk to the database.
-_RESERVED_BYTES = 50_000_000
+RESERVED_BYTES = 50_000_000
 _TICK_S = Fraction(1, 90_000)
 #: The cheapest preset, on one thread and with no frames held back. A higher crf smears targets of a few pixels.
 _ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "21", "g": "60", "threads": "1"}
@@ -67,7 +69,8 @@ class Clip:
 
     def add(self, time_s: float, frame: Frame) -> None:
         """A frame that is no later than the last is left out."""
-        if time_s < self.latest_s + _TICK_S * 2 or time_s - self._start_s > LONGEST_CLIP_S:
+        age_s = time_s - self._start_s
+        if time_s - self.latest_s < (2 * _TICK_S if age_s < _FULL_RATE_S else _LATER_STEP_S) or age_s > LONGEST_CLIP_S:
             return
 
         def has_room() -> bool:
@@ -150,7 +153,7 @@ def mend_clip(path: Path) -> None:
 
 
 def _require_room(folder: Path) -> None:
-    if shutil.disk_usage(folder).free < _RESERVED_BYTES:
+    if shutil.disk_usage(folder).free < RESERVED_BYTES:
         raise OSError(None, "the disk is nearly full")
 
 

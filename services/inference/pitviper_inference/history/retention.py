@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 import sqlite3
 import time
 from collections import Counter
@@ -12,12 +13,15 @@ from pathlib import Path
 
 from pitviper.history.database import CLIPS_FOLDER, clip_path, excluding_readers
 from pitviper.specs.serve import HistorySpec
+from pitviper_inference.history.clips import RESERVED_BYTES
 
 log = logging.getLogger(__name__)
 
 _DAY_S = 86_400
 #: Room is made from the first share of the limit down to the second. The rest is for what comes between two sweeps.
 _FULL_SHARE, _EMPTIED_SHARE = 0.9, 0.85
+#: With less free on the disk, other tracks make room. Alarms never do, since another program may be what fills it.
+_WANTED_FREE_BYTES = 4 * RESERVED_BYTES
 _STEP_ENTRIES = 200
 _AGE_INTERVAL_S = _LOG_INTERVAL_S = 600
 #: About what an entry's row and its indexes take.
@@ -35,6 +39,7 @@ _RANKS = (
     "kind = 'alarm' AND verdict IS NULL",
     "verdict = 'drone'",
 )
+_ON_FULL_DISK = (f"{_OTHER_TRACK} AND started_s < :yesterday_s",)
 _TOO_OLD = (f"{_OTHER_TRACK} AND started_s < :tracks_since_s", "started_s < :alarms_since_s")
 _WITH_TRACKS = "SELECT :id UNION ALL SELECT id FROM entries WHERE alarm = :id"
 
@@ -45,6 +50,7 @@ class Retention:
         #: A small history has little room for what comes between two sweeps.
         self.interval_s = min(max(spec.max_mb / 1000, 0.1), 5.0)
         self.stored_bytes = 0
+        self.has_room_for_clips = True
         #: Entries, since the start.
         self.removed = 0
         self._is_making_room = False
@@ -64,6 +70,12 @@ class Retention:
             removed = self._remove(database, _RANKS, "for room", self.stored_bytes - _EMPTIED_SHARE * max_bytes)
             self._is_making_room = bool(removed)
         self._is_making_room &= is_full
+        free_bytes = shutil.disk_usage(self._folder).free
+        self.has_room_for_clips = free_bytes >= RESERVED_BYTES
+        if free_bytes < _WANTED_FREE_BYTES and not removed:
+            removed = self._remove(
+                database, _ON_FULL_DISK, "as the disk is nearly full", _WANTED_FREE_BYTES - free_bytes
+            )
         if not removed:
             self._log()
         return bool(removed)

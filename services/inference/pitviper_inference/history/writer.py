@@ -113,32 +113,36 @@ class HistoryWriter:
             self._replace(key, None)
 
     def _run(self) -> None:
-        is_last = False
+        is_last = is_sweep_failing = False
         while not is_last:
             with self._changed:
                 pause_s = _RETRY_S if self.failure else min(self._sweep_due_s - time.monotonic(), threading.TIMEOUT_MAX)
                 self._changed.wait_for(lambda: self._attempts or self._is_closing, pause_s)
                 attempts, self._attempts, is_last = self._attempts, [], self._is_closing
                 writes = dict(self._waiting)
-            self._try(self._store, writes)
+            if failure := self._try(self._store, writes):
+                if not self.failure:
+                    log.warning("the history cannot be written, so changes wait in memory: %s", failure)
+                self.failure = failure
             for attempt in attempts:
                 attempt.set_result(None)
-            if not self.failure and (is_last or time.monotonic() >= self._sweep_due_s):
-                self._try(self._sweep, is_last)
+            if is_last or time.monotonic() >= self._sweep_due_s:
+                failure = self._try(self._sweep, is_last)
+                if failure and not (self.failure or is_sweep_failing):
+                    log.warning("nothing can be removed from the history: %s", failure)
+                is_sweep_failing = failure is not None
         if self._database:
             self._database.close()
 
-    def _try(self, action: Callable[[sqlite3.Connection, Any], None], argument: object) -> None:
+    def _try(self, action: Callable[[sqlite3.Connection, Any], None], argument: object) -> PitviperError | None:
         try:
             with reporting(self.folder):
                 self._database = self._database or open_for_writing(self.folder)
                 action(self._database, argument)
         except Exception as error:
             # Whatever it is, alarms must still be announced.
-            failure = as_user_error(error) or PitviperError(repr(error))
-            if not self.failure:
-                log.warning("the history cannot be written, so changes wait in memory: %s", failure)
-            self.failure = failure
+            return as_user_error(error) or PitviperError(repr(error))
+        return None
 
     def _store(self, database: sqlite3.Connection, writes: dict[Hashable, Write]) -> None:
         ready = {key: _made_ready(write) for key, write in writes.items()}

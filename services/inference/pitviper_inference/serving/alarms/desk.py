@@ -50,7 +50,7 @@ class Desk:
         self.alarms_started: Counter[str] = Counter()
         # Counting on from the time, revisions differ from those that a page saw before a restart.
         self._revision = self._first_revision = time.time_ns() // 10**6
-        self._clips: list[Clip] = []
+        self._clips: list[tuple[Entry, Clip]] = []
         try:
             self._load(receivers)
         except BaseException:
@@ -59,10 +59,12 @@ class Desk:
 
     @property
     def problem(self) -> str | None:
-        """Why the history, or the latest clip, cannot be written."""
+        """Why the history, or a clip, cannot be written."""
         if self._writer.failure:
             return str(self._writer.failure)
-        return self._clips[-1].failure if self._clips else None
+        if not self._retention.has_room_for_clips:
+            return f"{self.folder}: the disk is nearly full, so alarms get no clip; free some space"
+        return next((clip.failure for alarm, clip in self._clips if clip.failure and alarm.ended_s is None), None)
 
     @property
     def is_saving(self) -> bool:
@@ -96,7 +98,7 @@ class Desk:
     def close(self) -> None:
         """After the event loop has ended."""
         deadline_s = time.monotonic() + _CLOSING_S
-        for clip in self._clips:
+        for _, clip in self._clips:
             clip.finish(max(0, deadline_s - time.monotonic()))
         self._writer.close()
         self._lock.release()
@@ -108,7 +110,12 @@ class Desk:
     def note_alarm(self, alarm: Entry, clip: Clip) -> None:
         log.info("%s: a drone, alarm %s", alarm.source, alarm.id)
         self.alarms_started[alarm.source] += 1
-        self._clips = [*(earlier for earlier in self._clips if earlier.thread.is_alive()), clip]
+        self._clips = [
+            (earlier, its_clip)
+            for earlier, its_clip in self._clips
+            if not earlier.ended_s or its_clip.thread.is_alive()
+        ]
+        self._clips.append((alarm, clip))
 
     def _load(self, receivers: Sequence[str]) -> None:
         try:

@@ -84,11 +84,6 @@ class Outbox:
     def waiting(self, receiver: str) -> int:
         return len(self._queues[receiver])
 
-    def oldest_s(self, receiver: str) -> float | None:
-        """The Unix time of the oldest message that waits."""
-        oldest = next(iter(self._queues[receiver].values()), None)
-        return float(json.loads(oldest.text)["time_s"]) if oldest else None
-
     def _announce(self, message_id: int) -> None:
         self._announced_id = message_id
         self._changed.send()
