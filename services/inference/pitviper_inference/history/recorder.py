@@ -30,6 +30,8 @@ _PATH_STEP_S = 0.095
 _TAIL_S = 2.0
 #: What goes on is stored again after the first of these, and a track ever more rarely, up to the second.
 _CHECKPOINT_S, _LONGEST_CHECKPOINT_S = 2.0, 30.0
+#: A tracklet holds a track's latest frames. Those that raised an alarm teach most, so it is left alone after this.
+_TELLING_S = 10.0
 #: Of the history's size. Clips that are being written cannot make room.
 _CLIP_SHARE = 0.05
 
@@ -57,6 +59,8 @@ class _Kept:
 
     checkpoint_s: float
     picture_merit: float = 0.0
+    #: When it joined its alarm.
+    alarmed_s: float = math.inf
     path: deque[tuple[float, ...]] = field(default_factory=deque)
     tracklet: TrackletRecorder | None = None
 
@@ -154,8 +158,9 @@ class Recorder:
         age_s = followed.seen_s - entry.clock_s
         kept.checkpoint_s = followed.seen_s + min(max(age_s, _CHECKPOINT_S), _LONGEST_CHECKPOINT_S)
         if entry.alarm:
+            kept.alarmed_s = min(kept.alarmed_s, followed.seen_s)
             self._attach(entry, "path", partial(_json_bytes, list(kept.path)), 200 * len(kept.path))
-        if kept.tracklet:
+        if kept.tracklet and followed.seen_s <= kept.alarmed_s + _TELLING_S:
             # Its class is left open, since the verdict is kept with the entry.
             tracklet = LabelledTracklet(kept.tracklet.tracklet(), TRACK_CLASSES)
             self._attach(entry, "tracklet", partial(tracks_to_bytes, [tracklet]), tracklet.tracklet.patches.nbytes)
