@@ -11,8 +11,8 @@ services:
     ports:
       - 127.0.0.1:8080:8080
       - 127.0.0.1:50052:50052
-    # The service's name in its messages, unless delivery.name gives one. Docker's own changes with each container.
-    hostname: pitviper
+    # Its messages then name this PC. Docker's own host name changes with each container.
+    uts: host
     env_file: ${PITVIPER_ETC:-/etc/pitviper}/secrets.env
     environment:
       PITVIPER_STATE: /home/pitviper/state

@@ -16,12 +16,13 @@ import pytest
 import uvloop
 
 from pitviper.specs.delivery import ReceiverSpec
+from pitviper_inference.serving.delivery import mqtt
 from pitviper_inference.serving.delivery.addresses import address_of
 from pitviper_inference.serving.delivery.link import NotTakenError
 from pitviper_inference.serving.delivery.mqtt import Broker
 from pitviper_inference.serving.delivery.webhook import Webhook
 from tests.delivery.receivers import SECRET, Mosquitto, WebhookReceiver
-from tests.programs import free_port, program, wait_for
+from tests.programs import free_port, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +42,7 @@ def broker(tmp_path_factory):
 async def link_to(url=None, timeout_s=60, **settings):
     address = address_of("a", ReceiverSpec(url=url, **settings))
     is_webhook = address.url.scheme.startswith("http")
-    link = Webhook(address, timeout_s) if is_webhook else Broker(address, timeout_s, "tower", "pitviper1")
+    link = Webhook(address, timeout_s) if is_webhook else Broker(address, timeout_s, "tower")
     try:
         yield link
     finally:
@@ -119,7 +120,7 @@ def test_a_brokers_certificate_must_be_trusted(tmp_path, monkeypatch):
     files = tmp_path / "tls.crt", tmp_path / "tls.key"
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-out", files[0], "-keyout", files[1]]
     names = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([program("openssl"), "req", "-x509", *key, *names], check=True, capture_output=True)
+    subprocess.run(["openssl", "req", "-x509", *key, *names], check=True, capture_output=True)
     with Mosquitto(tmp_path, files) as broker:
         for url in (broker.url, broker.url.replace("mqtts:", "https:")):
             assert "certificate is not trusted" in str(failure(url))
@@ -169,6 +170,23 @@ def test_a_broker_without_version_5_is_spoken_to_in_3_1_1(broker):
         uvloop.run(run())
         wait_for(lambda: topics["field/events"] == [{"n": 2}], "the message")
     assert versions == [5, 4]
+
+
+def test_a_late_will_of_the_last_run_does_not_leave_the_service_offline(broker, monkeypatch):
+    async def run():
+        async with link_to(url) as link:
+            async with link_to(url) as last_run:
+                await last_run.connect()
+                await link.connect()
+            for _ in range(3):
+                await link.connect()
+
+    monkeypatch.setattr(mqtt, "_LATE_WILL_S", 0)
+    url, expected = f"{broker.url}/late", ["online", "online", "offline", "online", "offline"]
+    with broker.subscriber("late") as topics:
+        uvloop.run(run())
+        wait_for(lambda: len(topics.get("field/late/status/tower", ())) >= len(expected), "the statuses")
+    assert [status["event"] for status in topics["field/late/status/tower"]] == expected
 
 
 def test_a_message_counts_as_sent_only_once_the_broker_has_confirmed_it(broker):

@@ -6,6 +6,7 @@ import resource
 import socket
 import threading
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import av
 import httpx
@@ -28,6 +29,10 @@ def told(messages, source=None):
     """Each message once, without those whose number depends on the machine's speed."""
     once = {message["message_id"]: message for message in messages if message["event"] not in ("heartbeat", "updated")}
     return [message for message in once.values() if source in (None, message["source"])]
+
+
+def changes(topics):
+    return [event for event, _ in itertools.groupby(status["event"] for status in topics["field/status/tower"])]
 
 
 def alarms(messages):
@@ -53,10 +58,12 @@ def test_receivers_get_every_alarm_through_an_outage_a_kill_and_a_full_disk(tmp_
             "limits": PATIENT,
         }
         settings = {"config": config, "env": {"PITVIPER_MQTT": broker.url}}
-        published, statuses = topics["field/events"], lambda: [got["event"] for got in topics["field/status/tower"]]
+        published, statuses = topics["field/events"], partial(changes, topics)
 
         with suppress(PowerCutError), serving("--webhook", hook.url, **settings) as server:
             wait_for(lambda: len(told(published)) == 2, "the alarm, and the camera's state")
+            beat = wait_for(lambda: published[-1].get("cameras") == {"north": "up"} and published[-1], "a heartbeat")
+            assert beat.items() >= {"event": "heartbeat", "source": "tower", "ready": True}.items()
             assert server.metric("receiver_up", receiver="webhook") == 0
             assert server.metric("receiver_waiting_messages", receiver="silent") >= 2
             assert server.metric("receiver_delivered_total", receiver="mqtt") >= 1
@@ -64,7 +71,7 @@ def test_receivers_get_every_alarm_through_an_outage_a_kill_and_a_full_disk(tmp_
             shown = [server.log, server.client.get("/v1/status").text, server.client.get("/metrics").text]
             raise PowerCutError
         wait_for(lambda: statuses() == ["online", "offline"], "the last will")
-        silent.close()
+        receivers.clear()
 
         with hook, serving("--webhook", hook.url, **settings) as server:
             wait_for(lambda: len(alarms(hook.messages)) == 3, "the old alarm, and a new one")
@@ -95,10 +102,6 @@ def test_receivers_get_every_alarm_through_an_outage_a_kill_and_a_full_disk(tmp_
         assert math.tan(math.radians(message["elevation_deg"])) == pytest.approx(
             19.5 / math.hypot(80, across_px), abs=0.02
         )
-    beats = [message for message in published if message["event"] == "heartbeat"]
-    assert {"source": "tower", "ready": True, "cameras": {"north": "up"}}.items() <= max(
-        beats, key=lambda beat: beat["cameras"] == {"north": "up"}
-    ).items()
     stored = [path.read_bytes().decode("latin-1") for path in (tmp_path / "state").rglob("*") if path.is_file()]
     assert not [text for text in (*shown, *stored, str(hook.messages)) if "Plugh" in text]
 

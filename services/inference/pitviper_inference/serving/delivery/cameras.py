@@ -47,6 +47,9 @@ class CameraWatch:
     def __init__(self) -> None:
         self._cameras: dict[str, _Camera] = {}
 
+    def told(self, name: str) -> State | None:
+        return self._cameras[name].told if name in self._cameras else None
+
     def changes(self, conditions: Mapping[str, Condition], now_s: float, gone: str) -> list[dict[str, Any]]:
         """The messages that are due. A camera that is no longer among `conditions` is down, for the reason `gone`."""
         messages = []

@@ -1,15 +1,13 @@
 """Runs a sender for each receiver, and tells them how the cameras are. Everything here runs on the event loop."""
 
 import asyncio
-import hashlib
 import logging
-import socket
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from pitviper.specs.delivery import MQTT_SCHEMES
+from pitviper.specs.delivery import MQTT_SCHEMES, DeliverySpec
 from pitviper_inference.serving.alarms.desk import Desk
 from pitviper_inference.serving.delivery.addresses import address_of
 from pitviper_inference.serving.delivery.cameras import CameraWatch, Condition
@@ -34,7 +32,7 @@ class Delivery:
         mounts = {name: camera.mount for name, camera in desk.spec.cameras.items() if camera.mount}
         wording = Wording(spec.service_name, spec.heartbeat_s, mounts, self._health)
         self._senders = [
-            Sender(name, _link(desk, name), receiver.events, desk.outbox, wording)
+            Sender(name, _link(spec, name), receiver.events, desk.outbox, wording)
             for name, receiver in spec.receivers.items()
         ]
         self._watch = CameraWatch()
@@ -48,7 +46,8 @@ class Delivery:
         async with asyncio.TaskGroup() as tasks:
             sending = [tasks.create_task(sender.run()) for sender in self._senders]
             while sending and not self._is_stopping:
-                self._tell(self._conditions(), gone="its client has closed the stream")
+                conditions = {name: _condition(stream) for name, stream in self._streams.items()}
+                self._tell(conditions, gone="its client has closed the stream")
                 await asyncio.sleep(_LOOK_S)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LAST_MESSAGES_S):
@@ -69,23 +68,16 @@ class Delivery:
         for message in self._watch.changes(conditions, time.monotonic(), gone):
             self._outbox.post(message)
 
-    def _conditions(self) -> dict[str, Condition]:
-        return {name: _condition(stream) for name, stream in self._streams.items()}
-
     def _health(self) -> dict[str, Any]:
-        cameras = {name: condition.state for name, condition in self._conditions().items()}
+        cameras = {name: self._watch.told(name) or "opening" for name in self._streams}
         return {"ready": self._is_ready(), "cameras": cameras}
 
 
-def _link(desk: Desk, name: str) -> Link:
-    spec = desk.spec.delivery
+def _link(spec: DeliverySpec, name: str) -> Link:
     address = address_of(name, spec.receivers[name])
-    if address.url.scheme not in MQTT_SCHEMES:
-        return Webhook(address, spec.timeout_s)
-    # The same after a restart, and another for any other service. Every broker takes 23 characters.
-    identity = ascii((spec.service_name, socket.gethostname(), desk.folder.resolve(), name))
-    client_id = f"pitviper{hashlib.sha256(identity.encode()).hexdigest()[:15]}"
-    return Broker(address, spec.timeout_s, spec.service_name, client_id)
+    if address.url.scheme in MQTT_SCHEMES:
+        return Broker(address, spec.timeout_s, spec.service_name)
+    return Webhook(address, spec.timeout_s)
 
 
 def _condition(stream: Stream) -> Condition:

@@ -6,7 +6,10 @@ The event loop drives paho. Its own thread uses select(), which fails once a ser
 import asyncio
 import json
 import logging
+import math
+import secrets
 import ssl
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -23,15 +26,20 @@ log = logging.getLogger(__name__)
 
 #: The broker publishes the will after one and a half times this without a word from the service.
 _KEEPALIVE_S = 10
+#: So the will of the service's last run may follow this run's `online`, which is said once more after this long.
+_LATE_WILL_S = 2 * _KEEPALIVE_S
 _FAREWELL_S = 1
 _AT_LEAST_ONCE = 1
 
 
 class Broker:
-    def __init__(self, address: Address, timeout_s: float, service_name: str, client_id: str) -> None:
-        """Under a lasting `client_id` a new connection ends the old one, whose will then cannot come after it."""
+    def __init__(self, address: Address, timeout_s: float, service_name: str) -> None:
         self._address, self._timeout_s = address, timeout_s
-        self._service_name, self._client_id = service_name, client_id
+        self._service_name = service_name
+        # Under the same id a new connection ends the old one, whose will then cannot come late. Two services must never
+        # share one, and every broker takes 23 characters.
+        self._client_id = f"pitviper{secrets.token_hex(7)}"
+        self._repeat_due_s: float | None = None
         topic = topic_of(address.url)
         self._events_topic, self._status_topic = f"{topic}/events", f"{topic}/status/{service_name}"
         self._tls = ssl.create_default_context() if address.url.scheme == "mqtts" else None
@@ -42,19 +50,13 @@ class Broker:
         self._session: _Session | None = None
 
     async def connect(self) -> None:
-        if self._session and self._session.is_open:
-            return
-        self._session = session = _Session(self._client(), self._timeout_s)
-        url = self._address.url
-        reason = await session.open(url.hostname or "", url.port or (8883 if self._tls else 1883), self._dialler)
-        if reason.is_failure:
-            session.drop()
-            if reason == "Unsupported protocol version" and self._version == MQTTProtocolVersion.MQTTv5:
-                self._version = MQTTProtocolVersion.MQTTv311
-                return await self.connect()
-            raise NotTakenError(f"it refused the connection ({reason})")
-        if (reason := await session.publish(self._status_topic, self._status("online"), retain=True)).is_failure:
-            log.warning("a broker refuses the status topic (%s), so it will not tell when this service ends", reason)
+        if not (self._session and self._session.is_open):
+            await self._open()
+            await self._say_online()
+            self._repeat_due_s = self._repeat_due_s or time.monotonic() + _LATE_WILL_S
+        elif self._repeat_due_s and time.monotonic() >= self._repeat_due_s:
+            await self._say_online()
+            self._repeat_due_s = math.inf
 
     async def send(self, payload: bytes) -> None:
         await self.connect()
@@ -70,6 +72,22 @@ class Broker:
                 session.client.disconnect()
             session.drop()
         self._dialler.shutdown(wait=False, cancel_futures=True)
+
+    async def _open(self) -> None:
+        self._session = session = _Session(self._client(), self._timeout_s)
+        url = self._address.url
+        reason = await session.open(url.hostname or "", url.port or (8883 if self._tls else 1883), self._dialler)
+        if reason.is_failure:
+            session.drop()
+            if reason == "Unsupported protocol version" and self._version == MQTTProtocolVersion.MQTTv5:
+                self._version = MQTTProtocolVersion.MQTTv311
+                return await self._open()
+            raise NotTakenError(f"it refused the connection ({reason})")
+
+    async def _say_online(self) -> None:
+        assert self._session
+        if (reason := await self._session.publish(self._status_topic, self._status("online"), retain=True)).is_failure:
+            log.warning("a broker refuses the status topic (%s), so it will not tell when this service ends", reason)
 
     def _client(self) -> Client:
         client = Client(

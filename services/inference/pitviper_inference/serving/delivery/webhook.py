@@ -34,6 +34,8 @@ class Webhook:
             headers=headers,
             # Its own limits are for each read, which a receiver that trickles never reaches.
             timeout=None,
+            # A kept connection that the receiver has closed meanwhile would look like a refusal.
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
             # A proxy would see the secrets.
             trust_env=False,
             verify=ssl.create_default_context(),
