@@ -48,6 +48,7 @@ def test_the_python_code_is_that_of_the_protos(tmp_path):
         assert first == second, f"{file.name} has changed; run `make protos`"
 
 
+@pytest.mark.conda
 def test_buf_finds_no_fault():
     generate.lint()
 
