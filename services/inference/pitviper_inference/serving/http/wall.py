@@ -11,6 +11,7 @@ import cv2
 from aiohttp import FormData, web
 from pydantic import Field
 
+from pitviper.data import DRONE
 from pitviper_inference.serving.http.queries import Query
 from pitviper_inference.serving.pipeline.answers import FrameResponse
 from pitviper_inference.serving.pipeline.streams import Stream
@@ -82,11 +83,11 @@ class Wall:
             stream = streams[told["name"]]
             latest, shot = stream.latest, self._shots.get(stream)
             told["age_s"] = latest and round(now_s - latest.result.request.arrived_s, 3)
-            told["labels"] = latest.detections.labels if latest else []
+            told["drones"] = latest.detections.labels.count(DRONE) if latest else 0
             if shot and stream.name in had and had[stream.name] != shot.id:
                 told["picture"] = {"id": shot.id, "age_s": round(now_s - shot.arrived_s, 3), **shot.marks}
                 form.add_field(f"picture:{stream.name}", shot.jpeg, content_type="image/jpeg", filename="picture.jpg")
-        form.add_field("status", json.dumps({**status, "time_s": time.time()}), content_type="application/json")
+        form.add_field("status", json.dumps(status), content_type="application/json")
         return web.Response(body=form())
 
     async def _refresh(self, watched: list[Stream], enlarged: str) -> None:

@@ -1,65 +1,97 @@
-// A frame with its zones, trails and boxes. Marks are drawn at the screen's resolution, so they stay thin and sharp.
+// Zones, trails, boxes and captions. They are drawn at the screen's resolution, so they stay thin and sharp.
 
-const colourOf = (label) => (label === "drone" ? "#ff9626" : "#56b4e9");
+import { placeCaptions } from "./captions.js";
+import { nameOf } from "./wording.js";
 
-export const nameOf = ({ label, track_id }) => (track_id ? `${label} ${track_id}` : label);
+const LABEL_COLOURS = { drone: "#ff5147", unidentified: "#58b7ff" };
+const ZONE_COLOURS = { ignore: "#d6a6ff", alarm: "#5fe0c0" };
+const CAPTION_HEIGHT_PX = 17;
+/** A box stands off from its target, which may be a single pixel. */
+const MARGIN_PX = 3;
+/** Below this width a caption would hide too much of the picture. */
+const CAPTIONED_WIDTH_PX = 240;
 
-export async function pictureOf(answer) {
-  const picture = new Image();
-  picture.src = `data:image/jpeg;base64,${answer.jpeg}`;
-  await picture.decode();
-  return picture;
+export const colourOf = (label) => LABEL_COLOURS[label] ?? "#d5dbe3";
+export const urgencyOf = ({ label }) => ({ drone: 2, unidentified: 1 })[label] ?? 0;
+
+/** Clears the canvas, and returns a pen that draws in the page's pixels. */
+export function penFor(canvas, [width, height]) {
+  const density = Math.min(devicePixelRatio, 2);
+  const [columns, rows] = [Math.round(width * density), Math.round(height * density)];
+  if (canvas.width !== columns || canvas.height !== rows) Object.assign(canvas, { width: columns, height: rows });
+  const pen = canvas.getContext("2d");
+  pen.setTransform(density, 0, 0, density, 0, 0);
+  pen.clearRect(0, 0, width, height);
+  return Object.assign(pen, { lineWidth: 1.5, lineJoin: "round", font: "600 12px system-ui, sans-serif" });
 }
 
-export function draw(canvas, picture, answer, zones) {
-  const room = canvas.parentElement;
-  const scale = Math.min(room.clientWidth / picture.width, room.clientHeight / picture.height);
-  const [width, height] = [picture.width * scale, picture.height * scale];
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.drawImage(picture, 0, 0, width, height);
-  Object.assign(pen, { lineWidth: 1.5, lineJoin: "round", font: "600 13px system-ui, sans-serif" });
+/** The corners of a zone's `points`, as fractions of the frame. */
+function cornersOf(points) {
+  const [x0, y0, x1, y1] = points;
+  const flat = points.length === 4 ? [x0, y0, x1, y0, x1, y1, x0, y1] : points;
+  return flat.flatMap((x, place) => (place % 2 ? [] : [[x, flat[place + 1]]]));
+}
 
-  for (const { points } of zones) {
-    const [x0, y0, x1, y1] = points;
-    const corners = points.length === 4 ? [x0, y0, x1, y0, x1, y1, x0, y1] : points;
-    pen.beginPath();
-    for (let at = 0; at < corners.length; at += 2) pen.lineTo(corners[at] * width, corners[at + 1] * height);
-    pen.closePath();
-    Object.assign(pen, { fillStyle: "#f0565c30", strokeStyle: "#f0565c" });
-    pen.fill();
-    pen.stroke();
+export function drawZone(pen, { points, kind, name }, [width, height]) {
+  const corners = cornersOf(points).map(([x, y]) => [x * width, y * height]);
+  const colour = ZONE_COLOURS[kind];
+  pen.save();
+  pen.beginPath();
+  for (const corner of corners) pen.lineTo(...corner);
+  pen.closePath();
+  Object.assign(pen, { fillStyle: `${colour}38`, strokeStyle: colour });
+  if (kind === "ignore") pen.fill("evenodd");
+  else pen.setLineDash([7, 4]);
+  pen.stroke();
+  if (name !== undefined && width >= CAPTIONED_WIDTH_PX) {
+    const [x, y] = corners.reduce((best, corner) => (corner[0] + corner[1] < best[0] + best[1] ? corner : best));
+    const text = `${kind === "ignore" ? "Ignored" : "Alarm zone"}${name && `: ${name.slice(0, 40)}`}`;
+    const left = Math.max(0, Math.min(x, width - captionWidth(pen, text)));
+    drawCaption(pen, text, [left, Math.min(y, height - CAPTION_HEIGHT_PX)], "#000a", colour);
   }
-  answer.detections.forEach((detection, index) => {
-    pen.strokeStyle = pen.fillStyle = colourOf(detection.label);
-    const [x0, y0, x1, y1] = detection.box_xyxy.map((value) => value * scale);
-    drawTrail(pen, (answer.trails[index] ?? []).map(([x, y]) => [x * scale, y * scale]), [x0, y0, x1 - x0, y1 - y0]);
+  pen.restore();
+}
+
+/** `detections` and `trails` are in the pixels of `size_wh`. */
+export function drawTargets(pen, { detections, trails = [], size_wh }, roomWh) {
+  const scale = roomWh[0] / size_wh[0];
+  const targets = detections.map((detection, index) => ({
+    ...detection,
+    box: detection.box_xyxy.map((value, side) => value * scale + (side < 2 ? -MARGIN_PX : MARGIN_PX)),
+    trail: (trails[index] ?? []).map(([x, y]) => [x * scale, y * scale]),
+  }));
+  targets.sort((one, other) => urgencyOf(other) - urgencyOf(one));
+  const sizesWh = targets.map((target) => [captionWidth(pen, nameOf(target)), CAPTION_HEIGHT_PX]);
+  const places = roomWh[0] < CAPTIONED_WIDTH_PX ? [] : placeCaptions(targets.map(({ box }) => box), sizesWh, roomWh);
+  for (const { label, box: [x0, y0, x1, y1], trail } of targets.toReversed()) {
+    Object.assign(pen, { strokeStyle: colourOf(label), lineWidth: label === "drone" ? 2.5 : 1.5 });
+    drawTrail(pen, trail, [x0, y0, x1 - x0, y1 - y0], roomWh);
     pen.strokeRect(x0, y0, x1 - x0, y1 - y0);
-    const caption = `${nameOf(detection)} · ${detection.score.toFixed(2)}`;
-    const left = Math.max(0, Math.min(x0, width - pen.measureText(caption).width - 8));
-    const top = y0 > 22 ? y0 - 20 : y1 + 2;
-    pen.fillRect(left, top, pen.measureText(caption).width + 8, 18);
-    pen.fillStyle = "#000";
-    pen.fillText(caption, left + 4, top + 13.5);
+  }
+  targets.forEach((target, index) => {
+    if (places[index]) drawCaption(pen, nameOf(target), places[index], colourOf(target.label), "#000");
   });
 }
 
-// The trail fades towards its past, and stays out of the box, where it would hide a target of a few pixels.
-function drawTrail(pen, points, box) {
+const captionWidth = (pen, text) => pen.measureText(text).width + 8;
+
+function drawCaption(pen, text, [left, top], background, ink) {
+  pen.fillStyle = background;
+  pen.fillRect(left, top, captionWidth(pen, text), CAPTION_HEIGHT_PX);
+  pen.fillStyle = ink;
+  pen.fillText(text, left + 4, top + 12.5);
+}
+
+/** The trail stays out of the box, where it would hide a target of a few pixels. */
+function drawTrail(pen, points, boxXywh, roomWh) {
   pen.save();
   pen.beginPath();
-  pen.rect(0, 0, pen.canvas.width / devicePixelRatio, pen.canvas.height / devicePixelRatio);
-  pen.rect(...box);
+  pen.rect(0, 0, ...roomWh);
+  pen.rect(...boxXywh);
   pen.clip("evenodd");
-  pen.lineWidth = 2;
-  for (let at = 1; at < points.length; at++) {
-    pen.globalAlpha = 0.2 + (0.8 * at) / points.length;
-    pen.beginPath();
-    pen.moveTo(...points[at - 1]);
-    pen.lineTo(...points[at]);
-    pen.stroke();
-  }
+  Object.assign(pen, { lineWidth: 1.5, globalAlpha: 0.65 });
+  pen.beginPath();
+  for (const point of points) pen.lineTo(...point);
+  pen.stroke();
   pen.restore();
 }
