@@ -104,7 +104,7 @@ def test_with_a_token_and_tls_only_health_and_the_bare_page_are_open(model, tmp_
         with httpx.Client(base_url=server.http, verify=False, trust_env=False) as stranger:
             for headers in ({}, {"Authorization": "Bearer open"}):
                 assert {stranger.request(*route.split(), headers=headers).status_code for route in closed} == {401}
-            assert {stranger.get(path).status_code for path in ("/", "/live.js", "/healthz", "/readyz")} == {200}
+            assert {stranger.get(path).status_code for path in ("/", "/main.js", "/healthz", "/readyz")} == {200}
 
         trust = grpc.ssl_channel_credentials(cert.read_bytes())
         with grpc.secure_channel(server.grpc, trust, [("grpc.enable_http_proxy", 0)]) as channel:
