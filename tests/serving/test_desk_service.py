@@ -12,7 +12,7 @@ import pytest
 
 from pitviper.v1 import inference_pb2 as pb
 from tests.programs import wait_for
-from tests.serving.helpers import PATIENT, flight, raw, serving, sky
+from tests.serving.helpers import PATIENT, flight, raw, serving, sky, write_video
 
 TOKEN = "t" * 32
 
@@ -48,6 +48,8 @@ def test_an_alarm_has_its_picture_and_a_clip_that_begins_before_it(server, alarm
     jpeg = server.client.get(f"{address}/picture.jpg").content
     x0, y0, x1, y1 = map(round, alarm["box_xyxy"])
     assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)[y0:y1, x0:x1].max() > 200
+    marked = cv2.imdecode(np.frombuffer(server.client.get(f"{address}/picture.jpg?marked=true").content, np.uint8), 1)
+    assert np.ptp(marked[y0 - 8 : y1 + 8, x0 - 8 : x1 + 8], axis=2).max() > 60
     close_up = cv2.imdecode(np.frombuffer(server.client.get(f"{address}/closeup.jpg").content, np.uint8), 0)
     assert close_up.shape == (192, 192)
     assert close_up.max() > 200
@@ -141,7 +143,10 @@ def test_after_kill_9_the_alarm_is_ended_and_subscribers_go_on(model, tmp_path):
     with clip.open("ab") as file:
         file.write(b"\0\0\1\0moof, of which the rest was never written")
 
-    with serving(*arguments) as server:
+    camera = write_video(tmp_path / "south.mp4", [sky()], 1)
+    with serving(*arguments, "--source", f"south={camera}") as server:
+        changes = [server.client.patch(f"/v1/rules/{name}", json={"join_s": 1}) for name in ("south", "suoth")]
+        assert [change.status_code for change in changes] == [200, 404]
         (after,) = alarms(server)
         assert after["id"] == before["id"]
         assert 2 <= after["ended_s"] - after["started_s"] <= 3

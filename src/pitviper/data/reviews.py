@@ -88,11 +88,9 @@ def open_state(folder: Path, options: ReadOptions) -> Dataset:
 def _frames(name: str, clip: ReviewedClip, reader: Reader) -> list[FrameEntry]:
     """As for any sorted clip, the word counts only for commands that read footage, since it gives no boxes."""
     is_footage = reader.options.unlabelled == "footage"
-    place = {"sequence": clip.recording, "site": clip.recording.rpartition("/")[0]}
-    return [
-        replace(frame, labelled=is_footage, meta={CLIP_LABEL: clip.word} if is_footage else {}, **place)
-        for frame in reader.video(name)
-    ]
+    meta, site = {CLIP_LABEL: clip.word} if is_footage else {}, clip.recording.rpartition("/")[0]
+    frames = reader.video(name)
+    return [replace(frame, labelled=is_footage, meta=meta, sequence=clip.recording, site=site) for frame in frames]
 
 
 def _shows(alarm: Entry, other: Entry) -> bool:

@@ -2,10 +2,12 @@
 
 import logging
 import math
+import os
 import shutil
 import struct
 import threading
 from collections import deque
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -136,20 +138,26 @@ class Clip:
 
 def mend_clip(path: Path) -> None:
     """Cuts off a fragment that was only partly written, and removes a clip that has no whole one."""
-    try:
-        with path.open("r+b") as file:
-            size, place, whole = path.stat().st_size, 0, 0
-            while len(header := file.read(8)) == 8:
-                length, kind = struct.unpack(">I4s", header)
-                if length < 8 or (place := place + length) > size:
-                    break
-                whole = place if kind in (b"mdat", b"mfra") else whole
-                file.seek(place)
-            file.truncate(whole)
-        if not whole:
+    with suppress(OSError):
+        if length := playable_bytes(path):
+            os.truncate(path, length)
+        else:
             path.unlink()
-    except OSError as error:
-        log.debug("%s is left as it is: %s", path, error)
+
+
+def playable_bytes(path: Path) -> int:
+    """Up to the end of the last whole fragment. 0 if there is none, or no file."""
+    place = playable = 0
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        while len(header := file.read(8)) == 8:
+            length, kind = struct.unpack(">I4s", header)
+            if length < 8 or (place := place + length) > size:
+                break
+            if kind == b"mdat" or (kind == b"mfra" and playable):
+                playable = place
+            file.seek(place)
+    return playable
 
 
 def _require_room(folder: Path) -> None:

@@ -107,6 +107,7 @@ class Service:
         metrics, model, streams = self.metrics, self.host.model, self.streams.values()
         metrics.ready.set(not self.problem)
         metrics.outdated.set(bool(self.host.refusal))
+        metrics.search_stretch.set(self.executor.pacing.stretch)
         metrics.streams.set(len(streams))
         metrics.tracks.set(sum(stream.open_tracks for stream in streams))
         metrics.queue_depth.set(

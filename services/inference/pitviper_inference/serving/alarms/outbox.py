@@ -42,6 +42,9 @@ class Outbox:
         for receiver in receivers:
             rows = stored.execute(query, [receiver])
             self._queues[receiver] = {message_id: _Waiting(event, text) for message_id, event, text in rows}
+        for receiver, count in stored.execute("SELECT receiver, count(*) FROM outbox GROUP BY receiver"):
+            if receiver not in self._queues:
+                log.warning("%d messages wait for the receiver %s, which is not configured", count, receiver)
         self._last_id = self._announced_id = stored.execute("SELECT max(id) FROM outbox").fetchone()[0] or 0
         #: The latest `updated` of each open alarm.
         self._updates: dict[str, int] = {}

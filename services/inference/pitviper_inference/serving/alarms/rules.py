@@ -60,6 +60,11 @@ class RuleBook:
         self._rules: dict[str, Rules] = {}
         self._work_out()
 
+    @property
+    def sources(self) -> set[str]:
+        """Those that have rules or zones of their own."""
+        return {EVERY_SOURCE, *self._spec.rules, *self.configured_zones.sources, *self._changes}
+
     def of(self, source: str) -> Rules:
         return self._rules.get(source) or self._rules[EVERY_SOURCE]
 
@@ -146,8 +151,7 @@ class RuleBook:
         }
 
     def _work_out(self, only_source: str | None = None) -> None:
-        sources = {EVERY_SOURCE, *self._spec.rules, *self.configured_zones.sources, *self._changes}
-        for source in [only_source] if only_source else sources:
+        for source in [only_source] if only_source else self.sources:
             settings = {"sensitivity": self._spec.tracking.sensitivity, "join_s": DEFAULT_JOIN_S}
             zones = []
             for layer in dict.fromkeys([EVERY_SOURCE, source]):

@@ -1,26 +1,36 @@
 """The routes of the alarm desk: the history, verdicts and rules. docs/desk.md has their JSON."""
 
 import asyncio
+import time
 from typing import Any
 
 import cv2
 import numpy as np
 from aiohttp import web
 
+from pitviper.arrays import Frame
 from pitviper.errors import InputError, NotFoundError
 from pitviper.history import Entry, Filter, Verdict
 from pitviper.history.database import clip_path
 from pitviper.history.entries import Kind
-from pitviper.imaging.drawing import to_picture, window_around
+from pitviper.imaging.drawing import DETECTION_BGR, draw_boxes, to_picture, window_around
 from pitviper.specs.base import Spec
 from pitviper.specs.serve import EVERY_SOURCE, RuleSettings, is_stream_name
 from pitviper.specs.tracking import Zones
+from pitviper_inference.history.clips import playable_bytes
 from pitviper_inference.serving.alarms.desk import Desk
 from pitviper_inference.serving.alarms.rules import RuleZone, plain
-from pitviper_inference.serving.http.queries import read_json
+from pitviper_inference.serving.http.queries import Query, read_json
+from pitviper_inference.serving.service import Service
 
 _CLOSE_UP_PX = 192
+_MARK_MARGIN_PX = 6
+_FIRST_FRAGMENT_S = 5.0
 _ZONE_EXAMPLE = '{"name": "road", "kind": "ignore", "points": [0, 0.8, 1, 1]}'
+
+
+class _PictureQuery(Query):
+    marked: bool = False
 
 
 class _GivenVerdict(Spec):
@@ -28,8 +38,8 @@ class _GivenVerdict(Spec):
     flock: bool = False
 
 
-def desk_routes(desk: Desk) -> list[web.RouteDef]:
-    history, rules = _HistoryRoutes(desk), _RuleRoutes(desk)
+def desk_routes(service: Service) -> list[web.RouteDef]:
+    history, rules = _HistoryRoutes(service.desk), _RuleRoutes(service)
     entries = "/v1/{kind:alarm|track}s"
     return [
         web.get(entries, history.page),
@@ -67,7 +77,9 @@ class _HistoryRoutes:
         return web.json_response(await asyncio.to_thread(self._in_full, _kind(request), request.match_info["id"]))
 
     async def picture(self, request: web.Request) -> web.Response:
-        _, jpeg = await self._picture(request)
+        entry, jpeg = await self._picture(request)
+        if _PictureQuery.of(request).marked:
+            jpeg = await asyncio.to_thread(_marked, entry, jpeg)
         return web.Response(body=jpeg, content_type="image/jpeg")
 
     async def close_up(self, request: web.Request) -> web.Response:
@@ -75,9 +87,13 @@ class _HistoryRoutes:
         return web.Response(body=jpeg, content_type="image/jpeg")
 
     async def clip(self, request: web.Request) -> web.FileResponse:
+        """A receiver may ask as soon as it hears of the alarm, before the encoder has finished a fragment."""
         alarm = await asyncio.to_thread(self._history.entry, "alarm", request.match_info["id"])
-        if not (path := clip_path(self._desk.folder, alarm.id)).is_file():
-            raise NotFoundError("this alarm has no clip; the disk was full, or the service stopped as it began")
+        path = clip_path(self._desk.folder, alarm.id)
+        while not await asyncio.to_thread(playable_bytes, path):
+            if abs(time.time() - alarm.started_s) > _FIRST_FRAGMENT_S:
+                raise NotFoundError("this alarm has no clip; the disk was full, or the service stopped as it began")
+            await asyncio.sleep(0.1)
         return web.FileResponse(path, headers={"Content-Type": "video/mp4"})
 
     async def give_verdict(self, request: web.Request) -> web.Response:
@@ -110,8 +126,8 @@ class _HistoryRoutes:
 class _RuleRoutes:
     """A change is answered once it is stored."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._rules = desk, desk.rules
+    def __init__(self, service: Service) -> None:
+        self._service, self._desk, self._rules = service, service.desk, service.desk.rules
 
     async def rules(self, request: web.Request) -> web.Response:
         await self._desk.journal.committed()
@@ -119,11 +135,11 @@ class _RuleRoutes:
 
     async def change_settings(self, request: web.Request) -> web.Response:
         settings = RuleSettings.parse(await read_json(request, '{"sensitivity": 0.7}'), "body")
-        self._rules.change_settings(_source(request), settings.model_dump(exclude_unset=True))
+        self._rules.change_settings(self._known_source(request), settings.model_dump(exclude_unset=True))
         return await self.rules(request)
 
     async def add_zone(self, request: web.Request) -> web.Response:
-        self._rules.add_zone(_source(request), await _zone(request))
+        self._rules.add_zone(self._known_source(request), await _zone(request))
         return await self.rules(request)
 
     async def change_zone(self, request: web.Request) -> web.Response:
@@ -146,6 +162,13 @@ class _RuleRoutes:
         self._rules.replace_ignored(_source(request), Zones.parse({"zones": values["zones"]}, "body").zones)
         return await self.ignored(request)
 
+    def _known_source(self, request: web.Request) -> str:
+        """A rule for a mistyped camera would do nothing. A service without cameras cannot know its clients' names."""
+        source, cameras = _source(request), self._service.spec.cameras
+        if cameras and source not in {*cameras, *self._service.streams, *self._rules.sources}:
+            raise NotFoundError(f"there is no camera or stream named {source}; GET /v1/status lists them")
+        return source
+
 
 def _kind(request: web.Request) -> Kind:
     return "alarm" if request.match_info["kind"] == "alarm" else "track"
@@ -163,8 +186,18 @@ async def _zone(request: web.Request) -> RuleZone:
     return RuleZone.parse({key: value for key, value in values.items() if key != "id"}, "body")
 
 
+def _marked(entry: Entry, jpeg: bytes) -> bytes:
+    picture = to_picture(_decoded(jpeg))
+    draw_boxes(picture, np.array([entry.box_xyxy]) + _MARK_MARGIN_PX * np.array([-1, -1, 1, 1]), DETECTION_BGR)
+    return cv2.imencode(".jpg", picture)[1].tobytes()
+
+
 def _close_up(entry: Entry, jpeg: bytes) -> bytes:
+    window, _ = window_around(_decoded(jpeg), np.array(entry.box_xyxy))
+    return cv2.imencode(".jpg", to_picture(window, _CLOSE_UP_PX / len(window)))[1].tobytes()
+
+
+def _decoded(jpeg: bytes) -> Frame:
     frame = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert frame is not None
-    window, _ = window_around(frame, np.array(entry.box_xyxy))
-    return cv2.imencode(".jpg", to_picture(window, _CLOSE_UP_PX / len(window)))[1].tobytes()
+    return frame

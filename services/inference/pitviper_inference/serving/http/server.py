@@ -81,7 +81,7 @@ async def start_http(service: Service, token: str | None, tls: Tls | None) -> we
             web.post("/v1/detect", routes.detect),
             web.get("/v1/status", routes.status),
             *feeds.routes(),
-            *desk_routes(service.desk),
+            *desk_routes(service),
             *mjpeg_routes(service),
         ]
     )

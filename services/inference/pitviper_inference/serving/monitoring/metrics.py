@@ -38,6 +38,7 @@ class Metrics:
         self.reconnects = self._counter("camera_reconnects", "Times that a camera was opened again.", stream=())
         self.alarm_frames = self._counter("alarm_frames", "Alarm frames.", outcome=("saved", "evicted", "failed"))
         self.queue_depth = self._gauge("queue_depth", "Frames that wait for the model.")
+        self.search_stretch = self._gauge("search_stretch", "By how much overload has slowed whole-frame searches.")
         self.streams = self._gauge("streams", "Open streams and cameras.")
         self.tracks = self._gauge("tracks", "Confirmed tracks that have not ended.")
         self.ready = self._gauge("ready", "1 while a model can answer.")
