@@ -1,5 +1,7 @@
 """How targets fly, and that nothing but their way of flying tells their class."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -74,3 +76,35 @@ def test_birds_of_one_species_beat_at_different_rates_and_some_glide():
     level_shares = np.mean(phases == 0, axis=1)
     assert level_shares.min() < 0.1
     assert level_shares.max() > 0.8
+
+
+@given(SEEDS, NAMES)
+def test_many_instants_at_once_give_what_each_gives_alone(seed, name):
+    flight, times_s = flight_of(name, seed), np.array([-3, 0.2, 4])
+    for function in (flight.offset_m, partial(attitude, airframe(name), flight), flight.wing_beat.phase):
+        assert function(times_s) == pytest.approx(np.array([function(time_s) for time_s in times_s]))
+
+
+def bends(name):
+    """For each of many flights, how far it strays from a steady course in 4 s, against how far it flies."""
+    times_s = np.linspace(-2, 2, 9)
+    paths_m = np.array([flight_of(name, seed, 2).offset_m(times_s) for seed in range(100)])
+    steady_m = paths_m[:, :1] + np.linspace(0, 1, 9)[:, None] * (paths_m[:, -1:] - paths_m[:, :1])
+    return np.abs(paths_m - steady_m).max(axis=(1, 2)) / np.linalg.norm(np.diff(paths_m, axis=1), axis=2).sum(axis=1)
+
+
+def test_airliners_keep_their_line_and_drones_mostly_but_not_always_leave_it():
+    assert np.percentile(bends("airliner"), 90) < 0.01
+    assert 0.08 < np.mean(bends("phantom") < 0.02) < 0.4
+
+
+def test_large_birds_soar_in_circles_and_small_ones_bound_on_folded_wings():
+    raptors, starlings = ([flight_of(name, seed, 40) for seed in range(40)] for name in ("raptor", "starling"))
+    circling = [flight for flight in raptors if not flight.manoeuvres and flight.sway.amplitude_m.max() > 10]
+    assert len(circling) >= 3
+    for flight in circling:
+        through_air_m_s = flight.velocity_at(np.linspace(-40, 40, 200)) - flight.wind_m_s
+        assert np.ptp(np.unwrap(np.arctan2(*through_air_m_s.T[:2]))) > 2 * np.pi
+    assert {flight.wing_beat.pause_phase for flight in starlings} == {0, 0.5}
+    assert {flight.wing_beat.pause_phase for flight in raptors} == {0}
+    assert min(flight.wing_beat.rate_hz for flight in starlings) > max(flight.wing_beat.rate_hz for flight in raptors)

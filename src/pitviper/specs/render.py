@@ -19,6 +19,7 @@ FRAMES_PER_SHARD = 300
 #: Tracks of all classes share a view and a camera, so that neither tells the class; and views share a background.
 TRACKS_PER_VIEW, TRACKS_PER_BACKGROUND = 10, 30
 TRACKS_PER_SHARD = 900
+MOST_TRACK_FRAMES = 900
 
 
 class AssetSettings(Spec):
@@ -147,6 +148,7 @@ class RenderTracksSpec(JobSpec):
     seed: Seed = 0
     classes: ClassOdds = ClassOdds()
     duration_s: Annotated[Range, within(0.5, 30)] = between(3, 8)
+    """A track ends at 900 frames, if those come first."""
     frame_rate_hz: Annotated[float, Field(ge=1, le=240)] | None = None
     """Unset, each track draws its own from the profile's `motion`."""
     video_share: Share = 0.8

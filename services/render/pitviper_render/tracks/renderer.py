@@ -10,7 +10,7 @@ from pitviper.arrays import Array, Boxes, Floats
 from pitviper.boxes import centres_xy, sizes_wh
 from pitviper.data.stored import StoredDataset
 from pitviper.rng import rng_for
-from pitviper.specs.render import TRACKS_PER_BACKGROUND, TRACKS_PER_VIEW, RenderTracksSpec
+from pitviper.specs.render import MOST_TRACK_FRAMES, TRACKS_PER_BACKGROUND, TRACKS_PER_VIEW, RenderTracksSpec
 from pitviper.tracklets import CLUTTER, PATCH_PX, LabelledTracklet, Tracklet, TrackletRecorder
 from pitviper_render import distributions
 from pitviper_render.recipes.mixing import mixed_shares
@@ -28,8 +28,8 @@ from pitviper_render.tracks.windows import Windows, backdrop, recorded, sensed_g
 #: Room about a patch for the blur and the sharpening.
 _MARGIN_PX = 4
 _FEWEST_FRAMES = 3
-#: A subject that is hardly ever seen is drawn anew, at last without regard to that.
-_ATTEMPTS = 4
+#: A subject that is found in fewer of its frames is drawn anew, a few times over.
+_LEAST_FOUND_SHARE, _ATTEMPTS = 0.4, 4
 
 
 class TrackRenderer:
@@ -52,13 +52,12 @@ class TrackRenderer:
         label = list(odds)[distributions.weighted_index(rng, list(odds.values()))]
         view = self._view(index // TRACKS_PER_VIEW)
         rate_hz = spec.frame_rate_hz or distributions.log_uniform(rng, view.profile.motion.frame_rate_hz)
-        frames = max(round(distributions.uniform(rng, spec.duration_s) * rate_hz), _FEWEST_FRAMES)
-        times_s = np.arange(frames) / rate_hz
-        for attempt in range(1, _ATTEMPTS + 1):
-            tracklet = self._tracklet(rng, label, view, times_s, must_show=attempt < _ATTEMPTS)
-            if tracklet is not None:
+        frames = round(distributions.uniform(rng, spec.duration_s) * rate_hz)
+        times_s = np.arange(min(max(frames, _FEWEST_FRAMES), MOST_TRACK_FRAMES)) / rate_hz
+        for _ in range(_ATTEMPTS):
+            tracklet, does_show = self._tracklet(rng, label, view, times_s)
+            if does_show:
                 break
-        assert tracklet is not None
         recording = f"synthetic-{spec.seed}-{index // TRACKS_PER_BACKGROUND:07d}"
         return LabelledTracklet(tracklet, (label,), recording, is_synthetic=True)
 
@@ -71,8 +70,9 @@ class TrackRenderer:
         return TrackView(spec.seed, index, profile, background, spec.size_wh)
 
     def _tracklet(
-        self, rng: np.random.Generator, label: str, view: TrackView, times_s: Floats, must_show: bool
-    ) -> Tracklet | None:
+        self, rng: np.random.Generator, label: str, view: TrackView, times_s: Floats
+    ) -> tuple[Tracklet, bool]:
+        """With whether its subject shows often enough for a tracker. If not, it has all frames."""
         if label == CLUTTER:
             subject = sample_clutter_subject(rng, view, times_s)
         else:
@@ -97,11 +97,8 @@ class TrackRenderer:
         is_found = sample_found(rng, times_s)
         if subject.intensities.any():
             is_found &= shows(view, pixels, empty, light)
-        if is_found.sum() < max(0.4 * len(times_s), _FEWEST_FRAMES):
-            if must_show:
-                return None
-            is_found[:] = True
-        return _cut(windows, pixels, boxes_xyxy, is_found, aiming)
+        does_show = bool(is_found.sum() >= max(_LEAST_FOUND_SHARE * len(times_s), _FEWEST_FRAMES))
+        return _cut(windows, pixels, boxes_xyxy, is_found | (not does_show), aiming), does_show
 
 
 def _window_side_px(boxes_xyxy: Boxes) -> int:

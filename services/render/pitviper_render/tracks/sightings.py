@@ -11,6 +11,8 @@ from pitviper_render.tracks.subject import wander
 
 #: Where the profile's boxes are tight, this share of tracks gets looser ones, as other users draw them.
 _LOOSE_SHARE = 0.3
+#: This bounds a window, and so the memory, under the loosest box style.
+_LARGEST_BOX_PX = 128
 _GAPPY_SHARE, _SKIPPING_SHARE = 0.2, 0.25
 
 
@@ -24,9 +26,9 @@ def sample_boxes(
     seen_wh = np.hypot(sizes_wh * rng.uniform(0.8, 1.1), rng.uniform(2, 3.5) * max(blur_px, 0.8))
     seen_wh = styled_sizes_wh(seen_wh, style, rng.normal())
     seen_wh *= np.exp(log_between(rng, 0.03, 0.14) * _jitter(rng, times_s))
-    error_px = log_between(rng, 0.1, 0.4) * max(1, np.median(sizes_wh) / 8) ** 0.7
+    error_px = log_between(rng, 0.1, 0.4) * max(1.0, float(np.median(sizes_wh)) / 8) ** 0.7
     errors_xy = error_px * (_jitter(rng, times_s) + rng.normal(0, 0.7, 2))
-    return around(centres_xy + errors_xy + (style.shift_x_px, style.shift_y_px), seen_wh)
+    return around(centres_xy + errors_xy + (style.shift_x_px, style.shift_y_px), np.minimum(seen_wh, _LARGEST_BOX_PX))
 
 
 def _jitter(rng: np.random.Generator, times_s: Floats) -> Floats:

@@ -21,6 +21,7 @@ from pitviper_render.tracks.view import TrackView
 #: The fixed pattern repeats after this many pixels.
 _PATTERN_PX = 128
 _MACROBLOCK_PX = 16
+_MOST_REMAP_ROWS = 32_000
 #: The encoder sees at most this much of the picture beside a window, and what lies beyond is wrapped round.
 _MOST_TRAVEL_PX = 64
 #: A shorter smear does not show, and OpenCV is slow with a longer one.
@@ -65,10 +66,10 @@ def _stirred(rng: np.random.Generator, view: TrackView, times_s: Floats, x: Floa
     """Where each pixel looks, with leaves that sway or with warm air that makes all the land tremble."""
     clutter = view.profile.clutter
     if happens(rng, clutter.shimmer_share):
-        reach_px, rates_hz = np.float32(log_between(rng, 0.05, 0.3)), (2, 9)
+        reach_px, rates_hz = np.full(1, log_between(rng, 0.05, 0.3), np.float32), (2.0, 9.0)
     elif view.is_foliage is not None and happens(rng, clutter.wind_share):
         reach_px = np.float32(clutter.sway_px * log_between(rng, 0.1, 0.7)) * _sampled(view.is_foliage, x, y)
-        rates_hz = (0.25, 2)
+        rates_hz = (0.25, 2.0)
     else:
         return x, y
     # Two standing waves, each with a swing of its own, so that neighbouring crowns do not move as one.
@@ -80,9 +81,12 @@ def _stirred(rng: np.random.Generator, view: TrackView, times_s: Floats, x: Floa
 
 
 def _sampled(layer: Floats, x: Floats, y: Floats) -> Floats:
-    # One frame a row, since OpenCV's pictures have at most 32,767 rows.
-    maps = (np.ascontiguousarray(axis).reshape(len(axis), -1) for axis in (x, y))
-    return cv2.remap(layer, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT).reshape(x.shape)
+    tall_x, tall_y = (np.ascontiguousarray(axis).reshape(-1, axis.shape[-1]) for axis in (x, y))
+    pieces = [
+        cv2.remap(layer, tall_x[rows], tall_y[rows], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        for rows in (slice(top, top + _MOST_REMAP_ROWS) for top in range(0, len(tall_x), _MOST_REMAP_ROWS))
+    ]
+    return np.concatenate(pieces).reshape(x.shape)
 
 
 def subject_light(
