@@ -19,6 +19,7 @@ from pitviper.jobs import InProcessLauncher, submit
 from pitviper.specs.backgrounds import FluxBackgroundsSpec
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.steps.backgrounds import flux_backgrounds_job
+from pitviper.tracklets.files import read_tracks
 from pitviper_bggen.steps import STEPS
 from pitviper_render.calibration import camera_fit, features, fit
 from tests.bggen.helpers import photo_folder
@@ -112,6 +113,17 @@ def render():
     pitviper("render", *common, "--profile", "profile.yaml", "--recipe", "mixed", "--count", 12, "--out", "mixed")
     pitviper("render", *common, "--raw-counts", "--sequence-frames", 2, "--count", 4, "--out", "raw")
     return {"mixed": frames_in("mixed"), "raw": frames_in("raw")}
+
+
+def render_tracks():
+    """Without H.264, which turns a difference in rounding into another picture."""
+    Path("tracks.yaml").write_text("{duration_s: 1, frame_rate_hz: 9, video_share: 0, classes: {bird: 0.5}}")
+    settings = "--settings", "tracks.yaml", "--profile", "profile.yaml", "--size", "96x64"
+    pitviper("render", "--tracks", "--backgrounds", "backgrounds", *settings, "--count", 8, "--out", "rendered-tracks")
+    return {
+        f"{index} {track.labels[0]}": statistics(np.hstack(track.tracklet.patches))
+        for index, track in enumerate(read_tracks(Path("rendered-tracks")))
+    }
 
 
 def calibrate():
@@ -225,6 +237,7 @@ OUTPUTS = {
     "bggen-flux-backgrounds": Output(flux_backgrounds, 1),
     "bggen-photos": Output(photos, 0),
     "render-render": Output(render, 0.05),
+    "render-render-tracks": Output(render_tracks, 0.1),
     "render-calibrate": Output(calibrate, 0.02),
     "analyzer-analyze": Output(analyze, 0.001),
     "analyzer-select": Output(select, 0.01),
