@@ -76,7 +76,7 @@ class ReceiverSpec(Spec):
 class DeliverySpec(Spec):
     receivers: dict[str, ReceiverSpec] = Field(default_factory=dict, max_length=_MAX_RECEIVERS)
     """By name. What waits for a receiver is kept under its name, so its address may change."""
-    name: str | None = Field(None, pattern=f"^{_NAME}$")
+    name: str | None = None
     """What this service calls itself in its messages. None means the machine's name."""
     heartbeat_s: float = Field(30, ge=0.1, le=86_400)
     timeout_s: float = Field(10, gt=0, le=300)
@@ -84,8 +84,9 @@ class DeliverySpec(Spec):
 
     @model_validator(mode="after")
     def _has_plain_names(self) -> Self:
-        if not all(re.fullmatch(_NAME, name) for name in self.receivers):
-            raise ValueError("receivers: a name is up to 64 letters, digits, dots, dashes and underscores")
+        for key, names in (("receivers", list(self.receivers)), ("name", [self.name] if self.name else [])):
+            if not all(re.fullmatch(_NAME, name) for name in names):
+                raise ValueError(f"{key}: a name is up to 64 letters from A to Z, digits, dots, dashes and underscores")
         return self
 
     @property
