@@ -47,6 +47,8 @@ tests:
       - {series: 'pitviper_serve_stage_seconds_bucket{namespace="well", stage="total", le="0.1"}', values: 0+995x30}
       - {series: 'pitviper_serve_stage_seconds_bucket{namespace="well", stage="total", le="0.2"}', values: 0+1000x30}
       - {series: 'pitviper_serve_stage_seconds_bucket{namespace="well", stage="total", le="+Inf"}', values: 0+1000x30}
+      - {series: 'pitviper_serve_search_stretch{namespace="ill"}', values: 2x30}
+      - {series: 'pitviper_serve_search_stretch{namespace="well"}', values: 1.4x15 4 4 1x15}
       - {series: 'pitviper_serve_frames_total{namespace="ill"}', values: 0+900x30}
       - {series: 'pitviper_serve_dropped_frames_total{namespace="ill", reason="stale"}', values: 0+100x30}
       - {series: 'pitviper_serve_frames_total{namespace="well"}', values: 0+960x30}
@@ -57,6 +59,7 @@ tests:
       - expr: *firing
         eval_time: 20m
         exp_samples:
+          - {labels: '{alertname="PitviperShortOfCores", namespace="ill"}', value: 1}
           - {labels: '{alertname="PitviperSlow", namespace="ill"}', value: 1}
           - {labels: '{alertname="PitviperDroppingFrames", namespace="ill"}', value: 1}
     alert_rule_test:

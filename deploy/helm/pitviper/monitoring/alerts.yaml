@@ -43,6 +43,13 @@ groups:
         annotations:
           summary: One frame in a hundred takes over 100 ms.
           description: The dashboard shows which stage. If it is the queue, add replicas.
+      - alert: PitviperShortOfCores
+        expr: max by (namespace) (avg_over_time(pitviper_serve_search_stretch[5m])) > 1.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Whole frames are searched less often than the settings ask.
+          description: A drone that hardly moves is found later. Give the service more cores or fewer cameras.
       - alert: PitviperDroppingFrames
         expr: >-
           sum by (namespace) (rate(pitviper_serve_dropped_frames_total[5m]))

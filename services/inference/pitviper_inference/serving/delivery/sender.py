@@ -159,10 +159,9 @@ class Sender:
             except NotTakenError as error:
                 if not error.is_refusal:
                     raise
-                self._refused_ids = [
-                    *(other_id for other_id in self._refused_ids if other_id != message_id),
-                    message_id,
-                ]
+                if message_id in self._refused_ids:
+                    self._refused_ids.remove(message_id)
+                self._refused_ids.append(message_id)
             else:
                 return later[message_id]
         return None
@@ -201,8 +200,9 @@ class Sender:
         except NotTakenError as error:
             self._counts["failed_tries"] += 1
             self._note("heartbeat", f"{error} to a heartbeat" if error.is_refusal else str(error))
-            if not error.is_refusal:
-                self._heartbeat_due_s = self._clock() + max(_LONGEST_PAUSE_S, error.pause_s)
+            # Its next try also clears the problem, which must not outlast a blip by a long interval.
+            pause_s = min(self._wording.heartbeat_s, _ASIDE_PAUSE_S if error.is_refusal else _LONGEST_PAUSE_S)
+            self._heartbeat_due_s = self._clock() + max(pause_s, error.pause_s)
         else:
             self._note("heartbeat", None)
 
