@@ -2,6 +2,8 @@
 
 import logging
 import os
+import resource
+import shutil
 import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
@@ -77,6 +79,20 @@ def test_a_later_format_and_a_damaged_file_are_named(tmp_path):
     (tmp_path / DATABASE_FILE).write_bytes(b"no database" * 100)
     with pytest.raises(UnavailableError, match="restore it from a backup"):
         listed(tmp_path)
+
+
+@pytest.mark.parametrize("was_killed", [False, True])
+def test_it_is_read_while_no_file_can_grow(tmp_path, was_killed):
+    with closing(open_for_writing(tmp_path / "live")):
+        store(tmp_path / "live", [made_up(1)])
+        shutil.copytree(tmp_path / "live", tmp_path / "killed")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        numbers = numbers_left(tmp_path / ("killed" if was_killed else "live"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert numbers == [1]
 
 
 def test_age_takes_other_tracks_early_and_the_rest_late(tmp_path, caplog):

@@ -128,24 +128,24 @@ def _locked(folder: Path, operation: int) -> Iterator[None]:
 def _open_for_reading(folder: Path) -> sqlite3.Connection:
     if is_state_folder(folder):
         try:
-            connection = _connect_read_only(folder, "mode=ro")
+            connection = _connect(folder, "mode=ro")
         except sqlite3.OperationalError:
-            # Sharing the file takes another beside it, for which a read-only or full disk has no room.
-            # Without a log, nobody is writing.
+            # Sharing the file takes another beside it, for which a read-only or full disk has no room. Without a log,
+            # nobody is writing. With one, a connection that shares nothing can go through it in memory.
             log = folder / f"{DATABASE_FILE}-wal"
-            if log.exists() and log.stat().st_size:
-                raise
-            connection = _connect_read_only(folder, "immutable=1")
+            has_log = log.exists() and log.stat().st_size
+            connection = _connect(folder, "mode=rw", "EXCLUSIVE") if has_log else _connect(folder, "immutable=1")
         if _version(connection, folder):
             return connection
         connection.close()
     return empty_database()
 
 
-def _connect_read_only(folder: Path, option: str) -> sqlite3.Connection:
+def _connect(folder: Path, option: str, locking: str = "NORMAL") -> sqlite3.Connection:
     address = (folder / DATABASE_FILE).absolute().as_uri()
     connection = sqlite3.connect(f"{address}?{option}", timeout=_BUSY_S, uri=True)
     try:
+        connection.execute(f"PRAGMA locking_mode = {locking}")
         _version(connection, folder)
     except BaseException:
         connection.close()
