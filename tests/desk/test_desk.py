@@ -1,6 +1,8 @@
 """The desk across restarts and failures: its folder, rules, events and outbox."""
 
 import json
+import math
+import shutil
 import threading
 
 import pytest
@@ -11,12 +13,13 @@ from pitviper.history.database import DATABASE_FILE, snapshot
 from pitviper.specs.serve import ServeSpec
 from pitviper.tracking import TrackEvent
 from pitviper_inference.history import writer
+from pitviper_inference.history.recorder import entry_write
 from pitviper_inference.serving.alarms import journal, outbox
 from pitviper_inference.serving.alarms.events import EventLog
 from pitviper_inference.serving.alarms.rules import RuleZone
 from pitviper_inference.serving.failures import FellBehindError
 from pitviper_inference.serving.pipeline.zones import check_source_keys
-from tests.desk.helpers import Camera, desk_at, in_loop, listed, messages
+from tests.desk.helpers import Camera, desk_at, in_loop, listed, made_up, messages, store
 
 DRONE = {1: ("drone", 40, 40)}
 ROAD, ROOF, MAST = ({"name": name, "points": [0, 0.8, 1, 1]} for name in ("road", "roof", "mast"))
@@ -34,6 +37,24 @@ async def test_services_never_share_a_folder_and_each_finds_its_own_again(tmp_pa
         assert again.folder == second.folder
     async with desk_at(None, http_port=9) as other:
         assert other.folder == first.folder
+
+
+@in_loop
+async def test_a_start_without_limits_keeps_those_of_the_folder(tmp_path):
+    store(tmp_path, [made_up(1, "alarm", 500)])
+    for settings, count in (({"history": {"alarm_days": 1000}}, 1), ({}, 1), ({"history": {}}, 0)):
+        async with desk_at(tmp_path, **settings):
+            pass
+        assert len(listed(tmp_path)) == count
+
+
+@in_loop
+async def test_neither_a_removed_folder_nor_a_bad_row_stops_the_history(tmp_path):
+    async with desk_at(tmp_path / "state") as desk:
+        shutil.rmtree(tmp_path / "state")
+        desk.journal.put("bad", entry_write(made_up(1, score=math.nan)))
+        alarm_id = Camera(desk).incident(DRONE)
+    assert [alarm.id for alarm in listed(tmp_path / "state")] == [alarm_id]
 
 
 @in_loop

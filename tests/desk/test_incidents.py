@@ -38,6 +38,11 @@ def test_a_track_that_becomes_a_drone_is_one_entry_and_alarms_only_then():
     assert (track.label, track.alarm, round(alarm.clock_s - track.clock_s, 1)) == ("drone", alarm.id, 2)
 
 
+def test_a_drone_that_comes_during_a_lasting_alarm_raises_a_new_one():
+    alarms = entries_of("alarm", [(250, {1: DRONE}), (1, {1: DRONE, 2: DRONE})])
+    assert [(alarm.clock_s, alarm.track_count) for alarm in alarms] == [(0.1, 1), (250.1, 2)]
+
+
 def test_a_drone_alarms_once_it_has_been_in_a_zone_to_alarm_in():
     zones, inside = (Zone(points=(0.5, 0, 1, 1)),), ("drone", 100, 20)
     assert entries_of("alarm", [(1, {1: DRONE})], zones=zones) == []

@@ -57,6 +57,12 @@ def test_its_history_can_be_reviewed_and_a_second_run_doubles_nothing(detect, fo
     assert len(listed(tmp_path, "track")) == 1
 
 
+def test_a_history_among_the_footage_is_not_searched(detect, footage, tmp_path):
+    (tmp_path / "b.mp4").write_bytes((footage / "b.mp4").read_bytes())
+    store(tmp_path / "review", [made_up(1, "alarm")], clip=(footage / "a.mp4").read_bytes())
+    assert "a drone in 0 of 5 frames" in detect(tmp_path, "--state", tmp_path / "review").stderr
+
+
 def test_an_odd_name_stays_one_row_and_can_be_stored(detect, footage, tmp_path):
     path = tmp_path / os.fsdecode(b"a\n\x1b[2J\xff.mp4")
     path.write_bytes((footage / "a.mp4").read_bytes())

@@ -20,6 +20,7 @@ from typing import IO
 from pitviper.data import limits
 from pitviper.data.media.npy import NPY_SUFFIX, NoFramesError, read_layout
 from pitviper.errors import InputError
+from pitviper.history import is_state_folder
 from pitviper.specs.data import DatasetExportSpec
 from pitviper.store.manifest import WORK_FOLDER, is_output
 
@@ -243,7 +244,7 @@ def _walk(root: Path) -> tuple[list[str], list[str]]:
                 if _is_clutter(entry.name):
                     continue
                 if entry.is_dir():
-                    if _is_own_output(Path(entry.path)):
+                    if _is_own_output(Path(entry.path)) or is_state_folder(Path(entry.path)):
                         own_outputs.append(prefix + entry.name)
                     else:
                         pending.append(f"{prefix}{entry.name}/")

@@ -179,7 +179,8 @@ class ServeSpec(Spec):
     """By source. Those under "*" apply to all."""
     state: str | None = Field(None, min_length=1)
     """The folder of the history. None means one in the user's state folder."""
-    history: HistorySpec = HistorySpec()
+    history: HistorySpec | None = None
+    """None means as it was last set for that folder, so that a start without this file removes nothing."""
     tracking: TrackSpec = TrackSpec()
     alarms: AlarmSpec = AlarmSpec()
     delivery: DeliverySpec = DeliverySpec()

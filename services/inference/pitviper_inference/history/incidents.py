@@ -21,6 +21,8 @@ Box = tuple[float, ...]
 
 #: A track joins a flock that began within this time, if it appears within this share of the frame's width of a member.
 _FLOCK_S, _FLOCK_REACH = 10.0, 0.2
+#: A further drone ends an alarm of this age and raises its own. Behind a lasting false one it would get no clip.
+_OLD_ALARM_S = 240.0
 
 
 class AlarmRules(NamedTuple):
@@ -92,6 +94,8 @@ class Incidents:
         changes += self.end_tracks(tracked.events, still_seen=tracked.track_ids)
         if self.alarm and not self._drones() and time_s - self.alarm.seen_s > rules.join_s:
             changes += self.end_alarm()
+        if self.alarm and time_s - self.alarm.entry.clock_s > _OLD_ALARM_S and self._has_further_drone(tracked, rules):
+            changes += self.end_alarm()
         found = tracked.detections
         rows = zip(tracked.track_ids, found.labels, found.scores.tolist(), found.boxes_xyxy.tolist(), strict=True)
         for track_id, label, score, box_xyxy in rows:
@@ -107,7 +111,7 @@ class Incidents:
         return [self._end_track(track_id) for track_id in sorted(ended & self.tracks.keys())]
 
     def end_alarm(self) -> list[Change]:
-        """A track of it that is no longer a drone goes on as a new entry."""
+        """A track of it that is still in view goes on as a new entry."""
         if (alarm := self.alarm) is None:
             return []
         members = [track_id for track_id, track in self.tracks.items() if track.entry.alarm]
@@ -119,6 +123,14 @@ class Incidents:
 
     def _drones(self) -> list[Followed]:
         return [track for track in self.tracks.values() if track.entry.alarm and track.label == DRONE]
+
+    def _has_further_drone(self, tracked: Tracked, rules: AlarmRules) -> bool:
+        member_ids = {track_id for track_id, track in self.tracks.items() if track.entry.alarm}
+        rows = zip(tracked.track_ids, tracked.detections.labels, tracked.detections.boxes_xyxy.tolist(), strict=True)
+        return any(
+            label == DRONE and track_id not in member_ids and self._may_alarm(_rounded(box_xyxy), rules.alarm_zones)
+            for track_id, label, box_xyxy in rows
+        )
 
     def _end_track(self, track_id: int) -> Change:
         track = self.tracks.pop(track_id)

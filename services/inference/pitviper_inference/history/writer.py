@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pitviper.errors import PitviperError, as_user_error
-from pitviper.history.database import open_for_writing, reporting
+from pitviper.history.database import is_state_folder, open_for_writing, reporting
 from pitviper_inference.history.retention import Retention
 
 log = logging.getLogger(__name__)
@@ -137,6 +137,11 @@ class HistoryWriter:
     def _try(self, action: Callable[[sqlite3.Connection, Any], None], argument: object) -> PitviperError | None:
         try:
             with reporting(self.folder):
+                if self._database and not is_state_folder(self.folder):
+                    # Writing to a file that has been removed would succeed, and keep nothing.
+                    log.warning("%s: the history has been removed; beginning a new one", self.folder)
+                    self._database.close()
+                    self._database = None
                 self._database = self._database or open_for_writing(self.folder)
                 action(self._database, argument)
         except Exception as error:
@@ -153,7 +158,11 @@ class HistoryWriter:
                     self._replace(key, ready[key])
         with database:
             for write in ready.values():
-                database.execute(write.statement, write.values)
+                try:
+                    database.execute(write.statement, write.values)
+                except (sqlite3.IntegrityError, UnicodeError) as error:
+                    # A row that is itself at fault must not hold up all others for ever.
+                    log.warning("a row cannot be stored in the history: %s", error)
         with self._changed:
             for key, write in ready.items():
                 if self._waiting.get(key) is write:

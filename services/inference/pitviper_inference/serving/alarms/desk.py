@@ -41,9 +41,9 @@ class Desk:
 
     def __init__(self, spec: ServeSpec, receivers: Sequence[str] = ()) -> None:
         self.spec = spec
-        self.folder, self._lock = claim_state_folder(spec)
+        self.folder, self._lock, self.limits = claim_state_folder(spec)
         self.history = History(self.folder)
-        self._retention = Retention(self.folder, spec.history)
+        self._retention = Retention(self.folder, self.limits)
         self._writer = HistoryWriter(self.folder, self._retention)
         self.journal = Journal(self._writer)
         #: By source, since the start.
@@ -139,7 +139,7 @@ class Watch:
     def __init__(self, desk: Desk, source: str) -> None:
         self._desk, self._source = desk, source
         self.incidents = Incidents(source)
-        self._recorder = Recorder(self.incidents, desk.journal.put, desk.folder, desk.spec.history, is_live=True)
+        self._recorder = Recorder(self.incidents, desk.journal.put, desk.folder, desk.limits, is_live=True)
         self._told_s = 0.0
         self._ending: asyncio.TimerHandle | None = None
 
