@@ -1,4 +1,4 @@
-"""What goes into the images. scripts/prove-render-image.sh builds and runs one."""
+"""What goes into the images. scripts/prove-images.sh builds and runs four."""
 
 import re
 import subprocess

@@ -8,7 +8,7 @@ from onnx import numpy_helper
 from pitviper.boxes import around, xyxy_to_xywh
 from pitviper.data import Sample, open_dataset
 from pitviper.jobs import InProcessLauncher, Job, Step, submit
-from pitviper.model import ONNX_FILE, ModelCard, ModelInput
+from pitviper.model import CLASSIFIER_FILES, ONNX_FILE, ModelCard, ModelInput
 from pitviper.specs.export import ExportSpec
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.export import export_job
@@ -56,6 +56,8 @@ def network(gain=1.0, graph=GRAPH):
 def make_model(folder, model=None, max_batch=16, **card):
     def work(task):
         task.write_bytes(ONNX_FILE, (model or network()).SerializeToString())
+        for name in CLASSIFIER_FILES if "classifier" in card else ():
+            task.write_bytes(name, name.encode())
         fields = {"family": "blobs", "classes": ["drone"], "threshold": 0.4, "input": ModelInput(max_batch=max_batch)}
         blank = {"backends": ["onnx"], "parameters": 92, "network": {}, "lineage": [], "scores": {}, "loss_history": []}
         return ModelCard(**fields | blank | card).model_dump(mode="json")

@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from pitviper.errors import InputError
-from pitviper.model import ONNX_FILE, SHIPPED_MODEL, load_model, read_model_file
+from pitviper.model import CLASSIFIER_FILES, ONNX_FILE, SHIPPED_MODEL, load_model, read_model_file
 from pitviper.registry import Registry
 from pitviper.registry.version import version_of
 from pitviper.runtime import open_session
@@ -59,6 +59,14 @@ def test_the_export_is_a_model_to_run_here_or_on_a_server_and_to_promote(cli, so
     assert (check["against"], check["export"]["map50"]) == ("labels", remote["all_frames"]["map50"])
     assert check["score_shift"] > 0
     assert Registry(tmp_path / "registry").promote(out) == (version_of(out),) != (version_of(source),)
+
+
+def test_it_keeps_the_track_classifier(val, tmp_path):
+    source = make_model(tmp_path / "source", family="pitnet", classifier={"threshold": 1.5, "lineage": []})
+    export(source, tmp_path / "int8", val, precision="int8")
+    assert load_model(tmp_path / "int8").classifier.threshold == 1.5
+    for name in CLASSIFIER_FILES:
+        assert read_model_file(tmp_path / "int8", name) == read_model_file(source, name)
 
 
 def test_it_is_neither_trained_nor_exported_again(source, val, tmp_path):

@@ -14,7 +14,7 @@ from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import ShardContext, Step
 from pitviper.jobs.shard import Summary
-from pitviper.model import CARD_FILE, ONNX_FILE, ModelCard, load_model, read_model_file
+from pitviper.model import CARD_FILE, CLASSIFIER_FILES, ONNX_FILE, ModelCard, load_model, read_model_file
 from pitviper.registry.triton_repository import CARD_NAME, PLAN_FILE, repository_files
 from pitviper.runtime import Detector, as_batch, decode
 from pitviper.specs.export import ExportSpec
@@ -97,7 +97,11 @@ def _make_a_model_folder(context: ShardContext[ExportSpec], card: ModelCard) -> 
         "kind": "model",
         "precision": context.spec.precision,
     }
-    origin = {"job": {"id": context.job.id, **context.job.record}, "files": {ONNX_FILE: context.files[ONNX_FILE]}}
+    copied = CLASSIFIER_FILES if card.classifier else ()
+    for name in copied:
+        context.write_bytes(name, read_model_file(context.job.input("model").path, name))
+    files = {name: context.files[name] for name in (ONNX_FILE, *copied)}
+    origin = {"job": {"id": context.job.id, **context.job.record}, "files": files}
     context.write_bytes(CARD_FILE, json_bytes(header | card.model_dump(mode="json") | origin))
 
 
