@@ -15,10 +15,11 @@ conda_is_allowed = True
 
 def program(name, folder="*"):
     """The path of a program: from `.tools/FOLDER/bin`, or else from the system."""
-    found = next(iter(sorted(TOOLS.glob(f"{folder}/bin/{name}"))), None) or (folder == "*" and shutil.which(name))
+    installed = sorted(TOOLS.glob(f"{folder}/bin/{name}"))
+    allowed = [path for path in installed if conda_is_allowed or not (path.parents[1] / "conda-meta").is_dir()]
+    found = next(iter(allowed), None) or (folder == "*" and shutil.which(name))
+    assert found or not installed, f"{name} is from conda-forge; mark this test with pytest.mark.conda"
     assert found, f"{name} is not installed; run `make tools`"
-    is_from_conda = Path(found).is_relative_to(TOOLS) and (Path(found).parents[1] / "conda-meta").is_dir()
-    assert conda_is_allowed or not is_from_conda, f"{name} is from conda-forge; mark this test with pytest.mark.conda"
     return str(found)
 
 

@@ -86,6 +86,7 @@ def test_training_starts_from_it(cli, tmp_path):
     assert (tuned.lineage[:-1], tuned.network, tuned.classes) == (shipped.lineage, shipped.network, shipped.classes)
 
 
+@pytest.mark.conda
 def test_it_is_exported_into_a_bucket_and_by_a_server(cli, tmp_path):
     export = "export", "shipped", "--format", "onnx", "--size", "96x64", "--check-frames", 2, "--latency-runs", 1
     with MinioServer(tmp_path / "minio") as minio:

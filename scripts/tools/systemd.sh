@@ -1,0 +1,2 @@
+#!/bin/sh
+exec scripts/apt.sh "$1" systemd-analyze systemd
