@@ -204,6 +204,9 @@ def test_stills_and_videos_are_not_mixed_up(detector, video):
     for image in (STILL, BGR, Image.fromarray(STILL), 0):
         with pytest.raises(InputError, match="give a single image to `detect`"):
             next(detector.track(image))
+    for series, cause in (([], "holds no frame"), (video.parent.glob("*"), "give paths as one list")):
+        with pytest.raises(InputError, match=cause):
+            next(detector.track(series))
     for pair in ((True, STILL), (STILL, 0.1), (float("nan"), STILL)):
         with pytest.raises(InputError, match="its time in seconds"):
             next(detector.track([pair]))

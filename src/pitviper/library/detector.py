@@ -107,8 +107,8 @@ class Detector:
             health.see(processed.view.frame, time_s)
             for sentence in (*remarks, *(problem.message for problem in health.problems), *health.corrections):
                 findings.remark(_ARRAY, sentence)
-            origin = SourceFrame(_ARRAY, number, pixels, time_s=time_s if is_video else None, is_video=is_video)
-            found = FrameResult(origin, processed.view.picture, processed.detections, spec.zones, processed.tracked)
+            origin = SourceFrame(_ARRAY, number, pixels, is_video=is_video)
+            found = FrameResult(origin, time_s, processed.view, processed.detections, spec.zones, processed.tracked)
             yield Result(found, self.runtime.card.classes)
         for sentence in health.summary():
             findings.remark(_ARRAY, sentence)

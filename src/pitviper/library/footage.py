@@ -74,12 +74,15 @@ def timed_frames(source: Any, frame_rate_hz: float) -> Iterator[tuple[float, Any
             f"a track needs a video's path or a series of frames, not one {type(source).__name__}; "
             "give a single image to `detect`"
         )
+    number = -1
     for number, item in enumerate(source):
         time_s, image = item if isinstance(item, tuple) and len(item) == 2 else (number / frame_rate_hz, item)
         # OpenCV's `read` gives a flag and a frame, which would pass for a clock that stands at 1.
         if isinstance(time_s, bool) or not isinstance(time_s, Real) or not math.isfinite(time_s):
             raise InputError(f"frame {number}: a pair must be its time in seconds, and then its image")
         yield float(time_s), image
+    if number < 0:
+        raise InputError("the series holds no frame; check that its camera or file opened")
 
 
 def _is_one_image(array: Array) -> bool:
@@ -90,6 +93,8 @@ def pixels_of(image: Any, reading: ReadOptions, where: str, remarks: list[str]) 
     """White-hot grey in memory of its own, as a file with these numbers gives it. An array's colours are BGR."""
     if image is None:
         raise InputError(f"{where}: None, which is what OpenCV gives for a file that it cannot read; give the path")
+    if isinstance(image, str | os.PathLike):
+        raise InputError(f"{where}: a path among frames; give paths as one list, in their order")
     if is_rgb := isinstance(image, Image.Image):
         image = image if image.mode in ("L", "F") or image.mode.startswith("I") else image.convert("RGB")
     array = np.asarray(image)

@@ -36,8 +36,8 @@ class Result:
         self.source: str = found.origin.source
         #: From 0, within its video or series.
         self.frame_number: int = found.origin.frame
-        #: None where a file states no times.
-        self.time_s: float | None = found.origin.time_s
+        #: As the source states it, or else by the frame rate.
+        self.time_s: float = found.time_s
 
     def __len__(self) -> int:
         return len(self.labels)
