@@ -41,27 +41,30 @@ DROP = """([name, bytes]) => {
     dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
-#: Notes what the page writes on its pictures, and how many tones it plays.
+#: Notes what the page writes on its pictures, and the high notes that it plays, which are those of a drone.
 SPIES = """
     window.written = new Set();
-    window.tones = 0;
+    window.highNotes = 0;
     const { fillText } = CanvasRenderingContext2D.prototype;
     CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
         written.add(text);
         fillText.call(this, text, ...rest);
     };
-    const { start } = OscillatorNode.prototype;
-    OscillatorNode.prototype.start = function () { tones++; start.call(this); };
+    const { setValueAtTime } = AudioParam.prototype;
+    AudioParam.prototype.setValueAtTime = function (noteHz, timeS) {
+        if (noteHz > 800) highNotes++;
+        setValueAtTime.call(this, noteHz, timeS);
+    };
 """
-#: A call counts as answered only once its whole body has come.
+#: A call is over only once its whole body has come.
 COUNT_CALLS = """
-    window.calls = window.answers = 0;
+    window.calls = [];
     const realFetch = fetch;
-    window.fetch = async (...given) => {
-        calls++;
-        const response = await realFetch(...given);
-        response.clone().blob().then(() => answers++);
-        return response;
+    window.fetch = (...given) => {
+        const [call, answer] = [{ isOver: false }, realFetch(...given)];
+        calls.push(call);
+        answer.then((response) => response.clone().blob()).catch(() => {}).then(() => (call.isOver = true));
+        return answer;
     };
 """
 #: As browsers treat a tab that has long been hidden.
@@ -216,12 +219,12 @@ def test_a_drone_on_any_camera_shows_and_sounds_in_every_view_and_in_a_hidden_ta
     page = enlarge(visit, "north")
     expect(page.locator("#news")).to_have_text("All quiet 3 cameras watched.")
     button(page, "Sound off").click()
-    until(page, "tones === 1")
+    until(page, "highNotes === 1")
 
     east.scene = dim_target
     expect(tile(page, "east").locator(".state")).to_have_text("Unidentified")
     expect(page.locator("#headline")).to_have_text("Unidentified: east")
-    assert page.evaluate("tones") == 1
+    assert page.evaluate("highNotes") == 1
 
     south.scene = drone
     expect(tile(page, "south").locator(".state")).to_have_text("Drone")
@@ -230,7 +233,7 @@ def test_a_drone_on_any_camera_shows_and_sounds_in_every_view_and_in_a_hidden_ta
     for tab in (page, hidden):
         expect(tab).to_have_title("DRONE: south - Pitviper")
     assert not [url for url in asked if "pictures=" in url]
-    until(page, "tones >= 2")
+    until(page, "highNotes > 1")
     button(page, "Silence").click()
     expect(button(page, "Silence")).to_be_hidden()
     east.scene = drone
@@ -277,7 +280,8 @@ def test_several_tabs_are_all_live_and_hold_no_connection(visit, airfield):
     for tab in tabs:
         expect(tab).to_have_title("DRONE: shared - Pitviper")
         expect_live(tile(tab, "shared"))
-        until(tab, "calls > 0 && calls === answers")
+        assert (count := tab.evaluate("calls.length")) > 0
+        until(tab, f"calls.slice(0, {count}).every((call) => call.isOver)")
 
 
 def test_zones_are_drawn_named_and_removed_and_two_pages_keep_each_other_s(visit, airfield):

@@ -50,17 +50,14 @@ class Camera {
   }
 }
 
-class Feed {
+class Feed extends EventTarget {
   cameras = new Map();
   status = null;
   /** Why the last call failed, if it did. */
   failure = null;
-  /** Counts the times that contact was lost. A service that has restarted counts its revisions anew. */
-  breaks = 0;
   wantsPictures = false;
   enlarged = "";
   #askedMs = Date.now();
-  #listeners = [];
 
   get isOverdue() {
     return msSince(this.#askedMs) > STALE_MS;
@@ -76,20 +73,20 @@ class Feed {
 
   /** Values that change whenever the history, or any camera's rules, may have. */
   get historyRevision() {
-    return `${this.breaks} ${this.status?.history.revision}`;
+    return this.status?.history.revision;
   }
 
   get rulesRevision() {
-    return `${this.breaks} ${this.status?.history.rules_revision}`;
+    return this.status?.history.rules_revision;
   }
 
-  /** Called after each answer, and twice a second without one. */
+  /** Called after each answer, and twice a second without one. A listener that fails stops no other. */
   listen(listener) {
-    this.#listeners.push(listener);
+    this.addEventListener("news", listener);
   }
 
   tell() {
-    for (const listener of this.#listeners) listener();
+    this.dispatchEvent(new Event("news"));
   }
 
   async follow() {
@@ -112,11 +109,9 @@ class Feed {
       await this.#take(await response.formData(), askedMs);
       this.failure = null;
     } catch (error) {
-      if (!this.failure) this.breaks++;
       this.failure = error;
     }
-    // A fault in drawing must not end the calls.
-    queueMicrotask(() => this.tell());
+    this.tell();
   }
 
   /** Ages count from the asking, so an answer that was long on its way is not taken for a fresh one. */

@@ -14,7 +14,7 @@ import { closeReview } from "./stepping.js";
 import { tiles } from "./wall.js";
 import { cancelSketch } from "./zones.js";
 
-function showView({ view, name = "" }) {
+function showView({ view, name = "", open }) {
   const [viewBefore, enlargedBefore] = [document.body.dataset.view, feed.enlarged];
   document.body.dataset.view = view;
   for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(view);
@@ -23,6 +23,7 @@ function showView({ view, name = "" }) {
   }
   Object.assign(feed, { wantsPictures: view !== "history", enlarged: view === "camera" ? name : "" });
   feed.tell();
+  if (open && !document.activeElement.checkVisibility()) byId("review").focus();
   if (!viewBefore || (view === viewBefore && feed.enlarged === enlargedBefore)) return;
   // What had the focus has been hidden or moved.
   scrollTo(0, 0);

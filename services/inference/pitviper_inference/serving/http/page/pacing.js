@@ -2,6 +2,8 @@
 
 const RETRY_MS = 3000;
 const ticker = new Worker("ticker.js");
+// Without ticks nothing would notice that a picture has grown old.
+ticker.onerror = () => setInterval(() => ticker.dispatchEvent(new Event("message")), 500);
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 

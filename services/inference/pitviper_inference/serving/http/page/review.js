@@ -63,13 +63,16 @@ async function load({ isGrown = false } = {}) {
     const isNew = own.loadedEndS !== entry.ended_s;
     Object.assign(own, { entry, loadedEndS: entry.ended_s });
     showEntry(entry);
-    if (isNew || isGrown) await loadMedia(own);
+    if (isNew || isGrown) loadMedia(own).catch((error) => showFailure(own, "Its picture or clip", error));
   } catch (error) {
-    if (own !== open) return;
-    own.loadedEndS = undefined;
-    const what = own.entry ? "Its picture or clip" : "This entry";
-    note(error.status === 404 ? `${what} is not in the history.` : `${what} cannot be shown. ${reasonOf(error)}`);
+    showFailure(own, "This entry", error);
   }
+}
+
+function showFailure(own, what, error) {
+  if (own !== open) return;
+  own.loadedEndS = undefined;
+  note(error.status === 404 ? `${what} is not in the history.` : `${what} cannot be shown. ${reasonOf(error)}`);
 }
 
 onRoute(({ view, open: wanted }) => {

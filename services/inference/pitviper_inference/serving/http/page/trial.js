@@ -45,7 +45,6 @@ function warningOf({ kind, message }) {
 }
 
 async function present(own, answer) {
-  if (answer.error) throw new Refusal(400, answer.error);
   const bytes = Uint8Array.from(atob(answer.jpeg), (character) => character.charCodeAt(0));
   const image = await createImageBitmap(new Blob([bytes]));
   own.controller.signal.throwIfAborted();
@@ -60,11 +59,13 @@ async function present(own, answer) {
 }
 
 async function playVideo(own, query, options) {
-  let startedMs;
+  let startedMs, firstS;
   for await (const line of lines(`detect-video?${query}`, options)) {
     const answer = JSON.parse(line);
-    const timeS = answer.timestamp_s ?? 0;
-    startedMs ??= performance.now() - 1000 * timeS;
+    if (answer.error) throw new Refusal(400, answer.error);
+    startedMs ??= performance.now();
+    firstS ??= answer.timestamp_s;
+    const timeS = answer.timestamp_s - firstS;
     if (!document.hidden) await sleep(startedMs + 1000 * timeS - performance.now());
     await present(own, answer);
     setText(byId("file-result"), `At ${placeInFile(timeS)}. So far: ${findings(own)}.`);
