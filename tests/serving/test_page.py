@@ -280,7 +280,8 @@ def test_several_tabs_are_all_live_and_hold_no_connection(visit, airfield):
     for tab in tabs:
         expect(tab).to_have_title("DRONE: shared - Pitviper")
         expect_live(tile(tab, "shared"))
-        assert (count := tab.evaluate("calls.length")) > 0
+        count = tab.evaluate("calls.length")
+        assert count > 0
         until(tab, f"calls.slice(0, {count}).every((call) => call.isOver)")
 
 
