@@ -136,3 +136,9 @@ def test_an_overlay_belongs_to_the_camera():
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
     assert (grey == 100).all()
+
+
+def test_a_still_owes_nothing_to_those_that_were_encoded_before_it():
+    camera = replace(IDEAL, compression="video", quality=60)
+    for greys in np.random.default_rng(0).normal(120, 20, (3, 48, 64)).astype(np.float32):
+        assert np.array_equal(Recorder(camera, is_still=True)(greys), Recorder(camera)(greys))

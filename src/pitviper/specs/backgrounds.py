@@ -26,6 +26,7 @@ class BackgroundsSpec(JobSpec):
     step: ClassVar[str] = "backgrounds"
     service: ClassVar[str] = "bggen"
     version: ClassVar[int] = 6
+    shards_per_process: ClassVar[int] = 8
 
     count: Count = 200
     seed: Seed = 0

@@ -1,10 +1,10 @@
 """Fitting the camera by the method of simulated moments."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -12,6 +12,8 @@ import numpy as np
 from pitviper.arrays import Floats
 from pitviper.specs.profile import Profile
 from pitviper_render.calibration.features import TOLERANCES, Features
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def slopes_at(trial: Callable[[Floats], Floats], positions: Floats, mismatches: 
     """How each mismatch changes with each parameter, [features, parameters]."""
     highest = np.array([parameter.positions[1] for parameter in PARAMETERS])
     strides = np.where(positions + _STRIDE <= highest, _STRIDE, -_STRIDE)
-    return (np.array(_in_parallel(trial, positions + np.diag(strides))) - mismatches).T / strides
+    return (np.array(in_parallel(trial, positions + np.diag(strides))) - mismatches).T / strides
 
 
 def improved(
@@ -134,7 +136,7 @@ def improved(
     moves = np.array(
         [lsq_linear(system, wanted, (low - positions, high - positions), method="bvls").x for system in systems]
     )
-    outcomes = _in_parallel(trial, positions + moves)
+    outcomes = in_parallel(trial, positions + moves)
     for move, outcome in zip(moves, outcomes, strict=True):
         slopes = slopes + np.outer(outcome - mismatches - slopes @ move, move) / (move @ move + _STRIDE**2)
     candidates = [(positions, mismatches), *zip(positions + moves, outcomes, strict=True)]
@@ -143,7 +145,7 @@ def improved(
     return best_positions, best_mismatches, slopes
 
 
-def _in_parallel(trial: Callable[[Floats], Floats], rows: Floats) -> list[Floats]:
+def in_parallel(trial: Callable[[Any], Outcome], cases: Iterable[Any]) -> list[Outcome]:
     # The launcher gives OpenCV the worker's share of the cores.
     with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        return list(pool.map(trial, rows))
+        return list(pool.map(trial, cases))

@@ -148,7 +148,7 @@ def _with_quality(profile: Profile, real: RealMeasurements, trial_scenes: TrialS
         trial_frames = trial_scenes.frames(changed(by).changed("calibration", _TRIAL))
         return float(np.mean([htv(histogram(trial.pixels)) for trial in trial_frames]))
 
-    misses = [roughness(by) - real.features["comb"] for by in _QUALITY_CHANGES]
+    misses = np.array(camera_fit.in_parallel(roughness, _QUALITY_CHANGES)) - real.features["comb"]
     changes = np.arange(_QUALITY_CHANGES[0], _QUALITY_CHANGES[-1] + 0.1, 0.5)
     # The second term keeps the fitted quality where roughness hardly depends on it.
     costs = np.abs(np.interp(changes, _QUALITY_CHANGES, misses)) + TOLERANCES["comb"] * np.abs(changes) / 16
@@ -222,9 +222,9 @@ def _with_compression(
     candidates = {
         name: profile.changed("calibration", {"camera": camera}) for name, camera in camera_fit.COMPRESSIONS.items()
     }
+    gaps = camera_fit.in_parallel(partial(_trial, trial_scenes, real=real, positions=positions), candidates.values())
     misses = {
-        name: dict(zip(real.features, np.abs(_trial(trial_scenes, candidate, real, positions)), strict=True))
-        for name, candidate in candidates.items()
+        name: dict(zip(real.features, np.abs(gap), strict=True)) for name, gap in zip(candidates, gaps, strict=True)
     }
     # Unused greys decide first, since block edges also depend on a quality that is not fitted yet.
     if misses["video"]["gaps"] < misses["none"]["gaps"] - 1:

@@ -1,7 +1,9 @@
 """What happens to the picture on its way to a file: burned-in symbols and compression."""
 
 import math
+import threading
 from fractions import Fraction
+from functools import lru_cache
 
 import av
 import cv2
@@ -17,13 +19,15 @@ from pitviper_render.camera.settings import Camera
 #: Video keeps 220 levels, from 16 to 235. FFmpeg rounds down as it stretches them back, which decides the unused greys.
 _TO_VIDEO_LEVELS = np.ceil(16 + np.arange(256) * 219 / 255).astype(np.uint8)
 _FROM_VIDEO_LEVELS = ((np.arange(256) - 16) * 255 // 219).clip(0, 255).astype(np.uint8)
+#: For larger stills, kept encoders would take much memory and save little.
+_LARGEST_SHARED_PX = 640 * 512
 
 
 class Recorder:
     """Stores the frames of one sequence, in order of time."""
 
-    def __init__(self, camera: Camera) -> None:
-        self._camera = camera
+    def __init__(self, camera: Camera, *, is_still: bool = False) -> None:
+        self._camera, self._is_still = camera, is_still
         self._codec: VideoCodec | None = None
         self._key_frame_phase = rng_for(camera.serial, "key frames").random()
         self._group_of_pictures: int | None = None
@@ -53,7 +57,9 @@ class Recorder:
 
     def _as_video(self, frame: Frame, time_s: float) -> Frame:
         if self._codec is None:
-            self._codec = VideoCodec((frame.shape[1], frame.shape[0]), self._camera.quality)
+            settings = (frame.shape[1], frame.shape[0]), quantiser(self._camera.quality)
+            is_shared = self._is_still and frame.size <= _LARGEST_SHARED_PX
+            self._codec = _still_codec(*settings, threading.get_ident()) if is_shared else VideoCodec(*settings)
         group = math.floor(time_s / self._camera.key_frame_interval_s + self._key_frame_phase)
         is_key_frame, self._group_of_pictures = group != self._group_of_pictures, group
         return cv2.LUT(self._codec(cv2.LUT(frame, _TO_VIDEO_LEVELS), is_key_frame), _FROM_VIDEO_LEVELS)
@@ -62,14 +68,13 @@ class Recorder:
 class VideoCodec:
     """Through H.264 and back. A predicted frame keeps the last one's pixels wherever little has changed."""
 
-    def __init__(self, size_wh: tuple[int, int], quality: float) -> None:
-        """Quality 100 is a quantiser of 14, at which little is lost, and 45 is one of 30."""
+    def __init__(self, size_wh: tuple[int, int], quantiser: int) -> None:
         self._encoder, self._decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
         self._encoder.width, self._encoder.height = size_wh
         self._encoder.pix_fmt, self._encoder.time_base = "gray", Fraction(1, 30)
         self._encoder.thread_count = self._decoder.thread_count = 1
         self._encoder.options = {
-            "qp": str(round(44 - 0.3 * quality)),
+            "qp": str(quantiser),
             "preset": "superfast",
             # Each frame then comes out as soon as it has gone in.
             "tune": "zerolatency",
@@ -86,6 +91,17 @@ class VideoCodec:
         # The plane as it is: a conversion would stretch the levels in a way of its own.
         plane = decoded.planes[0]
         return np.frombuffer(bytes(plane), np.uint8).reshape(height, plane.line_size)[:, :width]
+
+
+def quantiser(quality: float) -> int:
+    """Quality 100 is a quantiser of 14, at which little is lost, and 45 is one of 30."""
+    return round(44 - 0.3 * quality)
+
+
+@lru_cache(maxsize=6)
+def _still_codec(size_wh: tuple[int, int], quantiser: int, thread: int) -> VideoCodec:
+    """To open an encoder costs more than to use it once, and a key frame owes nothing to the frames before it."""
+    return VideoCodec(size_wh, quantiser)
 
 
 def recordable(greys: Floats, camera: Camera) -> Frame:

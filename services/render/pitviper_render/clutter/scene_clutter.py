@@ -33,7 +33,8 @@ class Clutter:
     #: [3, 3], from the pixels of the frame at time 0 to the background's.
     to_background: Floats
     land_cover: Array | None
-    wind: Wind
+    #: None in a still, in which a leaf that has swayed looks like any other.
+    wind: Wind | None
     movers: tuple[Mover, ...]
     insects: Insects | None
 
@@ -42,11 +43,12 @@ class Clutter:
 
         `to_frame` [2, 3] maps the pixels of the frame at time 0 to this frame's.
         """
-        if self.land_cover is not None:
+        if self.land_cover is not None and (self.wind or self.movers):
             to_background = self.to_background @ np.linalg.inv(_square(to_frame))
             flags, size_wh = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, radiance.shape[::-1]
             cover = cv2.warpAffine(self.land_cover, to_background[:2], size_wh, None, flags, cv2.BORDER_REFLECT)
-            radiance = stirred(radiance, cover, self.wind, to_background, time_s)
+            if self.wind is not None:
+                radiance = stirred(radiance, cover, self.wind, to_background, time_s)
             from_background = np.linalg.inv(to_background)[:2]
             for mover in self.movers:
                 add_mover(radiance, cover, mover, from_background, time_s)
@@ -61,6 +63,8 @@ def sample_clutter(
     background: Scenery,
     to_background: Floats,
     size_wh: tuple[int, int],
+    *,
+    is_still: bool = False,
 ) -> Clutter:
     """`to_background` [2, 3] maps the pixels of the frame at time 0 to the background's."""
     # Each kind has its own generator, so that changing one share leaves the others' draws alone.
@@ -71,7 +75,8 @@ def sample_clutter(
         land = Land(cover, range_codes, background.meta["focal_px"], background.meta["roads"])
         movers = sample_traffic(traffic_rng, land, to_background, size_wh)
     insects = sample_insects(insects_rng, background.air_k) if happens(insects_rng, profile.insects_share) else None
-    return Clutter(_square(to_background), cover, sample_wind(wind_rng, profile), tuple(movers), insects)
+    wind = None if is_still else sample_wind(wind_rng, profile)
+    return Clutter(_square(to_background), cover, wind, tuple(movers), insects)
 
 
 def _square(affine: Floats) -> Floats:

@@ -56,10 +56,10 @@ class Radiometric:
         if not background.already_imaged:
             clutter_rng = rng_for(seed, "clutter", index)
             self._clutter = sample_clutter(
-                clutter_rng, profile.clutter, background, scene.to_background(0), scene.size_wh
+                clutter_rng, profile.clutter, background, scene.to_background(0), scene.size_wh, is_still=scene.is_still
             )
         self._gain_control = GainControl(self.camera)
-        self._recorder = Recorder(self.camera)
+        self._recorder = Recorder(self.camera, is_still=scene.is_still)
         tones = profile.scene.tones
         self._histogram_matcher = HistogramMatcher(tones, self.camera) if tones else None
 
@@ -68,12 +68,12 @@ class Radiometric:
         return {"recipe": "radiometric", "weather": vars(self.weather), "camera": vars(self.camera)}
 
     def expose(self, time_s: float, sprites: Mapping[int, Sprite]) -> Exposure:
-        radiance, range_codes = self._scenery.radiance(time_s), self._scenery.range_codes(time_s)
+        radiance = self._scenery.radiance(time_s)
         if self._clutter is not None:
             radiance = self._clutter.applied(radiance, time_s, self.scene.aim(time_s).to_frame(self.scene.size_wh))
         patches = {}
         for index, sprite in sprites.items():
-            patch = self._target_patch(index, sprite, time_s, radiance, range_codes)
+            patch = self._target_patch(index, sprite, time_s, radiance)
             if patch is not None:
                 patches[index] = patch
         if not self.background.already_imaged:
@@ -105,14 +105,12 @@ class Radiometric:
             for target, evenness in zip(self.scene.targets, self._evenness, strict=True)
         ]
 
-    def _target_patch(
-        self, index: int, sprite: Sprite, time_s: float, behind: Floats, range_codes: Array | None
-    ) -> TargetPatch | None:
+    def _target_patch(self, index: int, sprite: Sprite, time_s: float, behind: Floats) -> TargetPatch | None:
         downward, upward = self.target_radiance(index, time_s).T
         facing_up = sprite.shade / np.float32(255)
         surface = downward.take(sprite.part_ids) + (upward - downward).take(sprite.part_ids) * facing_up
         hidden = None
-        if self.scene.targets[index].behind_clutter and range_codes is not None:
+        if self.scene.targets[index].behind_clutter and (range_codes := self._scenery.range_codes(time_s)) is not None:
             is_nearer = self.scene.range_m(index, time_s) > RANGE_M_BY_CODE
             is_nearer[SKY_CODE] = False
             hidden = is_nearer.take(range_codes)
@@ -132,7 +130,7 @@ class Radiometric:
         """A site's frame has been through a camera already. In a sequence it lacks only what changes with time."""
         black, white = GREY_RADIANCE
         greys_per_radiance = 255 / (white - black)
-        if len(self.scene.times_s) == 1:
+        if self.scene.is_still:
             return Exposure(to_frame((radiance - black) * greys_per_radiance), radiance, patches)
         noise = max(self._site_noise_share * self._frozen_noise, LEAST_SITE_NOISE_GREYS / greys_per_radiance)
         sensed = radiance + np.float32(noise) * white_noise(self._noise, radiance.shape)

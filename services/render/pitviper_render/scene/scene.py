@@ -58,6 +58,10 @@ class Scene:
     _aims: dict[float, Aim] = field(default_factory=dict, init=False, repr=False)
 
     @property
+    def is_still(self) -> bool:
+        return len(self.times_s) == 1
+
+    @property
     def focal_px(self) -> float:
         return 1000 * self.focal_length_mm / self.pixel_pitch_um
 
