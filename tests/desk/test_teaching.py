@@ -14,6 +14,7 @@ from pitviper.data.reviews import reviewed_clips, reviewed_tracklets
 from pitviper.errors import InputError
 from pitviper.history import History
 from pitviper.history.database import excluding_readers
+from pitviper.model import SHIPPED_MODEL
 from pitviper.specs.data import ReadOptions
 from pitviper.tracklets import NO_DRONE
 from tests.desk.helpers import Camera, desk_at, in_loop, listed, made_up, store
@@ -95,3 +96,14 @@ def test_promote_shows_what_a_model_would_have_done(state, tmp_path):
     assert "false alarms: it would repeat 0 of 2" in shown
     assert f"it would have missed the drone of drone/{listed(state, source='drone')[0].id}" in shown
     assert "it would raise 1 of 1" in promote(keen, "--data", state, "--registry", tmp_path / "models")
+
+
+@pytest.mark.parametrize(("threshold", "caught"), [(-10, 1), (10, 0)])
+def test_promote_leaves_out_what_was_learnt_and_tries_tracks_on_the_classifier(state, tmp_path, threshold, caught):
+    model = shutil.copytree(SHIPPED_MODEL, tmp_path / "model")
+    card = json.loads((model / "model.json").read_text())
+    card["classifier"] |= {"threshold": threshold, "recordings": [f"empty/{alarm.id}.mp4" for alarm in listed(state)]}
+    (model / "model.json").write_text(json.dumps(card))
+    reviewed = json.loads(promote(model, "--state", state, "--dry-run", "--json"))["reviewed"]
+    assert (reviewed["learnt_from"], reviewed["false_alarms"]["reviewed"], reviewed["untried"]) == (3, 0, 0)
+    assert reviewed["missed_drones"] == {"reviewed": 1, "would_alarm": caught}
