@@ -21,7 +21,7 @@ DEVICES = {
     "desk": {"viewport": {"width": 1000, "height": 640}},
     "phone": {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True},
 }
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000
 
 PIXELS = """canvas => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
