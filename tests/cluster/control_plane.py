@@ -97,9 +97,9 @@ class ControlPlane(ExitStack):
         taints = [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}] if card else []
         self.call("PATCH", f"api/v1/nodes/{name}", {"spec": {"taints": taints}})
 
-    def add_volume(self):
+    def add_volume(self, name="disk"):
         spec = {"capacity": {"storage": "1Ti"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/unused"}}
-        self.call("POST", "api/v1/persistentvolumes", {"metadata": {"name": "disk"}, "spec": spec})
+        self.call("POST", "api/v1/persistentvolumes", {"metadata": {"name": name}, "spec": spec})
 
     def tool(self, name, *arguments, **options):
         """Run kubectl or helm, which see no settings but this cluster's."""

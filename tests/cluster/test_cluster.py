@@ -399,8 +399,13 @@ def test_data_outlives_an_uninstall_and_cpu_values_with_tls_pass_helm_test(relea
     release.until(lambda: not plane.list("jobs") and not plane.list("pods"), "every Job and pod to go")
 
     addresses = [release.network.reach(f"pitviper-{name}", 50051).partition(":")[0] for name in ("api", "inference")]
-    values = CPU, f"--set=tls.extraNames={{{','.join(addresses)}}},api.replicas=1"
+    values = CPU, f"--set=tls.extraNames={{{','.join(addresses)}}},api.replicas=1,inference.cameraPod=true"
+    plane.add_volume("alarms")
     release.helm("install", "--wait", *values)
+    (cameras,) = release.kubelet.running(component="cameras")
+    claim = plane.get("persistentvolumeclaims", "pitviper-state")
+    assert cameras.volumes["state"].name == f"claim-{claim['metadata']['uid']}"
+    assert list(cameras.volumes["state"].iterdir()), "the service keeps its state somewhere else"
     certificate, authority = release.secret("tls"), plane.folder / "services.crt"
     authority.write_text(certificate["ca.crt"])
     assert release.token == token
