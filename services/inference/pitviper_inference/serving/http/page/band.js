@@ -10,7 +10,10 @@ import { causeOf, counted, timeOfDay, troubleOf } from "./wording.js";
 const MOST_NAMED = 2;
 
 function namesOf(cameras) {
-  const names = cameras.slice(0, MOST_NAMED).map((camera) => camera.name).join(", ");
+  const names = cameras
+    .slice(0, MOST_NAMED)
+    .map((camera) => camera.name)
+    .join(", ");
   return cameras.length > MOST_NAMED ? `${names} +${cameras.length - MOST_NAMED}` : names;
 }
 
@@ -47,10 +50,19 @@ export function situation() {
     troubled.length && troubleNews(troubled),
     !cameras.length && ["fault", "No camera is connected", "Nothing is being watched."],
     feed.status.history.problem && ["fault", "Alarms are not being saved", "Have the service's disk checked."],
-    outside.length && ["unidentified", `A drone is in view: ${namesOf(outside)}`, "By the rules there, it is no alarm."],
-    unsure.length && ["unidentified", `Unidentified: ${namesOf(unsure)}`, "It is being followed, and is no alarm so far."],
+    outside.length && [
+      "unidentified",
+      `A drone is in view: ${namesOf(outside)}`,
+      "By the rules there, it is no alarm.",
+    ],
+    unsure.length && [
+      "unidentified",
+      `Unidentified: ${namesOf(unsure)}`,
+      "It is being followed, and is no alarm so far.",
+    ],
   ].filter(Boolean);
-  if (!news.length) return { level: "quiet", headline: "All quiet", detail: `${counted(cameras.length, "camera")} watched.` };
+  if (!news.length)
+    return { level: "quiet", headline: "All quiet", detail: `${counted(cameras.length, "camera")} watched.` };
   const [[level, headline, advice], ...others] = news;
   const detail = [advice, ...others.map(([, line]) => `${line}.`)].filter(Boolean).join(" ");
   return { level, headline, detail, camera: alarmed[0] };

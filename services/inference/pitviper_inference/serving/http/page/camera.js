@@ -17,7 +17,9 @@ function rowOf(trackId) {
 }
 
 function showTargets(detections) {
-  const ordered = detections.toSorted((one, other) => urgencyOf(other) - urgencyOf(one) || one.track_id - other.track_id);
+  const ordered = detections.toSorted(
+    (one, other) => urgencyOf(other) - urgencyOf(one) || one.track_id - other.track_id,
+  );
   const before = rows;
   rows = new Map();
   ordered.forEach((detection, place) => {
@@ -45,15 +47,20 @@ feed.listen(() => {
   showTargets(detections);
   showText(byId("no-targets"), detections.length ? null : whyNothing(camera));
   const told = feed.isInContact && camera && !camera.isGone ? camera.told : null;
-  setFacts(byId("figures"), !told ? {} : {
-    Picture: told.size_wh?.join(" × "),
-    "Frames a second": told.frames_per_s.toFixed(0),
-    Latency: told.latency_ms && `${told.latency_ms.toFixed(0)} ms`,
-    "Skipped frames": told.skipped_frames.toLocaleString(),
-    Corrected: told.corrections.join("; "),
-    Problem: told.problem,
-    Model: `${feed.status.model} in ${feed.status.backend}`,
-  });
+  setFacts(
+    byId("figures"),
+    !told
+      ? {}
+      : {
+          Picture: told.size_wh?.join(" × "),
+          "Frames a second": told.frames_per_s.toFixed(0),
+          Latency: told.latency_ms && `${told.latency_ms.toFixed(0)} ms`,
+          "Skipped frames": told.skipped_frames.toLocaleString(),
+          Corrected: told.corrections.join("; "),
+          Problem: told.problem,
+          Model: `${feed.status.model} in ${feed.status.backend}`,
+        },
+  );
 });
 
 onRoute(() => (closeup.chosenId = null));

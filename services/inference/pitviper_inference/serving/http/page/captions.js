@@ -25,7 +25,9 @@ function placesAround([x0, y0, x1, y1], [width, height], [roomWidth, roomHeight]
 export function placeCaptions(boxes, sizesWh, roomWh) {
   const taken = [...boxes];
   return boxes.map((box, index) => {
-    const free = placesAround(box, sizesWh[index], roomWh).find((place) => !taken.some((other) => overlap(place, other)));
+    const free = placesAround(box, sizesWh[index], roomWh).find(
+      (place) => !taken.some((other) => overlap(place, other)),
+    );
     if (free) taken.push(free);
     return free ?? null;
   });

@@ -62,8 +62,19 @@ export function drawTargets(pen, { detections, trails = [], size_wh }, roomWh) {
   }));
   targets.sort((one, other) => urgencyOf(other) - urgencyOf(one));
   const sizesWh = targets.map((target) => [captionWidth(pen, nameOf(target)), CAPTION_HEIGHT_PX]);
-  const places = roomWh[0] < CAPTIONED_WIDTH_PX ? [] : placeCaptions(targets.map(({ box }) => box), sizesWh, roomWh);
-  for (const { label, box: [x0, y0, x1, y1], trail } of targets.toReversed()) {
+  const places =
+    roomWh[0] < CAPTIONED_WIDTH_PX
+      ? []
+      : placeCaptions(
+          targets.map(({ box }) => box),
+          sizesWh,
+          roomWh,
+        );
+  for (const {
+    label,
+    box: [x0, y0, x1, y1],
+    trail,
+  } of targets.toReversed()) {
     Object.assign(pen, { strokeStyle: colourOf(label), lineWidth: label === "drone" ? 2.5 : 1.5 });
     drawTrail(pen, trail, [x0, y0, x1 - x0, y1 - y0], roomWh);
     pen.strokeRect(x0, y0, x1 - x0, y1 - y0);

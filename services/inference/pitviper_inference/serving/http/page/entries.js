@@ -62,7 +62,9 @@ export function giveVerdict(entry, verdict) {
 
 /** `entryOf` gives the entry at the time of the click. */
 export function verdictButton(verdict, entryOf) {
-  const key = Object.keys(VERDICT_KEYS).find((letter) => VERDICT_KEYS[letter] === verdict).toUpperCase();
+  const key = Object.keys(VERDICT_KEYS)
+    .find((letter) => VERDICT_KEYS[letter] === verdict)
+    .toUpperCase();
   const onclick = onSingleClick(() => entryOf() && giveVerdict(entryOf(), verdict));
   return element("button", { value: verdict, title: `Key: ${key}`, ariaKeyShortcuts: key, onclick }, VERDICTS[verdict]);
 }

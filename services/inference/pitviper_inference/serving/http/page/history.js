@@ -64,7 +64,10 @@ function showPlace() {
 
 function ask(wantedCursors) {
   [cursors, next, isAsked] = [wantedCursors, null, true];
-  return load().then(() => true, () => false);
+  return load().then(
+    () => true,
+    () => false,
+  );
 }
 
 /** `step` is 1 for the older page and -1 for the newer. The result says whether there was one. */

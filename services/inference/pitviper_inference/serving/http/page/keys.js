@@ -23,7 +23,8 @@ addEventListener("keydown", (event) => {
   const isTyping = event.target.matches?.(TYPED_INTO) && key !== "escape";
   const isForBrowser = (event.ctrlKey || event.metaKey || event.altKey) && !isUndo;
   // A key that is held down would give its verdict on one entry after another.
-  if (isTyping || isForBrowser || event.repeat || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  if (isTyping || isForBrowser || event.repeat || event.defaultPrevented || document.querySelector("dialog[open]"))
+    return;
   const action = actions.get(isUndo ? "u" : key);
   if (action && action(key) !== false) event.preventDefault();
 });

@@ -59,7 +59,10 @@ export class EntryList {
     for (const [path, card] of before) if (!this.#cards.has(path)) card.discard();
     const newAtTop = entries.findIndex((entry) => before.has(entry.path));
     if (!this.#isAtTop) this.#countUnseen(this.#unseen + (newAtTop < 0 ? entries.length : newAtTop));
-    setChildren(this.list, this.cards.map((card) => card.element));
+    setChildren(
+      this.list,
+      this.cards.map((card) => card.element),
+    );
     if (focusedPlace >= 0 && !this.focused) (this.cards[focusedPlace] ?? this.cards.at(-1))?.link.focus();
   }
 

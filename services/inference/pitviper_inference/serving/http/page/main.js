@@ -17,7 +17,8 @@ import { cancelSketch } from "./zones.js";
 function showView({ view, name = "", open }) {
   const [viewBefore, enlargedBefore] = [document.body.dataset.view, feed.enlarged];
   document.body.dataset.view = view;
-  for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(view);
+  for (const part of document.querySelectorAll("[data-views]"))
+    part.hidden = !part.dataset.views.split(" ").includes(view);
   for (const link of document.querySelectorAll("nav [data-view]")) {
     link.ariaCurrent = link.dataset.view === (view === "camera" ? "live" : view) ? "page" : null;
   }
@@ -40,7 +41,9 @@ function keepScreenOn() {
   if (!document.hidden) navigator.wakeLock?.request().catch(() => {});
 }
 
-bindKeys(["l", "r"], "L, R", "The live cameras, and the history to review", (key) => go({ view: key === "l" ? "live" : "history" }));
+bindKeys(["l", "r"], "L, R", "The live cameras, and the history to review", (key) =>
+  go({ view: key === "l" ? "live" : "history" }),
+);
 bindKeys(["escape"], "Escape", "Cancel, close, or go back to the cameras", stepBack);
 document.addEventListener("visibilitychange", keepScreenOn);
 keepScreenOn();

@@ -21,7 +21,11 @@ export function boxAt(path, timeS) {
 
 function drawFrame(timeS) {
   if (!alarm || !video.videoWidth) return;
-  const placed = alarm.tracks.map(({ track_id, path }) => ({ label: alarm.label, track_id, box_xyxy: boxAt(path, timeS) }));
+  const placed = alarm.tracks.map(({ track_id, path }) => ({
+    label: alarm.label,
+    track_id,
+    box_xyxy: boxAt(path, timeS),
+  }));
   const picture = { image: video, size_wh: alarm.size_wh, detections: placed.filter((target) => target.box_xyxy) };
   const roomWh = [video.clientWidth, video.clientHeight];
   drawTargets(penFor(byId("clip-marks"), roomWh), picture, roomWh);
@@ -41,7 +45,7 @@ function showVideo(isShown) {
   byId("review-picture").hidden = isShown;
 }
 
-/** Resolves once it shows, and fails if the browser cannot play it. A longer clip of the same alarm goes on in place. */
+/** Resolves once it shows, and fails if the browser cannot play it. A longer clip of the same alarm resumes. */
 export function playClip(detailed, clip) {
   const resumedS = alarm?.path === detailed.path && !video.ended ? video.currentTime : 0;
   alarm = detailed;

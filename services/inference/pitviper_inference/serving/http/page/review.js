@@ -2,7 +2,17 @@
 
 import { media } from "./api.js";
 import { byId, setFacts, setMedia, setText, showText } from "./dom.js";
-import { fetchEntry, giveVerdict, isPath, lengthOf, markVerdict, onVerdict, titleOf, verdictButton, whenOf } from "./entries.js";
+import {
+  fetchEntry,
+  giveVerdict,
+  isPath,
+  lengthOf,
+  markVerdict,
+  onVerdict,
+  titleOf,
+  verdictButton,
+  whenOf,
+} from "./entries.js";
 import { feed } from "./feed.js";
 import { keptFresh } from "./pacing.js";
 import { playClip, stopClip } from "./player.js";
@@ -21,12 +31,17 @@ export const openEntry = () => open?.entry;
 
 function showEntry(entry) {
   setText(byId("review-title"), entry ? `${titleOf(entry)} · ${entry.source}` : "");
-  setFacts(byId("review-facts"), !entry ? {} : {
-    File: entry.file === entry.source ? null : entry.file,
-    Began: whenOf(entry),
-    Length: lengthOf(entry),
-    Tracks: String(entry.track_count ?? entry.flock_size),
-  });
+  setFacts(
+    byId("review-facts"),
+    !entry
+      ? {}
+      : {
+          File: entry.file === entry.source ? null : entry.file,
+          Began: whenOf(entry),
+          Length: lengthOf(entry),
+          Tracks: String(entry.track_count ?? entry.flock_size),
+        },
+  );
   markVerdict(byId("review-verdicts"), entry?.verdict);
   byId("take-back").hidden = !entry?.verdict;
 }

@@ -26,7 +26,9 @@ function areaOf(corners) {
   const [[x0, y0], ...others] = corners;
   const spokes = others.map(([x, y]) => [x - x0, y - y0]);
   if (spokes.length === 1) return Math.abs(spokes[0][0] * spokes[0][1]);
-  return spokes.slice(1).reduce((sum, [x, y], place) => sum + Math.abs(spokes[place][0] * y - spokes[place][1] * x) / 2, 0);
+  return spokes
+    .slice(1)
+    .reduce((sum, [x, y], place) => sum + Math.abs(spokes[place][0] * y - spokes[place][1] * x) / 2, 0);
 }
 
 export class Sketch {
@@ -66,7 +68,11 @@ export class Sketch {
     byId("zone-tools").hidden = isOn;
     byId("sketch-tools").hidden = !isOn;
     this.canvas.classList.toggle("sketching", isOn);
-    Object.assign(this.canvas, { tabIndex: isOn ? 0 : -1, role: isOn ? "application" : null, ariaLabel: isOn ? KEY_HINT : null });
+    Object.assign(this.canvas, {
+      tabIndex: isOn ? 0 : -1,
+      role: isOn ? "application" : null,
+      ariaLabel: isOn ? KEY_HINT : null,
+    });
   }
 
   #placeOf({ clientX, clientY }) {
@@ -90,7 +96,8 @@ export class Sketch {
     const isNear = (corner) => corner !== undefined && this.#pixelsBetween(corner, place) < DRAG_PX;
     this.#pressed = null;
     if (!this.#corners.length && !isNear(start)) return this.#save([start, place]);
-    if (this.#corners.length > 2 && (isNear(this.#corners[0]) || isNear(this.#corners.at(-1)))) return this.#save(this.#corners);
+    if (this.#corners.length > 2 && (isNear(this.#corners[0]) || isNear(this.#corners.at(-1))))
+      return this.#save(this.#corners);
     if (!isNear(this.#corners.at(-1))) this.#corners.push(place);
     this.#moveTo(place);
   }
@@ -109,7 +116,8 @@ export class Sketch {
     }
     event.preventDefault();
     this.#moveTo(this.#cursor);
-    if (event.key === "Enter") this.#save(this.#corners.length === 1 ? [...this.#corners, this.#cursor] : this.#corners);
+    if (event.key === "Enter")
+      this.#save(this.#corners.length === 1 ? [...this.#corners, this.#cursor] : this.#corners);
   }
 
   #save(corners) {

@@ -63,5 +63,10 @@ byId("review-next").onclick = () => step(1);
 byId("review-previous").onclick = () => step(-1);
 byId("review-close").onclick = closeReview;
 bindKeys(["j", "k"], "J, K", "The next entry, and the one before", (key) => step(key === "j" ? 1 : -1));
-bindKeys(Object.keys(VERDICT_KEYS), "D, B, A, H, C, N", "Drone, bird, airplane, helicopter, clutter, or just not a drone; then the next entry", judge);
+bindKeys(
+  Object.keys(VERDICT_KEYS),
+  "D, B, A, H, C, N",
+  "Drone, bird, airplane, helicopter, clutter, or just not a drone; then the next entry",
+  judge,
+);
 bindKeys(["p"], "P", "Play or pause the clip", togglePlaying);

@@ -33,7 +33,11 @@ export class Tile {
     const room = element("div", { className: "screen" }, this.#warning);
     this.screen = new Screen(room);
     this.screen.frame.append(this.#inset.canvas);
-    this.link = element("a", { className: "name", href: addressOf({ view: "camera", name: camera.name }) }, camera.name);
+    this.link = element(
+      "a",
+      { className: "name", href: addressOf({ view: "camera", name: camera.name }) },
+      camera.name,
+    );
     const title = element("div", { className: "title" }, this.link, this.#state);
     this.element = element("article", { className: "tile", ariaLabel: camera.name }, title, room);
     this.#forget.onclick = () => feed.cameras.delete(camera.name);
@@ -63,7 +67,9 @@ export class Tile {
     this.#insetPicture = picture;
     if (!picture) return this.#inset.hide();
     const { dataset } = this.#inset.canvas;
-    const boxes = picture.detections.map(({ box_xyxy }) => box_xyxy.map((value, side) => value / picture.size_wh[side % 2]));
+    const boxes = picture.detections.map(({ box_xyxy }) =>
+      box_xyxy.map((value, side) => value / picture.size_wh[side % 2]),
+    );
     const isFree = (corner) => corner && !boxes.some((box) => overlap(box, INSET_CORNERS[corner]));
     const corner = [dataset.corner, ...Object.keys(INSET_CORNERS)].find(isFree);
     if (!corner) return this.#inset.hide();

@@ -9,10 +9,11 @@ import { Screen } from "./screen.js";
 import { causeOf, placeInFile, reasonOf } from "./wording.js";
 
 const VIDEO_NAME = /\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m?ts|wmv|asf|h26[45])$/i;
-/** A thermal picture's channels are equal. Those of a photo differ by this much in this share of it, even on a grey day. */
+/** A thermal picture's channels are equal. A photo's differ by this much in this share of it, even on a grey day. */
 const [TINT_LEVELS, TINTED_SHARE] = [5, 0.15];
 const PROBE_PX = 48;
-const NOT_THERMAL = "This file has colour in it, so it may not be thermal. What is found in an ordinary photo means nothing.";
+const NOT_THERMAL =
+  "This file has colour in it, so it may not be thermal. What is found in an ordinary photo means nothing.";
 
 const screen = new Screen(byId("file-screen"));
 const closeup = new Closeup(byId("file-closeup"));
@@ -41,7 +42,9 @@ function findings({ labels }) {
 }
 
 function warningOf({ kind, message }) {
-  return kind === "inverted" ? "Warm things look dark, so drones are missed. Try the other black-hot setting." : causeOf(message);
+  return kind === "inverted"
+    ? "Warm things look dark, so drones are missed. Try the other black-hot setting."
+    : causeOf(message);
 }
 
 async function present(own, answer) {

@@ -7,7 +7,7 @@ import { rulesOf, setValues } from "./rules.js";
 const [sensitivity, join] = [byId("sensitivity"), byId("join")];
 const percent = (share) => `${Math.round(100 * share)}%`;
 let shown = null;
-/** The fields are the operator's while a change is on its way, or a quick second step would be set back by the first. */
+/** The fields are left alone while a change is on its way, or the first of two quick steps would undo the second. */
 let saving = 0;
 
 function show(rules) {
@@ -32,10 +32,14 @@ async function save(text, values) {
 
 sensitivity.oninput = () => setText(byId("sensitivity-value"), percent(sensitivity.value));
 sensitivity.onchange = () =>
-  save(`The sensitivity of ${shown.source} is ${percent(sensitivity.value)}.`, { sensitivity: sensitivity.valueAsNumber });
+  save(`The sensitivity of ${shown.source} is ${percent(sensitivity.value)}.`, {
+    sensitivity: sensitivity.valueAsNumber,
+  });
 join.onchange = () =>
   join.reportValidity() &&
-  save(`An alarm of ${shown.source} ends after ${join.valueAsNumber} s without a drone.`, { join_s: join.valueAsNumber });
+  save(`An alarm of ${shown.source} ends after ${join.valueAsNumber} s without a drone.`, {
+    join_s: join.valueAsNumber,
+  });
 byId("reset-rules").onclick = () =>
   save(`The sensitivity and the pause of ${shown.source} are reset.`, { sensitivity: null, join_s: null });
 

@@ -50,7 +50,11 @@ async function drawZone(kind) {
 
 class Row {
   name = element("input", { ariaLabel: "The zone's name", placeholder: "No name", maxLength: LONGEST_NAME });
-  #kind = element("select", { ariaLabel: "The zone's kind" }, ...Object.entries(KINDS).map(([kind, text]) => new Option(text, kind)));
+  #kind = element(
+    "select",
+    { ariaLabel: "The zone's kind" },
+    ...Object.entries(KINDS).map(([kind, text]) => new Option(text, kind)),
+  );
   #zone = null;
 
   constructor(source) {
@@ -73,7 +77,10 @@ class Row {
       byId("draw-ignore").focus({ preventScroll: true });
     };
     this.#kind.onchange = () => edit({ kind: this.#kind.value });
-    const buttons = [element("button", { onclick: redraw }, "Redraw"), element("button", { onclick: onSingleClick(remove) }, "Remove")];
+    const buttons = [
+      element("button", { onclick: redraw }, "Redraw"),
+      element("button", { onclick: onSingleClick(remove) }, "Remove"),
+    ];
     this.element = element("li", {}, this.name, this.#kind, ...buttons);
   }
 
@@ -105,7 +112,11 @@ function show(rules) {
     rows.get(key).show(zone);
   }
   const common = (rules?.common ?? []).map((zone) =>
-    element("li", { className: "note" }, `${zone.name || "No name"} (${KINDS[zone.kind].toLowerCase()}), set for all cameras`),
+    element(
+      "li",
+      { className: "note" },
+      `${zone.name || "No name"} (${KINDS[zone.kind].toLowerCase()}), set for all cameras`,
+    ),
   );
   setChildren(byId("zones"), [...[...rows.values()].map((row) => row.element), ...common]);
   showText(byId("zones-note"), rules && noteOn(rules.applying));
