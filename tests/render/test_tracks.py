@@ -119,7 +119,9 @@ def test_the_command_writes_a_track_set(cli, backgrounds, tmp_path):
     settings.write_text(json.dumps(QUICK))
     command = ("render", "--tracks", "--count", 12, "--settings", settings, "--backgrounds", backgrounds.location)
     assert "--raw-counts: is for whole frames" in cli(*command, "--raw-counts", "--out", out, code=2).stderr
-    result = json.loads(cli(*command, "--out", out, "--json").stdout)
+    kite = tmp_path / "kite.obj"
+    kite.write_text("v 0 0 0.3\nv -0.3 0.1 -0.2\nv 0.3 0.1 -0.2\nf 1 2 3\n")
+    result = json.loads(cli(*command, "--mesh", kite, "--out", out, "--json").stdout)
     tracks = read_tracks(out)
     assert len(tracks) == result["tracks"] == 12
     assert result["classes"] == {label: sum(track.labels == (label,) for track in tracks) for label in TRACK_CLASSES}

@@ -32,6 +32,8 @@ _MOST_OFFSET_S = 4.0
 _FLOCK_SHARE, _LARGEST_IN_FLOCK_PX = 0.2, 12
 #: A detector seldom follows what is colder than the land behind it.
 _COLD_SHARE = 0.15
+#: Real aircraft mostly show their whole hull. In these, no exhaust far outshines the fuselage, which is part 1.
+_SHIELDED_SHARE = 0.7
 
 
 def sample_flyer(
@@ -105,7 +107,10 @@ def _sample_radiances(
     radiances = np.concatenate([[weather.air_radiance], arriving])
     if not happens(rng, _COLD_SHARE):
         radiances += max(behind + rng.uniform(-1, 4) * radiance_per_k() - radiances.min(), 0)
-    return (behind + log_uniform(rng, targets.contrast) * (radiances - behind)).astype(np.float32)
+    rises = radiances - behind
+    if kind.label in ("airplane", "helicopter") and happens(rng, _SHIELDED_SHARE):
+        rises = np.minimum(rises, np.abs(rises[1]) * log_between(rng, 1, 3))
+    return (behind + log_uniform(rng, targets.contrast) * rises).astype(np.float32)
 
 
 def _lines_of_sight(positions_m: Floats) -> Floats:
