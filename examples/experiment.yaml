@@ -29,5 +29,8 @@ pretrain:
 finetune:
   replay_share: 0.5
 
+footage:  # Where `real` has videos.
+  learning_frames: 30000
+
 analyze:
   features: false  # true adds KDD and Vendi, which download DINOv2

@@ -21,7 +21,7 @@ def folder(tmp_path):
 
 def repeat(folder, seed=0, overwrite=False):
     with folder.claimed({"seed": seed}, overwrite):
-        folder.publish({"synthetic": folder.step("train-synthetic")}, "synthetic")
+        folder.publish({"synthetic": folder.step("train-synthetic")}, folder.step("train-synthetic"))
 
 
 def test_an_edited_threshold_stays_even_while_a_missing_file_is_mended(folder):

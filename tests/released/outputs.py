@@ -15,18 +15,25 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from pitviper.data import open_dataset
-from pitviper.jobs import InProcessLauncher, submit
+from pitviper.jobs import InProcessLauncher, Job, Step, submit
+from pitviper.model import SHIPPED_MODEL
 from pitviper.specs.backgrounds import FluxBackgroundsSpec
+from pitviper.specs.classifier import ClassifierTraining
 from pitviper.specs.experiment import ExperimentSpec
+from pitviper.specs.tracks import CombineSpec, FindTracksSpec
 from pitviper.steps.backgrounds import flux_backgrounds_job
-from pitviper.tracklets.files import read_tracks
+from pitviper.steps.combining import combine
+from pitviper.steps.train_classifier import train_classifier_job
+from pitviper.tracklets.files import read_tracks, shard_name, tracks_to_bytes
 from pitviper_bggen.steps import STEPS
 from pitviper_render.calibration import camera_fit, features, fit
 from tests.bggen.helpers import photo_folder
 from tests.bggen.stock_libraries import SEARCH, Libraries, loopback_server
+from tests.identification.flights import three_kinds
 from tests.released import reading
 from tests.released.commands import pitviper
 from tests.released.samples import read_json
+from tests.run.helpers import write_clip
 
 
 class Output(NamedTuple):
@@ -179,6 +186,51 @@ def train():
     }
 
 
+def find_tracks():
+    """Of a sorted clip, with the released model, which has no classifier."""
+    write_clip(Path("clips/bird/gull.avi"), view=0, frames=12, target="bird")
+    pitviper("find-tracks", "clips", "--model", "model", "--min-score", 0.1, "--out", "out", "--workers", 1)
+    manifest = read_json("out/manifest.json")
+    return {
+        "tracks": [[row["labels"], row["frames"]] for row in manifest["tracks"]],
+        "examples": [example["index"] for example in manifest["examples"]],
+        "patches": [statistics(np.hstack(track.tracklet.patches)) for track in read_tracks(Path("out"))],
+        "false_alarms": manifest["alarms"]["false_alarms"],
+    }
+
+
+def train_classifier():
+    """Some steps from random weights, on drawn tracks, in this process."""
+    from pitviper_trainer.classifier_step import TRAIN_CLASSIFIER
+
+    def store(context):
+        context.write_bytes(shard_name(0), tracks_to_bytes(three_kinds()))
+        return {}
+
+    submit(Job(FindTracksSpec(), Path("drawn")), InProcessLauncher(Step(FindTracksSpec, store)))
+    spec = ClassifierTraining(steps=4, examples=24, batch_size=8)
+    job = train_classifier_job(spec, [Path("drawn")], Path("model"), Path("out"))
+    manifest = submit(job, InProcessLauncher(TRAIN_CLASSIFIER))
+    weights = load_file("out/classifier.safetensors")
+    return {
+        "files": sorted(manifest["files"]),
+        "detector": manifest["files"]["model.onnx"],
+        "recordings": manifest["classifier"]["recordings"],
+        "weights": {name: round(float(np.abs(values).mean()), 3) for name, values in weights.items()},
+    }
+
+
+def combine_models():
+    """What depends on the shipped classifier, which may be replaced, is given against that."""
+    combine(CombineSpec(threshold=0.2, sensitivity=0.75), Path("model"), SHIPPED_MODEL, Path("out"))
+    manifest, shipped = read_json("out/model.json"), read_json(SHIPPED_MODEL / "model.json")
+    return {
+        "shipped_files": {name: file == shipped["files"][name] for name, file in manifest["files"].items()},
+        "threshold": manifest["threshold"],
+        "classifier_threshold": manifest["classifier"]["threshold"] - shipped["classifier"]["threshold"],
+    }
+
+
 def evaluate():
     """Of 8-bit and of 16-bit frames."""
     results = {}
@@ -243,6 +295,9 @@ OUTPUTS = {
     "analyzer-select": Output(select, 0.01),
     "trainer-train": Output(train, 0.02),
     "trainer-export": Output(export_model, 0.001),
+    "trainer-train-classifier": Output(train_classifier, 0.01),
+    "local-find-tracks": Output(find_tracks, 0.5),
+    "local-combine": Output(combine_models, 0.001),
     "local-evaluate": Output(evaluate, 0.001),
     "local-import": Output(import_dataset, 0),
     "local-export": Output(export_dataset, 0.02),

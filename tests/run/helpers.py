@@ -35,3 +35,20 @@ def write_coco(folder, *clips):
         coco["annotations"].append({"id": index, "image_id": index, "category_id": labels.index(label), "bbox": box})
     (folder / "annotations.json").write_text(json.dumps(coco))
     return folder
+
+
+def write_clip(path, view, frames=30, rate_hz=10, target="drone"):
+    """A video of a hot blob that crosses the sky of this `view`. A bird's beats its wings."""
+    rng = np.random.default_rng(view)
+    sky = cv2.resize(rng.uniform(40, 110, (5, 6)), SIZE_WH, interpolation=cv2.INTER_CUBIC)
+    y = int(rng.integers(20, 70))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate_hz, SIZE_WH, isColor=False)
+    for frame in range(frames):
+        pixels = sky + rng.normal(0, 2, sky.shape)
+        if target:
+            axes = (4, 2) if target == "drone" or frame % 2 else (2, 3)
+            cv2.ellipse(pixels, (20 + 80 * frame // frames, y), axes, 0, 0, 360, 230, -1)
+        writer.write(cv2.GaussianBlur(pixels, (3, 3), 0.7).clip(0, 255).astype(np.uint8))
+    writer.release()
+    return path

@@ -152,7 +152,7 @@ def test_a_bad_experiment_file_is_named_with_its_key(tmp_path, text, message):
         ({"real": "real", "val": "renamed"}, "out", r"flight_2_0\.png = holiday_0\.png"),
         ({"own_backgrounds": "real"}, "out", "real: "),
         ({"real": "real", "val": "val", "select": {"pool": 100}, "budget": 200}, "out", r"pool \(100\) is below"),
-        ({"evaluate": {"track": {}}}, "out", "evaluate.track: a run scores frames"),
+        ({"evaluate": {"track": {}}}, "out", "evaluate.track: a run scores alarms by itself"),
         ({"real": "real"}, "real/out", "inside real"),
         ({}, "val", "not a Pitviper run"),
         ({}, "val/annotations.json", "is a file"),
@@ -205,9 +205,9 @@ def test_a_changed_report_is_replaced_only_with_overwrite(tmp_path, name):
 
 def test_without_val_no_held_out_recording_can_enter_the_budget(home):
     notices = Notices(Silent())
-    data = open_real_data(ExperimentSpec(real="real"), InputPaths(), notices)
-    samples = data.datasets["real"].samples
-    pool, held_out = ({samples[index].sequence for index in side} for side in (data.drone_pool, data.held_out))
+    with open_real_data(ExperimentSpec(real="real"), InputPaths(), notices) as data:
+        samples, sides = data.datasets["real"].samples, (data.parts["learning"].with_drones, data.parts["val"].indices)
+    pool, held_out = ({samples[index].sequence for index in side} for side in sides)
     assert (len(pool), len(held_out), pool & held_out) == (3, 1, set())
     assert "split by sequence: 2 of its 8 frames" in notices.lines[-1]
 

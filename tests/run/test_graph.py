@@ -11,6 +11,7 @@ from pitviper.errors import InputError, PitviperError
 from pitviper.experiment.executor import Executor
 from pitviper.experiment.graph import Context, Node, Scope, Stage, in_order
 from pitviper.experiment.inputs import InputPaths, Notices, RealData, open_real_data
+from pitviper.experiment.material import Material
 from pitviper.experiment.nodes.synthetic import bird_frames, overridden
 from pitviper.experiment.plan import listed_jobs, plan_of
 from pitviper.jobs import LocalLauncher
@@ -25,8 +26,8 @@ def spec_of(**settings):
     return ExperimentSpec.parse(settings, "test")
 
 
-def needs_by_folder(has_other_frames=True, **settings):
-    plan = plan_of(spec_of(**settings), has_other_frames=has_other_frames)
+def needs_by_folder(material=None, **settings):
+    plan = plan_of(spec_of(**settings), material)
     return {job["folder"].removeprefix("steps/"): job["needs"] for job in listed_jobs(plan)}
 
 
@@ -44,13 +45,48 @@ def test_every_node_comes_once_and_after_all_that_it_needs(study, calibrated, da
     assert len({node.title for node in nodes}) == len(nodes)
 
 
-def test_a_run_has_the_steps_of_a_study_of_one_cell():
+def test_a_run_has_the_steps_of_a_study_of_one_cell_and_then_chooses():
     run, study = (needs_by_folder(real="a", val="b", study=study) for study in (None, {}))
-    assert {Path(folder).name for folder in study if folder != "costs/pitnet"} == set(run)
+    choosing = {"recordings", "recommended", "score-recommended"}
+    choosing |= {"alarms-rendered-shipped", "alarms-rendered-recommended"}
+    assert {Path(folder).name for folder in study if folder != "costs/pitnet"} == set(run) - choosing
+
+
+def all_needs(node):
+    return {node.name}.union(*map(all_needs, node.needs))
+
+
+@pytest.mark.parametrize(
+    "material",
+    [
+        Material(),
+        Material(drone_footage=True, other_footage=True, other_clips=True, choice_footage=True, val_footage=True),
+        Material(drone_boxes=False, drone_footage=True, drone_clips=True, val_footage=True, val_flights=True),
+        Material(drone_boxes=False, verdicts=True, val_boxes=False),
+    ],
+)
+def test_whatever_the_data_val_has_no_say_in_the_recommendation(material):
+    plan = plan_of(spec_of(real="a", val="b"), material)
+    assert not {"given-val", "val-footage"} & all_needs(plan.recommendation.choosing)
+    assert plan.recommendation.comparisons
+    earlier = set()
+    for node in plan.nodes:
+        assert {need.key for need in node.needs} <= earlier
+        earlier.add(node.key)
+
+
+def test_footage_without_a_drone_teaches_both_networks_beside_rendered_drones_on_its_views():
+    material = Material(drone_boxes=False, other_frames=False, other_footage=True, other_clips=True, val_boxes=False)
+    needs = needs_by_folder(material, real="a")
+    assert needs["train-finetune-birds"][:2] == ["steps/tracked-others", "steps/on-views"]
+    assert needs["train-classifier"] == ["steps/real-tracks", "steps/rendered-tracks"]
+    assert needs["on-views"] == ["steps/views"]
+    assert "steps/views" in set(needs["rendered-tracks"]) & set(needs["recordings"])
+    assert not {"calibration", "train-finetune", "train-real-only"} & needs.keys()
 
 
 def test_without_other_frames_only_finetune_birds_is_left_out():
-    left_out = needs_by_folder(real="a").keys() - needs_by_folder(real="a", has_other_frames=False).keys()
+    left_out = needs_by_folder(real="a").keys() - needs_by_folder(Material(other_frames=False), real="a").keys()
     assert left_out == {"choose-others", "train-finetune-birds", "score-finetune-birds"}
 
 
@@ -112,8 +148,8 @@ def test_a_fetched_input_is_read_from_its_copy_and_keeps_its_name(tmp_path):
     copy = write_coco(tmp_path / "copy", clip(0), clip(1))
     (copy / "annotations.json").write_text((copy / "annotations.json").read_text().replace(", 15, 11]", ", 500, 11]"))
     name, notices = "s3://bucket/R&D's frames", Notices(Silent())
-    data = open_real_data(spec_of(val=name), InputPaths({name: copy}), notices)
-    assert len(data.datasets["val"]) == 4
+    with open_real_data(spec_of(val=name), InputPaths({name: copy}), notices) as data:
+        assert len(data.datasets["val"]) == 4
     assert notices.lines[0].startswith(f"{name}: ")
     assert str(copy) not in " ".join(notices.lines)
 
@@ -134,10 +170,10 @@ def test_the_copies_of_frames_from_video_keep_their_past(tmp_path):
     for seed in range(2):
         write_video(tmp_path / f"real/flight{seed}.avi", seed)
     spec, notices = spec_of(real=str(tmp_path / "real"), protocols=["synthetic", "finetune"]), Notices(Silent())
-    data = open_real_data(spec, InputPaths(), notices)
-    plan = plan_of(spec)
+    with open_real_data(spec, InputPaths(), notices) as data:
+        plan = plan_of(spec, data.material)
     context = Context(tmp_path / "run", data, InputPaths(), LocalLauncher(1), notices)
-    copies = {plan.cells[0].sets.drones: data.drone_pool, plan.val: data.held_out}
+    copies = {plan.cells[0].sets.drones: data.parts["learning"].with_drones, plan.val: data.parts["val"].indices}
     Executor(context, keep_going=False).run(in_order(copies))
     for node, indices in copies.items():
         copy = context.output(node)

@@ -67,6 +67,10 @@ def models(out):
     return {name: data for name, data in contents(out).items() if name.startswith("model")}
 
 
+def weights(model):
+    return {name: data for name, data in contents(model).items() if name.endswith((".onnx", ".safetensors"))}
+
+
 @pytest.fixture(scope="module")
 def first(home, cli):
     """A run that was killed while it trained, and then repeated."""
@@ -96,8 +100,9 @@ def copy(first, tmp_path):
 def test_a_run_gives_every_protocol_and_says_what_each_saw(first):
     results = json.loads((first / "results.json").read_bytes())
     assert shown(first) == {"report.html", "results.json", "model", *PROTOCOLS}
-    assert results["recommended"] == "finetune-birds"
-    assert contents(first / "model") == contents(first / "models/finetune-birds")
+    assert results["recommended"] == "finetune"
+    assert weights(first / "model") == weights(first / "models/finetune")
+    assert "unchecked" in results["alarm_verdict"][0]
     assert (results["spec"]["render"]["width"], results["spec"]["render"]["height"]) == SIZE_WH
     assert results["protocols"]["synthetic"]["seen_real_labels"]
     assert any("has seen real labels" in note for note in results["notes"])
@@ -129,6 +134,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(first):
     assert json.loads((first / "results.json").read_bytes())["verdict"][0] in page
     assert set(re.findall(r'(?:src|href)="(\w*)', page)) == {"data"}
     assert MARKUP not in page
+    assert "To move rendered frames" not in page
     assert "&lt;b&gt;val" in page
     for heading in ("Curves", "Worst misses", "Worst false alarms", "Calibration", "The largest gaps"):
         assert f">{heading}</h" in page
@@ -136,7 +142,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(first):
 
 def test_evaluate_and_detect_agree_with_the_run(first, home, cli):
     scores = json.loads(cli("evaluate", home / MARKUP, "--model", first / "model", "--json").stdout)
-    reported = json.loads((first / "results.json").read_bytes())["protocols"]["finetune-birds"]["all_frames"]
+    reported = json.loads((first / "results.json").read_bytes())["model"]["all_frames"]
     assert scores["all_frames"]["map50"] == pytest.approx(reported["map50"])
     lines = cli("detect", home / MARKUP, "--model", first / "model", "--json").stdout.splitlines()
     drones = [box for line in lines for box in json.loads(line)["detections"] if box["label"] == "drone"]
@@ -147,7 +153,8 @@ def test_evaluate_and_detect_agree_with_the_run(first, home, cli):
 
 def test_a_new_val_is_only_scored(first, copy, home, cli):
     result = cli(*arguments(home, copy, val="other val"))
-    assert {step for step in steps_run(result) if not step.startswith("compare")} == {f"score {p}" for p in PROTOCOLS}
+    scorings = {f"score {name}" for name in (*PROTOCOLS, "recommended")}
+    assert {step for step in steps_run(result) if not step.startswith("compare")} == scorings
     assert models(copy) == models(first)
     results = json.loads(result.stdout)
     assert results["val"]["frames"] == 4
@@ -160,7 +167,7 @@ def test_neither_val_nor_frames_outside_the_budget_nor_a_kill_change_the_weights
     write_coco(home / "budget only", *([row for row in rows if row[0] in names] for rows in real_clips()))
     (home / "two.yaml").write_text(TINY + "protocols: [synthetic, finetune-birds]")
     result = cli(*arguments(home, tmp_path, "budget only", "other val", "two.yaml"), "--budget", "50")
-    assert contents(tmp_path / "model") == contents(first / "model")
+    assert weights(tmp_path / "model") == weights(first / "models/finetune-birds")
     assert "above the 6 drone frames available" in " ".join(json.loads(result.stdout)["notes"])
 
 
@@ -183,7 +190,7 @@ def test_other_settings_need_overwrite_and_leave_nothing_stale(first, copy, home
     result = cli(*arguments(home, copy, file="fewer.yaml"), "--overwrite")
     assert not [step for step in steps_run(result) if step.startswith(("train", "render", "score"))]
     assert shown(copy) == {"report.html", "results.json", "model", "synthetic", "finetune"}
-    assert contents(copy / "model") == {**contents(first / "models/finetune"), "notes.txt": b"mine"}
+    assert contents(copy / "model") == {**contents(first / "model"), "notes.txt": b"mine"}
 
 
 def test_without_real_frames_the_scores_are_said_to_be_synthetic(home, cli, tmp_path):

@@ -26,6 +26,7 @@ from pitviper.scoring.wording import (
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import EvaluateSpec, ResultsOptions
 from pitviper.specs.tracking import TrackSpec
+from pitviper.specs.tracks import for_footage
 from pitviper.steps import evaluate as step
 from pitviper.store.fetching import local_copy
 
@@ -84,8 +85,8 @@ def evaluate(
         raise InputError("--track: follows a model's own detections; give --model in place of --results")
     if frame_rate and not tracking:
         raise InputError("--frame-rate: applies to tracking; add --track, or leave it out")
-    if tracking and reading.unlabelled == "skip":
-        reading = reading.with_flags(unlabelled="footage")
+    if tracking:
+        reading = for_footage(reading)
     options = ResultsOptions.from_flags(image_ids=image_ids, drone_category=drone_category)
     if results and model is None:
         # No model runs, so there is nothing for a server to do.

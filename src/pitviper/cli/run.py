@@ -33,10 +33,14 @@ def run(
         typer.Option(help="A folder or an s3:// location for the result.", parser=job_output, metavar="PLACE"),
     ] = None,
     real: Annotated[
-        str | None, typer.Option(help="Labelled frames from your camera. Default: synthetic only.", metavar="DATASET")
+        str | None,
+        typer.Option(
+            help="Labelled frames, sorted clips or a state folder. Default: synthetic only.", metavar="DATASET"
+        ),
     ] = None,
     val: Annotated[
-        str | None, typer.Option(help="Frames that only report. Default: some sequences of --real.", metavar="DATASET")
+        str | None,
+        typer.Option(help="Frames or videos that only report. Default: some sequences of --real.", metavar="DATASET"),
     ] = None,
     birds: Annotated[
         str | None, typer.Option(help="Labelled pictures of birds, for the synthetic-birds model.", metavar="DATASET")
@@ -50,7 +54,7 @@ def run(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Render, train and score: a detector, and a report on whether synthetic data helped."""
+    """Learn your camera and site: a model, and a report on its alarms and on whether synthetic data helped."""
     flags = {"real": real, "val": val, "birds": birds, "budget": budget, "seed": seed, "quick": quick}
     spec = ExperimentSpec.from_file(experiment, **flags, reading=reading.model_dump(exclude_unset=True))
     if dry_run:
@@ -68,9 +72,10 @@ def run(
 
 
 def _show_plan(spec: ExperimentSpec, as_json: bool) -> None:
-    from pitviper.experiment.plan import listed_jobs, plan_of
+    from pitviper.experiment.driver import planned
+    from pitviper.experiment.plan import listed_jobs
 
-    jobs = listed_jobs(plan_of(spec))
+    jobs = listed_jobs(planned(spec))
     counts = Counter(job["step"] for job in jobs)
     show(
         {"jobs": jobs, "counts": counts},
@@ -91,17 +96,18 @@ def _show_results(results: dict[str, Any], out: str, as_json: bool) -> None:
     else:
         titles = ["Protocol"]
         for protocol, scores in results["protocols"].items():
-            rows.append([protocol, *(figure(scores[frames][metric]) for frames, metric in _SCORES)])
+            if "all_frames" in scores:
+                rows.append([protocol, *(figure(scores[frames][metric]) for frames, metric in _SCORES)])
+    taught = ", with a taught classifier" * (results.get("choice", {}).get("classifier") == "taught")
     show(
         results,
         as_json,
-        table([*titles, *_SCORE_TITLES], rows),
-        "",
-        " ".join(results["verdict"]),
+        *results.get("alarm_verdict", ()),
+        *(("", table([*titles, *_SCORE_TITLES], rows), "", " ".join(results["verdict"])) if rows else ()),
         *(f"Note: {note}." for note in results["notes"]),
         "",
         f"Report: {out}/report.html",
-        f"Model:  {out}/model ({results['recommended']})",
+        f"Model:  {out}/model ({results['recommended']}{taught})",
     )
     if failures := results.get("failures"):
         raise PitviperError(

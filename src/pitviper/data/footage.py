@@ -83,7 +83,8 @@ def within(recordings: Iterable[Recording], indices: Iterable[int]) -> list[Reco
 def bounded(dataset: Dataset, recordings: Sequence[Recording], most_frames: int) -> list[Recording]:
     """The recordings if they have no more frames than that, or else stretches of them, with a turn for each word.
 
-    A drone clip without boxes is never cut, since the drone may be in any part of it.
+    A drone clip without boxes is never cut, since the drone may be in any part of it. Each word keeps at least
+    one stretch, even if that takes more frames.
     """
     if sum(len(recording.frames) for recording in recordings) <= most_frames:
         return list(recordings)
@@ -91,21 +92,17 @@ def bounded(dataset: Dataset, recordings: Sequence[Recording], most_frames: int)
     for recording in recordings:
         is_drone_clip = clip_label(dataset, recording) == DRONE
         stretches += [recording] if is_drone_clip else _stretches(recording, min(STRETCH_FRAMES, most_frames))
-    by_word = defaultdict(list)
+    queues = defaultdict(list)
     for place in rng_for(0, "stretches to track").permutation(len(stretches)).tolist():
-        by_word[word_of(dataset, stretches[place])].append(place)
+        queues[word_of(dataset, stretches[place]), clip_label(dataset, stretches[place])].append(place)
     # Drones have as many turns as all else together.
-    drones = by_word.pop(DRONE, [])
-    chosen, room = [], most_frames
-    for place in _in_turns([drones, _in_turns(by_word.values())]):
-        if len(stretches[place].frames) <= room:
+    drones = _in_turns(queue for (word, _), queue in queues.items() if word == DRONE)
+    others = _in_turns(queue for (word, _), queue in queues.items() if word != DRONE)
+    firsts, chosen, room = {queue[0] for queue in queues.values()}, [], most_frames
+    for place in _in_turns([drones, others]):
+        if place in firsts or len(stretches[place].frames) <= room:
             chosen.append(place)
             room -= len(stretches[place].frames)
-    if not chosen:
-        raise InputError(
-            f"{dataset.location}: each drone clip is longer than the {most_frames:,} frames that are tracked; "
-            "cut the clips down to the flights"
-        )
     return [stretches[place] for place in sorted(chosen)]
 
 

@@ -1,17 +1,42 @@
 """The report's curves. A protocol has one colour in all of them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pitviper.experiment.choice import USUAL_SENSITIVITY
 from pitviper.model import ModelCard
 from pitviper.report.page import COLOURS, gridded, new_figure, with_legend
-from pitviper.scoring import Figures
+from pitviper.scoring import Alarms, Figures
 from pitviper.scoring.curves import FALSE_ALARM_RATES, RECALLS
+from pitviper.scoring.flights import SENSITIVITIES
 from pitviper.specs.experiment import PROTOCOLS
 
 COLOUR = dict[str, str](zip(PROTOCOLS, COLOURS, strict=False))
+
+
+def sensitivity(by_model: Mapping[str, Alarms]) -> Figure:
+    """Flights against false alarms or, where the recordings show only one of the two, that against sensitivity."""
+    first = next(iter(by_model.values()))
+    titles = {
+        "sensitivity": "Sensitivity",
+        "false_alarms_per_hour": "False alarms an hour",
+        "flights_alarmed": f"Flights caught, of {first['flights']:,}",
+    }
+    x_key = "false_alarms_per_hour" if first["flights"] and first["hours"] else "sensitivity"
+    y_key = "flights_alarmed" if first["flights"] else "false_alarms_per_hour"
+    figure, axes = new_chart("From the least sensitivity to the most", titles[x_key], titles[y_key])
+    for (name, alarms), colour in zip(by_model.items(), (COLOURS[0], COLOURS[-1]), strict=True):
+        points: list[Any] = alarms["curve"]
+        xs, ys = ([point[key] for point in points] for key in (x_key, y_key))
+        axes.plot(xs, ys, ".-", color=colour, label=name, clip_on=False)
+        usual = SENSITIVITIES.index(USUAL_SENSITIVITY)
+        axes.plot(xs[usual], ys[usual], "o", markersize=10, color=colour, clip_on=False)
+    axes.set(xlim=(0, None), ylim=(0, first["flights"] or None))
+    axes.locator_params("y", integer=True)
+    return with_legend(figure, 2)
 
 
 def precision_recall(figures: Mapping[str, Figures], title: str) -> Figure:

@@ -8,9 +8,11 @@ from pitviper.experiment.executor import Executor
 from pitviper.experiment.folder import RunFolder
 from pitviper.experiment.graph import Context, Stage
 from pitviper.experiment.inputs import InputPaths, Notices, open_real_data, refuse_shared_frames
-from pitviper.experiment.outputs import RunOutputs, first_models, recommended
+from pitviper.experiment.material import Material
+from pitviper.experiment.outputs import RunOutputs, first_models
 from pitviper.experiment.plan import Plan, plan_of
 from pitviper.experiment.preflight import check_steps, deciding_settings
+from pitviper.experiment.recommending import PREFERENCE
 from pitviper.experiment.report import run_page, study_page
 from pitviper.experiment.results import SingleRun, run_results
 from pitviper.experiment.study.results import study_results
@@ -21,7 +23,7 @@ from pitviper.specs.experiment import ExperimentSpec
 
 def run_experiment(
     spec: ExperimentSpec,
-    out: Path,
+    out: Path | str,
     progress: Progress | None = None,
     *,
     workers: int | None = None,
@@ -53,45 +55,66 @@ def run_experiment(
         ```python
         spec = ExperimentSpec(real="frames", budget=50)
         results = run_experiment(spec, Path("runs/mine"))
-        scores = results["protocols"][results["recommended"]]
-        print(results["verdict"][0], scores["drone_frames"]["map50"])
+        print(*results["alarm_verdict"], results["model"]["drone_frames"]["map50"])
         ```
     """
+    out = Path(out)
     folder, paths = RunFolder(out), InputPaths(local_paths or {})
     launcher, notices = launcher or LocalLauncher(workers), Notices(progress or Silent())
 
     folder.check_place(paths.by_key(spec))
-    data = open_real_data(spec, paths, notices)
-    plan = plan_of(spec, has_other_frames=bool(data.other_pool))
-    if plan.cells[0].cell.raw_spec.has_budget and "finetune-birds" in spec.protocols and not data.other_pool:
-        notices.say("finetune-birds is left out, as --real has no frame without a drone to train on")
-    check_steps(spec, plan, paths, launcher)
-    settings = deciding_settings(spec, data, paths)
-    folder.check_settings(settings, overwrite)
-    refuse_shared_frames(data, notices.progress)
+    with open_real_data(spec, paths, notices) as data:
+        spec = _for_material(spec, data.material)
+        plan = plan_of(spec, data.material)
+        if plan.cells[0].sets.drones and "finetune-birds" in set(spec.protocols) - set(plan.cells[0].sets.frames):
+            notices.say("finetune-birds is left out, as --real has no frame without a drone to train on")
+        check_steps(spec, plan, paths, launcher)
+        settings = deciding_settings(spec, data, paths)
+        folder.check_settings(settings, overwrite)
+        refuse_shared_frames(data, notices.progress)
 
-    with folder.claimed(settings, overwrite):
-        outputs = _run_graph(spec, plan, Context(out, data, paths, launcher, notices, workers), folder)
-        if spec.study is None:
-            run = SingleRun.of(outputs)
-            results = run_results(run)
-            page = run_page(run, results)
-        else:
-            results = study_results(outputs)
-            page = study_page(results)
-        folder.write_report(page, results)
+        with folder.claimed(settings, overwrite):
+            outputs = _run_graph(spec, plan, Context(out, data, paths, launcher, notices, workers), folder)
+            if spec.study is None:
+                run = SingleRun.of(outputs)
+                results = run_results(run)
+                page = run_page(run, results)
+            else:
+                results = study_results(outputs)
+                page = study_page(results)
+            folder.write_report(page, results)
     return results
+
+
+def planned(spec: ExperimentSpec) -> Plan:
+    """The jobs that a run would have. Data that is not on this machine is taken for labelled stills."""
+    names = [name for name in (spec.real, spec.val) if name]
+    if spec.study or not all(Path(name).exists() for name in names):
+        return plan_of(spec)
+    with open_real_data(spec.model_copy(update={"birds": None}), InputPaths(), Notices(Silent())) as data:
+        return plan_of(_for_material(spec, data.material), data.material)
+
+
+def _for_material(spec: ExperimentSpec, material: Material) -> ExperimentSpec:
+    if spec.on_footage is None and (material.footage or material.verdicts):
+        return spec.model_copy(update={"on_footage": True})
+    return spec
 
 
 def _run_graph(raw_spec: ExperimentSpec, plan: Plan, context: Context, folder: RunFolder) -> RunOutputs:
     executor = Executor(context, keep_going=raw_spec.study is not None)
-    executor.run(node for node in plan.nodes if node.stage <= Stage.TRAINING)
+    executor.run(node for node in plan.nodes if node.stage <= Stage.CHOICE)
     # The models are of use even if their scoring fails.
-    models = first_models(plan, context)
-    if models:
-        folder.publish(models, recommended(models))
-    if not (models and context.has(plan.val)):
+    models, recommended = first_models(plan, context), ""
+    if plan.recommendation:
+        choice = context.output(plan.recommendation.choosing)
+        recommended = choice.chosen.detector
+        folder.publish(models, choice.model)
+    elif models:
+        recommended = next(protocol for protocol in PREFERENCE if protocol in models)
+        folder.publish(models, models[recommended])
+    if not models or (plan.val and not context.has(plan.val)):
         raise next(iter(executor.failures.values()))
-    executor.run(node for node in plan.nodes if node.stage > Stage.TRAINING)
+    executor.run(node for node in plan.nodes if node.stage > Stage.CHOICE)
     failures = {title: str(error) for title, error in executor.failures.items()}
-    return RunOutputs(raw_spec, plan, context, recommended(models), failures)
+    return RunOutputs(raw_spec, plan, context, recommended, failures)

@@ -1,6 +1,5 @@
 """Running a graph's nodes: trainings side by side, and the others one by one, since each of those fills the cores."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -10,9 +9,8 @@ from typing import Any
 
 from pitviper.errors import PitviperError, as_user_error
 from pitviper.experiment.graph import Context, Node
-from pitviper.experiment.nodes.training import Training
+from pitviper.experiment.nodes.training import Fitting
 from pitviper.jobs import LocalLauncher
-from pitviper.specs.families import FAMILIES
 
 
 class Executor:
@@ -31,7 +29,7 @@ class Executor:
                 with self._noting_failure(node):
                     if not self._is_ready(node):
                         continue
-                    if isinstance(node, Training):
+                    if isinstance(node, Fitting):
                         trainings.append(node)
                     else:
                         self.context.record(node, node.run(self.context))
@@ -40,25 +38,24 @@ class Executor:
     def _is_ready(self, node: Node[Any]) -> bool:
         missing = node.missing_need(self.context)
         # Every model that a report lacks is accounted for. Its scores and measurements need no line of their own.
-        if missing is not None and isinstance(node, Training):
+        if missing is not None and isinstance(node, Fitting):
             raise PitviperError(f"it starts from {missing.title}, which failed")
         return missing is None
 
-    def _train(self, trainings: Sequence[Training]) -> None:
+    def _train(self, trainings: Sequence[Fitting]) -> None:
         is_local = isinstance(self.context.launcher, LocalLauncher)
-        by_limit: dict[int, list[Training]] = defaultdict(list)
+        by_limit: dict[int, list[Fitting]] = defaultdict(list)
         for training in trainings:
-            max_parallel = FAMILIES[training.spec.family_name].max_parallel if is_local else len(trainings)
+            max_parallel = training.max_parallel if is_local else len(trainings)
             by_limit[max_parallel].append(training)
         for max_parallel in sorted(by_limit, reverse=True):
             self._run_in_parallel(by_limit[max_parallel], max_parallel)
 
-    def _run_in_parallel(self, trainings: Sequence[Training], max_parallel: int) -> None:
+    def _run_in_parallel(self, trainings: Sequence[Fitting], max_parallel: int) -> None:
         # Finished jobs count too: the number of threads changes the weights' last digits, and a resumed run must not.
         parallel, launcher = self.context.launcher.split(min(len(trainings), max_parallel))
         context = self.context.with_launcher(launcher)
-        # Without `steps`, the length is the family's default, which is longer than any preset.
-        longest_first = sorted(trainings, key=lambda training: -(training.spec.steps or math.inf))
+        longest_first = sorted(trainings, key=lambda training: -training.length)
         with ThreadPoolExecutor(parallel) as pool:
             try:
                 futures = {pool.submit(training.run, context): training for training in longest_first}

@@ -10,7 +10,7 @@ from typing import Any
 from pitviper.data.notes import listed
 from pitviper.errors import InputError
 from pitviper.experiment.graph import STEPS_FOLDER
-from pitviper.experiment.plan import STILLS_NAME
+from pitviper.experiment.sets import STILLS_NAME
 from pitviper.jobs.outputs import write_manifest
 from pitviper.model import CARD_FILE
 from pitviper.specs.experiment import PROTOCOLS
@@ -95,10 +95,10 @@ class RunFolder:
             self.store.write_json(_SETTINGS, settings)
             yield
 
-    def publish(self, models: Mapping[str, Path], recommended: str | None) -> None:
-        """Show these protocols' models, and no others."""
+    def publish(self, models: Mapping[str, Path], recommended: Path | None) -> None:
+        """Show these protocols' models and the recommended one, and no others."""
         for protocol in (*PROTOCOLS, None):
-            model, shown = models.get(protocol or recommended or ""), self.model(protocol)
+            model, shown = models.get(protocol) if protocol else recommended, self.model(protocol)
             earlier = stored_manifest(FolderStore(shown), CARD_FILE)
             if not (earlier and model and earlier["job"]["id"] == _job_id(model)):
                 if earlier is not None and not self._overwrite and earlier not in self._trained_cards():

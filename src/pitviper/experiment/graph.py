@@ -1,7 +1,7 @@
 """An experiment is a graph. Each node makes one output in the run's folder from the outputs of the nodes it needs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum, auto
 from pathlib import Path
@@ -20,9 +20,11 @@ class Stage(IntEnum):
     """Nodes run in this order, and need only nodes of their own or an earlier stage."""
 
     INPUTS = auto()
+    TRACKING = auto()
     RENDERING = auto()
     PRETRAINING = auto()
     TRAINING = auto()
+    CHOICE = auto()
     SCORING = auto()
     ANALYSIS = auto()
     #: Last, so that no other job disturbs it.
@@ -125,6 +127,12 @@ class Context:
     def submit(self, job: Job[Any], title: str) -> dict[str, Any]:
         """Reuse, resume or make a job's output. The run's folder has already refused to replace a user's work."""
         return submit(job, self.launcher, self.progress, overwrite=True, title=title)
+
+    def once(self, job_id: str, make: Callable[[], OutputT]) -> OutputT:
+        """For a job that several nodes may come to ask for, which only shows once their inputs are known."""
+        if job_id not in self._outputs:
+            self._outputs[job_id] = make()
+        return cast(OutputT, self._outputs[job_id])
 
     def has(self, node: Node[Any]) -> bool:
         return node.key in self._outputs

@@ -1,6 +1,6 @@
 """What a graph has made, in the form that the results and reports of runs and studies read."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,13 @@ from pitviper.arrays import Floats
 from pitviper.data import Dataset
 from pitviper.experiment.graph import Context
 from pitviper.experiment.nodes.measuring import Distances
-from pitviper.experiment.nodes.training import PRETRAININGS, Scoring
+from pitviper.experiment.nodes.synthetic import Rendering
+from pitviper.experiment.nodes.training import PRETRAININGS, Scoring, Training
 from pitviper.experiment.plan import SET_NAMES, CellPlan, Plan
 from pitviper.experiment.verdict import FrameSet
 from pitviper.specs.experiment import ExperimentSpec, ProtocolName
 from pitviper.steps.evaluate import Evaluation
 from pitviper.store.manifest import FORMAT_VERSION
-
-#: The recommended model is the first of these that was trained: the one that has seen most. No score has a say.
-_PREFERENCE: tuple[ProtocolName, ...] = ("finetune-birds", "finetune", "synthetic-birds", "synthetic", "real-only")
 
 
 @dataclass(frozen=True)
@@ -30,16 +28,12 @@ class ScoredModel:
     seed: int
     #: Relative to the run's folder.
     folder: str
-    #: Of its last stage, replay aside.
+    #: Of its last stage, replay aside: all, and those of the user's camera.
     training_frames: int
+    real_frames: int
     evaluation: Evaluation
     #: Of those frames from the validation frames. Only a study measures them.
     gaps: Distances
-
-    @property
-    def real_frames(self) -> int:
-        """Of the user's camera."""
-        return 0 if self.protocol in PRETRAININGS else self.training_frames
 
     def value(self, frames: FrameSet, metric: str) -> float:
         figures: Mapping[str, Any] = self.evaluation["scores"][frames]
@@ -62,20 +56,22 @@ class RunOutputs:
 
     @property
     def val(self) -> Dataset:
-        return self.context.output(self.plan.val)
+        """The frames on which mAP is scored or, where there are none, the dataset whose alarms are."""
+        return self.context.output(self.plan.val) if self.plan.val else self.context.data.parts["val"].dataset
 
     @property
     def models(self) -> list[ScoredModel]:
         """Cell by cell. A model that several budgets share is there for each."""
         return [
-            self._scored_model(cell_plan, scoring)
+            self._scored_model(cell_plan, training, scoring)
             for cell_plan in self.plan.cells
-            for scoring in cell_plan.scorings
-            if self.context.has(scoring)
+            for training in cell_plan.trainings
+            if (scoring := cell_plan.scorings.get(training.protocol)) and self.context.has(scoring)
         ]
 
     def common_results(self, kind: str, verdict: list[str], caveats: list[str]) -> dict[str, Any]:
         """The keys that the results.json of a run and of a study both have, but for the spec."""
+        frames = len(self.val) if self.plan.val else 0
         return {
             "format": "pitviper",
             "format_version": FORMAT_VERSION,
@@ -83,11 +79,11 @@ class RunOutputs:
             "verdict": verdict,
             "recommended": self.recommended,
             "notes": [*self.context.notices.lines, *caveats],
-            "val": {"source": self.plan.val_source, "frames": len(self.val), "digest": self.val.digest},
+            "val": {"source": self.plan.val_source, "frames": frames, "digest": self.val.digest},
         }
 
-    def _scored_model(self, cell_plan: CellPlan, scoring: Scoring) -> ScoredModel:
-        context, training, raw_spec = self.context, scoring.training, cell_plan.cell.raw_spec
+    def _scored_model(self, cell_plan: CellPlan, training: Training, scoring: Scoring) -> ScoredModel:
+        context, raw_spec = self.context, cell_plan.cell.raw_spec
         gaps: Distances = {}
         if cell_plan.gaps_to_val is not None and context.has(cell_plan.gaps_to_val):
             gaps = context.output(cell_plan.gaps_to_val)[SET_NAMES[training.protocol]]
@@ -98,6 +94,7 @@ class RunOutputs:
             seed=raw_spec.seed,
             folder=training.key,
             training_frames=sum(len(context.output(dataset)) for dataset in training.datasets),
+            real_frames=real_frames(training, context),
             evaluation=context.output(scoring),
             gaps=gaps,
         )
@@ -106,11 +103,15 @@ class RunOutputs:
 def first_models(plan: Plan, context: Context) -> dict[str, Path]:
     """The models of the first cell that has any, by protocol."""
     for cell_plan in plan.cells:
-        trained = [scoring.training for scoring in cell_plan.scorings if context.has(scoring.training)]
+        trained = list(filter(context.has, cell_plan.trainings))
         if trained:
             return {training.protocol: context.output(training) for training in trained}
     return {}
 
 
-def recommended(trained: Collection[str]) -> str:
-    return next(protocol for protocol in _PREFERENCE if protocol in trained)
+def real_frames(training: Training, context: Context) -> int:
+    """Of the user's camera, in its own stage."""
+    if training.protocol in PRETRAININGS:
+        return 0
+    real = (node for node in training.datasets if not isinstance(node, Rendering))
+    return sum(len(context.output(node)) for node in real)

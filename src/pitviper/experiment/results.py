@@ -5,13 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pitviper.data import Dataset
-from pitviper.experiment.nodes.synthetic import resolved_for
-from pitviper.experiment.nodes.training import PRETRAININGS
-from pitviper.experiment.outputs import RunOutputs, ScoredModel
-from pitviper.experiment.verdict import compare, verdict
-from pitviper.model import ModelCard, load_model
+from pitviper.data import Dataset, open_dataset
+from pitviper.experiment.alarm_results import alarm_results, alarm_verdict, choice_results
+from pitviper.experiment.graph import Context
+from pitviper.experiment.nodes.choosing import Choice
+from pitviper.experiment.nodes.footage import ModelLabelledFrames
+from pitviper.experiment.nodes.real import BudgetFrames
+from pitviper.experiment.nodes.training import PRETRAININGS, Training
+from pitviper.experiment.outputs import RunOutputs, real_frames
+from pitviper.experiment.recommending import Recommendation
+from pitviper.experiment.sets import TrainingSets
+from pitviper.experiment.verdict import FRAME_SETS, compare, verdict
+from pitviper.model import SHIPPED, ModelCard, load_model
 from pitviper.specs.experiment import ResolvedExperiment
+from pitviper.steps.evaluate import Evaluation
 
 
 @dataclass(frozen=True)
@@ -20,9 +27,15 @@ class SingleRun:
 
     outputs: RunOutputs
     spec: ResolvedExperiment
-    #: By protocol.
-    models: Mapping[str, ScoredModel]
+    sets: TrainingSets
+    #: By protocol. There are no evaluations without boxes to score on.
+    trainings: Mapping[str, Training]
     cards: Mapping[str, ModelCard]
+    evaluations: Mapping[str, Evaluation]
+    recommendation: Recommendation
+    choice: Choice
+    #: Of the recommended model.
+    evaluation: Evaluation | None
     stills: Dataset
     sequences: Dataset | None
     #: The budget's frames, as far as they were trained on.
@@ -34,14 +47,20 @@ class SingleRun:
 
     @classmethod
     def of(cls, outputs: RunOutputs) -> Self:
-        context, (cell_plan,) = outputs.context, outputs.plan.cells
+        context, (cell_plan,), recommendation = outputs.context, outputs.plan.cells, outputs.plan.recommendation
+        assert recommendation is not None
         sets, gap = cell_plan.sets, cell_plan.gap_to_budget
-        models: dict[str, ScoredModel] = {model.protocol: model for model in outputs.models}
+        trainings: dict[str, Training] = {training.protocol: training for training in cell_plan.trainings}
         return cls(
             outputs=outputs,
-            spec=resolved_for(outputs.raw_spec, sets.calibration, context),
-            models=models,
-            cards={protocol: load_model(context.root / model.folder) for protocol, model in models.items()},
+            spec=sets.stills.experiment(context),
+            sets=sets,
+            trainings=trainings,
+            cards={protocol: load_model(context.output(training)) for protocol, training in trainings.items()},
+            evaluations={protocol: context.output(scoring) for protocol, scoring in cell_plan.scorings.items()},
+            recommendation=recommendation,
+            choice=context.output(recommendation.choosing),
+            evaluation=context.output(recommendation.scoring) if recommendation.scoring else None,
             stills=context.output(sets.stills),
             sequences=context.output(sets.sequences) if sets.sequences else None,
             drones=context.output(sets.drones) if sets.drones else None,
@@ -51,28 +70,33 @@ class SingleRun:
         )
 
     @property
+    def context(self) -> Context:
+        return self.outputs.context
+
+    @property
     def is_calibrated(self) -> bool:
-        """To the budget, or by a profile that was fitted earlier."""
+        """To real frames, or by a profile that was fitted earlier."""
         return self.calibration_folder is not None or self.spec.render.profile.calibration_frames > 0
 
 
 def run_results(run: SingleRun) -> dict[str, Any]:
-    evaluations = {protocol: model.evaluation for protocol, model in run.models.items()}
-    comparisons = compare(evaluations)
-    sentences = verdict(evaluations, comparisons, real_val=run.outputs.plan.val_source != "synthetic")
+    alarms, choice = alarm_results(run.recommendation, run.context), choice_results(run.choice)
+    on_alarms, comparisons = alarm_verdict(alarms) or [choice["reason"]], compare(run.evaluations)
+    sentences = on_alarms
+    if run.evaluations:
+        sentences = verdict(run.evaluations, comparisons, real_val=run.outputs.plan.val_source != "synthetic")
+    scores = run.evaluation["scores"] if run.evaluation else {"threshold": run.choice.chosen.threshold}
+    protocols = {protocol: _protocol(run, protocol) for protocol in run.trainings}
+    if run.choice.chosen.detector == SHIPPED:
+        protocols[SHIPPED] = {"model": "model", "real_frames": 0, "seen_real_labels": False, "steps": 0, **scores}
     gaps = run.analysis[0]["gaps"] if run.analysis else []
     return {
         **run.outputs.common_results("experiment", sentences, _caveats(run)),
-        "protocols": {
-            protocol: {
-                "model": f"models/{protocol}",
-                "real_frames": model.real_frames,
-                "seen_real_labels": protocol not in PRETRAININGS or run.is_calibrated,
-                "steps": run.cards[protocol].lineage[-1].steps,
-                **model.evaluation["scores"],
-            }
-            for protocol, model in run.models.items()
-        },
+        "alarm_verdict": on_alarms,
+        "alarms": alarms,
+        "choice": choice,
+        "model": {"real_data": _real_data(run, choice["recordings"].get("real", 0)), **scores},
+        "protocols": protocols,
         "comparisons": comparisons,
         "synthetic": {
             "frames": len(run.stills),
@@ -86,26 +110,76 @@ def run_results(run: SingleRun) -> dict[str, Any]:
     }
 
 
+def _protocol(run: SingleRun, protocol: str) -> dict[str, Any]:
+    training, card = run.trainings[protocol], run.cards[protocol]
+    return {
+        "model": f"models/{protocol}",
+        "real_frames": real_frames(training, run.context),
+        "model_labelled_frames": _frames_of(run, training, ModelLabelledFrames),
+        "seen_real_labels": protocol not in PRETRAININGS or run.is_calibrated,
+        "steps": card.lineage[-1].steps,
+        **(run.evaluations[protocol]["scores"] if run.evaluations else {"threshold": card.threshold}),
+    }
+
+
+def _real_data(run: SingleRun, choice_recordings: int) -> dict[str, int]:
+    """What has had a say in the recommended model, beyond what the shipped one's card tells."""
+    chosen, sets = run.choice.chosen, run.sets
+    training = run.trainings.get(chosen.detector)
+    classifier = load_model(run.choice.model).classifier
+    stage = classifier.lineage[-1] if classifier and chosen.is_taught else None
+    is_changed = training is not None or stage is not None
+    measured = sets.calibration.drones if sets.calibration and is_changed else None
+    return {
+        "boxed_frames": _frames_of(run, training, BudgetFrames),
+        "model_labelled_frames": _frames_of(run, training, ModelLabelledFrames),
+        "calibration_frames": len(run.context.output(measured)) if measured else 0,
+        "tracks": stage.real_tracks if stage else 0,
+        "recordings": stage.real_recordings if stage else 0,
+        "views": len(open_dataset(run.context.output(sets.views))) if sets.views and is_changed else 0,
+        "choice_recordings": choice_recordings,
+    }
+
+
+def _frames_of(run: SingleRun, training: Training | None, kind: type[BudgetFrames | ModelLabelledFrames]) -> int:
+    nodes = training.datasets if training else ()
+    return sum(len(run.context.output(node)) for node in nodes if isinstance(node, kind))
+
+
 def _names(dataset: Dataset | None) -> list[str]:
     return [] if dataset is None else [sample.name for sample in dataset.samples]
 
 
 def _caveats(run: SingleRun) -> list[str]:
     notes = []
-    if run.is_calibrated:
+    if run.sets.tracks and not run.drones:
+        notes.append(
+            "no box on a drone was given, so the detector's real frames are model-labelled, and its boxes stay "
+            "tight; to teach it your box style, draw some"
+        )
+    elif run.is_calibrated:
         notes.append(
             "the synthetic protocol has seen real labels: its camera, target sizes and box style were calibrated on "
             "real frames; --budget 0 gives a model that has seen none"
         )
-    elif run.outputs.plan.val_source != "synthetic":
+    elif run.evaluations and run.outputs.plan.val_source != "synthetic":
         notes.append(
             "the synthetic model has seen no real label, so its boxes are tight; where the labels leave a margin, "
             "mAP is low however well it finds drones, and the figures by centre distance are the fairer ones"
         )
     if run.outputs.raw_spec.quick:
         notes.append("this was a --quick run, so every model is undertrained; leave it out for a fair comparison")
-    scores = run.models["synthetic"].evaluation["scores"]
-    for note in (scores["drone_frames"]["note"], scores["all_frames"]["note"]):
-        if note and note not in notes:
-            notes.append(note)
-    return notes
+    material = run.context.data.material
+    if run.choice.chosen.is_taught and not (material.drone_footage or material.both_kinds_of_track):
+        notes.append(
+            "the model has learnt from no real flight, and only rendered ones have had a say in its choice; "
+            "fly a drone before you rely on it"
+        )
+    for comparison in run.recommendation.comparisons:
+        footage = run.context.output(comparison.shipped.footage)
+        frames = sum(span.last - span.first + 1 for span in footage.ranges)
+        if (tracked := run.context.output(comparison.shipped).manifest["frames"]) < frames:
+            notes.append(f"alarms are scored on {tracked:,} of {frames:,} frames, in stretches from all over")
+    if run.evaluation:
+        notes += filter(None, (run.evaluation["scores"][frames]["note"] for frames in FRAME_SETS))
+    return list(dict.fromkeys(notes))

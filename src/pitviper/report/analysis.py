@@ -26,7 +26,7 @@ METRIC_TITLES = {
 TABLED_EFFECT = 0.7
 
 
-def analysis_section(analysis: dict[str, Any], store: FolderStore) -> Markup:
+def analysis_section(analysis: dict[str, Any], store: FolderStore, *, with_advice: bool = True) -> Markup:
     """Escaped markup for the content of an analysis.json, with the pictures that lie beside it in `store`."""
 
     def picture(key: str) -> str:
@@ -44,6 +44,7 @@ def analysis_section(analysis: dict[str, Any], store: FolderStore) -> Markup:
         "pitviper.report",
         "analysis.html",
         analysis=analysis,
+        with_advice=with_advice,
         effects=sorted(effects, key=lambda effect: -abs(effect["d"])),
         tabled_effect=TABLED_EFFECT,
         titles=METRIC_TITLES,

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from pitviper.data.dataset import DRONE
 from pitviper.scoring.flights import TrackedFrame, lies_on
-from pitviper.tracklets import CLUTTER, NO_DRONE, TRACK_CLASSES
+from pitviper.tracklets import NO_DRONE, TRACK_CLASSES
 
 Labels = tuple[str, ...]
 
@@ -41,23 +41,16 @@ class Sighting:
         return self.times_s[0] <= other.times_s[-1] and other.times_s[0] <= self.times_s[-1]
 
 
-def label_tracks(
-    frames: Sequence[TrackedFrame], are_boxed: Sequence[bool], word: str, boxed_classes: Collection[str] = ()
-) -> dict[int, Labels]:
+def label_tracks(frames: Sequence[TrackedFrame], are_boxed: Sequence[bool], word: str) -> dict[int, Labels]:
     """The classes that each track may be, by its id. Where nothing is known, that is all of them.
 
     Args:
         frames: Of one recording, in order of time.
         are_boxed: For each, whether its sample has a box on every target, and may be used.
         word: What the recording holds. `drone` means at least one drone, and maybe birds too. Any other means none.
-        boxed_classes: Those that have boxes anywhere in the dataset. A track on no box is none of them.
     """
     sightings = _sightings(frames, are_boxed)
-    labels = {
-        track_id: _by_boxes(sighting, boxed_classes)
-        for track_id, sighting in sightings.items()
-        if sighting.boxed_frames
-    }
+    labels = {track_id: _by_boxes(sighting) for track_id, sighting in sightings.items() if sighting.boxed_frames}
     rest = {
         track_id: sighting
         for track_id, sighting in sightings.items()
@@ -88,16 +81,14 @@ def _sightings(frames: Sequence[TrackedFrame], are_boxed: Sequence[bool]) -> dic
     return sightings
 
 
-def _by_boxes(sighting: Sighting, boxed_classes: Collection[str]) -> Labels:
+def _by_boxes(sighting: Sighting) -> Labels:
     least_frames = _LEAST_SHARE_ON * sighting.boxed_frames
     if sighting.lain_on[DRONE] >= least_frames:
         return (DRONE,)
     if sighting.lain_on[DRONE] or sighting.frames_near_drone >= least_frames:
         return TRACK_CLASSES
-    if not sighting.lain_on:
-        return tuple(name for name in NO_DRONE if name == CLUTTER or name not in boxed_classes)
-    name, count = max(sorted(sighting.lain_on.items()), key=lambda counted: counted[1])
-    return (name,) if name in NO_DRONE and count >= least_frames else NO_DRONE
+    # Few people box every bird, so a track on no box need not be clutter.
+    return next(((name,) for name in NO_DRONE if sighting.lain_on[name] >= least_frames), NO_DRONE)
 
 
 def _targets(

@@ -1,5 +1,7 @@
 """Scores as people read them, on the terminal and in reports alike."""
 
+from collections.abc import Mapping
+
 from pitviper.scoring.alarms import Alarms
 from pitviper.scoring.figures import REFERENCE_FALSE_ALARMS, Figures
 from pitviper.scoring.intervals import Interval
@@ -82,6 +84,20 @@ def alarms_in_words(alarms: Alarms) -> list[list[str]]:
         rate = f"{alarms['false_alarms_per_hour']:,.1f}"
         add("False alarms an hour", rate, intervals["false_alarms_per_hour"], ",.1f")
     return rows
+
+
+def alarms_side_by_side(by_model: Mapping[str, Alarms]) -> list[list[str]]:
+    """A header, and a row for each figure, with a column for each model. All are scored on the same recordings."""
+    columns = [
+        {
+            title: f"{result} ({interval})" if interval else result
+            for title, result, interval in alarms_in_words(alarms)[1:]
+        }
+        for alarms in by_model.values()
+    ]
+    # A model that alarms on no flight has no delay.
+    titles = max(columns, key=len)
+    return [["", *by_model], *([title, *(column.get(title, NOT_AVAILABLE) for column in columns)] for title in titles)]
 
 
 def curve_in_words(alarms: Alarms) -> list[list[str]]:

@@ -22,3 +22,6 @@ class ClassifierTraining(JobSpec):
     """Stretches of track to cut, each varied in its own way. They are held in memory, at 7 kB each."""
     replay_share: Share = 0.5
     """Of the examples, those that come from the replayed tracks, where there are any."""
+
+    def required_modules(self) -> tuple[str, ...]:
+        return ("torch", "onnx", "onnxscript", "safetensors")

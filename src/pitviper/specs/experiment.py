@@ -12,11 +12,13 @@ from pitviper.errors import InputError
 from pitviper.specs.analyze import AnalyzeSpec, SelectSpec
 from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import Seed, Spec, merged, read_yaml
+from pitviper.specs.classifier import ClassifierTraining
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.families import DEFAULT_FAMILY
-from pitviper.specs.render import CalibrateSpec, RenderSpec
+from pitviper.specs.render import CalibrateSpec, RenderSpec, RenderTracksSpec
 from pitviper.specs.study import Budget, StudySpec
+from pitviper.specs.tracks import for_footage
 from pitviper.specs.train import Network, TrainSpec
 
 ProtocolName = Literal["synthetic", "synthetic-birds", "finetune", "finetune-birds", "real-only"]
@@ -41,18 +43,47 @@ STEP_KEYS = (
     "pretrain",
     "finetune",
     "real_only",
+    "tracks",
+    "classifier",
     "evaluate",
     "analyze",
 )
 TRAINING_KEYS = ("pretrain", "finetune", "real_only")
-_SET_BY_RUN = {"select": {"count", "candidates"}, "sequences": {"count"}, "analyze": {"names"}}
+_SET_BY_RUN = {
+    "select": {"count", "candidates"},
+    "sequences": {"count"},
+    "tracks": {"width", "height", "profile", "assets"},
+    "analyze": {"names"},
+}
+
+
+class FootageSettings(Spec):
+    """How much of real footage a run learns from."""
+
+    learning_frames: int = Field(30_000, ge=100)
+    """The most frames to track for the tracks that are learnt from."""
+    model_labelled_frames: int = Field(200, ge=1, le=10_000)
+    """Of clips without boxes: frames with a drone's track, and as many of the other clips, for the detector."""
+    views: int = Field(100, ge=1, le=10_000)
+    """Frames whose targets are painted over, and onto which others are rendered."""
+
+
+class ChoiceSettings(Spec):
+    """The recordings on which the recommended model is chosen."""
+
+    real_share: float = Field(0.2, ge=0, le=0.5)
+    """The part of the footage in `real` to hold out."""
+    real_frames: int = Field(8000, ge=100)
+    """The most frames of it to track with each candidate."""
+    rendered_share: float = Field(0.45, ge=0, le=100)
+    """Frames of recordings to render for each frame of `render`, where too few real flights are held out."""
 
 
 class ExperimentSpec(Spec):
     """An experiment as it was given. What a step's section leaves out comes from `experiment_presets.yaml`."""
 
     real: Location | None = None
-    """Labelled frames from the user's camera. Without them the run is synthetic only."""
+    """Labelled frames, sorted clips or a service's state folder. Without them the run is synthetic only."""
     val: Location | None = None
     """Labelled frames that only report. Without them, some sequences of `real` are held out."""
     birds: Location | None = None
@@ -86,6 +117,14 @@ class ExperimentSpec(Spec):
     """The part of `real` to hold out where there is no `val`."""
     synthetic_val_frames: int = Field(300, ge=1, le=100_000)
     """Frames to render for scoring where there are no real ones."""
+    scored_val_frames: int = Field(500, ge=2)
+    """The most frames of the validation footage on which mAP is scored. Stills all are."""
+    tracked_val_frames: int = Field(30_000, ge=100)
+    """The most frames of it on which alarms are scored."""
+    on_footage: bool | None = None
+    """Train the detectors for less long, which leaves time for tracks. By default, where `real` has footage."""
+    footage: FootageSettings = FootageSettings()
+    choice: ChoiceSettings = ChoiceSettings()
 
     select: SelectSpec = SelectSpec()
     backgrounds: BackgroundsSpec = BackgroundsSpec()
@@ -98,6 +137,9 @@ class ExperimentSpec(Spec):
     finetune: TrainSpec = TrainSpec()
     real_only: TrainSpec = TrainSpec()
     """Both take from `pretrain` what they do not set, except the length and the learning rate."""
+    tracks: RenderTracksSpec = RenderTracksSpec()
+    """The rendered tracks that the classifier replays. Their size and profile are those of `render`."""
+    classifier: ClassifierTraining = ClassifierTraining()
     evaluate: EvaluateSpec = EvaluateSpec()
     analyze: AnalyzeSpec = AnalyzeSpec()
     study: StudySpec | None = None
@@ -151,7 +193,9 @@ class ExperimentSpec(Spec):
             # These are photographs and not the user's camera, so its palette and polarity do not apply.
             of_labels = self.reading.model_dump(include={"class_map", "reviewed", "unlabelled"})
             return ReadOptions(palette="luminance", **of_labels)
-        return self.reading if key in ("real", "val") else ReadOptions()
+        if key not in ("real", "val"):
+            return ReadOptions()
+        return for_footage(self.reading) if self.study is None else self.reading
 
     @classmethod
     def from_file(cls, file: Path | None, **flags: Any) -> Self:
@@ -171,7 +215,7 @@ class ExperimentSpec(Spec):
                 section[key] = str(file.parent / Path(section[key]).expanduser())
         for step, keys in _SET_BY_RUN.items():
             for key in sorted(keys & set(values.get(step, ()))):
-                source = "sequence_share" if step == "sequences" else "the budget and the data"
+                source = {"sequences": "sequence_share", "tracks": "render"}.get(step, "the budget and the data")
                 raise InputError(f"{file}: {step}.{key}: follows from {source}; remove it")
         return values
 
@@ -194,7 +238,7 @@ class ExperimentSpec(Spec):
         sequence_share = complete.sequence_share or 0
         steps = {key: getattr(complete, key) for key in STEP_KEYS}
         steps["sequences"] = _sequences(values, complete.render, sequence_share)
-        return ResolvedExperiment(raw_spec=self, sequence_share=sequence_share, **steps)
+        return ResolvedExperiment(self, sequence_share, complete.footage, complete.choice, **steps)
 
     def _preset_values(self) -> dict[str, Any]:
         applies = {
@@ -203,6 +247,7 @@ class ExperimentSpec(Spec):
             # Where `render` itself makes sequences, there is no need of more.
             "pitnet": self.pretrain.family_name == DEFAULT_FAMILY and self.render.frames_per_scene == 1,
             "from_shipped": self.starts_from_shipped,
+            "footage": self.starts_from_shipped and bool(self.on_footage),
             "quick": self.quick,
         }
         values: dict[str, Any] = {}
@@ -227,6 +272,8 @@ class ResolvedExperiment:
     raw_spec: ExperimentSpec
     #: With 0, `sequences` are not rendered.
     sequence_share: float
+    footage: FootageSettings
+    choice: ChoiceSettings
     select: SelectSpec
     backgrounds: BackgroundsSpec
     calibrate: CalibrateSpec
@@ -235,6 +282,8 @@ class ResolvedExperiment:
     pretrain: TrainSpec
     finetune: TrainSpec
     real_only: TrainSpec
+    tracks: RenderTracksSpec
+    classifier: ClassifierTraining
     evaluate: EvaluateSpec
     analyze: AnalyzeSpec
 
@@ -247,6 +296,9 @@ class ResolvedExperiment:
         values["protocols"] = list(raw_spec.trained_protocols)
         values["from_shipped"] = raw_spec.starts_from_shipped
         values["sequence_share"] = self.sequence_share
+        values["footage"], values["choice"] = self.footage.model_dump(), self.choice.model_dump()
+        if "replay_share" not in raw_spec.classifier.model_fields_set:
+            del values["classifier"]["replay_share"]
         values["render"]["profile"] = self.render.profile.model_dump(mode="json", exclude_unset=True)
         own_keys = {*_presets()["default"]["sequences"], *raw_spec.sequences.model_fields_set} - {"count"}
         values["sequences"] = self.sequences.model_dump(mode="json", include=own_keys, exclude_unset=True)

@@ -12,6 +12,7 @@ default:
   # A run renders what it replays, for your camera.
   pretrain: {builtin_replay: false}
   finetune: {builtin_replay: false, init_share: 0.5}
+  tracks: {count: 1800}
   analyze: {features: false}
 
 # Unless `render.recipe` is another one: skies as crowded as the shipped detector's. A study's detectors share their
@@ -42,6 +43,15 @@ from_shipped:
     sampling: {class_balance: 0}
     loss: {iou_share: 0.2}
 
+# Where `real` has footage. Tracking it takes half of a run's time, and the classifier has more to gain than the detector.
+footage:
+  backgrounds: {count: 200}
+  render: {count: 2000}
+  pretrain: {steps: 800}
+  finetune: {steps: 1000}
+  real_only: {steps: 1500}
+  choice: {rendered_share: 0.9}
+
 # With `--quick`.
 quick:
   backgrounds: {count: 30}
@@ -50,3 +60,7 @@ quick:
   pretrain: {steps: 1200}
   finetune: {steps: 300}
   real_only: {steps: 800}
+  tracks: {count: 400}
+  classifier: {steps: 200, examples: 6000}
+  footage: {learning_frames: 6000, model_labelled_frames: 60, views: 30}
+  choice: {real_frames: 2000}

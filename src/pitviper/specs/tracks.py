@@ -1,11 +1,17 @@
-"""Finding the tracks in real recordings."""
+"""Finding the tracks in real recordings, and making a model of what was learnt from them."""
 
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from pitviper.specs.base import JobSpec, Share, Spec
+from pitviper.specs.data import ReadOptions
 from pitviper.specs.tracking import TrackSpec
+
+
+def for_footage(reading: ReadOptions) -> ReadOptions:
+    """For a step that tracks, and so wants recordings whole, and the word of the folder that a clip lies in."""
+    return reading.with_flags(unlabelled="footage") if reading.unlabelled == "skip" else reading
 
 
 class FrameRange(Spec):
@@ -41,3 +47,18 @@ class FindTracksSpec(JobSpec):
     """If not, only the boxes of `boxed_frames` label tracks. The others only say what their recording holds."""
     boxed_frames: tuple[int, ...] = ()
     """Indices into the dataset."""
+
+
+class CombineSpec(JobSpec):
+    """One model's detector with another's classifier, and the defaults that were chosen for the two."""
+
+    step: ClassVar[str] = "combine"
+    service: ClassVar[str] = "local"
+    kind: ClassVar[str] = "model"
+    manifest: ClassVar[str] = "model.json"
+
+    threshold: Share
+    sensitivity: Share = 0.5
+    """The classifier's sensitivity that becomes the new model's default."""
+    recordings: tuple[str, ...] = ()
+    """Further real recordings to name in the classifier's card, as the detector has learnt from them."""

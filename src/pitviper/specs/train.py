@@ -129,7 +129,7 @@ class Loss(Spec):
 class TrainSpec(JobSpec):
     step: ClassVar[str] = "train"
     service: ClassVar[str] = "trainer"
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
     kind: ClassVar[str] = "model"
     manifest: ClassVar[str] = "model.json"
 

@@ -7,7 +7,6 @@ from typing import TypedDict
 
 from pitviper.data import DRONE, Dataset
 from pitviper.data.checks.splitting import evenly_spaced
-from pitviper.data.classes import box_counts
 from pitviper.data.clip_labels import EMPTY
 from pitviper.data.footage import bounded, clip_label, known_footage, within, word_of
 from pitviper.data.recordings import Recording
@@ -18,8 +17,7 @@ from pitviper.pipeline import Pipeline
 from pitviper.runtime import Detector
 from pitviper.scoring import TrackedFrame, summarise_alarms
 from pitviper.scoring.track_labels import Labels, label_tracks
-from pitviper.specs.data import ReadOptions
-from pitviper.specs.tracks import FindTracksSpec
+from pitviper.specs.tracks import FindTracksSpec, for_footage
 from pitviper.steps.base import Kind, Role
 from pitviper.steps.evaluate import require_known_classes
 from pitviper.steps.searching import follow, score_footage
@@ -49,8 +47,9 @@ class Example(TypedDict):
     index: int
     word: str
     boxes_xyxy: list[list[float]]
-    #: For each box, the classes that its track may be.
+    #: For each box: the classes that its track may be, and what the model called it in the end.
     labels: list[Labels]
+    shown_as: list[str]
 
 
 def find_tracks_job(spec: FindTracksSpec, dataset: Dataset, model: Path, output: Path) -> Job[FindTracksSpec]:
@@ -94,9 +93,10 @@ def _find(context: ShardContext[FindTracksSpec]) -> Summary:
     spec, dataset = context.spec, context.job.input("dataset").dataset()
     detector = Detector(context.job.input("model").path, threads=1 if context.job.shards > 1 else None)
     stretches, notes = _stretches(spec, dataset)
-    boxed_classes, boxed_frames = box_counts(dataset.samples), set(spec.boxed_frames)
+    boxed_frames = set(spec.boxed_frames)
     tracks, rows, examples, scores = [], list[TrackRow](), [], []
-    for place in _share_of(stretches, context.shard, context.job.shards):
+    places = _share_of(stretches, context.shard, context.job.shards)
+    for place in places:
         stretch, word = stretches[place], word_of(dataset, stretches[place])
         pipeline = Pipeline(detector, spec.min_score, spec.track, keep_tracklets=True)
         frames = []
@@ -106,7 +106,7 @@ def _find(context: ShardContext[FindTracksSpec]) -> Summary:
         pipeline.finish()
         has_boxes = clip_label(dataset, stretch) is None
         are_boxed = [has_boxes and (spec.all_boxes or index in boxed_frames) for _, index in stretch.frames]
-        labels, tracklets = label_tracks(frames, are_boxed, word, boxed_classes), pipeline.tracklets()
+        labels, tracklets = label_tracks(frames, are_boxed, word), pipeline.tracklets()
         for track_id in sorted(labels.keys() & tracklets.keys()):
             tracklet = tracklets[track_id]
             tracks.append(LabelledTracklet(tracklet, labels[track_id], stretch.name))
@@ -114,7 +114,8 @@ def _find(context: ShardContext[FindTracksSpec]) -> Summary:
         examples += _examples(stretch, frames, labels, word)
         scores.append([place, score_footage(dataset, stretch, frames)])
     context.write_bytes(shard_name(context.shard), tracks_to_bytes(tracks))
-    return {"tracks": rows, "examples": examples, "scores": scores, "notes": notes}
+    frame_count = sum(len(stretches[place].frames) for place in places)
+    return {"frames": frame_count, "tracks": rows, "examples": examples, "scores": scores, "notes": notes}
 
 
 def _examples(
@@ -129,6 +130,11 @@ def _examples(
     ]
     # A frame without the drone's track may still show the drone.
     pool = showing or ([] if word == DRONE else samples)
+    shown_as = {
+        track_id: label
+        for frame in frames
+        for track_id, label in zip(frame.track_ids, frame.reported.labels, strict=True)
+    }
     count = max(_LEAST_EXAMPLES, len(frames) // _FRAMES_PER_EXAMPLE)
     return [
         {
@@ -136,6 +142,7 @@ def _examples(
             "word": word,
             "boxes_xyxy": frame.reported.boxes_xyxy.astype(float).round(2).tolist(),
             "labels": [labels[track_id] for track_id in frame.track_ids],
+            "shown_as": [shown_as[track_id] for track_id in frame.track_ids],
         }
         for index, frame in (pool[place] for place in evenly_spaced(len(pool), count))
     ]
@@ -147,6 +154,7 @@ def _finish(context: ShardContext[FindTracksSpec], summaries: list[Summary]) -> 
     examples = [example for summary in summaries for example in summary["examples"]]
     return {
         "alarms": summarise_alarms(recordings),
+        "frames": sum(summary["frames"] for summary in summaries),
         "recordings": recordings,
         "tracks": [row for summary in summaries for row in summary["tracks"]],
         "examples": sorted(examples, key=lambda example: example["index"]),
@@ -154,15 +162,11 @@ def _finish(context: ShardContext[FindTracksSpec], summaries: list[Summary]) -> 
     }
 
 
-def _reading(spec: FindTracksSpec, role: str, options: ReadOptions) -> ReadOptions:
-    return options.with_flags(unlabelled="footage") if options.unlabelled == "skip" else options
-
-
 STEP = Step(FindTracksSpec, _find, _finish)
 KIND = Kind(
     FindTracksSpec,
     find_tracks_job,
     {"dataset": Role("dataset"), "model": Role("model")},
-    reading=_reading,
+    reading=lambda spec, role, options: for_footage(options),
     workers=_shards,
 )

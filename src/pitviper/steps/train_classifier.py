@@ -45,4 +45,5 @@ _ROLES = {
     "replay": Role("tracks", required=False, many=True),
     "model": Role("model"),
 }
-KIND = Kind(ClassifierTraining, train_classifier_job, _ROLES)
+# It trains on the CPU, so it takes the trainer's image and holds no GPU.
+KIND = Kind(ClassifierTraining, train_classifier_job, _ROLES, pod=lambda spec: "export")

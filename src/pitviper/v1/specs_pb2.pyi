@@ -200,6 +200,16 @@ class CameraProfile(_message.Message):
     key_frame_interval_s: Range
     def __init__(self, focal_length_mm: _Optional[_Union[Range, _Mapping]] = ..., pixel_pitch_um: _Optional[_Union[Range, _Mapping]] = ..., blur_px: _Optional[_Union[Range, _Mapping]] = ..., glow: _Optional[_Union[Range, _Mapping]] = ..., defocus_share: _Optional[float] = ..., defocus_px: _Optional[_Union[Range, _Mapping]] = ..., vignetting_share: _Optional[float] = ..., vignetting_k: _Optional[_Union[Range, _Mapping]] = ..., noise_mk: _Optional[_Union[Range, _Mapping]] = ..., fixed_pattern: _Optional[_Union[Range, _Mapping]] = ..., stripes: _Optional[_Union[Range, _Mapping]] = ..., dead_pixels_share: _Optional[float] = ..., raw_share: _Optional[float] = ..., flatten_share: _Optional[float] = ..., flatten: _Optional[_Union[Range, _Mapping]] = ..., flatten_radius: _Optional[_Union[Range, _Mapping]] = ..., tail_cut_percent: _Optional[_Union[Range, _Mapping]] = ..., max_gain_grey_per_k: _Optional[_Union[Range, _Mapping]] = ..., equalisation: _Optional[_Union[Range, _Mapping]] = ..., plateau: _Optional[_Union[Range, _Mapping]] = ..., detail: _Optional[_Union[Range, _Mapping]] = ..., gamma: _Optional[_Union[Range, _Mapping]] = ..., black_level: _Optional[_Union[Range, _Mapping]] = ..., white_level: _Optional[_Union[Range, _Mapping]] = ..., gain_damping_s: _Optional[_Union[Range, _Mapping]] = ..., overlay_share: _Optional[float] = ..., video_share: _Optional[float] = ..., jpeg_share: _Optional[float] = ..., quality: _Optional[_Union[Range, _Mapping]] = ..., key_frame_interval_s: _Optional[_Union[Range, _Mapping]] = ...) -> None: ...
 
+class ChoiceSettings(_message.Message):
+    __slots__ = ("real_share", "real_frames", "rendered_share")
+    REAL_SHARE_FIELD_NUMBER: _ClassVar[int]
+    REAL_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    RENDERED_SHARE_FIELD_NUMBER: _ClassVar[int]
+    real_share: float
+    real_frames: int
+    rendered_share: float
+    def __init__(self, real_share: _Optional[float] = ..., real_frames: _Optional[int] = ..., rendered_share: _Optional[float] = ...) -> None: ...
+
 class ClassOdds(_message.Message):
     __slots__ = ("drone", "bird", "airplane", "helicopter", "clutter")
     DRONE_FIELD_NUMBER: _ClassVar[int]
@@ -281,7 +291,7 @@ class EvaluateSpec(_message.Message):
     def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., track: _Optional[_Union[TrackSpec, _Mapping]] = ..., frame_rate_hz: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExperimentSpec(_message.Message):
-    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "sequence_share", "val_share", "synthetic_val_frames", "select", "backgrounds", "calibrate", "render", "sequences", "pretrain", "finetune", "real_only", "evaluate", "analyze", "study", "cleared")
+    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "sequence_share", "val_share", "synthetic_val_frames", "scored_val_frames", "tracked_val_frames", "on_footage", "footage", "choice", "select", "backgrounds", "calibrate", "render", "sequences", "pretrain", "finetune", "real_only", "tracks", "classifier", "evaluate", "analyze", "study", "cleared")
     REAL_FIELD_NUMBER: _ClassVar[int]
     VAL_FIELD_NUMBER: _ClassVar[int]
     BIRDS_FIELD_NUMBER: _ClassVar[int]
@@ -298,6 +308,11 @@ class ExperimentSpec(_message.Message):
     SEQUENCE_SHARE_FIELD_NUMBER: _ClassVar[int]
     VAL_SHARE_FIELD_NUMBER: _ClassVar[int]
     SYNTHETIC_VAL_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    SCORED_VAL_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    TRACKED_VAL_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    ON_FOOTAGE_FIELD_NUMBER: _ClassVar[int]
+    FOOTAGE_FIELD_NUMBER: _ClassVar[int]
+    CHOICE_FIELD_NUMBER: _ClassVar[int]
     SELECT_FIELD_NUMBER: _ClassVar[int]
     BACKGROUNDS_FIELD_NUMBER: _ClassVar[int]
     CALIBRATE_FIELD_NUMBER: _ClassVar[int]
@@ -306,6 +321,8 @@ class ExperimentSpec(_message.Message):
     PRETRAIN_FIELD_NUMBER: _ClassVar[int]
     FINETUNE_FIELD_NUMBER: _ClassVar[int]
     REAL_ONLY_FIELD_NUMBER: _ClassVar[int]
+    TRACKS_FIELD_NUMBER: _ClassVar[int]
+    CLASSIFIER_FIELD_NUMBER: _ClassVar[int]
     EVALUATE_FIELD_NUMBER: _ClassVar[int]
     ANALYZE_FIELD_NUMBER: _ClassVar[int]
     STUDY_FIELD_NUMBER: _ClassVar[int]
@@ -326,6 +343,11 @@ class ExperimentSpec(_message.Message):
     sequence_share: float
     val_share: float
     synthetic_val_frames: int
+    scored_val_frames: int
+    tracked_val_frames: int
+    on_footage: bool
+    footage: FootageSettings
+    choice: ChoiceSettings
     select: SelectSpec
     backgrounds: BackgroundsSpec
     calibrate: CalibrateSpec
@@ -334,11 +356,13 @@ class ExperimentSpec(_message.Message):
     pretrain: TrainSpec
     finetune: TrainSpec
     real_only: TrainSpec
+    tracks: RenderTracksSpec
+    classifier: ClassifierTraining
     evaluate: EvaluateSpec
     analyze: AnalyzeSpec
     study: StudySpec
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., sequence_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., sequences: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., sequence_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., scored_val_frames: _Optional[int] = ..., tracked_val_frames: _Optional[int] = ..., on_footage: _Optional[bool] = ..., footage: _Optional[_Union[FootageSettings, _Mapping]] = ..., choice: _Optional[_Union[ChoiceSettings, _Mapping]] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., sequences: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., tracks: _Optional[_Union[RenderTracksSpec, _Mapping]] = ..., classifier: _Optional[_Union[ClassifierTraining, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExportSpec(_message.Message):
     __slots__ = ("format", "precision", "width", "height", "max_batch", "check_frames", "latency_runs", "triton", "gpu", "cleared")
@@ -409,6 +433,16 @@ class FluxBackgroundsSpec(_message.Message):
     attempts: int
     keep_rejected: bool
     def __init__(self, count: _Optional[int] = ..., seed: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., captioner: _Optional[str] = ..., generator: _Optional[str] = ..., prompt: _Optional[str] = ..., steps: _Optional[int] = ..., guidance: _Optional[float] = ..., attempts: _Optional[int] = ..., keep_rejected: _Optional[bool] = ...) -> None: ...
+
+class FootageSettings(_message.Message):
+    __slots__ = ("learning_frames", "model_labelled_frames", "views")
+    LEARNING_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    MODEL_LABELLED_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    VIEWS_FIELD_NUMBER: _ClassVar[int]
+    learning_frames: int
+    model_labelled_frames: int
+    views: int
+    def __init__(self, learning_frames: _Optional[int] = ..., model_labelled_frames: _Optional[int] = ..., views: _Optional[int] = ...) -> None: ...
 
 class FrameRange(_message.Message):
     __slots__ = ("first", "last")

@@ -9,6 +9,9 @@ from pitviper.specs.analyze import SelectSpec
 from pitviper.steps.import_data import store_subset
 from pitviper.steps.select import choose_frames
 
+#: Of footage, the budget is chosen among this many evenly spaced frames, or this many times its own size.
+_POOL_FRAMES, _POOL_BUDGETS = 1500, 4
+
 
 @dataclass(frozen=True, eq=False)
 class UserDataset(Node[Dataset]):
@@ -17,22 +20,40 @@ class UserDataset(Node[Dataset]):
     step = None
     stage = Stage.INPUTS
 
-    role: Literal["val", "birds"]
+    role: Literal["birds"]
 
     def run(self, context: Context) -> Dataset:
         return context.data.datasets[self.role]
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut(Node[Dataset]):
-    """The recordings of `real` that stand in for `val`."""
+class ScoredFrames(Node[Dataset]):
+    """The real frames on which mAP is scored: a given `val` as it is, or else a stored copy."""
 
-    step = "import"
     stage = Stage.INPUTS
 
+    most_filmed: int
+
     def run(self, context: Context) -> Dataset:
-        real, folder = context.data.datasets["real"], context.folder(self)
-        return store_subset(real, context.data.held_out, folder, context.progress, overwrite=True)
+        val = context.data.parts["val"]
+        drone_count = max(1, round(self.most_filmed * len(val.with_drones) / len(val.boxed)))
+        drones = val.thinned(val.with_drones, drone_count)
+        indices = sorted(drones + val.thinned(val.without_drones, self.most_filmed - drone_count))
+        if len(indices) == len(val.dataset):
+            return val.dataset
+        if len(indices) < len(val.boxed):
+            context.notices.say(f"mAP is scored on {len(indices):,} of the {len(val.boxed):,} labelled frames")
+        return store_subset(val.dataset, indices, context.folder(self), context.progress, overwrite=True)
+
+
+class GivenVal(ScoredFrames):
+    step = None
+
+
+class HeldOut(ScoredFrames):
+    """Of the recordings of `real` that stand in for `val`."""
+
+    step = "import"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +68,14 @@ class BudgetFrames(Node[Dataset]):
     content: Literal["drones", "others"]
 
     def run(self, context: Context) -> Dataset:
-        data, progress, folder = context.data, context.progress, context.folder(self)
-        real, pool, count = data.datasets["real"], data.drone_pool, self.budget
+        learning, progress, folder = context.data.parts["learning"], context.progress, context.folder(self)
+        real, pool, count = learning.dataset, learning.with_drones, self.budget
         if self.content == "others":
-            pool, count = data.other_pool, min(self.budget, len(data.drone_pool))
+            pool, count = learning.without_drones, min(self.budget, len(learning.with_drones))
         elif len(pool) < count:
             context.notices.say(
                 f"the budget of {count:,} is above the {len(pool):,} drone frames available, so all are used"
             )
-        spec = self.spec.with_flags(count=count)
+        spec, pool = self.spec.with_flags(count=count), learning.thinned(pool, max(_POOL_FRAMES, _POOL_BUDGETS * count))
         chosen = choose_frames(spec, real, pool, folder, context.launcher, progress, overwrite=True, title=self.title)
         return store_subset(real, chosen, folder.with_name(f"budget-{self.content}"), progress, overwrite=True)

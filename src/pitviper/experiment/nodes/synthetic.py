@@ -1,5 +1,6 @@
-"""A run's synthetic frames: backgrounds, calibration to the budget, and rendering."""
+"""A run's synthetic frames and tracks: backgrounds, calibration to the real frames, and rendering."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +12,15 @@ from pitviper.specs.backgrounds import BackgroundsSpec
 from pitviper.specs.base import merged
 from pitviper.specs.experiment import ExperimentSpec, ResolvedExperiment
 from pitviper.specs.profile import Profile
-from pitviper.specs.render import CalibrateSpec, RenderSpec
+from pitviper.specs.render import CalibrateSpec, Mix, RenderSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.steps.calibrate import PROFILE_FILE, calibrate_job
-from pitviper.steps.render import backgrounds_for, render_job
+from pitviper.steps.render import backgrounds_for, render_job, render_tracks_job
 
 #: As in the paper's bird set, which has 35,000 in 19,875 pictures.
 _BIRDS_PER_FRAME = 1.76
+#: The recordings that a model is chosen on are long enough for a flight and for its verdict.
+_RECORDING_FRAMES, _RECORDING_RATE_HZ = 60, 15
 #: The fitted tones would undo these settings, so giving one of them turns the tones off.
 _GREY_KEYS = {"black_level", "white_level", "gamma", "equalisation", "tail_cut_percent", "max_gain_grey_per_k"}
 
@@ -47,7 +50,7 @@ class Backgrounds(Node[Path]):
 
 @dataclass(frozen=True)
 class CameraFit:
-    """All that the real frames say about the rendered ones. Only the budget has a say, even in their size."""
+    """All that the real frames say about the rendered ones. Of the boxes, only the budget has a say."""
 
     profile: Profile
     size_wh: tuple[int, int] | None
@@ -80,25 +83,48 @@ class Rendering(Node[Dataset]):
     raw_spec: ExperimentSpec
     #: What to render: one of the functions below.
     content: Callable[[ResolvedExperiment], RenderSpec]
-    backgrounds: Node[Path]
+    #: Each gets an equal share of the frames.
+    backgrounds: tuple[Node[Path], ...]
     calibration: Calibration | None = None
+    #: Of the real frames, where there is no calibration to tell it.
+    size_wh: tuple[int, int] | None = None
 
     @property
     def title(self) -> str:
         return self.scope.describe(f"render {self.name}")
 
+    def experiment(self, context: Context) -> ResolvedExperiment:
+        """For frames of the real ones' size."""
+        return self.raw_spec.resolved(context.output(self.calibration).size_wh if self.calibration else self.size_wh)
+
+    def spec(self, context: Context) -> RenderSpec:
+        render = self.content(self.experiment(context))
+        if self.calibration is None:
+            return render
+        fitted = context.output(self.calibration).profile
+        return render.model_copy(update={"profile": overridden(fitted, render.profile)})
+
     def run(self, context: Context) -> Dataset:
-        render = self.content(resolved_for(self.raw_spec, self.calibration, context))
-        if self.calibration is not None:
-            fitted = context.output(self.calibration).profile
-            render = render.model_copy(update={"profile": overridden(fitted, render.profile)})
-        context.submit(render_job(render, context.output(self.backgrounds), context.folder(self)), self.title)
+        backgrounds = [context.output(node) for node in self.backgrounds]
+        context.submit(render_job(self.spec(context), backgrounds, context.folder(self)), self.title)
         return open_dataset(context.folder(self))
 
 
-def resolved_for(raw_spec: ExperimentSpec, calibration: Calibration | None, context: Context) -> ResolvedExperiment:
-    """The experiment for frames of the budget's size, if it is calibrated."""
-    return raw_spec.resolved(None if calibration is None else context.output(calibration).size_wh)
+@dataclass(frozen=True, eq=False)
+class RenderedTracks(Node[Path]):
+    step = "render-tracks"
+    stage = Stage.RENDERING
+
+    #: Whose camera they are seen through.
+    stills: Rendering
+    backgrounds: tuple[Node[Path], ...]
+
+    def run(self, context: Context) -> Path:
+        render, folder = self.stills.spec(context), context.folder(self)
+        camera = {key: getattr(render, key) for key in ("width", "height", "profile", "assets")}
+        spec = self.stills.experiment(context).tracks.model_copy(update=camera)
+        context.submit(render_tracks_job(spec, [context.output(node) for node in self.backgrounds], folder), self.title)
+        return folder
 
 
 def training_stills(spec: ResolvedExperiment) -> RenderSpec:
@@ -107,6 +133,34 @@ def training_stills(spec: ResolvedExperiment) -> RenderSpec:
 
 def training_sequences(spec: ResolvedExperiment) -> RenderSpec:
     return spec.sequences
+
+
+def frames_on_views(spec: ResolvedExperiment) -> RenderSpec:
+    """About as many as the model-labelled frames and, like those, with a past."""
+    render = spec.sequences if spec.sequence_share else spec.render
+    scenes = math.ceil(2 * spec.footage.model_labelled_frames / render.frames_per_scene)
+    return render.model_copy(update={"count": scenes * render.frames_per_scene, "seed": render.seed ^ 2**28})
+
+
+def recordings_to_choose_on(spec: ResolvedExperiment) -> RenderSpec:
+    """As many and as large for every camera, of near and far targets, whichever recipe the models are trained with."""
+    usual = spec.raw_spec.resolved(None).render
+    return RenderSpec(
+        count=count_of_recordings(spec.raw_spec) * _RECORDING_FRAMES,
+        width=usual.width,
+        height=usual.height,
+        seed=usual.seed ^ 2**27,
+        recipe="mixed",
+        mix=Mix(paper=0),
+        sequence_frames=_RECORDING_FRAMES,
+        frame_rate_hz=_RECORDING_RATE_HZ,
+        profile=usual.profile,
+    )
+
+
+def count_of_recordings(raw_spec: ExperimentSpec) -> int:
+    spec = raw_spec.resolved(None)
+    return int(spec.render.count * spec.choice.rendered_share / _RECORDING_FRAMES)
 
 
 def bird_frames(spec: ResolvedExperiment) -> RenderSpec:

@@ -1,16 +1,22 @@
-"""Training one protocol's model, and scoring it."""
+"""Training one protocol's detector or the classifier, and scoring a model on frames."""
 
+import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
 from pitviper.data import Dataset
 from pitviper.experiment.graph import Context, Node, Stage
+from pitviper.experiment.nodes.footage import FoundTracks
 from pitviper.model import SHIPPED_MODEL
+from pitviper.specs.classifier import ClassifierTraining
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.experiment import ProtocolName
+from pitviper.specs.families import DEFAULT_FAMILY, FAMILIES
 from pitviper.specs.train import TrainSpec
 from pitviper.steps.evaluate import Evaluation, stored_evaluation
 from pitviper.steps.train import train_job
+from pitviper.steps.train_classifier import train_classifier_job
 
 #: These need no real frame, and come first, since others start from them.
 PRETRAININGS: tuple[ProtocolName, ...] = ("synthetic", "synthetic-birds")
@@ -26,7 +32,41 @@ class ShippedModel(Node[Path]):
 
 
 @dataclass(frozen=True, eq=False)
-class Training(Node[Path]):
+class Fitting(Node[Path]):
+    """Makes a model, and may run beside others."""
+
+    @property
+    @abstractmethod
+    def max_parallel(self) -> int:
+        """How many such jobs one machine's memory holds."""
+
+    @property
+    @abstractmethod
+    def length(self) -> float:
+        """The longest start first."""
+
+
+@dataclass(frozen=True, eq=False)
+class ClassifierFitting(Fitting):
+    """The shipped model, with its classifier taught by real tracks."""
+
+    step = "train-classifier"
+    stage = Stage.TRAINING
+    max_parallel = FAMILIES[DEFAULT_FAMILY].max_parallel
+    length = 0
+
+    spec: ClassifierTraining
+    real: Node[FoundTracks]
+    rendered: Node[Path]
+
+    def run(self, context: Context) -> Path:
+        real, rendered, folder = context.output(self.real).folder, context.output(self.rendered), context.folder(self)
+        context.submit(train_classifier_job(self.spec, [real], SHIPPED_MODEL, folder, [rendered]), self.title)
+        return folder
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Fitting):
     step = "train"
 
     detector: str
@@ -43,6 +83,15 @@ class Training(Node[Path]):
     @property
     def title(self) -> str:
         return self.scope.describe(self.protocol)
+
+    @property
+    def max_parallel(self) -> int:
+        return FAMILIES[self.spec.family_name].max_parallel
+
+    @property
+    def length(self) -> float:
+        # Without `steps`, the length is the family's default, which is longer than any preset.
+        return self.spec.steps or math.inf
 
     def details(self) -> dict[str, str]:
         return {"detector": self.detector, "protocol": self.protocol}
@@ -64,16 +113,16 @@ class Scoring(Node[Evaluation]):
     stage = Stage.SCORING
 
     spec: EvaluateSpec
-    training: Training
+    model: Node[Path]
     val: Node[Dataset]
 
     @property
     def title(self) -> str:
-        return f"scoring {self.training.title}"
+        return f"scoring {self.model.title}"
 
     def details(self) -> dict[str, str]:
-        return self.training.details()
+        return self.model.details()
 
     def run(self, context: Context) -> Evaluation:
-        val, model = context.output(self.val), context.output(self.training)
+        val, model = context.output(self.val), context.output(self.model)
         return stored_evaluation(self.spec, val, model, context.folder(self), context.progress, context.threads)

@@ -1,0 +1,133 @@
+"""Trying the trained models against the shipped one, and scoring the alarms of the one that is recommended."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pitviper.data import Dataset
+from pitviper.experiment.choice import USUAL_SENSITIVITY, Outcome, Trial, best_of, passing_outcome, thresholds_to_try
+from pitviper.experiment.graph import Context, Node, Stage
+from pitviper.experiment.nodes.footage import Footage, FoundTracks, find_tracks
+from pitviper.experiment.nodes.training import Training
+from pitviper.model import SHIPPED, SHIPPED_MODEL, load_model
+from pitviper.specs.tracks import CombineSpec
+from pitviper.steps.combining import combine
+
+
+@dataclass(frozen=True)
+class Candidate:
+    #: A protocol's name, or `shipped`.
+    detector: str
+    #: Whether it has the classifier that this run has taught, and not the shipped one.
+    is_taught: bool
+    threshold: float
+    #: At the sensitivity that was chosen for it or, if it passes at none, at the usual one. None without a trial.
+    outcome: Outcome | None = None
+    passes: bool = True
+
+    @property
+    def sensitivity(self) -> float:
+        return self.outcome.sensitivity if self.outcome else USUAL_SENSITIVITY
+
+
+@dataclass(frozen=True)
+class Choice:
+    model: Path
+    chosen: Candidate
+    #: All that were tried, the shipped model first, and its trial. Both are missing where there were no recordings.
+    tried: tuple[Candidate, ...] = ()
+    shipped: Trial | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RenderedFootage(Node[Footage]):
+    step = None
+    stage = Stage.RENDERING
+
+    recordings: Node[Dataset]
+
+    def run(self, context: Context) -> Footage:
+        dataset = context.output(self.recordings)
+        return Footage(dataset, (), len(dataset))
+
+
+@dataclass(frozen=True, eq=False)
+class Choosing(Node[Choice]):
+    """Its folder gets the recommended model. The trials lie beside it, in `trials`."""
+
+    step = "combine"
+    stage = Stage.CHOICE
+
+    #: In order of preference.
+    detectors: tuple[Training, ...]
+    classifier: Node[Path] | None
+    real: Node[Footage] | None
+    rendered: Node[Footage] | None
+
+    def run(self, context: Context) -> Choice:
+        folders: dict[str, Path] = {training.protocol: context.output(training) for training in self.detectors}
+        preferred, is_taught = list(folders), self.classifier is not None
+        folders[SHIPPED] = SHIPPED_MODEL
+        shipped = Candidate(SHIPPED, False, load_model(SHIPPED_MODEL).threshold)
+        if self.real is None and self.rendered is None:
+            chosen = Candidate(preferred[0], is_taught, load_model(folders[preferred[0]]).threshold)
+            return Choice(self._model(context, chosen, folders, context.folder(self)), chosen)
+
+        bar = self._trial(context, shipped, folders)
+        tried = [replace(shipped, outcome=bar.at(USUAL_SENSITIVITY))]
+        for name in [*preferred, SHIPPED] if is_taught else preferred:
+            own = load_model(folders[name]).threshold
+            for threshold in thresholds_to_try(own, shipped.threshold, has_far_drones=self.rendered is not None):
+                candidate = Candidate(name, is_taught, threshold)
+                trial = self._trial(context, candidate, folders)
+                outcome = passing_outcome(trial, bar)
+                tried.append(replace(candidate, outcome=outcome or trial.at(USUAL_SENSITIVITY), passes=bool(outcome)))
+                if outcome:
+                    break
+        passed = [(candidate, candidate.outcome) for candidate in tried[1:] if candidate.passes and candidate.outcome]
+        chosen = passed[best_of([outcome for _, outcome in passed])][0] if passed else tried[0]
+        return Choice(self._model(context, chosen, folders, context.folder(self)), chosen, tuple(tried), bar)
+
+    def _model(self, context: Context, candidate: Candidate, folders: dict[str, Path], output: Path) -> Path:
+        classifier = context.output(self.classifier) if self.classifier and candidate.is_taught else SHIPPED_MODEL
+        learning = context.data.parts.get("learning") if candidate.is_taught else None
+        recordings = tuple(sorted({recording.name for recording in learning.footage})) if learning else ()
+        spec = CombineSpec(threshold=candidate.threshold, sensitivity=candidate.sensitivity, recordings=recordings)
+        return combine(spec, folders[candidate.detector], classifier, output)
+
+    def _trial(self, context: Context, candidate: Candidate, folders: dict[str, Path]) -> Trial:
+        name = f"{candidate.detector}{'-taught' * candidate.is_taught}"
+        folder = context.folder(self).with_name("trials") / f"{name}-{candidate.threshold:g}"
+        model = self._model(context, candidate, folders, folder / "model")
+        alarms: dict[str, Any] = {"real": None, "rendered": None}
+        for kind, node in (("real", self.real), ("rendered", self.rendered)):
+            if node is not None:
+                title = f"try {name} at {candidate.threshold:g} on {kind} recordings"
+                alarms[kind] = find_tracks(context, context.output(node), model, folder / kind, title).manifest[
+                    "alarms"
+                ]
+        return Trial(**alarms)
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenModel(Node[Path]):
+    step = None
+    stage = Stage.CHOICE
+
+    choosing: Choosing
+
+    def run(self, context: Context) -> Path:
+        return context.output(self.choosing).model
+
+
+@dataclass(frozen=True, eq=False)
+class AlarmScoring(Node[FoundTracks]):
+    step = "find-tracks"
+    stage = Stage.SCORING
+
+    model: Node[Path]
+    footage: Node[Footage]
+
+    def run(self, context: Context) -> FoundTracks:
+        model, footage = context.output(self.model), context.output(self.footage)
+        return find_tracks(context, footage, model, context.folder(self), self.title)

@@ -1,0 +1,111 @@
+"""The sensitivity curve, and the choice of a model by it."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pitviper import scoring
+from pitviper.boxes import as_boxes
+from pitviper.data import UNIDENTIFIED, Sample
+from pitviper.detections import Detections
+from pitviper.experiment.choice import Outcome, Trial, best_of, passing_outcome, thresholds_to_try
+from pitviper.scoring.flights import SENSITIVITIES, score_drone_clip
+
+TARGET = as_boxes([[20, 20, 30, 26]])
+NEVER = 2
+
+
+def frames_of(label, least_sensitivities, sensitivity=0.5):
+    """One target at 2 Hz, whose track has these least sensitivities in turn."""
+    sample = Sample("", (96, 64), TARGET, (label,), (1,))
+    return [
+        scoring.TrackedFrame(
+            number / 2,
+            Detections(TARGET, np.ones(1), ("drone" if least <= sensitivity else UNIDENTIFIED,)),
+            [7],
+            sample,
+            [least],
+        )
+        for number, least in enumerate(least_sensitivities)
+    ]
+
+
+def alarms_of(drones, birds):
+    """Each track is a drone from its given sensitivity on."""
+    targets = [*(("drone", least) for least in drones), *(("bird", least) for least in birds)]
+    return scoring.summarise_alarms(
+        [scoring.score_recording("", frames_of(label, [least] * 4)) for label, least in targets]
+    )
+
+
+falling = st.lists(st.floats(0, 1.3), min_size=4, max_size=8).map(lambda values: sorted(values, reverse=True))
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["drone", "bird", "clip"]), falling), max_size=4), st.sampled_from(SENSITIVITIES)
+)
+def test_one_pass_gives_what_a_pass_at_each_sensitivity_would(targets, sensitivity):
+    def alarms_at(setting):
+        scorers = {"clip": score_drone_clip}
+        return scoring.summarise_alarms(
+            [scorers.get(kind, scoring.score_recording)("", frames_of(kind, least, setting)) for kind, least in targets]
+        )
+
+    point, rerun = alarms_at(0.5)["curve"][SENSITIVITIES.index(sensitivity)], alarms_at(sensitivity)
+    assert point == {key: rerun.get(key, sensitivity) for key in point}
+
+
+def test_an_unidentified_track_is_tracked_and_is_no_alarm():
+    alarms = alarms_of(drones=[NEVER], birds=[NEVER])
+    assert [alarms[key] for key in ("flights_alarmed", "flights_tracked", "tracked_share", "false_alarms")] == [
+        0,
+        1,
+        1,
+        0,
+    ]
+    assert score_drone_clip("", frames_of("drone", [NEVER]))["flights"][0]["tracked"]
+
+
+@pytest.mark.parametrize(
+    ("drones", "birds", "sensitivity"),
+    [
+        pytest.param([0, 0, NEVER], [0.3, NEVER], 0.5, id="fewer false alarms are not sought with sensitivity"),
+        pytest.param([0, 0.7, NEVER], [0.6, NEVER], 0.7, id="raised until no flight is lost"),
+        pytest.param([0, 0, 0.8], [0.9, 0.9], 0.8, id="raised where that is free"),
+        pytest.param([0, 0, 0.8], [0.7, NEVER], 0.5, id="and not where it is not"),
+        pytest.param([0, 0, NEVER], [0.2, 0.4], 0.35, id="lowered only to meet the bar"),
+        pytest.param([0, NEVER, NEVER], [NEVER, NEVER], None, id="silence is not bought with a flight"),
+        pytest.param([0, 0.7, NEVER], [0.6, 0.6], None, id="nor a flight with more false alarms"),
+    ],
+)
+def test_a_candidate_must_match_the_shipped_model_in_flights_and_false_alarms(drones, birds, sensitivity):
+    shipped = Trial(alarms_of([0, 0.4, NEVER], [0.1, NEVER]), None)
+    outcome = passing_outcome(Trial(alarms_of(drones, birds), None), shipped)
+    assert (outcome and outcome.sensitivity) == sensitivity
+
+
+def test_footage_without_a_drone_cannot_choose_a_model_that_misses_rendered_flights():
+    shipped = Trial(alarms_of([], [0, 0]), alarms_of([0] * 4, []))
+    quiet = alarms_of([], [NEVER, NEVER])
+    assert passing_outcome(Trial(quiet, alarms_of([0, 0, 0, NEVER], [])), shipped) is None
+    assert passing_outcome(Trial(quiet, alarms_of([0] * 4, [0])), shipped).false_alarms == 0
+
+
+def test_a_slow_alarm_does_not_pass():
+    def trial(least_sensitivities):
+        return Trial(
+            scoring.summarise_alarms([scoring.score_recording("", frames_of("drone", least_sensitivities))]), None
+        )
+
+    assert passing_outcome(trial([0.7] * 6 + [0]), trial([0] * 7)).sensitivity == 0.7
+
+
+@pytest.mark.parametrize(("flights", "false_alarms", "best"), [(5, 2, 1), (5, 8, 0), (4, 0, 0)])
+def test_the_preferred_model_gives_way_only_to_a_clearly_quieter_one(flights, false_alarms, best):
+    assert best_of([Outcome(0.5, (5,), 1, 12, 6), Outcome(0.5, (flights,), 1, false_alarms, 1)]) == best
+
+
+def test_near_drones_alone_cannot_raise_the_threshold():
+    assert thresholds_to_try(0.45, 0.28, has_far_drones=False) == [0.28, 0.21]
+    assert thresholds_to_try(0.45, 0.28, has_far_drones=True) == [0.45, 0.28, 0.21]
