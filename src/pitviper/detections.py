@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,11 @@ class Detections:
 
     def where(self, keep: Array) -> "Detections":
         """Those that are marked in a bool [N]."""
-        labels = tuple(self.labels[index] for index in np.flatnonzero(keep))
-        return Detections(self.boxes_xyxy[keep], self.scores[keep], labels)
+        return Detections(self.boxes_xyxy[keep], self.scores[keep], tuple(compress(self.labels, keep.tolist())))
 
     def moved(self, offset_xy: tuple[int, int]) -> "Detections":
         """With each box shifted by this many pixels."""
-        return Detections(self.boxes_xyxy + np.tile(offset_xy, 2), self.scores, self.labels)
+        return Detections(self.boxes_xyxy + (*offset_xy, *offset_xy), self.scores, self.labels)
 
     @staticmethod
     def joined(first: "Detections", second: "Detections") -> "Detections":
@@ -51,7 +51,7 @@ class Detections:
         scores, labels = np.concatenate([first.scores, second.scores]), first.labels + second.labels
         order = np.argsort(-scores, kind="stable")
         boxes_xyxy = np.concatenate([first.boxes_xyxy, second.boxes_xyxy])
-        return Detections(boxes_xyxy[order], scores[order], tuple(labels[index] for index in order))
+        return Detections(boxes_xyxy[order], scores[order], tuple([labels[index] for index in order.tolist()]))
 
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(self.labels, self.scores.tolist(), self.boxes_xyxy.round(2).tolist(), strict=True)

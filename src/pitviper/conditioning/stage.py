@@ -48,8 +48,9 @@ class Conditioned:
 
     def to_file(self, boxes_xyxy: Boxes) -> Boxes:
         """Boxes [N, 4] in the pixels of `frame`, as boxes in those of the user's frame."""
-        scale_xy = np.divide(self.region.size_wh, self.frame.shape[::-1])
-        return boxes_xyxy * np.tile(scale_xy, 2) + np.tile(self.region[:2], 2)
+        (width, height), (left, top) = self.region.size_wh, self.region[:2]
+        scale_x, scale_y = width / self.frame.shape[1], height / self.frame.shape[0]
+        return boxes_xyxy * (scale_x, scale_y, scale_x, scale_y) + (left, top, left, top)
 
 
 class _Enlargement(NamedTuple):

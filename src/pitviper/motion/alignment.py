@@ -9,10 +9,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pitviper.arrays import Array, Floats, Frame
-from pitviper.motion.warping import IDENTITY, moved_points, translation
+from pitviper.motion.warping import IDENTITY, inverted, moved_points, translation
 
 _THUMBNAIL_PX = 160
 _CELLS_A_SIDE, _MOST_LANDMARKS = 12, 48
@@ -35,6 +34,8 @@ _SAME_LEVELS = 1.5
 _CUT_SHARE = 0.58
 #: Nor is it a cut if noise explains it: that differs by 0.64 of the finest grain.
 _NOISE_SHARE = 0.8
+#: How much each of a homography's terms is held back, in the order of `_homography`.
+_RESTRAINT = np.diag([1e-9, 1e-9, 1e-3, 1e-3, 0.05, 0.05, 0.02, 0.02])
 
 
 class View:
@@ -76,6 +77,10 @@ class View:
         return corners_xy if len(corners_xy) >= 2 * _LEAST_AGREEING else _best_corners(texture)
 
     @cached_property
+    def to_thumbnail(self) -> Floats:
+        return inverted(self.to_frame)
+
+    @cached_property
     def to_frame(self) -> Floats:
         """The homography from the thumbnail's pixels to the frame's."""
         centre = (self.factor - 1) / 2
@@ -89,7 +94,7 @@ def background_motion(before: View, after: View, guess: Floats = IDENTITY) -> Fl
     """
     if len(before.landmarks_xy) < _LEAST_AGREEING:
         return None
-    to_frame, to_thumbnail = before.to_frame, np.linalg.inv(before.to_frame)
+    to_frame, to_thumbnail = before.to_frame, before.to_thumbnail
     found = _rough_motion(before, after, to_thumbnail @ guess @ to_frame)
     if found is None:
         return None
@@ -99,8 +104,8 @@ def background_motion(before: View, after: View, guess: Floats = IDENTITY) -> Fl
 
 def is_cut(before: View, after: View, homography: Floats) -> bool:
     """Whether the two frames show different scenes, though moved onto each other."""
-    in_thumbnail = np.linalg.inv(before.to_frame) @ homography @ before.to_frame
-    difference = float(_mismatch(before, after, in_thumbnail).mean())
+    in_thumbnail = before.to_thumbnail @ homography @ before.to_frame
+    difference = cv2.mean(_mismatch(before, after, in_thumbnail))[0]
     if difference <= max(_SAME_LEVELS, _CUT_SHARE * (before.contrast + after.contrast)):
         return False
     grain = cv2.mean(cv2.absdiff(after.thumbnail, cv2.GaussianBlur(after.thumbnail, (3, 3), 0)))[0]
@@ -148,11 +153,11 @@ def _rough_motion(before: View, after: View, guess: Floats) -> tuple[Floats, Flo
     """
     landmarks_xy = before.landmarks_xy
     places_xy = _followed(before, after, guess)
-    is_still = np.hypot(*(places_xy - landmarks_xy).T) < _AGREEMENT_PX
     motion, agrees = _consensus(landmarks_xy, places_xy, before)
-    if agrees.mean() > 0.8:
+    if np.count_nonzero(agrees) > 0.8 * len(agrees):
         return motion, landmarks_xy[agrees]
 
+    is_still = np.hypot(*(places_xy - landmarks_xy).T) < _AGREEMENT_PX
     if is_still[agrees].sum() > agrees.sum() / 2 or agrees.mean() < 0.5:
         jumped_xy = _followed(before, after, _strongest_shift(before, after))
         tries = [
@@ -265,8 +270,8 @@ def _refined(before: Frame, after: Frame, rough: Floats, landmarks_xy: Floats) -
 
 def _patches(frame: Frame, corners_xy: Array) -> Frame:
     """A row of patches, without their shading and at one contrast."""
-    patches = sliding_window_view(frame, (_PATCH_PX, _PATCH_PX))[corners_xy[:, 1], corners_xy[:, 0]]
-    smooth = cv2.GaussianBlur(patches.swapaxes(0, 1).reshape(_PATCH_PX, -1).astype(np.float32), (3, 3), 0)
+    patches = [frame[y : y + _PATCH_PX, x : x + _PATCH_PX] for x, y in corners_xy.tolist()]
+    smooth = cv2.GaussianBlur(np.concatenate(patches, axis=1).astype(np.float32), (3, 3), 0)
     detail = cv2.subtract(smooth, cv2.blur(smooth, (7, 7)))
     return _levelled(detail, _contrast(detail))
 
@@ -297,22 +302,22 @@ def _homography(points_xy: Array, shifts_xy: Floats, shape: tuple[int, ...]) -> 
     scale_px, centre_xy = max(shape) / 2, np.array(shape[::-1]) / 2
     x, y = ((points_xy - centre_xy) / scale_px).T
     moved_x, moved_y = ((points_xy + shifts_xy - centre_xy) / scale_px).T
-    ones, zeros = np.ones_like(x), np.zeros_like(x)
+    ones, zeros = np.ones(len(x)), np.zeros(len(x))
     # Shift in x and y, zoom, roll, two shears and two perspectives.
     along_x = [ones, zeros, x, -y, x, y, -x * moved_x, -y * moved_x]
     along_y = [zeros, ones, y, x, -y, x, -x * moved_y, -y * moved_y]
-    design, wanted = np.hstack([along_x, along_y]).T, shifts_xy.T.ravel() / scale_px
-    restraint, weights = np.diag([1e-9, 1e-9, 1e-3, 1e-3, 0.05, 0.05, 0.02, 0.02]), np.ones(len(wanted))
+    design, wanted = np.concatenate([along_x, along_y], axis=1).T, shifts_xy.T.ravel() / scale_px
+    weights = np.ones(len(wanted))
     for _ in range(4):
         weighted = design.T * weights
-        terms = np.linalg.solve(weighted @ design + restraint, weighted @ wanted)
+        terms = cv2.solve(weighted @ design + _RESTRAINT, weighted @ wanted)[1].ravel()
         weights = 1 / (1 + np.square((design @ terms - wanted) * scale_px / (_FINE_AGREEMENT_PX / 2)))
-    shift_x, shift_y, zoom, roll, stretch, shear, tilt_x, tilt_y = terms
+    shift_x, shift_y, zoom, roll, stretch, shear, tilt_x, tilt_y = terms.tolist()
     centred = np.array(
         [[1 + zoom + stretch, shear - roll, shift_x], [shear + roll, 1 + zoom - stretch, shift_y], [tilt_x, tilt_y, 1]]
     )
-    to_frame = translation(centre_xy) @ np.diag([scale_px, scale_px, 1])
-    homography = to_frame @ centred @ np.linalg.inv(to_frame)
+    to_frame = np.array([[scale_px, 0, centre_xy[0]], [0, scale_px, centre_xy[1]], [0, 0, 1]])
+    homography = to_frame @ centred @ inverted(to_frame)
     return homography / homography[2, 2]
 
 

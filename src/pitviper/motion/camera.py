@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from pitviper.arrays import Floats, Frame
 from pitviper.conditioning.clock import FrameClock
 from pitviper.motion.alignment import View, background_motion, is_cut
 from pitviper.motion.freezes import LONGEST_REPEAT_S, FreezeWatch
-from pitviper.motion.warping import IDENTITY
+from pitviper.motion.warping import IDENTITY, inverted
 
 #: Frames are aligned to a key frame of up to this age. Errors then add up eight times a second, whatever the rate.
 KEY_STEP_S = 0.12
@@ -35,7 +33,7 @@ class CameraMotion:
         """The same motion in another picture, to which the homography `to_other` leads."""
         if self.homography is None:
             return self
-        return replace(self, homography=to_other @ self.homography @ np.linalg.inv(to_other))
+        return replace(self, homography=to_other @ self.homography @ inverted(to_other))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +74,7 @@ class Aligner:
         if from_key is None:
             is_key = not is_frozen and time_s - latest.time_s > _LONGEST_SMEAR_S
             return self._note(AlignedFrame(view, CameraMotion(is_cut=not is_frozen), time_s, is_key=is_key))
-        step = from_key @ np.linalg.inv(self._key_to_latest) if is_measured and not self._has_lost_frames else None
+        step = from_key @ inverted(self._key_to_latest) if is_measured and not self._has_lost_frames else None
         return self._note(AlignedFrame(view, CameraMotion(step), time_s, from_key, is_key and not is_frozen))
 
     def _note(self, aligned: AlignedFrame) -> AlignedFrame:

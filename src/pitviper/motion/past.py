@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from pitviper.arrays import Array, Floats, Frame
 from pitviper.conditioning.borders import Region
 from pitviper.motion.camera import AlignedFrame
 from pitviper.motion.fixtures import Fixtures
-from pitviper.motion.warping import IDENTITY, moved_points, translation, warped
+from pitviper.motion.warping import IDENTITY, inverted, moved_pairs, translation, warped
 
 #: The frame, the near past and the far past.
 STACK_DEPTH = 3
@@ -29,7 +30,7 @@ _STALE_SHARE = 0.45
 _FILTER_PX = 3
 #: Tones are matched in this many bands of the histogram.
 _BANDS = 10
-_GREY_LEVELS = np.arange(256)
+_GREY_LEVELS = np.arange(256.0)
 
 
 def without_past(frame: Frame) -> Array:
@@ -69,14 +70,14 @@ class _Moving:
 
     def parts(self, windows: Sequence[Region]) -> list[Frame]:
         mask = self.fixtures.mask(self.homography) if self.fixtures else None
-        backwards, size_wh, parts = np.linalg.inv(self.homography), self.picture.shape[::-1], []
+        backwards, parts = inverted(self.homography), []
         for window in windows:
-            corners_xy = moved_points(np.array(window)[[[0, 1], [2, 1], [0, 3], [2, 3]]], backwards)
-            first_xy = (corners_xy.min(axis=0) - _FILTER_PX).clip(0, size_wh).astype(int)
-            last_xy = (corners_xy.max(axis=0) + _FILTER_PX).clip(0, size_wh).astype(int)
-            source, part = Region(*first_xy, *last_xy).of(self.picture), window.of(self.frame)
+            xs, ys = zip(*moved_pairs(product(window[::2], window[1::2]), backwards), strict=True)
+            edges_px = (min(xs) - _FILTER_PX, min(ys) - _FILTER_PX, max(xs) + _FILTER_PX, max(ys) + _FILTER_PX)
+            region = Region(*(max(int(edge_px), 0) for edge_px in edges_px))
+            source, part = region.of(self.picture), window.of(self.frame)
             if source.size:
-                homography = translation((-window.left, -window.top)) @ self.homography @ translation(first_xy)
+                homography = translation((-window.left, -window.top)) @ self.homography @ translation(region[:2])
                 part = warped(self._toned(source), homography, fill=part)
                 if mask is not None:
                     cv2.copyTo(window.of(self.frame), window.of(mask), part)
@@ -126,9 +127,8 @@ class Past:
         frame, from_key = aligned.view.frame, aligned.from_key
         if from_key is None or self._fixtures is None:
             return PartialStack(without_past(frame))
-        self._fixtures.see(frame, aligned.time_s)
         near, far = (self._recent_median(window_s, aligned, from_key) for window_s in _WINDOWS_S)
-        return PartialStack(np.stack([frame, near.whole(may_learn=False) if near else frame, frame]), far)
+        return PartialStack(np.array([frame, near.whole(may_learn=False) if near else frame, frame]), far)
 
     def add(self, aligned: AlignedFrame) -> None:
         if not aligned.is_key:
@@ -157,7 +157,7 @@ class Past:
             return self._moving(known, frame, from_key).whole()
         first, second, third = [*(self._moving(key, frame, from_key).whole() for key in keys), frame][:3]
         median = cv2.max(cv2.min(first, second), cv2.min(cv2.max(first, second), third))
-        self._medians[window_s] = times_s, _Picture(median, aligned.time_s, np.linalg.inv(from_key))
+        self._medians[window_s] = times_s, _Picture(median, aligned.time_s, inverted(from_key))
         return median
 
     def _recent_median(self, window_s: tuple[float, float], aligned: AlignedFrame, from_key: Floats) -> _Moving | None:
@@ -167,6 +167,8 @@ class Past:
         known_times_s, known = self._medians.get(window_s, ([], None))
         is_recent = known and aligned.time_s - known.time_s < _STALE_SHARE * (window_s[1] - window_s[0])
         if known_times_s != [key.time_s for key in keys] and not (is_recent and len(known_times_s) >= len(keys)):
+            assert self._fixtures is not None
+            self._fixtures.see(frame, aligned.time_s)
             self._median(window_s, aligned, from_key)
         return self._moving(self._medians[window_s][1], frame, from_key)
 
@@ -190,18 +192,17 @@ def _thinned(keys: list[_Picture], time_s: float) -> list[_Picture]:
 
 def _table_to_tones_of(frame: Frame, picture: Frame, homography: Floats) -> Frame | None:
     """uint8 [256] that undoes what gain control has done since, by the histograms of the ground that both show."""
-    places_xy = _grid(frame.shape)
-    moved_xy = np.rint(moved_points(places_xy, homography)).astype(int)
-    (x, y), (height, width) = moved_xy.T, frame.shape
+    (height, width), (places_xy, indices) = frame.shape, _grid(frame.shape)
+    x, y = np.rint(cv2.perspectiveTransform(places_xy, homography)[0]).astype(int).T
     is_shared = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-    if np.count_nonzero(is_shared) < 4 * _BANDS:
+    then, now = picture.take(indices[is_shared]), frame.take((y * width + x)[is_shared])
+    if len(then) < 4 * _BANDS:
         return None
-    then, now = picture[places_xy[is_shared, 1], places_xy[is_shared, 0]], frame[y[is_shared], x[is_shared]]
     table = _tone_table(then, now)
     if table is not None:
         # Text and large targets are in one histogram and not in the other.
-        misses = np.abs(table[then] - now)
-        is_ground = misses <= 3 * np.sort(misses)[len(misses) * 2 // 3] + 2
+        misses, rank = np.abs(table[then] - now), len(then) * 2 // 3
+        is_ground = misses <= 3 * np.partition(misses, rank)[rank] + 2
         table = _tone_table(then[is_ground], now[is_ground])
     return None if table is None else np.rint(table).clip(0, 255).astype(np.uint8)
 
@@ -218,14 +219,15 @@ def _tone_table(samples_then: Frame, samples_now: Frame) -> Floats | None:
 
 
 @lru_cache(maxsize=8)
-def _grid(shape: tuple[int, ...]) -> Array:
-    """int [N, 2]: some 1,000 places, evenly spread."""
+def _grid(shape: tuple[int, ...]) -> tuple[Floats, Array]:
+    """Some 1,000 places, evenly spread: as float [1, N, 2], and as indices into the flattened picture."""
     columns, rows = (np.linspace(0, side - 1, 34)[1:-1].astype(int) for side in shape[::-1])
-    return np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
+    places_xy = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(1, -1, 2)
+    return places_xy.astype(float), places_xy[0] @ (1, shape[1])
 
 
 def _tones(samples: Frame) -> Floats:
     """The mean grey level of each band. The tails are left out, since targets lie there."""
     ordered = np.sort(samples, kind="stable")[len(samples) // 50 : -(len(samples) // 50) or None]
     band_size = len(ordered) // _BANDS
-    return ordered[: band_size * _BANDS].reshape(_BANDS, -1).mean(axis=1)
+    return ordered[: band_size * _BANDS].reshape(_BANDS, -1).sum(axis=1) / band_size

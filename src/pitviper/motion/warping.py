@@ -1,7 +1,7 @@
 """Moving points and pictures by a homography: float [3, 3], from one picture's pixel indices to another's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise, product
 
 import cv2
@@ -26,15 +26,34 @@ def translation(shift_xy: Floats | tuple[float, float]) -> Floats:
 
 def between_boxes(source_xyxy: Sequence[float], target_xyxy: Sequence[float]) -> Floats:
     """The homography that stretches one rectangle onto another."""
-    source, target = np.reshape(source_xyxy, (2, 2)), np.reshape(target_xyxy, (2, 2))
-    scale_xy = (target[1] - target[0]) / (source[1] - source[0])
-    return translation(target[0]) @ np.diag([*scale_xy, 1]) @ translation(-source[0])
+    (left, top, right, bottom), (new_left, new_top, new_right, new_bottom) = source_xyxy, target_xyxy
+    scale_x, scale_y = (new_right - new_left) / (right - left), (new_bottom - new_top) / (bottom - top)
+    return np.array([[scale_x, 0, new_left - scale_x * left], [0, scale_y, new_top - scale_y * top], [0, 0, 1]])
+
+
+def inverted(homography: Floats) -> Floats:
+    # Each frame needs some twenty, and np.linalg.inv spends ten times as long on its checks.
+    (a, b, c), (d, e, f), (g, h, i) = homography.tolist()
+    adjugate = [
+        [e * i - f * h, c * h - b * i, b * f - c * e],
+        [f * g - d * i, a * i - c * g, c * d - a * f],
+        [d * h - e * g, b * g - a * h, a * e - b * d],
+    ]
+    return np.array(adjugate) / (a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0])
 
 
 def moved_points(points_xy: Array, homography: Floats) -> Floats:
     """float [N, 2]"""
     projected = points_xy @ homography[:, :2].T + homography[:, 2]
     return projected[:, :2] / projected[:, 2:]
+
+
+def moved_pairs(points_xy: Iterable[Sequence[float]], homography: Floats) -> list[tuple[float, float]]:
+    """As `moved_points`, for so few that arrays would cost more than the sums."""
+    (a, b, c), (d, e, f), (g, h, i) = homography.tolist()
+    return [
+        ((a * x + b * y + c) / (g * x + h * y + i), (d * x + e * y + f) / (g * x + h * y + i)) for x, y in points_xy
+    ]
 
 
 def warped(picture: Frame, homography: Floats, fill: Frame) -> Frame:
@@ -44,10 +63,12 @@ def warped(picture: Frame, homography: Floats, fill: Frame) -> Frame:
     times slower than a cubic shift, and a camera's motion is nearly a shift, so the picture is shifted in tiles.
     """
     height, width = fill.shape
-    backwards = np.linalg.inv(homography)
-    corners_xy = np.array([[0, 0], [width, 0], [0, height], [width, height], [width / 2, height / 2]])
-    offsets_xy = moved_points(corners_xy, backwards) - corners_xy
-    tiles = max(1, math.ceil(np.abs(offsets_xy - offsets_xy[-1]).max() / _TILE_ERROR_PX))
+    backwards = inverted(homography)
+    (middle_x, middle_y), *corners_xy = _offsets(
+        [(width / 2, height / 2), (0, 0), (width, 0), (0, height), (width, height)], backwards
+    )
+    bend_px = max(max(abs(x - middle_x), abs(y - middle_y)) for x, y in corners_xy)
+    tiles = max(1, math.ceil(bend_px / _TILE_ERROR_PX))
     result = fill.copy()
     if tiles > _MOST_TILES:
         cv2.warpPerspective(picture, homography, (width, height), result, cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT)
@@ -55,14 +76,19 @@ def warped(picture: Frame, homography: Floats, fill: Frame) -> Frame:
     columns = pairwise(width * index // tiles for index in range(tiles + 1))
     rows = pairwise(height * index // tiles for index in range(tiles + 1))
     spans = list(product(columns, rows))
-    centres_xy = np.mean(spans, axis=2)
-    for span, offset_xy in zip(spans, (moved_points(centres_xy, backwards) - centres_xy).tolist(), strict=True):
+    centres_xy = [((left + right) / 2, (top + bottom) / 2) for (left, right), (top, bottom) in spans]
+    for span, offset_xy in zip(spans, _offsets(centres_xy, backwards), strict=True):
         _shift_into(result, picture, *span, offset_xy)
     return result
 
 
+def _offsets(points_xy: list[tuple[float, float]], homography: Floats) -> list[tuple[float, float]]:
+    pairs = zip(points_xy, moved_pairs(points_xy, homography), strict=True)
+    return [(moved_x - x, moved_y - y) for (x, y), (moved_x, moved_y) in pairs]
+
+
 def _shift_into(
-    result: Frame, picture: Frame, columns: tuple[int, int], rows: tuple[int, int], offset_xy: list[float]
+    result: Frame, picture: Frame, columns: tuple[int, int], rows: tuple[int, int], offset_xy: tuple[float, float]
 ) -> None:
     """Fill a tile of `result` with what lies `offset_xy` away in `picture`, as far as that reaches."""
     height, width = picture.shape

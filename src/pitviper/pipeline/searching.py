@@ -1,5 +1,6 @@
 """The stage that runs the model: on the whole frame when that is due, and in between on windows."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from pitviper.boxes import around, as_boxes, centres_xy
 from pitviper.conditioning.borders import Region
 from pitviper.detections import BatchNetwork, Detections
 from pitviper.model import ModelCard
-from pitviper.motion.warping import moved_points
+from pitviper.motion.warping import inverted, moved_points
 from pitviper.pipeline.aligning import Aligned, Searched
 from pitviper.runtime.near import LEAST_TARGET_PX
 from pitviper.runtime.search import search, search_round, takes_windows
@@ -59,12 +60,12 @@ class SearchStage:
         plan = _plan(expected, aligned, frame_wh)
         if not plan.windows:
             return Searched(Detections(), as_boxes([]))
-        area_px2 = sum(np.prod(window.size_wh) for window in plan.windows)
+        area_px2 = sum(math.prod(window.size_wh) for window in plan.windows)
         if not takes_windows(card) or area_px2 > _MOST_WINDOW_SHARE * view.frame.size:
             return search_whole(network, card, aligned)
 
         aligned.complete_past(None if view.other_size_wh else plan.windows)
-        found = search_round(network, view, aligned.stack, plan.windows, plan.boxes_xyxy)
+        found = search_round(network, view, aligned.stack, plan.windows, plan.boxes_xyxy, tracker.min_score)
         least_span_px = LEAST_TARGET_PX * aligned.to_file[0, 0]
         large = [target for target in expected if target.span_px >= least_span_px]
         lost = [target for target in large if target.latest_score >= tracker.threshold]
@@ -87,7 +88,7 @@ def _plan(expected: list[Expected], aligned: Aligned, frame_wh: tuple[int, int])
     assert aligned.glance is not None
     targets = expected[: sum(target.is_reported for target in expected) + _MOST_CANDIDATES]
     corners_xy = np.reshape([target.box_xyxy for target in targets], (-1, 2))
-    targets_xyxy = as_boxes(moved_points(corners_xy, np.linalg.inv(aligned.to_file)))
+    targets_xyxy = as_boxes(moved_points(corners_xy, inverted(aligned.to_file)))
     changes_xy = aligned.glance.changes_xy
     windows: list[Region] = []
     boxes_xyxy = []

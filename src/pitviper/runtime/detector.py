@@ -25,8 +25,8 @@ def open_session(onnx: bytes, threads: int | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     # Left alone, the runtime counts the host's cores and not the container's.
     options.intra_op_num_threads = threads or usable_cores()
-    # Idle threads would spin between frames, on the cores that decode the next one.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Threads that spin between operators double a frame's CPU time, on cores that other cameras need.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
 
 
@@ -41,20 +41,23 @@ def as_batch(frames: Sequence[Array], history: int = 1) -> Array:
             raise InputError(
                 f"a frame must be uint8 [H, W], not {frame.dtype} {list(frame.shape)}; tone-map it to grey"
             )
-    return np.stack([np.broadcast_to(frame, (history, *frame.shape[-2:])) for frame in frames])
+    stacks = [frame.reshape(-1, *frame.shape[-2:]) for frame in frames]
+    return np.stack([stack if len(stack) == history else stack.repeat(history, axis=0) for stack in stacks])
 
 
 def decode(outputs: Sequence[Array], classes: tuple[str, ...], min_score: float) -> list[Detections]:
     """Each frame's detections, from the three outputs of any back end."""
+    boxes, scores, numbers = (np.asarray(output, np.float64) for output in outputs)
+    keep = (scores > 0) & (scores >= min_score)
+    # A score that is no number fails every comparison, and would pass for an empty sky.
+    if not (np.isfinite(scores).all() and np.isfinite(boxes[keep]).all()):
+        raise PitviperError("the model's answer holds values that are not numbers; train or export it again")
+    if numbers[keep].max(initial=0) >= len(classes) or numbers[keep].min(initial=0) < 0:
+        raise InputError(f"{CARD_FILE} names fewer classes than {ONNX_FILE} reports; copy the model again")
     results = []
-    for boxes, scores, numbers in zip(*(np.asarray(output, np.float64) for output in outputs), strict=True):
-        keep = (scores > 0) & (scores >= min_score)
-        # A score that is no number fails every comparison, and would pass for an empty sky.
-        if not (np.isfinite(scores).all() and np.isfinite(boxes[keep]).all()):
-            raise PitviperError("the model's answer holds values that are not numbers; train or export it again")
-        if numbers[keep].max(initial=0) >= len(classes) or numbers[keep].min(initial=0) < 0:
-            raise InputError(f"{CARD_FILE} names fewer classes than {ONNX_FILE} reports; copy the model again")
-        results.append(Detections(boxes[keep], scores[keep], tuple(classes[int(number)] for number in numbers[keep])))
+    for row, kept in enumerate(keep):
+        labels = tuple([classes[int(number)] for number in numbers[row, kept].tolist()])
+        results.append(Detections(boxes[row, kept], scores[row, kept], labels))
     return results
 
 
@@ -75,8 +78,9 @@ def run_batches(session: Any, card: ModelCard, frames: Sequence[Array], min_scor
 class Detector:
     """A model folder, ready for frames. Several threads may call one detector."""
 
-    def __init__(self, folder: Path, threads: int | None = None) -> None:
-        self.folder, self.card = folder, load_model(folder)
+    def __init__(self, folder: Path | str, threads: int | None = None) -> None:
+        self.folder = folder = Path(folder)
+        self.card = load_model(folder)
         onnx = read_model_file(folder, ONNX_FILE)
         try:
             self._session = open_session(onnx, threads)

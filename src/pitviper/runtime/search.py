@@ -48,15 +48,20 @@ def takes_windows(card: ModelCard) -> bool:
 
 
 def search_round(
-    network: BatchNetwork, view: Conditioned, stack: Array | None, windows: Sequence[Region], boxes_xyxy: Boxes
+    network: BatchNetwork,
+    view: Conditioned,
+    stack: Array | None,
+    windows: Sequence[Region],
+    boxes_xyxy: Boxes,
+    min_score: float,
 ) -> Detections:
     """As `search`, but only in windows of the conditioned frame, each of which lies round one of the boxes."""
     stack = view.frame[None] if stack is None else stack
-    found = search_windows(network, stack, windows)
+    found = search_windows(network, stack, windows, min_score)
     if size_wh := view.other_size_wh:
         scales = np.tile(np.divide(view.frame.shape[::-1], size_wh), 2)
         small_windows = [window_round(box_xyxy, size_wh) for box_xyxy in (boxes_xyxy / scales).tolist()]
-        small = search_windows(network, shrunk_stack(stack, size_wh), small_windows)
+        small = search_windows(network, shrunk_stack(stack, size_wh), small_windows, min_score)
         found = _merged(found, Detections(small.boxes_xyxy * scales, small.scores, small.labels))
     return _in_file(found, view)
 

@@ -1,12 +1,13 @@
 """Searching only parts of a frame, with a network that sees each pixel as it is."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from pitviper.arrays import Array, Boxes, Floats
-from pitviper.boxes import centres_xy
+from pitviper.arrays import Array, Boxes
+from pitviper.boxes import as_boxes
 from pitviper.conditioning.borders import Region
 from pitviper.detections import BatchNetwork, Detections
 
@@ -30,7 +31,7 @@ def window_round(box_xyxy: Sequence[float], size_wh: tuple[int, int]) -> Region:
 
 
 def _span(low_px: float, high_px: float, length_px: int) -> tuple[int, int]:
-    steps = max(2, int(np.ceil((high_px - low_px + 2 * _CONTEXT_PX) / _SIDE_STEP_PX)))
+    steps = max(2, math.ceil((high_px - low_px + 2 * _CONTEXT_PX) / _SIDE_STEP_PX))
     side_px = min(steps * _SIDE_STEP_PX, length_px)
     start_px = _GRID_PX * round((low_px + high_px - side_px) / 2 / _GRID_PX)
     start_px = min(max(start_px, 0), length_px - side_px)
@@ -44,7 +45,7 @@ def sees_well(window: Region, box_xyxy: Sequence[float], size_wh: tuple[int, int
 
 def searched_parts(windows: Sequence[Region], size_wh: tuple[int, int]) -> Boxes:
     """Of each window, the part in which a target's centre is found. It is endless where the frame ends."""
-    return np.reshape([_inner(window, size_wh, _EDGE_PX) for window in windows], (-1, 4))
+    return as_boxes([_inner(window, size_wh, _EDGE_PX) for window in windows])
 
 
 def _inner(window: Region, size_wh: tuple[int, int], margin_px: int) -> tuple[float, float, float, float]:
@@ -57,29 +58,32 @@ def _inner(window: Region, size_wh: tuple[int, int], margin_px: int) -> tuple[fl
     )
 
 
-def search_windows(network: BatchNetwork, stack: Array, windows: Sequence[Region]) -> Detections:
+def search_windows(network: BatchNetwork, stack: Array, windows: Sequence[Region], min_score: float) -> Detections:
     """What the windows of a stack show, best first, in the stack's pixels. Those of one size are one batch.
 
     Where windows overlap, the one that has the most ground round a place answers for it.
     """
-    parts_xyxy = searched_parts(windows, (stack.shape[2], stack.shape[1]))
+    parts_xyxy = [_inner(window, (stack.shape[2], stack.shape[1]), _EDGE_PX) for window in windows]
     by_size: dict[tuple[int, int], list[int]] = defaultdict(list)
     for index, window in enumerate(windows):
         by_size[window.size_wh].append(index)
-    found = Detections()
+    rows = []
     for indices in by_size.values():
         batch = [windows[index] for index in indices]
         crops = [stack[:, window.top : window.bottom, window.left : window.right] for window in batch]
         for index, window, in_window in zip(indices, batch, network(crops), strict=True):
-            if len(in_window):
-                in_stack = in_window.moved((window.left, window.top))
-                depths_px = _depths_px(centres_xy(in_stack.boxes_xyxy), parts_xyxy)
-                is_own = depths_px[:, index] >= np.maximum(depths_px.max(axis=1) - _SHARED_PX, 0)
-                found = Detections.joined(found, in_stack.where(is_own))
-    return found
+            found = in_window.above(min_score).moved((window.left, window.top))
+            for score, box_xyxy, label in zip(found.scores, found.boxes_xyxy.tolist(), found.labels, strict=True):
+                depths_px = [_depth_px(box_xyxy, part_xyxy) for part_xyxy in parts_xyxy]
+                if depths_px[index] >= max(max(depths_px) - _SHARED_PX, 0):
+                    rows.append((score, box_xyxy, label))
+    if not rows:
+        return Detections()
+    scores, boxes_xyxy, labels = zip(*sorted(rows, key=lambda row: -row[0]), strict=True)
+    return Detections(as_boxes(boxes_xyxy), np.array(scores), labels)
 
 
-def _depths_px(points_xy: Floats, boxes_xyxy: Boxes) -> Floats:
-    """[points, boxes]: how far inside each box each point lies. Negative outside."""
-    points_xy = points_xy[:, None]
-    return np.minimum(points_xy - boxes_xyxy[:, :2], boxes_xyxy[:, 2:] - points_xy).min(axis=2)
+def _depth_px(box_xyxy: Sequence[float], part_xyxy: Sequence[float]) -> float:
+    """How far inside the part the box's centre lies. Negative outside."""
+    x, y = (box_xyxy[0] + box_xyxy[2]) / 2, (box_xyxy[1] + box_xyxy[3]) / 2
+    return min(x - part_xyxy[0], y - part_xyxy[1], part_xyxy[2] - x, part_xyxy[3] - y)

@@ -1,6 +1,7 @@
 """From a detector's rows to objects. A detector that wavers between drone and bird gives two rows for one object."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,11 +25,11 @@ class Measurements:
     scores: Floats
     class_scores: list[dict[str, float]]
 
-    @property
+    @cached_property
     def centres_xy(self) -> Floats:
         return centres_xy(self.boxes_xyxy)
 
-    @property
+    @cached_property
     def spans_px(self) -> Floats:
         return sizes_wh(self.boxes_xyxy).max(axis=1, initial=1)
 
@@ -46,7 +47,7 @@ class Measurements:
 def measurements_of(detections: Detections) -> Measurements:
     order = np.argsort(-detections.scores, kind="stable")[:TOP_K]
     boxes_xyxy, scores = detections.boxes_xyxy[order], detections.scores[order]
-    same = (iou(boxes_xyxy, boxes_xyxy) > _SAME_OBJECT_IOU).tolist()
+    same = (iou(boxes_xyxy, boxes_xyxy) > _SAME_OBJECT_IOU).tolist() if len(order) > 1 else []
     objects: dict[int, dict[str, float]] = {}
     for row, (index, score) in enumerate(zip(order.tolist(), scores.tolist(), strict=True)):
         leader = next((leader for leader in objects if same[row][leader]), row)

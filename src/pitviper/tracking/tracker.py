@@ -121,7 +121,8 @@ class Tracker:
             self._size_wh, step_s = size_wh, DEFAULT_STEP_S
         self._clock_s += step_s
 
-        objects = measurements_of(detections.above(self.min_score))
+        detections = detections.above(self.min_score)
+        objects = measurements_of(detections)
         self._motion = motion or self._camera.see(frame, self._clock_s).motion
         self._scene = None if self._clock.is_sparse else scene
         self._searched_xyxy = searched_xyxy
@@ -134,7 +135,7 @@ class Tracker:
         if self._tracks:
             ahead = self._forecast()
             if held := self._held_targets(ahead, objects):
-                objects = measurements_of(Detections.joined(detections.above(self.min_score), held))
+                objects = measurements_of(Detections.joined(detections, held))
             taken = self._continue_tracks(ahead, objects)
         self._tracks += resting
         self._pass_on_ids()
@@ -232,12 +233,13 @@ class Tracker:
 
     def _held_targets(self, ahead: kalman.Forecast, objects: Measurements) -> Detections:
         """The reported targets that the detector is no longer sure of, where the pixels still show them."""
-        sure_xy = objects.centres_xy[objects.scores >= self.threshold]
+        sure_xy = objects.centres_xy[objects.scores >= self.threshold].tolist()
         boxes_xyxy, held = [], []
         for track, expected_xy in zip(self._tracks, ahead.likelier_means[:, 0], strict=True):
-            is_detected = (np.hypot(*(sure_xy - expected_xy).T) < _HOLD_REACH_PX + track.span_px).any()
             track.is_held = False
-            if self._scene and track.track_id and not is_detected:
+            if not (self._scene and track.track_id):
+                continue
+            if all(math.dist(centre_xy, expected_xy) >= _HOLD_REACH_PX + track.span_px for centre_xy in sure_xy):
                 expected_xyxy = around(expected_xy[None], sizes_wh(track.box_xyxy[None]))[0]
                 box_xyxy = track.movement.hold(self._scene, expected_xyxy, self._step_s)
                 if box_xyxy is not None:
