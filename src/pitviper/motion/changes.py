@@ -1,4 +1,4 @@
-"""Where something small has moved. It costs a fortieth of a search, and tells the network where to look."""
+"""Where something small has moved. It costs a hundredth of a search, and tells the network where to look."""
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ _SURROUND_CELLS = 3
 #: The strongest noise in a cell is about this many times the mean. Compression hides these grey levels more.
 _NOISE_PEAK, _ROUNDING_LEVELS = 3.0, 2.0
 #: A cell counts if its strongest change passes what is usual there by this factor.
-_LEAST_RATIO = 1.8
+_LEAST_RATIO = 2.1
 #: Digits, waves and leaves change all the time. A cell gets used to that over about this long.
 _HABIT_S = 1.0
 

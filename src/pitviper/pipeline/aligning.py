@@ -21,7 +21,7 @@ from pitviper.tracking.attention import Expected
 from pitviper.tracking.scene import Scene
 
 #: Between two searches of the whole frame, this many of a frame's changes get a look.
-_MOST_CHANGES = 3
+_MOST_CHANGES = 2
 #: A repeat that went through a lossy codec differs from its picture by at most these grey levels.
 _COPY_LEVELS = 3
 

@@ -14,15 +14,16 @@ class Follower:
     The classifier, and the tracker's settings, may be changed between frames.
     """
 
-    def __init__(self, tracker: Tracker, classifier: TrackClassifier | None = None, keep_tracklets: bool = False):
+    def __init__(self, tracker: Tracker, classifier: TrackClassifier | None = None) -> None:
         self.tracker, self.classifier = tracker, classifier
-        self._identifier = Identifier(classifier, tracker.spec.sensitivity, keep_tracklets)
+        self._identifier = Identifier(classifier, tracker.spec.sensitivity, keep_tracklets=True)
         self._searching = SearchStage()
 
     def search(self, network: BatchNetwork, card: ModelCard, aligned: Aligned) -> Searched:
         return self._searching.search(network, card, aligned, self.tracker)
 
     def follow(self, aligned: Aligned, searched: Searched) -> Tracked:
+        self.tracker.has_classifier = self.classifier is not None
         tracked = aligned.track(self.tracker, searched.found, searched.parts_xyxy)
         self._identifier.classifier, self._identifier.sensitivity = self.classifier, self.tracker.spec.sensitivity
         return self._identifier.update(tracked, aligned.view, aligned.motion, aligned.time_s, aligned.arrived_s)

@@ -76,7 +76,7 @@ class Pipeline:
         if track:
             if detector not in _CLASSIFIERS:
                 _CLASSIFIERS[detector] = load_classifier(detector.folder) if detector.card.classifier else None
-            self._follower = Follower(Tracker(self.threshold, track, zones), _CLASSIFIERS[detector], keep_tracklets)
+            self._follower = Follower(Tracker(self.threshold, track, zones), _CLASSIFIERS[detector])
         self._recorders: dict[int, TrackletRecorder] | None = {} if keep_tracklets else None
         self._forget_camera()
 

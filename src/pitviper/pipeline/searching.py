@@ -19,7 +19,7 @@ from pitviper.tracking import Tracker
 from pitviper.tracking.attention import Expected, lie_within
 
 #: Tracks that are not reported get at most this many windows a frame, the likeliest first.
-_MOST_CANDIDATES = 6
+_MOST_CANDIDATES = 5
 #: If the windows add up to more than this share of the frame, all of it is searched.
 _MOST_WINDOW_SHARE = 0.6
 #: A target is lost to its window if that gives it less than this share of the threshold.

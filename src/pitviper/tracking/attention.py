@@ -9,7 +9,7 @@ from pitviper.tracking.pan import Pan
 from pitviper.tracking.track import Track
 
 #: A track is worth a window from this share of the threshold on.
-_WORTHWHILE_SHARE = 0.5
+_WORTHWHILE_SHARE = 0.6
 #: What has shown for this long neither motion nor anything else of a target is a lamp, until it changes.
 _SETTLING_S = 1.0
 #: A new target that the detector is sure of is sought as far as this share of the top speed takes it.

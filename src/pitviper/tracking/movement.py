@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pitviper.arrays import Floats
-from pitviper.motion.warping import moved_points
+from pitviper.motion.warping import moved_pairs
 from pitviper.tracking.scene import Appearance, Scene
 
 #: A target passes the blobs round it this many times, in this many frames. Noise passes them about three times.
@@ -27,11 +27,15 @@ _LEAST_CHANGES = 2
 _MOST_FIXTURE_SHARE, _FIXTURE_FADING = 0.12, 0.1
 #: In this share of its frames, a target that has never moved must have been seen in open sky.
 _SKY_SHARE = 0.7
+#: That is a costly look, so after so many frames it is made only in one of so many.
+_SKY_LOOK_STEP = 4
 #: After this long with no past, as in a long and fast pan, stillness cannot be told and is not held against a track.
 _LONGEST_WITHOUT_PAST_S = 0.5
 #: A target is held by its patch once the detector has been sure of it for this long, and then for this many times as
 #: long as that, up to a limit. So a brief mistake on a car that parks does not last.
 _LEAST_DETECTED_S, _HOLD_FACTOR, _LONGEST_HOLD_S = 0.3, 200, 1200
+#: Its patch is renewed this often.
+_APPEARANCE_STEP_S = 0.09
 #: One that flies on over changing ground is held by its difference from the past. That says less of what it is.
 _CHANGE_HOLD_FACTOR, _LONGEST_CHANGE_HOLD_S = 10, 2
 
@@ -50,6 +54,7 @@ class Movement:
     _changes: int = 0
     _looks: int = 0
     _sky_looks: int = 0
+    _is_in_sky: bool = False
     _with_past_s: float = 0.0
     _without_past_s: float = 0.0
 
@@ -57,6 +62,8 @@ class Movement:
     #: A fading mean of how much warmer than the ground it is.
     _rise_levels: float = 0.0
     _detected_s: float = 0.0
+    #: What `_detected_s` was when its appearance was last noted.
+    _noted_s: float = -math.inf
     _held_s: float = 0.0
 
     @property
@@ -65,49 +72,56 @@ class Movement:
         return self._salient_looks >= _LEAST_SALIENT_LOOKS or self._sure_s >= _LONGEST_NOISE_S
 
     @property
+    def is_object(self) -> bool:
+        """Whether it is something in the scene, and not noise, a stuck pixel or text."""
+        return self.stands_out and self._fixture_share <= _MOST_FIXTURE_SHARE
+
+    @property
     def may_be_target(self) -> bool:
-        if not self.stands_out or self._fixture_share > _MOST_FIXTURE_SHARE:
+        if not self.is_object:
             return False
         is_unknown = self._without_past_s > max(_LONGEST_WITHOUT_PAST_S, self._with_past_s)
         return self.has_moved or is_unknown or self._sky_looks >= _SKY_SHARE * self._looks > 0
 
     def follow_ground(self, homography: Floats) -> None:
-        self.origin_xy = moved_points(self.origin_xy[None], homography)[0]
+        self.origin_xy = np.array(moved_pairs([self.origin_xy.tolist()], homography)[0])
 
     def see(self, scene: Scene, box_xyxy: Floats, step_s: float, is_reported: bool, is_sure: bool) -> None:
         """Note a detection. One that is reported already needs no further look at its surroundings."""
         if not self.stands_out:
             self._sure_s += step_s * is_sure
             self._salient_looks += scene.salience(box_xyxy) >= _LEAST_SALIENCE
+        left, top, right, bottom = box_xyxy.tolist()
+        centre_xy = (left + right) / 2, (top + bottom) / 2
         if not is_reported:
-            self._judge_sharpness(scene, box_xyxy)
+            self._judge_sharpness(scene, box_xyxy, travel_px=math.dist(centre_xy, self.first_xy))
         if self.has_moved:
             return
         self._with_past_s += step_s * scene.has_past
         self._without_past_s += step_s * (not scene.has_past)
-        corners_xy = box_xyxy.reshape(2, 2)
-        centre_xy, least_px = corners_xy.mean(axis=0), _TRAVEL_PX + _TRAVEL_SPANS * np.ptp(corners_xy, axis=0).max()
+        least_px = _TRAVEL_PX + _TRAVEL_SPANS * max(right - left, bottom - top)
         is_stuck = math.dist(centre_xy, self.first_xy) < least_px and scene.is_one_pixel(box_xyxy)
-        self._changes += not is_stuck and scene.has_changed(box_xyxy)
+        self._changes += self._changes < _LEAST_CHANGES and not is_stuck and scene.has_changed(box_xyxy)
         pan_error_px = _PAN_ERROR_SHARE * math.dist(self.origin_xy, self.first_xy)
         has_travelled = math.dist(centre_xy, self.origin_xy) > least_px + pan_error_px
         self.has_moved = has_travelled and self._changes >= _LEAST_CHANGES
         if not (is_reported or self.has_moved):
+            if not is_stuck and (self._looks < _SKY_LOOK_STEP or self._looks % _SKY_LOOK_STEP == 0):
+                self._is_in_sky = scene.is_in_open_sky(box_xyxy)
             self._looks += 1
-            self._sky_looks += not is_stuck and scene.is_in_open_sky(box_xyxy)
+            self._sky_looks += not is_stuck and self._is_in_sky
 
-    def _judge_sharpness(self, scene: Scene, box_xyxy: Floats) -> None:
+    def _judge_sharpness(self, scene: Scene, box_xyxy: Floats, travel_px: float) -> None:
         """What is fixed to the sensor travels over the ground in a pan, and compression blurs it in some frames."""
-        travel_px = math.dist(box_xyxy.reshape(2, 2).mean(axis=0), self.first_xy)
         is_fixture = (travel_px < _TRAVEL_PX + 1 and scene.is_one_pixel(box_xyxy)) or scene.is_drawn(box_xyxy)
         self._fixture_share += _FIXTURE_FADING * (is_fixture - self._fixture_share)
 
     def note_appearance(self, scene: Scene, box_xyxy: Floats, step_s: float) -> None:
         """Note a reported target of which the detector is sure."""
         self._detected_s, self._held_s = self._detected_s + step_s, 0
-        if self.has_moved:
-            self._appearance = scene.appearance(box_xyxy) or self._appearance
-            self._rise_levels += 0.2 * (scene.rise_levels(box_xyxy) - self._rise_levels)
+        if self.has_moved and self._detected_s - self._noted_s >= _APPEARANCE_STEP_S:
+            self._appearance, self._noted_s = scene.appearance(box_xyxy) or self._appearance, self._detected_s
+            self._rise_levels += 0.4 * (scene.rise_levels(box_xyxy) - self._rise_levels)
 
     def hold(self, scene: Scene, expected_xyxy: Floats, step_s: float) -> Floats | None:
         """The box of a target that the detector has missed, if the pixels still show it."""

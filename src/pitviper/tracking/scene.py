@@ -1,5 +1,7 @@
 """What a frame and its past show of a target: whether it moves, what lies round it, and if it is still there."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +9,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Frame
-from pitviper.motion.warping import moved_points
+from pitviper.motion.warping import inverted, moved_pairs, moved_points
 from pitviper.tonemap import noise_level
 
 #: A change at a target is judged against the changes this far round it.
@@ -60,8 +62,8 @@ class Scene:
 
     def has_changed(self, box_xyxy: Floats) -> bool:
         """Whether the box differs from its past, much more than its surroundings do."""
-        box_xyxy = self._in_stack(box_xyxy)
-        inner, outer = self._window(box_xyxy, 1), self._window(box_xyxy, _SURROUND_PX)
+        in_stack = self._in_stack(box_xyxy)
+        inner, outer = self._window(in_stack, 1), self._window(in_stack, _SURROUND_PX)
         frame = self.stack[0]
         contrast = int(np.ptp(frame[inner]))
         for past in self.stack[1:]:
@@ -73,24 +75,25 @@ class Scene:
 
     def salience(self, box_xyxy: Floats) -> float:
         """How many times the box's strongest blob passes those round it, in the frame or in its change from a past."""
-        box_xyxy = self._in_stack(box_xyxy)
-        inner, outer = self._window(box_xyxy, 1), self._window(box_xyxy, _SURROUND_PX + 3)
-        radius_px = float(np.ptp(box_xyxy.reshape(2, 2), axis=0).max()) / 2
-        frame, *pasts = (picture[outer].astype(np.float32) for picture in self.stack)
+        left, top, right, bottom = in_stack = self._in_stack(box_xyxy)
+        inner, outer = self._window(in_stack, 1), self._window(in_stack, _SURROUND_PX + 3)
+        radius_px, blurred = max(right - left, bottom - top) / 2, self._window(in_stack, 3)
+        frame, *pasts = self.stack[:, outer[0], outer[1]].astype(np.float32)
         ratios = []
         for levels in (frame, *(frame - past for past in pasts)):
             broad = cv2.blur(levels, (2 * round(max(1.7 * radius_px, 5)) + 1,) * 2)
             blobs = cv2.absdiff(cv2.GaussianBlur(levels, (0, 0), 0.8), broad)
-            around = _quantile(_without(blobs, outer, self._window(box_xyxy, 3)), 0.9)
+            around = _quantile(_without(blobs, outer, blurred), 0.9)
             ratios.append(float(blobs[_within(outer, inner)].max(initial=0)) / (around + _ROUNDING_LEVELS))
         return max(ratios)
 
     def is_in_open_sky(self, box_xyxy: Floats) -> bool:
         """Whether nothing sharp lies beside the box or well above it. Clouds are soft, and the horizon may be below."""
-        box_xyxy, reach_px = self._in_stack(box_xyxy), max(self.stack.shape[2] // 10, 2 * _SURROUND_PX)
-        outer = self._window(box_xyxy + np.array([-1, -3, 1, 1 / 3]) * reach_px, 0)
+        left, top, right, bottom = in_stack = self._in_stack(box_xyxy)
+        reach_px = max(self.stack.shape[2] // 10, 2 * _SURROUND_PX)
+        outer = self._window((left - reach_px, top - 3 * reach_px, right + reach_px, bottom + reach_px / 3), 0)
         # Gain control leaves a halo round a bright target.
-        inner = self._window(box_xyxy, 6 + int((box_xyxy[2] - box_xyxy[0]) / 2))
+        inner = self._window(in_stack, 6 + int((right - left) / 2))
         levels = self.stack[0][outer].astype(np.float32)
         detail = cv2.absdiff(cv2.GaussianBlur(levels, (0, 0), 1), cv2.GaussianBlur(levels, (0, 0), 2.5))
         around = _quantile(_without(detail, outer, inner), 0.9)
@@ -104,14 +107,14 @@ class Scene:
         if min(patch.shape) < 3:
             return False
         rises = patch.astype(float) - _quantile(patch.ravel(), 0.5)
-        row, column = np.add(np.unravel_index(np.abs(rises[1:-1, 1:-1]).argmax(), np.subtract(patch.shape, 2)), 1)
-        neighbours = rises[[row - 1, row + 1, row, row], [column, column, column - 1, column + 1]]
-        return bool(neighbours.mean() * rises[row, column] < _LEAST_SPREAD * rises[row, column] ** 2)
+        top, left = divmod(int(np.abs(rises[1:-1, 1:-1]).argmax()), patch.shape[1] - 2)
+        (_, above, _), (before, rise, after), (_, below, _) = rises[top : top + 3, left : left + 3].tolist()
+        return bool((above + before + after + below) / 4 * rise < _LEAST_SPREAD * rise**2)
 
     def is_drawn(self, box_xyxy: Floats) -> bool:
         """Whether the box touches a white stroke that is thinner than any lens draws, as text and reticles have."""
         patch = self.stack[0][self._window(self._in_stack(box_xyxy), 3)].astype(int)
-        if min(patch.shape) < 3:
+        if min(patch.shape) < 3 or patch.max() < _DRAWN_LEVEL:
             return False
         middle, ground = patch[1:-1, 1:-1], _quantile(patch.ravel(), 0.4)
         beside = np.minimum(patch[1:-1, :-2] + patch[1:-1, 2:], patch[:-2, 1:-1] + patch[2:, 1:-1]) / 2
@@ -120,22 +123,22 @@ class Scene:
 
     def appearance(self, box_xyxy: Floats) -> Appearance | None:
         """None unless a past shows the ground without the target."""
-        box_xyxy = self._in_stack(box_xyxy)
-        rows, columns = self._window(box_xyxy, 2)
+        in_stack = self._in_stack(box_xyxy)
+        rows, columns = self._window(in_stack, 2)
         target, *pasts = self.stack[:, rows, columns].copy()
         if min(target.shape) < 5 or max(target.shape) > _LARGEST_PATCH_PX:
             return None
         likenesses = [float(_likenesses(past, target)[0, 0]) for past in pasts]
         if min(likenesses) > _MOST_GROUND_LIKENESS:
             return None
-        corner_xy = (columns.start, rows.start)
-        return Appearance(target, pasts[np.argmin(likenesses)], min(likenesses), box_xyxy - np.tile(corner_xy, 2))
+        in_patch_xyxy = np.subtract(in_stack, (columns.start, rows.start) * 2)
+        return Appearance(target, pasts[np.argmin(likenesses)], min(likenesses), in_patch_xyxy)
 
     def find(self, appearance: Appearance, expected_xy: Floats) -> Floats | None:
         """The target's box, if the frame looks much more like it there than like the bare ground."""
-        centre_xy = moved_points(expected_xy[None], np.linalg.inv(self.to_file))[0]
+        centre_xy = moved_points(expected_xy[None], self._from_file)[0]
         corner_xy = np.rint(centre_xy - appearance.box_xyxy.reshape(2, 2).mean(axis=0))
-        rows, columns = self._window(np.concatenate([corner_xy, corner_xy + appearance.target.shape[::-1]]), _SEARCH_PX)
+        rows, columns = self._window([*corner_xy, *(corner_xy + appearance.target.shape[::-1])], _SEARCH_PX)
         window = self.stack[0, rows, columns]
         if (np.less(window.shape, appearance.target.shape)).any():
             return None
@@ -157,28 +160,36 @@ class Scene:
 
     def find_change(self, box_xyxy: Floats, is_warm: bool) -> Floats | None:
         """The box, moved a little onto what has become warmer there, or colder, if that stands out."""
-        in_stack = self._in_stack(box_xyxy)
-        centre_xy, span_px = (in_stack[:2] + in_stack[2:]) / 2, (in_stack[2:] - in_stack[:2]).max()
+        left, top, right, bottom = in_stack = self._in_stack(box_xyxy)
+        centre_xy, span_px = ((left + right) / 2, (top + bottom) / 2), max(right - left, bottom - top)
         outer = self._window(in_stack, 2 * _SURROUND_PX)
         frame, near_past = self.stack[0][outer].astype(np.float32), self.stack[1][outer].astype(np.float32)
         rises = cv2.GaussianBlur(frame - near_past, (0, 0), max(span_px / 8, 0.7)) * (1 if is_warm else -1)
         around = _quantile(np.abs(_without(rises, outer, self._window(in_stack, 1))), 0.95)
-        inner = self._window(np.tile(centre_xy, 2), _SEARCH_PX + int(span_px / 4))
+        inner = self._window(centre_xy * 2, _SEARCH_PX + int(span_px / 4))
         _, rise, _, (x, y) = cv2.minMaxLoc(rises[_within(outer, inner)])
         if rise <= _CHANGE_FACTOR * around + _LEAST_CHANGE_LEVELS:
             return None
-        moved_xyxy = in_stack + np.tile((inner[1].start + x + 0.5, inner[0].start + y + 0.5) - centre_xy, 2)
-        return moved_points(moved_xyxy.reshape(2, 2), self.to_file).ravel()
+        shift_xy = np.subtract((inner[1].start + x + 0.5, inner[0].start + y + 0.5), centre_xy)
+        return moved_points(np.reshape(in_stack, (2, 2)) + shift_xy, self.to_file).ravel()
 
-    def _in_stack(self, box_xyxy: Floats) -> Floats:
-        return moved_points(box_xyxy.reshape(2, 2), np.linalg.inv(self.to_file)).ravel()
+    @cached_property
+    def _from_file(self) -> Floats:
+        return inverted(self.to_file)
 
-    def _window(self, box_xyxy: Floats, margin_px: int) -> tuple[slice, slice]:
+    def _in_stack(self, box_xyxy: Floats) -> tuple[float, float, float, float]:
+        first_xy, last_xy = moved_pairs(box_xyxy.reshape(2, 2).tolist(), self._from_file)
+        return (*first_xy, *last_xy)
+
+    def _window(self, box_xyxy: Sequence[float], margin_px: int) -> tuple[slice, slice]:
         """The rows and columns of a widened box of the stack. At least one pixel of it lies in the frame."""
-        size_wh = np.array(self.stack.shape[:0:-1])
-        left, top = first_xy = (np.floor(box_xyxy[:2]).astype(int) - margin_px).clip(0, size_wh - 1)
-        right, bottom = (np.ceil(box_xyxy[2:]).astype(int) + margin_px).clip(first_xy + 1, size_wh)
-        return slice(int(top), int(bottom)), slice(int(left), int(right))
+        (left, top, right, bottom), (height, width) = box_xyxy, self.stack.shape[1:]
+        return _span(top, bottom, margin_px, height), _span(left, right, margin_px, width)
+
+
+def _span(low_px: float, high_px: float, margin_px: int, length_px: int) -> slice:
+    start = min(max(math.floor(low_px) - margin_px, 0), length_px - 1)
+    return slice(start, min(max(math.ceil(high_px) + margin_px, start + 1), length_px))
 
 
 def _within(outer: tuple[slice, slice], inner: tuple[slice, slice]) -> tuple[slice, ...]:

@@ -59,6 +59,8 @@ _HOLD_REACH_PX = 4
 _LOOKED_AT_SHARE = 0.7
 #: Before land, this many detections in a row over the threshold outweigh a track's weaker ones before them.
 _SURE_RUN = 4
+#: What has never moved before land needs a mean score this far from the threshold towards 1, and this age.
+_UNMISTAKABLE_SHARE, _UNMISTAKABLE_S = 0.5, 1.0
 
 
 class Tracker:
@@ -66,6 +68,8 @@ class Tracker:
 
     def __init__(self, threshold: float, spec: TrackSpec | None = None, zones: Sequence[Zone] = ()) -> None:
         self.threshold, self.spec, self.zones = threshold, spec or TrackSpec(), zones
+        #: Whether a classifier judges the reported tracks, so that a lamp among them need not raise an alarm.
+        self.has_classifier = False
         self._last_id = 0
         self._time_s = 0.0
         self._clock = FrameClock()
@@ -369,7 +373,7 @@ class Tracker:
             label, score = track.verdict()
             is_target = self._is_confirmed(track) and track.clears(label, score, self.threshold)
             if self._scene and not track.track_id:
-                is_target &= track.movement.may_be_target
+                is_target &= track.movement.may_be_target or self._looks_unmistakable(track, score)
             if is_target and not (track.misses_in_a_row or track.unsearched_s) and not self._is_masked(track):
                 events += self._show(track, label, max(score, self.threshold))
                 shown.append(track)
@@ -384,6 +388,12 @@ class Tracker:
         )
         trails = tuple(np.add(track.trail, self._panned_xy) for track in shown)
         return Tracked(detections, tuple(track.track_id for track in shown), trails, tuple(events))
+
+    def _looks_unmistakable(self, track: Track, score: float) -> bool:
+        """A drone may hover before land from the first frame. Only its look then tells it from a lamp."""
+        least_score = self.threshold + _UNMISTAKABLE_SHARE * (1 - self.threshold)
+        has_lasted = track.seen_s - track.first_s >= _UNMISTAKABLE_S
+        return self.has_classifier and has_lasted and score >= least_score and track.movement.is_object
 
     def _is_masked(self, track: Track) -> bool:
         """Targets are followed through zones, so that a drone that crosses one comes out with its id."""

@@ -49,7 +49,7 @@ class Stream:
     def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, tracked: bool = True) -> None:
         self.name, self.kind = name, kind
         self._shared, self._min_score = shared, min_score
-        self._follower = Follower(Tracker(1.0, shared.spec.tracking), keep_tracklets=True) if tracked else None
+        self._follower = Follower(Tracker(1.0, shared.spec.tracking)) if tracked else None
         self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, self._follower)
         # A recording that someone tries out must not raise a real alarm.
         self._watch = Watch(shared.desk, name) if tracked and kind != "upload" else None
