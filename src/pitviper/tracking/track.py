@@ -43,6 +43,8 @@ class Track:
     misses_in_a_row: int = 0
     #: Of its latest detection.
     latest_score: float = 0.0
+    #: Of its latest detection in a search of the whole frame.
+    whole_score: float = 0.0
     #: For how long it has lain outside the parts of the frames that were searched.
     unsearched_s: float = 0.0
     #: The class scores of its latest detections in a row that passed the threshold, until it is reported.

@@ -59,6 +59,8 @@ _HOLD_REACH_PX = 4
 _LOOKED_AT_SHARE = 0.7
 #: Before land, this many detections in a row over the threshold outweigh a track's weaker ones before them.
 _SURE_RUN = 4
+#: Clutter near the threshold scores about this share as much in the whole frame as in a window.
+_WINDOW_SHARE = 0.87
 #: What has never moved before land needs a mean score this far from the threshold towards 1, and this age.
 _UNMISTAKABLE_SHARE, _UNMISTAKABLE_S = 0.5, 1.0
 
@@ -284,22 +286,38 @@ class Tracker:
         return set(matches.values())
 
     def _observe(self, track: Track, objects: Measurements, index: int | None) -> None:
+        class_scores = {} if index is None else self._credible_scores(track, objects, index)
+        score = max(class_scores.values(), default=0)
         # One poor frame that is held for seconds must not outweigh all that was seen of a target.
-        is_poor = index is None or objects.scores[index] < self.threshold
+        is_poor = score < self.threshold or index is None
         if not (is_poor and self._motion.frozen_s and track.track_id):
             since_look_s = self._step_s + track.unsearched_s
             fading = 0 if self._clock.is_sparse else math.exp(-since_look_s / self.spec.memory_s)
-            track.remember({} if index is None else objects.class_scores[index], fading)
-        track.unsearched_s = 0
+            track.remember(class_scores, fading)
+        unsearched_frames, track.unsearched_s = round(track.unsearched_s / self._step_s), 0
         if is_poor or track.track_id:
             track.sure_run.clear()
         if index is None:
-            track.misses_in_a_row += 1
+            # Or clutter that flickers would outlive its gaps, and line up more easily than the tracker expects.
+            track.misses_in_a_row += 1 + unsearched_frames
             return
-        box_xyxy, track.latest_score = objects.boxes_xyxy[index], float(objects.scores[index])
+        box_xyxy, track.latest_score = objects.boxes_xyxy[index], score
         track.see(box_xyxy, self._clock_s, self._panned_xy)
         if self._scene:
-            self._look_at(track, self._scene, None if is_poor or track.is_held else objects.class_scores[index])
+            self._look_at(track, self._scene, None if is_poor or track.is_held else class_scores)
+
+    def _credible_scores(self, track: Track, objects: Measurements, index: int) -> dict[str, float]:
+        """A window hides the land round a lamp, which then scores higher. That must not begin a report."""
+        class_scores, score = objects.class_scores[index], float(objects.scores[index])
+        if self._searched_xyxy is None:
+            track.whole_score = score
+        if self._searched_xyxy is None or track.track_id:
+            return class_scores
+        credible = score if track.movement.has_moved else _WINDOW_SHARE * score
+        most = max(track.whole_score, self.min_score)
+        if credible > most and self._scene and not self._scene.has_changed(objects.boxes_xyxy[index]):
+            credible = most
+        return {name: class_score * credible / score for name, class_score in class_scores.items()}
 
     def _look_at(self, track: Track, scene: Scene, sure_scores: dict[str, float] | None) -> None:
         """What the pixels say of a track that was seen. That costs time, so faint clutter gets no look."""

@@ -14,6 +14,7 @@ from pitviper.data.media.colour import to_grey
 from pitviper.data.media.counts import Scale
 from pitviper.data.media.decoding import BARE_STREAMS, Decoding
 from pitviper.data.media.images import check_frame_size
+from pitviper.data.media.luma import grey_from_luma
 from pitviper.data.tree import Tree, suffix_of
 from pitviper.errors import InputError
 from pitviper.specs.data import ReadOptions
@@ -260,10 +261,12 @@ def frame_pixels(
 ) -> Pixels:
     check_frame_size(frame.width, frame.height, where)
     bits = frame.format.components[0].bits
-    if not frame.format.name.startswith("gray"):
+    if (luma := grey_from_luma(frame)) is not None:
+        pixels: Array = luma
+    elif not frame.format.name.startswith("gray"):
         # Through RGB, which also widens limited-range video, as players and labelling tools do. A 10- or 12-bit
         # picture has been through gain control already: the tone map would only amplify its compression.
-        pixels: Array = frame.to_ndarray(format="rgb48le" if bits > 12 else "rgb24")
+        pixels = frame.to_ndarray(format="rgb48le" if bits > 12 else "rgb24")
     elif bits > 8:
         # FFmpeg scales the counts up to fill 16 bits.
         pixels = frame.to_ndarray(format="gray16le").astype(np.uint16) >> max(16 - bits, 0)
