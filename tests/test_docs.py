@@ -44,7 +44,7 @@ def faults(line):
     while hasattr(command, "commands") and words and words[0][0].islower():
         if (name := words.pop(0)) not in command.commands:
             return [name]
-        command = command.commands[name]
+        command = command.get_command(None, name)
     return [flag for word in words if word.startswith("--") and (flag := word.split("=")[0]) not in flags(command)]
 
 

@@ -1,21 +1,43 @@
 import io
 import subprocess
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 
 from rich.console import Console
 
 from pitviper import __version__
+from pitviper import cli as package
 from pitviper.cli import output
+from pitviper.cli.commands import COMMANDS, commands_of
 
 HEAVY = {"av", "bpy", "diffusers", "matplotlib", "onnxruntime", "scipy", "sklearn", "torch", "transformers"}
 
 
-def test_the_command_line_starts_without_heavy_libraries():
-    code = "import sys, pitviper.cli; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+def loaded_by(code):
+    return set(
+        subprocess.check_output([sys.executable, "-c", f"import sys; {code}; print(*sys.modules)"], text=True).split()
+    )
+
+
+def test_the_list_of_commands_needs_none_of_them():
+    loaded = loaded_by("from pitviper.cli import app; app(['--help'], standalone_mode=False)")
+    assert {"train-classifier", "pitviper.cli"} <= loaded
+    assert loaded & {"numpy", "pydantic", "pitviper.cli.run"} == set()
+
+
+def test_every_command_starts_without_heavy_libraries():
+    loaded = loaded_by("from pitviper.cli.commands import *; [commands_of(name) for name, _ in COMMANDS.values()]")
     assert "pitviper.cli.run" in loaded
     assert loaded & HEAVY == set()
     assert not [name for name in loaded if name.startswith("pitviper_")]
+
+
+def test_every_command_is_listed_with_its_module():
+    names = [module.name for module in iter_modules(package.__path__)]
+    modules = [name for name in names if hasattr(import_module(f"pitviper.cli.{name}"), "app")]
+    homes = {command: module for module in modules for command in commands_of(module)}
+    assert homes == {command: module for command, (module, _) in COMMANDS.items()}
 
 
 def test_version(cli):

@@ -25,6 +25,7 @@ def camera(server, name):
     return next((listed for listed in server.status()["streams"] if listed["name"] == name), {})
 
 
+@pytest.mark.conda
 def test_rtsp_is_read_again_after_a_stall_a_new_size_and_a_restart_and_no_password_shows(model, tmp_path):
     with RtspServer(tmp_path) as rtsp:
         place = f"127.0.0.1:{rtsp.port}"
@@ -76,6 +77,7 @@ def test_rtsp_is_read_again_after_a_stall_a_new_size_and_a_restart_and_no_passwo
             assert "Xyzzy" not in "".join([*said, server.log, str(events)])
 
 
+@pytest.mark.conda
 def test_a_silent_rtsp_camera_is_given_up_at_the_first_timeout(tmp_path):
     with RtspServer(tmp_path) as rtsp, rtsp.camera((160, 120)) as sending:
         source = CameraSpec(source=f"rtsp://viewer:{quote(PASSWORD, safe='')}@127.0.0.1:{rtsp.port}/a")

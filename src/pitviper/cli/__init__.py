@@ -8,29 +8,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from pitviper import __version__
-from pitviper.cli import (
-    analyze,
-    api,
-    backgrounds,
-    data,
-    detect,
-    evaluate,
-    export,
-    jobs,
-    models,
-    render,
-    run,
-    serve,
-    tracks,
-    train,
-)
-from pitviper.cli.output import printable
+from pitviper.cli.commands import LazyCommands
 from pitviper.errors import as_user_error
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (run, backgrounds, render, analyze, train, tracks, evaluate, export, detect, serve, data, models, api):
-    app.add_typer(module.app)
-app.add_typer(jobs.app)
+#: These work on one small frame at a time. Threads within OpenCV and OpenBLAS would spin, and gain nothing.
+_FRAME_COMMANDS = ("detect", "evaluate", "serve")
+
+app = typer.Typer(cls=LazyCommands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _print_version(asked: bool) -> None:
@@ -61,11 +45,16 @@ def _take_any_text() -> None:
 def main() -> NoReturn:
     """Exit codes: 0 done, 2 bad input, 1 anything else."""
     _take_any_text()
+    if sys.argv[1:] and sys.argv[1] in _FRAME_COMMANDS:
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="pitviper")
     except Exception as error:
         if (known := as_user_error(error)) is None:
             raise
+        from pitviper.cli.output import printable
+
         print(f"error: {printable(str(known))}", file=sys.stderr)
         sys.exit(known.exit_code)
     sys.exit(0)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pitviper.cli.evaluate import MinScore
-from pitviper.cli.flags import MODEL_HELP, local_path
+from pitviper.cli.flags import MODEL_HELP, MinScore, local_path
 from pitviper.cli.output import TerminalProgress, one_line
 from pitviper.cli.reading import reads_data
 from pitviper.data import DRONE

@@ -40,6 +40,7 @@ Server = Annotated[
     typer.Option("--server", envvar=SERVER_VARIABLE, help="Run on this `pitviper api` server.", metavar="HOST:PORT"),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what other settings or inputs made there.")]
+MinScore = Annotated[float | None, typer.Option("--min-score", help="From 0 to 1. Default: the model's threshold.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="The same seed gives the same result. Default: 0.")]
 Workers = Annotated[int | None, typer.Option("--workers", help="Cores to use. Default: all.")]
 

@@ -68,6 +68,11 @@ class Health:
             self._due_s = self.clock.elapsed_s + _SAMPLE_STEP_S
             self._sample(frame)
 
+    def forget_pictures(self) -> None:
+        """For a camera that has been away, and may have been mended. The clock goes on."""
+        self._samples.clear()
+        self._before, self._faults, self._due_s = None, [], 0
+
     @property
     def problems(self) -> tuple[Problem, ...]:
         """Why drones may be missed now, or false ones reported."""

@@ -12,6 +12,7 @@ from pitviper.arrays import Pixels
 from pitviper.data import limits
 from pitviper.data.dataset import Dataset, Sample
 from pitviper.data.findings import Findings
+from pitviper.data.media.ahead import read_ahead
 from pitviper.data.media.images import decode_image
 from pitviper.data.media.video import read_video
 from pitviper.data.names import SEQUENCE_INFERRED
@@ -154,7 +155,7 @@ def _file_frames(
         source, where = _join(prefix, name), tree.where(name)
         with _failing_alone(where, findings):
             if tree.is_video(name):
-                for number, frame in enumerate(read_video(tree, name, options)):
+                for number, frame in enumerate(read_ahead(read_video(tree, name, options))):
                     for remark in frame.remarks:
                         findings.remark(source, remark)
                     timing = (frame.frame_rate, frame.time_s)

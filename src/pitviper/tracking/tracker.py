@@ -22,7 +22,7 @@ from pitviper.detections import Detections
 from pitviper.motion import CameraMotion, CameraWatch
 from pitviper.specs.tracking import TrackSpec, Zone
 from pitviper.tracking import kalman
-from pitviper.tracking.assignment import best_pairs
+from pitviper.tracking.assignment import gainful_pairs
 from pitviper.tracking.attention import Expected, expected_targets, lie_within, rest
 from pitviper.tracking.measurements import Measurements, measurements_of
 from pitviper.tracking.movement import Movement
@@ -267,9 +267,7 @@ class Tracker:
         doubts = np.logaddexp(0, _EVEN_EVIDENCE - np.array([track.evidence for track in tracks]))
         gains = (evidence - _MISS_EVIDENCE - doubts[:, None]).clip(0)
         gains[out_of_reach(tracks, objects, self.threshold)] = 0
-        rows, columns = best_pairs(-gains)
-        worthwhile = gains[rows, columns] > 0
-        rows, columns = rows[worthwhile], columns[worthwhile]
+        rows, columns = gainful_pairs(gains)
 
         means, covariances, followed_odds = ahead.likelier_means, ahead.unseen(), ahead.followed_odds.copy()
         corrected = ahead.corrected(rows, centres_xy[columns], densities[rows, columns])

@@ -87,7 +87,7 @@ def _times_s(container: "InputContainer", stamps: list[int], frames: int) -> tup
 
 def read_video(
     tree: Tree, name: str, options: ReadOptions, check_size: Callable[[int, int], None] = lambda width, height: None
-) -> Iterator[VideoFrame]:
+) -> Generator[VideoFrame]:
     """Every frame that can be decoded, before and after any damage. The InputError for that comes last.
 
     `check_size` may refuse a video by its width and height, before its frames are decoded.

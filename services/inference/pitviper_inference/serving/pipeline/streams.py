@@ -111,6 +111,8 @@ class Stream:
                 self.problem, self.is_up = item.problem, self.is_up and not item.problem
                 self.end_tracks()
                 self._recent_frames.clear()
+                if item.problem:
+                    self._sight.health.forget_pictures()
                 continue
             try:
                 outcome: FrameResponse | Failure = self._answer(await self.queue.result(item))
