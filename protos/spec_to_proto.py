@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 from pitviper.remote.protocol.request import PlannedJob
-from pitviper.specs.base import Range, Spec
+from pitviper.specs.base import Range, Spec, meanings_of
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import KINDS
 
@@ -73,7 +73,10 @@ def _message(spec: type[Spec], earlier: str) -> str:
         for declared, name, number in re.findall(r"^  (?!//)(.+) (\w+) = (\d+);", earlier, re.MULTILINE)
     }
     used = {*numbers.values(), *map(int, re.findall(r"^  reserved (\d+);", earlier, re.MULTILINE))}
-    fields = [(_declared(field.annotation), name, _comment(field)) for name, field in spec.model_fields.items()]
+    fields = [
+        (_declared(field.annotation), name, _comment(field, meanings_of(spec).get(name, "")))
+        for name, field in spec.model_fields.items()
+    ]
     if any(_can_be_nothing(field.annotation) for field in spec.model_fields.values()):
         fields.append(("repeated string", CLEARED, _CLEARED_COMMENT))
     lines, reserved = [], set(used)
@@ -116,11 +119,11 @@ def _named(annotation: Any) -> str:
     return _SCALARS[Any] if get_origin(bare) else _SCALARS.get(bare) or _message_name(bare)
 
 
-def _comment(field: FieldInfo) -> str:
+def _comment(field: FieldInfo, meaning: str) -> str:
     schema = TypeAdapter(Annotated[field.annotation, *field.metadata, None]).json_schema()
     schema = schema.get("anyOf", [schema])[0]
     schema = schema.get("items", schema)
-    parts = [field.description or ""]
+    parts = [meaning]
     if choices := schema.get("enum") or ("const" in schema and [schema["const"]]):
         parts.append(f"One of: {', '.join(map(str, choices))}.")
     if bounds := [f"{words} {schema[key]:,}" for key, words in _BOUNDS.items() if key in schema]:

@@ -43,7 +43,7 @@ class Detections:
 
     def moved(self, offset_xy: tuple[int, int]) -> "Detections":
         """With each box shifted by this many pixels."""
-        return Detections(self.boxes_xyxy + (*offset_xy, *offset_xy), self.scores, self.labels)
+        return Detections(self.boxes_xyxy + np.array(offset_xy * 2), self.scores, self.labels)
 
     @staticmethod
     def joined(first: "Detections", second: "Detections") -> "Detections":

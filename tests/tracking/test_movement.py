@@ -136,3 +136,18 @@ def test_a_thin_white_stroke_is_drawn_and_a_saturated_drone_is_not():
     with_stroke[55:66, 80] = 255
     assert is_drawn(with_stroke)
     assert not is_drawn(with_spot(LAND, (80, 60), 250))
+
+
+@pytest.mark.parametrize(
+    ("score", "has_classifier", "is_reported"), [(0.9, True, True), (0.7, True, False), (0.9, False, False)]
+)
+def test_a_drone_that_has_always_hovered_before_land_needs_a_high_score_and_a_classifier(
+    score, has_classifier, is_reported
+):
+    stage, tracker, reported = AlignStage(is_tracked=True), Tracker(0.5), []
+    tracker.has_classifier = has_classifier
+    for number in range(15):
+        frame = filmed(with_spot(LAND, (30, 60), 120), number)
+        view = Conditioned(frame, frame, SIZE_WH, Region(0, 0, *SIZE_WH))
+        reported.append(bool(stage.align(view, 3, number / 10).track(tracker, detected((30, 60, score))).track_ids))
+    assert (any(reported[:10]), all(reported[11:]), any(reported)) == (False, is_reported, is_reported)

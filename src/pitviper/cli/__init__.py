@@ -1,5 +1,7 @@
 """The `pitviper` command. Each module here turns flags into a spec, and a result into text."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -45,6 +47,8 @@ def _take_any_text() -> None:
 def main() -> NoReturn:
     """Exit codes: 0 done, 2 bad input, 1 anything else."""
     _take_any_text()
+    # Or Python would search all that was imported for garbage before it exits.
+    atexit.register(gc.freeze)
     if sys.argv[1:] and sys.argv[1] in _FRAME_COMMANDS:
         os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,5 +1,6 @@
 """The list of commands. Each one's module is imported only when it is run, so that the others cost it no time."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -32,7 +33,12 @@ COMMANDS = {
 
 def commands_of(module: str) -> dict[str, click.Command]:
     """A module has one or more commands, or is itself one that has others under it."""
-    group = get_group(import_module(f"pitviper.cli.{module}").app)
+    # Imports make many objects and no garbage.
+    gc.disable()
+    try:
+        group = get_group(import_module(f"pitviper.cli.{module}").app)
+    finally:
+        gc.enable()
     return {group.name: group} if group.name else dict(group.commands)
 
 

@@ -17,7 +17,6 @@ from pitviper.data.findings import Findings
 from pitviper.errors import InputError
 from pitviper.history import Entry
 from pitviper.model import SHIPPED_MODEL, model_folder
-from pitviper.registry.version import version_of
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
@@ -25,6 +24,7 @@ from pitviper.specs.serve import DEFAULT_JOIN_S
 from pitviper.specs.tracking import TrackSpec, Zone, read_zones
 
 if TYPE_CHECKING:
+    from pitviper_inference.detect.alarms import RecordedAlarms
     from pitviper_inference.detect.detecting import FrameResult
 
 app = typer.Typer()
@@ -80,7 +80,6 @@ def detect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each frame.")] = False,
 ) -> None:
     """Find drones in images and videos. Whatever cannot be read is named at the end, with exit code 2."""
-    from pitviper_inference.detect.alarms import RecordedAlarms
     from pitviper_inference.detect.detecting import detect_sources
     from pitviper_inference.detect.outputs import detect_outputs
 
@@ -97,7 +96,7 @@ def detect(
     findings, tally, progress = Findings(), _Tally(), TerminalProgress()
     with ExitStack() as stack:
         outputs = stack.enter_context(detect_outputs(sources, out, mot, overwrite, spec, findings.paths))
-        recorded = stack.enter_context(closing(RecordedAlarms(version_of(folder).name, join_s, state)))
+        recorded = stack.enter_context(closing(_recorded_alarms(folder, join_s, state))) if spec.track else None
         if model is None:
             progress.say("no --model given; using the shipped detector")
         for result in detect_sources(spec, detector, sources, reading, findings):
@@ -109,20 +108,29 @@ def detect(
             elif len(result.detections):
                 print(one_line(result.describe()), flush=True)
             tally.add(result)
-            recorded.add(result)
+            if recorded:
+                recorded.add(result)
     for remark in findings.remarks():
         progress.say(one_line(remark))
     if tally.frames:
         progress.say(tally.describe(spec.track) + "".join(f"; wrote {path}" for path in (out, mot, state) if path))
-    for row in _alarm_rows(recorded.alarms):
+    for row in _alarm_rows(recorded.alarms if recorded else []):
         # With --json, every line of stdout is a frame.
         print(row, file=sys.stderr if as_json else sys.stdout, flush=True)
     for failure in (failures := findings.failures()):
         progress.say(f"error: {one_line(failure)}")
-    if recorded.failure:
+    if recorded and recorded.failure:
         raise recorded.failure
     if failures:
         raise typer.Exit(InputError.exit_code)
+
+
+def _recorded_alarms(model: Path, join_s: float, state: str | None) -> "RecordedAlarms":
+    """Its imports would add a quarter to the time for one image."""
+    from pitviper.registry.version import version_of
+    from pitviper_inference.detect.alarms import RecordedAlarms
+
+    return RecordedAlarms(version_of(model).name, join_s, state)
 
 
 def _alarm_rows(alarms: list[Entry]) -> list[str]:

@@ -10,8 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from pitviper.cli.api import AllowPlaintext
-from pitviper.cli.evaluate import MinScore
-from pitviper.cli.flags import MODEL_HELP
+from pitviper.cli.flags import MODEL_HELP, MinScore
 from pitviper.cli.models import RegistryLocation
 from pitviper.cli.output import printable, show
 from pitviper.errors import InputError, MissingExtraError

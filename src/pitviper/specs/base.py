@@ -1,7 +1,12 @@
 """What all specs have in common, and how they are built from files and flags."""
 
+import ast
+import inspect
 import re
+import textwrap
 from collections.abc import Mapping
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_args
 
@@ -18,6 +23,19 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
+@cache
+def meanings_of(spec: type) -> dict[str, str]:
+    """The docstring under each field. Pydantic can read them too, but would at every start of every command."""
+    meanings = {}
+    for ancestor in reversed(spec.__mro__[: spec.__mro__.index(Spec)]):
+        (definition,) = ast.parse(textwrap.dedent(inspect.getsource(ancestor))).body
+        for pair in pairwise(getattr(definition, "body", ())):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    meanings[name] = inspect.cleandoc(text)
+    return meanings
+
+
 class Spec(BaseModel):
     """Frozen settings that reject unknown keys.
 
@@ -29,7 +47,6 @@ class Spec(BaseModel):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
         validate_default=True,
         # A command uses few of the specs that it imports.
         defer_build=True,

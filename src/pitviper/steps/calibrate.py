@@ -8,7 +8,7 @@ from pathlib import Path
 from pitviper.data import Dataset
 from pitviper.data.classes import require_drones
 from pitviper.jobs import Input, Job
-from pitviper.specs.base import Range, Spec
+from pitviper.specs.base import Range, Spec, meanings_of
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
 from pitviper.steps.base import Kind, Role
@@ -36,9 +36,9 @@ def profile_yaml(profile: Profile, job_id: str) -> str:
 
 
 def _lines(spec: Spec, indent: str) -> Iterator[str]:
-    for name, field in type(spec).model_fields.items():
+    for name in type(spec).model_fields:
         value = getattr(spec, name)
-        yield from (f"{indent}# {line}\n" for line in textwrap.wrap(field.description or "", 100))
+        yield from (f"{indent}# {line}\n" for line in textwrap.wrap(meanings_of(type(spec)).get(name, ""), 100))
         if isinstance(value, Range):
             yield f"{indent}{name}: [{value.low:g}, {value.high:g}]\n"
         elif isinstance(value, Spec):

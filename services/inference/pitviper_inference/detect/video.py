@@ -3,7 +3,6 @@
 from fractions import Fraction
 from pathlib import Path
 
-import av
 import cv2
 
 from pitviper.arrays import Array
@@ -19,6 +18,9 @@ class VideoWriter:
     """The first picture sets the size; 4:2:0 needs even sides, so an odd one gains a black line."""
 
     def __init__(self, path: Path, first: Array, rate_hz: float | None) -> None:
+        # It takes a tenth of the time that `detect` needs for one image.
+        import av
+
         self._period_s = 1 / (rate_hz or DEFAULT_RATE_HZ)
         self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
         rate = Fraction(1 / self._period_s).limit_denominator(1001)
@@ -31,6 +33,8 @@ class VideoWriter:
 
     def add(self, picture: Array, time_s: float | None) -> None:
         """Add a BGR picture. Uneven times are kept; where they start again, as in a next clip, the video goes on."""
+        import av
+
         step_s = 0 if time_s is None or self._source_s is None else time_s - self._source_s
         self._now_s += step_s if step_s > _TICK_S else self._period_s
         self._source_s = time_s

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 
 from pitviper.arrays import Frame, Pixels
 from pitviper.conditioning import Conditioned, Conditioner
@@ -65,8 +64,6 @@ class InferenceExecutor:
         self._host, self._limits, self._metrics = host, limits, metrics
         lanes = host.backend.lanes
         self._threads = ThreadPoolExecutor(lanes, "model")
-        # The tracker would import it when two tracks first compete, and every camera would wait half a second.
-        import_module("scipy.optimize")
         self.pacing = Pacing(lanes)
         self._large_frame = threading.Lock()
         self._lanes = asyncio.Semaphore(lanes)
