@@ -47,7 +47,7 @@ class LazyCommands(TyperGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.commands |= {name: click.Command(name, help=line) for name, (_, line) in COMMANDS.items()}
+        self.commands.update({name: click.Command(name, help=line) for name, (_, line) in COMMANDS.items()})
         self._is_listing = False
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:

@@ -29,7 +29,7 @@ def grey_from_luma(frame: "av.VideoFrame") -> Frame | None:
 
 def _pixels(plane: "VideoPlane") -> Frame:
     """The plane's own memory, without the padding of its rows."""
-    rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size).reshape(plane.height, plane.line_size)
+    rows = np.asarray(plane)[: plane.height * plane.line_size].reshape(plane.height, plane.line_size)
     return rows[:, : plane.width]
 
 
