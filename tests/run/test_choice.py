@@ -9,7 +9,8 @@ from pitviper import scoring
 from pitviper.boxes import as_boxes
 from pitviper.data import UNIDENTIFIED, Sample
 from pitviper.detections import Detections
-from pitviper.experiment.choice import Outcome, Trial, best_of, passing_outcome, thresholds_to_try
+from pitviper.experiment.alarm_results import alarm_verdict
+from pitviper.experiment.choice import best_of, outcome_at, passing_outcome, thresholds_to_try
 from pitviper.scoring.flights import SENSITIVITIES, score_drone_clip
 
 TARGET = as_boxes([[20, 20, 30, 26]])
@@ -72,40 +73,56 @@ def test_an_unidentified_track_is_tracked_and_is_no_alarm():
     [
         pytest.param([0, 0, NEVER], [0.3, NEVER], 0.5, id="fewer false alarms are not sought with sensitivity"),
         pytest.param([0, 0.7, NEVER], [0.6, NEVER], 0.7, id="raised until no flight is lost"),
-        pytest.param([0, 0, 0.8], [0.9, 0.9], 0.8, id="raised where that is free"),
-        pytest.param([0, 0, 0.8], [0.7, NEVER], 0.5, id="and not where it is not"),
+        pytest.param([0, 0, 0.6], [0.9, 0.9], 0.6, id="raised where that is free"),
+        pytest.param([0, 0, 0.8], [0.9, 0.9], 0.5, id="but not far"),
+        pytest.param([0, 0, 0.6], [0.55, NEVER], 0.5, id="and not where it is not"),
         pytest.param([0, 0, NEVER], [0.2, 0.4], 0.35, id="lowered only to meet the bar"),
         pytest.param([0, NEVER, NEVER], [NEVER, NEVER], None, id="silence is not bought with a flight"),
         pytest.param([0, 0.7, NEVER], [0.6, 0.6], None, id="nor a flight with more false alarms"),
     ],
 )
 def test_a_candidate_must_match_the_shipped_model_in_flights_and_false_alarms(drones, birds, sensitivity):
-    shipped = Trial(alarms_of([0, 0.4, NEVER], [0.1, NEVER]), None)
-    outcome = passing_outcome(Trial(alarms_of(drones, birds), None), shipped)
+    outcome = passing_outcome({"real": alarms_of(drones, birds)}, {"real": alarms_of([0, 0.4, NEVER], [0.1, NEVER])})
     assert (outcome and outcome.sensitivity) == sensitivity
 
 
-def test_footage_without_a_drone_cannot_choose_a_model_that_misses_rendered_flights():
-    shipped = Trial(alarms_of([], [0, 0]), alarms_of([0] * 4, []))
-    quiet = alarms_of([], [NEVER, NEVER])
-    assert passing_outcome(Trial(quiet, alarms_of([0, 0, 0, NEVER], [])), shipped) is None
-    assert passing_outcome(Trial(quiet, alarms_of([0] * 4, [0])), shipped).false_alarms == 0
+@pytest.mark.parametrize(
+    ("drones", "birds", "passes"), [([0] * 4, [0], True), ([0, 0, 0, NEVER], [], False), ([0] * 4, [0] * 5, False)]
+)
+def test_quiet_footage_without_a_drone_excuses_no_failure_on_rendered_recordings(drones, birds, passes):
+    shipped = {"real": alarms_of([], [0, 0]), "rendered": alarms_of([0] * 4, [])}
+    candidate = {"real": alarms_of([], [NEVER, NEVER]), "rendered": alarms_of(drones, birds)}
+    assert bool(passing_outcome(candidate, shipped)) is passes
 
 
 def test_a_slow_alarm_does_not_pass():
     def trial(least_sensitivities):
-        return Trial(
-            scoring.summarise_alarms([scoring.score_recording("", frames_of("drone", least_sensitivities))]), None
-        )
+        recording = scoring.score_recording("", frames_of("drone", least_sensitivities))
+        return {"real": scoring.summarise_alarms([recording])}
 
     assert passing_outcome(trial([0.7] * 6 + [0]), trial([0] * 7)).sensitivity == 0.7
 
 
 @pytest.mark.parametrize(("flights", "false_alarms", "best"), [(5, 2, 1), (5, 8, 0), (4, 0, 0)])
 def test_the_preferred_model_gives_way_only_to_a_clearly_quieter_one(flights, false_alarms, best):
-    assert best_of([Outcome(0.5, (5,), 1, 12, 6), Outcome(0.5, (flights,), 1, false_alarms, 1)]) == best
+    trials = [{"real": alarms_of([0] * caught, [0] * count)} for caught, count in ((5, 12), (flights, false_alarms))]
+    assert best_of([outcome_at(trial, 0.5) for trial in trials]) == best
 
 
-def test_near_drones_alone_cannot_raise_the_threshold():
-    assert thresholds_to_try(0.45, 0.28, has_far_drones=False) == [0.28, 0.21]
-    assert thresholds_to_try(0.45, 0.28, has_far_drones=True) == [0.45, 0.28, 0.21]
+@pytest.mark.parametrize(
+    ("own", "is_descendant", "has_far_drones", "thresholds"),
+    [
+        (0.45, True, False, [0.28, 0.21]),
+        (0.45, True, True, [0.45, 0.28, 0.21]),
+        (0.1, True, True, [0.28, 0.21]),
+        (0.1, False, True, [0.1, 0.075]),
+    ],
+)
+def test_thresholds_stay_near_the_shipped_one(own, is_descendant, has_far_drones, thresholds):
+    assert thresholds_to_try(own, 0.28, is_descendant=is_descendant, has_far_drones=has_far_drones) == thresholds
+
+
+@pytest.mark.parametrize(("drones", "birds", "warns"), [([0], [], False), ([NEVER], [], True), ([0], [0, 0], True)])
+def test_the_verdict_warns_where_val_contradicts_the_choice(drones, birds, warns):
+    comparison = {"source": "val", "recommended": alarms_of(drones, birds), "shipped": alarms_of([0], [0])}
+    assert ("does worse" in alarm_verdict([comparison])[-1]) is warns

@@ -112,9 +112,9 @@ def test_only_frames_with_boxes_can_enter_the_budget(tmp_path):
     for view, name in enumerate(["boxed/a", "boxed/b", "drone/c", "bird/d"]):
         video = write_clip(tmp_path / f"{name}.avi", view=view, frames=12, rate_hz=5)
         if name.startswith("boxed"):
-            video.with_suffix(".txt").write_text("".join(f"{frame},1,20,20,9,9,1,1,1\n" for frame in (1, 6, 12)))
+            video.with_suffix(".txt").write_text("".join(f"{frame},1,20,20,9,9,1,1,1\n" for frame in range(1, 13)))
     learning = parts_of(real=str(tmp_path)).parts["learning"]
-    assert (len(learning.with_drones), learning.without_drones) == (3, [])
+    assert (len(learning.with_drones), learning.without_drones) == (12, [])
     assert sorted(learning.clip_labels) == ["bird", "drone"]
 
 

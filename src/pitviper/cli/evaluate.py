@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pitviper.cli.flags import MODEL_HELP, Json, Server
+from pitviper.cli.flags import MODEL_HELP, Json, MinScore, Server
 from pitviper.cli.output import TerminalProgress, show, table
 from pitviper.cli.reading import open_and_report, reads_data
 from pitviper.cli.running import Runner
@@ -31,8 +31,6 @@ from pitviper.steps import evaluate as step
 from pitviper.store.fetching import local_copy
 
 app = typer.Typer()
-
-MinScore = Annotated[float | None, typer.Option("--min-score", help="From 0 to 1. Default: the model's threshold.")]
 
 #: A results file names no threshold. This is the one that Ultralytics shows its detections at.
 RESULTS_THRESHOLD = 0.25

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pitviper.cli.flags import MODEL_HELP, JobOut, Json, Overwrite, Seed, Server, Workers
+from pitviper.cli.flags import MODEL_HELP, JobOut, Json, MinScore, Overwrite, Seed, Server, Workers
 from pitviper.cli.output import show, table
 from pitviper.cli.reading import reads_data
 from pitviper.cli.running import Runner
@@ -29,7 +29,7 @@ def find_tracks(
     out: JobOut,
     reading: ReadOptions,
     model: Model = SHIPPED,
-    min_score: Annotated[float | None, typer.Option(help="From 0 to 1. Default: the model's threshold.")] = None,
+    min_score: MinScore = None,
     most_frames: Annotated[int | None, typer.Option(help="Track stretches up to this. Default: 200,000.")] = None,
     settings: Settings = None,
     workers: Workers = None,

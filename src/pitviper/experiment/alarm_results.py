@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pitviper.experiment.choice import REAL
 from pitviper.experiment.graph import Context
 from pitviper.experiment.nodes.choosing import Candidate, Choice
 from pitviper.experiment.recommending import AlarmSource, Recommendation
@@ -27,23 +28,34 @@ def alarm_results(recommendation: Recommendation, context: Context) -> list[dict
 
 
 def choice_results(choice: Choice) -> dict[str, Any]:
-    sets = {"real": choice.shipped.real, "rendered": choice.shipped.rendered} if choice.shipped else {}
     return {
         **_candidate(choice.chosen),
         "reason": _reason(choice),
-        "recordings": {kind: alarms["recordings"] for kind, alarms in sets.items() if alarms},
-        "flights": {kind: alarms["flights"] for kind, alarms in sets.items() if alarms},
+        "recordings": {kind: alarms["recordings"] for kind, alarms in choice.shipped.items()},
+        "flights": {kind: alarms["flights"] for kind, alarms in choice.shipped.items()},
         "tried": [_candidate(candidate) for candidate in choice.tried],
     }
 
 
 def alarm_verdict(comparisons: list[dict[str, Any]]) -> list[str]:
-    """A sentence for each set of recordings."""
-    return [
+    """A sentence for each set of recordings, and a warning if those that only report contradict the choice."""
+    sentences = [
         f"On {_counted(comparison['shipped']['recordings'], 'recording')} {SOURCE_WORDS[comparison['source']]}, the "
         f"recommended model {_in_words(comparison['recommended'])}; the shipped one {_in_words(comparison['shipped'])}."
         for comparison in comparisons
     ]
+    if any(row["source"] == "val" and _is_worse(row["recommended"], row["shipped"]) for row in comparisons):
+        sentences.append(
+            "So on the recordings that only report, it does worse than the shipped model. Add footage like theirs to "
+            "--real, or keep the shipped model."
+        )
+    return sentences
+
+
+def _is_worse(ours: Alarms, theirs: Alarms) -> bool:
+    """It misses more flights, or has more false alarms and catches no more."""
+    gained = ours["flights_alarmed"] - theirs["flights_alarmed"]
+    return gained < 0 or (gained == 0 and ours["false_alarms"] > theirs["false_alarms"])
 
 
 def _in_words(alarms: Alarms) -> str:
@@ -72,10 +84,10 @@ def _candidate(candidate: Candidate) -> dict[str, Any]:
 
 
 def _reason(choice: Choice) -> str:
-    if choice.shipped is None:
+    if not choice.shipped:
         return "There were too few recordings to try it against the shipped model, so its alarms are unchecked."
     if choice.chosen is choice.tried[0]:
         return "No trained model caught as many flights as the shipped one without more false alarms, so that stays."
-    if choice.shipped.real is None:
+    if REAL not in choice.shipped:
         return "On rendered recordings its alarms were as good as the shipped model's, or within noise of them."
     return "On held-out recordings it missed no more flights than the shipped model, and gave no more false alarms."

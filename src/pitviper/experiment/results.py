@@ -155,7 +155,7 @@ def _caveats(run: SingleRun) -> list[str]:
     if run.sets.tracks and not run.drones:
         notes.append(
             "no box on a drone was given, so the detector's real frames are model-labelled, and its boxes stay "
-            "tight; to teach it your box style, draw some"
+            "tight, which gives a low mAP on loose labels; to teach it your box style, draw some"
         )
     elif run.is_calibrated:
         notes.append(

@@ -1,11 +1,21 @@
 """Trying the trained models against the shipped one, and scoring the alarms of the one that is recommended."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from pitviper.data import Dataset
-from pitviper.experiment.choice import USUAL_SENSITIVITY, Outcome, Trial, best_of, passing_outcome, thresholds_to_try
+from pitviper.experiment.choice import (
+    REAL,
+    RENDERED,
+    USUAL_SENSITIVITY,
+    Outcome,
+    Trial,
+    best_of,
+    outcome_at,
+    passing_outcome,
+    thresholds_to_try,
+)
 from pitviper.experiment.graph import Context, Node, Stage
 from pitviper.experiment.nodes.footage import Footage, FoundTracks, find_tracks
 from pitviper.experiment.nodes.training import Training
@@ -34,9 +44,9 @@ class Candidate:
 class Choice:
     model: Path
     chosen: Candidate
-    #: All that were tried, the shipped model first, and its trial. Both are missing where there were no recordings.
+    #: All that were tried, the shipped model first, and its trial. Both are empty where there were no recordings.
     tried: tuple[Candidate, ...] = ()
-    shipped: Trial | None = None
+    shipped: Trial = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,19 +84,28 @@ class Choosing(Node[Choice]):
             return Choice(self._model(context, chosen, folders, context.folder(self)), chosen)
 
         bar = self._trial(context, shipped, folders)
-        tried = [replace(shipped, outcome=bar.at(USUAL_SENSITIVITY))]
+        tried = [replace(shipped, outcome=outcome_at(bar, USUAL_SENSITIVITY))]
         for name in [*preferred, SHIPPED] if is_taught else preferred:
-            own = load_model(folders[name]).threshold
-            for threshold in thresholds_to_try(own, shipped.threshold, has_far_drones=self.rendered is not None):
-                candidate = Candidate(name, is_taught, threshold)
-                trial = self._trial(context, candidate, folders)
-                outcome = passing_outcome(trial, bar)
-                tried.append(replace(candidate, outcome=outcome or trial.at(USUAL_SENSITIVITY), passes=bool(outcome)))
-                if outcome:
-                    break
+            tried += self._at_falling_thresholds(context, name, folders, bar)
         passed = [(candidate, candidate.outcome) for candidate in tried[1:] if candidate.passes and candidate.outcome]
         chosen = passed[best_of([outcome for _, outcome in passed])][0] if passed else tried[0]
         return Choice(self._model(context, chosen, folders, context.folder(self)), chosen, tuple(tried), bar)
+
+    def _at_falling_thresholds(
+        self, context: Context, detector: str, folders: dict[str, Path], bar: Trial
+    ) -> Iterator[Candidate]:
+        """Up to the first at which it passes."""
+        card, shipped = load_model(folders[detector]), load_model(SHIPPED_MODEL)
+        is_descendant, has_far_drones = card.lineage[0] == shipped.lineage[0], self.rendered is not None
+        for threshold in thresholds_to_try(
+            card.threshold, shipped.threshold, is_descendant=is_descendant, has_far_drones=has_far_drones
+        ):
+            candidate = Candidate(detector, self.classifier is not None, threshold)
+            trial = self._trial(context, candidate, folders)
+            if outcome := passing_outcome(trial, bar):
+                yield replace(candidate, outcome=outcome)
+                return
+            yield replace(candidate, outcome=outcome_at(trial, USUAL_SENSITIVITY), passes=False)
 
     def _model(self, context: Context, candidate: Candidate, folders: dict[str, Path], output: Path) -> Path:
         classifier = context.output(self.classifier) if self.classifier and candidate.is_taught else SHIPPED_MODEL
@@ -99,14 +118,12 @@ class Choosing(Node[Choice]):
         name = f"{candidate.detector}{'-taught' * candidate.is_taught}"
         folder = context.folder(self).with_name("trials") / f"{name}-{candidate.threshold:g}"
         model = self._model(context, candidate, folders, folder / "model")
-        alarms: dict[str, Any] = {"real": None, "rendered": None}
-        for kind, node in (("real", self.real), ("rendered", self.rendered)):
+        trial = {}
+        for kind, node in ((REAL, self.real), (RENDERED, self.rendered)):
             if node is not None:
                 title = f"try {name} at {candidate.threshold:g} on {kind} recordings"
-                alarms[kind] = find_tracks(context, context.output(node), model, folder / kind, title).manifest[
-                    "alarms"
-                ]
-        return Trial(**alarms)
+                trial[kind] = find_tracks(context, context.output(node), model, folder / kind, title).manifest["alarms"]
+        return trial
 
 
 @dataclass(frozen=True, eq=False)

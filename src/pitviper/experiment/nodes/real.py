@@ -42,7 +42,7 @@ class ScoredFrames(Node[Dataset]):
         if len(indices) == len(val.dataset):
             return val.dataset
         if len(indices) < len(val.boxed):
-            context.notices.say(f"mAP is scored on {len(indices):,} of the {len(val.boxed):,} labelled frames")
+            context.notices.say(f"only {len(indices):,} of the {len(val.boxed):,} labelled frames are scored singly")
         return store_subset(val.dataset, indices, context.folder(self), context.progress, overwrite=True)
 
 
