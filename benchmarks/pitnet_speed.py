@@ -27,7 +27,7 @@ HEIGHT, WIDTH = 512, 640
 ROUNDS, WARM_UP_ROUNDS = 40, 3
 
 
-def export_yolo() -> bytes:
+def export_yolo(name: str = "yolo11n") -> bytes:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
         os.environ.update(YOLO_OFFLINE="True", YOLO_AUTOINSTALL="False", YOLO_CONFIG_DIR=folder)
         try:
@@ -36,9 +36,9 @@ def export_yolo() -> bytes:
         except ModuleNotFoundError as error:
             raise SystemExit(f"{error}; give --yolo FILE, or put ultralytics on PYTHONPATH") from None
         # The name of the file selects the size n.
-        Path("yolo11n.yaml").write_text(yaml.safe_dump({**yaml_model_load("yolo11n.yaml"), "nc": 1}))
-        yolo = YOLO(Path("yolo11n.yaml").absolute())
-        print(f"YOLO11n has {sum(weight.numel() for weight in yolo.model.parameters()):,} parameters")
+        Path(f"{name}.yaml").write_text(yaml.safe_dump({**yaml_model_load(f"{name}.yaml"), "nc": 1}))
+        yolo = YOLO(Path(f"{name}.yaml").absolute())
+        print(f"{name} has {sum(weight.numel() for weight in yolo.model.parameters()):,} parameters")
         # Equal weights everywhere would let the exporter and the runtime fold work away.
         for weight in yolo.model.parameters():
             weight.data += 0.01 * weight.new_empty(weight.shape).normal_()
