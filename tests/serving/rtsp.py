@@ -25,7 +25,9 @@ class RtspServer(Server):
         settings = {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": ["tcp"], "readTimeout": "600s"}
         others = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False)
         config = self.folder / "mediamtx.yml"
-        config.write_text(yaml.safe_dump({**settings, **others, "authInternalUsers": users, "paths": {"all_others": {}}}))
+        config.write_text(
+            yaml.safe_dump({**settings, **others, "authInternalUsers": users, "paths": {"all_others": {}}})
+        )
         return [program("mediamtx"), config], {}
 
     def answers(self):
