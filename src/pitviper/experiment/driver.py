@@ -96,9 +96,11 @@ def planned(spec: ExperimentSpec) -> Plan:
 
 
 def _for_material(spec: ExperimentSpec, material: Material) -> ExperimentSpec:
-    if spec.on_footage is None and (material.footage or material.verdicts):
-        return spec.model_copy(update={"on_footage": True})
-    return spec
+    """The spec, with the presets that it leaves to the data."""
+    if not (material.footage or material.verdicts):
+        return spec
+    found = {"on_footage": True, "one_sided": not material.both_kinds_of_track}
+    return spec.model_copy(update={key: value for key, value in found.items() if getattr(spec, key) is None})
 
 
 def _run_graph(raw_spec: ExperimentSpec, plan: Plan, context: Context, folder: RunFolder) -> RunOutputs:

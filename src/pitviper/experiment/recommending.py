@@ -19,8 +19,6 @@ from pitviper.specs.experiment import ProtocolName
 
 #: Real birds teach the detector to pass over far drones too, and telling the two apart is the classifier's work.
 PREFERENCE: tuple[ProtocolName, ...] = ("finetune", "finetune-birds", "synthetic-birds", "synthetic", "real-only")
-#: Real tracks of one kind alone would teach that a real track is of that kind, so the rendered ones then weigh more.
-_ONE_SIDED_REPLAY_SHARE = 0.8
 
 AlarmSource = Literal["val", "held-out", "rendered"]
 
@@ -95,8 +93,5 @@ def _classifier(cell: Cell, material: Material, sets: TrainingSets) -> Classifie
     real = ReviewedTracks(Scope(), "reviewed-tracks") if material.verdicts else sets.tracks
     if real is None:
         return None
-    spec = cell.spec.classifier
-    if not material.both_kinds_of_track and "replay_share" not in cell.raw_spec.classifier.model_fields_set:
-        spec = spec.with_flags(replay_share=_ONE_SIDED_REPLAY_SHARE)
     rendered = RenderedTracks(Scope(), "rendered-tracks", sets.stills, sets.all_backgrounds)
-    return ClassifierFitting(Scope(), "train-classifier", spec, real, rendered)
+    return ClassifierFitting(Scope(), "train-classifier", cell.spec.classifier, real, rendered)

@@ -123,6 +123,8 @@ class ExperimentSpec(Spec):
     """The most frames of it on which alarms are scored."""
     on_footage: bool | None = None
     """Train the detectors for less long, which leaves time for tracks. By default, where `real` has footage."""
+    one_sided: bool | None = None
+    """Teach the classifier gently. By default, where the real tracks are all drones, or none is."""
     footage: FootageSettings = FootageSettings()
     choice: ChoiceSettings = ChoiceSettings()
 
@@ -248,6 +250,7 @@ class ExperimentSpec(Spec):
             "pitnet": self.pretrain.family_name == DEFAULT_FAMILY and self.render.frames_per_scene == 1,
             "from_shipped": self.starts_from_shipped,
             "footage": self.starts_from_shipped and bool(self.on_footage),
+            "one_sided": bool(self.one_sided),
             "quick": self.quick,
         }
         values: dict[str, Any] = {}
@@ -297,8 +300,6 @@ class ResolvedExperiment:
         values["from_shipped"] = raw_spec.starts_from_shipped
         values["sequence_share"] = self.sequence_share
         values["footage"], values["choice"] = self.footage.model_dump(), self.choice.model_dump()
-        if "replay_share" not in raw_spec.classifier.model_fields_set:
-            del values["classifier"]["replay_share"]
         values["render"]["profile"] = self.render.profile.model_dump(mode="json", exclude_unset=True)
         own_keys = {*_presets()["default"]["sequences"], *raw_spec.sequences.model_fields_set} - {"count"}
         values["sequences"] = self.sequences.model_dump(mode="json", include=own_keys, exclude_unset=True)

@@ -13,6 +13,8 @@ default:
   pretrain: {builtin_replay: false}
   finetune: {builtin_replay: false, init_share: 0.5}
   tracks: {count: 1800}
+  # Longer, faster or with less replay, the classifier loses drones that are further off than the real ones.
+  classifier: {steps: 400, learning_rate: 0.0006, replay_share: 0.65, examples: 16000}
   analyze: {features: false}
 
 # Unless `render.recipe` is another one: skies as crowded as the shipped detector's. A study's detectors share their
@@ -51,6 +53,10 @@ footage:
   finetune: {steps: 1000}
   real_only: {steps: 1500}
   choice: {rendered_share: 0.9}
+
+# Real tracks of one kind alone would teach that whatever is real is of that kind.
+one_sided:
+  classifier: {steps: 200, learning_rate: 0.0002, replay_share: 0.9}
 
 # With `--quick`.
 quick:

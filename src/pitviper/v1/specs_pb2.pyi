@@ -291,7 +291,7 @@ class EvaluateSpec(_message.Message):
     def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., track: _Optional[_Union[TrackSpec, _Mapping]] = ..., frame_rate_hz: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExperimentSpec(_message.Message):
-    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "sequence_share", "val_share", "synthetic_val_frames", "scored_val_frames", "tracked_val_frames", "on_footage", "footage", "choice", "select", "backgrounds", "calibrate", "render", "sequences", "pretrain", "finetune", "real_only", "tracks", "classifier", "evaluate", "analyze", "study", "cleared")
+    __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "sequence_share", "val_share", "synthetic_val_frames", "scored_val_frames", "tracked_val_frames", "on_footage", "one_sided", "footage", "choice", "select", "backgrounds", "calibrate", "render", "sequences", "pretrain", "finetune", "real_only", "tracks", "classifier", "evaluate", "analyze", "study", "cleared")
     REAL_FIELD_NUMBER: _ClassVar[int]
     VAL_FIELD_NUMBER: _ClassVar[int]
     BIRDS_FIELD_NUMBER: _ClassVar[int]
@@ -311,6 +311,7 @@ class ExperimentSpec(_message.Message):
     SCORED_VAL_FRAMES_FIELD_NUMBER: _ClassVar[int]
     TRACKED_VAL_FRAMES_FIELD_NUMBER: _ClassVar[int]
     ON_FOOTAGE_FIELD_NUMBER: _ClassVar[int]
+    ONE_SIDED_FIELD_NUMBER: _ClassVar[int]
     FOOTAGE_FIELD_NUMBER: _ClassVar[int]
     CHOICE_FIELD_NUMBER: _ClassVar[int]
     SELECT_FIELD_NUMBER: _ClassVar[int]
@@ -346,6 +347,7 @@ class ExperimentSpec(_message.Message):
     scored_val_frames: int
     tracked_val_frames: int
     on_footage: bool
+    one_sided: bool
     footage: FootageSettings
     choice: ChoiceSettings
     select: SelectSpec
@@ -362,7 +364,7 @@ class ExperimentSpec(_message.Message):
     analyze: AnalyzeSpec
     study: StudySpec
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., sequence_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., scored_val_frames: _Optional[int] = ..., tracked_val_frames: _Optional[int] = ..., on_footage: _Optional[bool] = ..., footage: _Optional[_Union[FootageSettings, _Mapping]] = ..., choice: _Optional[_Union[ChoiceSettings, _Mapping]] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., sequences: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., tracks: _Optional[_Union[RenderTracksSpec, _Mapping]] = ..., classifier: _Optional[_Union[ClassifierTraining, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, real: _Optional[str] = ..., val: _Optional[str] = ..., birds: _Optional[str] = ..., own_backgrounds: _Optional[str] = ..., reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., budget: _Optional[int] = ..., seed: _Optional[int] = ..., quick: _Optional[bool] = ..., protocols: _Optional[_Iterable[str]] = ..., finetune_birds_from: _Optional[str] = ..., from_shipped: _Optional[bool] = ..., calibrated: _Optional[bool] = ..., bird_share: _Optional[float] = ..., sequence_share: _Optional[float] = ..., val_share: _Optional[float] = ..., synthetic_val_frames: _Optional[int] = ..., scored_val_frames: _Optional[int] = ..., tracked_val_frames: _Optional[int] = ..., on_footage: _Optional[bool] = ..., one_sided: _Optional[bool] = ..., footage: _Optional[_Union[FootageSettings, _Mapping]] = ..., choice: _Optional[_Union[ChoiceSettings, _Mapping]] = ..., select: _Optional[_Union[SelectSpec, _Mapping]] = ..., backgrounds: _Optional[_Union[BackgroundsSpec, _Mapping]] = ..., calibrate: _Optional[_Union[CalibrateSpec, _Mapping]] = ..., render: _Optional[_Union[RenderSpec, _Mapping]] = ..., sequences: _Optional[_Union[RenderSpec, _Mapping]] = ..., pretrain: _Optional[_Union[TrainSpec, _Mapping]] = ..., finetune: _Optional[_Union[TrainSpec, _Mapping]] = ..., real_only: _Optional[_Union[TrainSpec, _Mapping]] = ..., tracks: _Optional[_Union[RenderTracksSpec, _Mapping]] = ..., classifier: _Optional[_Union[ClassifierTraining, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateSpec, _Mapping]] = ..., analyze: _Optional[_Union[AnalyzeSpec, _Mapping]] = ..., study: _Optional[_Union[StudySpec, _Mapping]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExportSpec(_message.Message):
     __slots__ = ("format", "precision", "width", "height", "max_batch", "check_frames", "latency_runs", "triton", "gpu", "cleared")
