@@ -22,6 +22,15 @@ def watched(frames, step_s=1, **settings):
     return health
 
 
+def test_a_camera_that_comes_back_is_judged_afresh_on_the_same_clock():
+    health = watched([np.full((120, 160), 90, np.uint8)] * 10)
+    assert [problem.kind for problem in health.problems] == ["flat"]
+    health.forget_pictures()
+    health.see(cv2.resize(np.random.default_rng(0).integers(256, size=(12, 16), dtype=np.uint8), (160, 120)), 10)
+    assert "flat" not in {problem.kind for problem in health.problems}
+    assert health.clock.elapsed_s > 10
+
+
 def with_drone(scene, x, level):
     return cv2.circle(scene.copy(), (x, 100), 2, level, cv2.FILLED)
 

@@ -22,7 +22,7 @@ from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.pipeline.answers import Failure
 from pitviper_inference.serving.pipeline.frames import FrameRequest, sent
 from pitviper_inference.serving.service import Service
-from tests.serving.helpers import PATIENT, flight, make_motion_model
+from tests.serving.helpers import PATIENT, flight, make_model, make_motion_model
 
 FRAMES = flight(24)
 
@@ -79,6 +79,16 @@ def test_a_stream_gives_what_the_pipeline_does_whichever_frame_is_decoded_first(
     expected = [pipeline.process(frame, number / 30) for number, frame in enumerate(FRAMES) if number != 11]
     assert [answer.detections.to_json() for answer in outcomes] == [line.detections.to_json() for line in expected]
     assert len(outcomes[-1].detections) == 1
+
+
+def test_a_stream_is_searched_in_the_same_windows_as_a_file(tmp_path):
+    model = make_model(tmp_path, family="pitnet")
+    answers = asyncio.run(streamed(service_of(model), [frame.copy for frame in FRAMES]))
+    pipeline = Pipeline(Detector(model, 1), track=TrackSpec())
+    expected = [pipeline.process(frame, number / 30) for number, frame in enumerate(FRAMES)]
+    assert [answer.result.found.to_json() for answer in answers] == [line.candidates.to_json() for line in expected]
+    assert sum(answer.result.searched.parts_xyxy is not None for answer in answers) > 12
+    assert all(answer.track_ids for answer in answers[3:])
 
 
 def test_the_past_ends_where_the_camera_broke_off(motion_model):

@@ -10,7 +10,7 @@ from pitviper.detections import Detections
 from pitviper.model import SHIPPED_MODEL, load_model
 from pitviper.motion import CameraWatch
 from pitviper.motion.past import Past
-from pitviper.pipeline import Pipeline
+from pitviper.pipeline import Pipeline, aligning
 from pitviper.runtime.windows import search_windows, sees_well, window_round
 from pitviper.specs.tracking import TrackSpec
 from tests.motion.scenes import filmed, landscape, view_of
@@ -87,6 +87,12 @@ def test_a_dot_that_crosses_in_a_second_is_tracked_as_with_every_frame_searched(
     assert {track_id for result in results for track_id in result.tracked.track_ids} == {1}
     assert centres_xy(results[-1].detections.boxes_xyxy)[0] == pytest.approx(places_xy[-1], abs=1.5)
     assert (detector.sizes.count(SIZE_WH) <= 5) if family == "pitnet" else set(detector.sizes) == {SIZE_WH}
+
+
+def test_a_fast_dot_whose_change_goes_unnoticed_is_followed_from_the_next_search_on(monkeypatch):
+    monkeypatch.setattr(aligning, "_MOST_CHANGES", 0)
+    pictures = [ground()] * 10 + [with_drone(ground(), (5 + 12.8 * number, 90)) for number in range(24)]
+    assert reported(run(pictures))[-16:] == list(range(18, 34))
 
 
 def test_a_hovering_drone_has_a_box_in_every_frame():
