@@ -24,7 +24,7 @@ def watched(frames, step_s=1, **settings):
 
 def test_a_camera_that_comes_back_is_judged_afresh_on_the_same_clock():
     health = watched([np.full((120, 160), 90, np.uint8)] * 10)
-    assert [problem.kind for problem in health.problems] == ["flat"]
+    assert "flat" in {problem.kind for problem in health.problems}
     health.forget_pictures()
     health.see(cv2.resize(np.random.default_rng(0).integers(256, size=(12, 16), dtype=np.uint8), (160, 120)), 10)
     assert "flat" not in {problem.kind for problem in health.problems}

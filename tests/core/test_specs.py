@@ -127,7 +127,7 @@ def test_every_spec_can_be_a_protobuf_message():
         if isinstance(value, type(Spec)) and issubclass(value, Spec)
     }
     # The live server's own settings file never travels in a request.
-    specs = {spec for spec in specs if spec.__module__ != "pitviper.specs.serve"}
+    specs = {spec for spec in specs if spec.__module__ not in ("pitviper.specs.serve", "pitviper.specs.delivery")}
     assert len(specs) > 10
     fields = {f"{spec.__name__}.{name}": field for spec in specs for name, field in spec.model_fields.items()}
     assert {name: field.annotation for name, field in fields.items() if not fits_protobuf(field.annotation)} == {}

@@ -119,7 +119,8 @@ class HotSpots:
 
     def __init__(self, history=1):
         card = load_model(SHIPPED_MODEL)
-        changes = {"family": "hot-spots", "input": card.input.model_copy(update={"history": history})}
+        model_input = card.input.model_copy(update={"history": history})
+        changes = {"family": "hot-spots", "input": model_input, "classifier": None}
         self.folder, self.card, self.stacks = SHIPPED_MODEL, card.model_copy(update=changes), []
 
     def detect(self, frame, min_score=None, stack=None):
