@@ -28,7 +28,7 @@ def test_a_camera_that_comes_back_is_judged_afresh_on_the_same_clock():
     health.forget_pictures()
     health.see(cv2.resize(np.random.default_rng(0).integers(256, size=(12, 16), dtype=np.uint8), (160, 120)), 10)
     assert "flat" not in {problem.kind for problem in health.problems}
-    assert health.clock.elapsed_s > 10
+    assert health.clock.elapsed_s == 10
 
 
 def with_drone(scene, x, level):
