@@ -30,7 +30,7 @@ finetune:
   replay_share: 0.5
 
 footage:  # Where `real` has videos.
-  learning_frames: 30000
+  learning_frames: 24000
 
 analyze:
   features: false  # true adds KDD and Vendi, which download DINOv2

@@ -165,8 +165,7 @@ def test_boxes_and_sorted_clips_are_scored_together_and_alike_in_a_copy(tmp_path
     assert [alarms[key] for key in ("recordings", "flights", "flights_alarmed", "other_recordings")] == [4, 2, 2, 2]
     assert alarms["with_false_alarms"] == ["Birds/word"]
     assert alarms["frame_share"] > 0.8
-    # Of a clip that is labelled throughout, only the frames that were searched whole are scored one by one.
-    assert 12 + 2 * 8 <= evaluation["scores"]["all_frames"]["frames"] < 12 + 2 * 16
+    assert evaluation["scores"]["all_frames"]["frames"] == 12 + 60 + 60
     copy = store_subset(dataset, range(len(dataset)), tmp_path / "copy")
     assert evaluated(copy)["alarms"] == alarms
     with pytest.raises(InputError, match="known only by its folder's name"):

@@ -109,17 +109,16 @@ def test_the_preferred_model_gives_way_only_to_a_clearly_quieter_one(flights, fa
     assert best_of([outcome_at(trial, 0.5) for trial in trials]) == best
 
 
-@pytest.mark.parametrize(
-    ("own", "is_descendant", "has_far_drones", "thresholds"),
-    [
-        (0.45, True, False, [0.28, 0.21]),
-        (0.45, True, True, [0.45, 0.28, 0.21]),
-        (0.1, True, True, [0.28, 0.21]),
-        (0.1, False, True, [0.1, 0.075]),
-    ],
-)
-def test_thresholds_stay_near_the_shipped_one(own, is_descendant, has_far_drones, thresholds):
-    assert thresholds_to_try(own, 0.28, is_descendant=is_descendant, has_far_drones=has_far_drones) == thresholds
+@pytest.mark.parametrize(("own", "is_descendant", "first"), [(0.45, False, 0.28), (0.1, True, 0.28), (0.1, False, 0.1)])
+def test_no_threshold_is_above_the_shipped_one(own, is_descendant, first):
+    assert thresholds_to_try(own, 0.28, is_descendant=is_descendant) == pytest.approx([first, 0.75 * first])
+
+
+@pytest.mark.parametrize(("real", "rendered", "sensitivity"), [(0, 0, 0.45), (0.5, 0, 0.5), (0, 0.5, 0.5)])
+def test_sensitivity_is_lowered_only_if_neither_a_real_nor_a_far_flight_is_lost(real, rendered, sensitivity):
+    shipped = {"real": alarms_of([0, NEVER], [0]), "rendered": alarms_of([0], [])}
+    candidate = {"real": alarms_of([0, real], [0.5]), "rendered": alarms_of([rendered], [])}
+    assert passing_outcome(candidate, shipped).sensitivity == sensitivity
 
 
 @pytest.mark.parametrize(("drones", "birds", "warns"), [([0], [], False), ([NEVER], [], True), ([0], [0, 0], True)])

@@ -78,7 +78,11 @@ def evaluate(
     if sensitivity is not None and not tracking:
         raise InputError("--sensitivity: applies to tracking; add --track, or leave it out")
     tracking = tracking and tracking.with_flags(sensitivity=sensitivity)
-    spec = EvaluateSpec.from_flags(min_score=min_score, track=tracking, frame_rate_hz=frame_rate)
+    # Of tracked footage, only --json shows the scores of single frames.
+    every_frame = as_json or not tracking
+    spec = EvaluateSpec.from_flags(
+        min_score=min_score, track=tracking, frame_rate_hz=frame_rate, every_frame=every_frame
+    )
     if tracking and results:
         raise InputError("--track: follows a model's own detections; give --model in place of --results")
     if frame_rate and not tracking:

@@ -52,38 +52,49 @@ def outcome_at(trial: Trial, sensitivity: float) -> Outcome:
 def passing_outcome(candidate: Trial, shipped: Trial) -> Outcome | None:
     """The candidate at the sensitivity that it should have, or None if it passes at none.
 
-    That is the usual one, or the nearest that passes. A lower one would have fewer false alarms still, but the
-    flights here are few, and it would lose harder ones elsewhere. It is raised a little where that is free.
+    That is the usual one, or the nearest that passes. It is raised a little where that catches more flights for no
+    false alarm, or else lowered a little where that spares false alarms and loses no real flight. Only rendered
+    recordings can allow that, since the few real flights are seldom the far ones that it would lose first.
     """
     outcomes = [outcome_at(candidate, sensitivity) for sensitivity in SENSITIVITIES]
     if not (passing := [outcome for outcome in outcomes if _passes(outcome, shipped)]):
         return None
     nearest = min(passing, key=lambda outcome: (abs(outcome.sensitivity - USUAL_SENSITIVITY), -outcome.sensitivity))
-    higher = passing[passing.index(nearest) :][: 1 + _MOST_FREE_STEPS]
-    free = [outcome for outcome in higher if outcome.false_alarms == nearest.false_alarms]
-    return max(free, key=lambda outcome: sum(outcome.flights_alarmed.values()))
+    place = passing.index(nearest)
+    free = [other for other in passing[place:][: 1 + _MOST_FREE_STEPS] if other.false_alarms == nearest.false_alarms]
+    best = max(free, key=lambda outcome: sum(outcome.flights_alarmed.values()))
+    if best is nearest and place and candidate.keys() == {REAL, RENDERED}:
+        lower = passing[place - 1]
+        is_quieter = lower.false_alarms[REAL] < best.false_alarms[REAL]
+        if is_quieter and lower.flights_alarmed[REAL] == best.flights_alarmed[REAL] > 0:
+            return lower
+    return best
+
+
+def can_be_beaten(outcome: Outcome) -> bool:
+    """Whether `best_of` could prefer any other. If not, there is no need to try more."""
+    return _is_clearly_more(_judged_false_alarms(outcome), 0)
 
 
 def best_of(outcomes: Sequence[Outcome]) -> int:
     """The place of the first, unless a later one has clearly fewer false alarms and misses no more flights."""
     best = 0
     for place, outcome in enumerate(outcomes):
-        leader, kind = outcomes[best], REAL if REAL in outcome.false_alarms else RENDERED
+        leader = outcomes[best]
         keeps_flights = all(outcome.flights_alarmed[key] >= count for key, count in leader.flights_alarmed.items())
-        if keeps_flights and _is_clearly_more(leader.false_alarms[kind], outcome.false_alarms[kind]):
+        if keeps_flights and _is_clearly_more(_judged_false_alarms(leader), _judged_false_alarms(outcome)):
             best = place
     return best
 
 
-def thresholds_to_try(own: float, shipped: float, *, is_descendant: bool, has_far_drones: bool) -> list[float]:
+def thresholds_to_try(own: float, shipped: float, *, is_descendant: bool) -> list[float]:
     """Highest first, since a lower one follows more clutter.
 
-    One above the shipped model's loses far drones first, so it takes recordings that hold some. A model that does not
+    None is above the shipped model's: a drone that is never tracked alarms at no sensitivity. A model that does not
     descend from the shipped one may score all things lower.
     """
     usual = shipped if is_descendant else min(own, shipped)
-    highest = max(own, usual) if has_far_drones else usual
-    return sorted({highest, usual, round(_LOWER_THRESHOLD_SHARE * usual, 3)}, reverse=True)
+    return [usual, round(_LOWER_THRESHOLD_SHARE * usual, 3)]
 
 
 def _passes(outcome: Outcome, shipped: Trial) -> bool:
@@ -98,6 +109,10 @@ def _passes(outcome: Outcome, shipped: Trial) -> bool:
         is_louder |= outcome.false_alarms[REAL] > bar.false_alarms[REAL]
         is_louder |= outcome.recordings_alarmed[REAL] > bar.recordings_alarmed[REAL]
     return keeps_flights and not is_louder and outcome.delay_s <= max(bar.delay_s, ALLOWED_DELAY_S)
+
+
+def _judged_false_alarms(outcome: Outcome) -> int:
+    return outcome.false_alarms[REAL if REAL in outcome.false_alarms else RENDERED]
 
 
 def _is_clearly_more(count: int, other: int) -> bool:

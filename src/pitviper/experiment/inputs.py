@@ -18,7 +18,6 @@ from pitviper.experiment.parts import Part, hold_out_choice, hold_out_val
 from pitviper.experiment.reviews import Reviews, alarm_id, read_reviews
 from pitviper.history import is_state_folder
 from pitviper.progress import Advance, Progress
-from pitviper.scoring.intervals import LEAST_SEQUENCES
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.experiment import PATH_KEYS, ExperimentSpec
 from pitviper.specs.tracks import for_footage
@@ -170,7 +169,6 @@ def _material(spec: ExperimentSpec, parts: Mapping[str, Part], reviewed: Sequenc
         footage_size_wh=usual_size(learning.dataset.samples[part.indices[0]] for part in learning.footage),
         both_kinds_of_track=material.both_kinds_of_track if reviewed else len(are_drones) == 2,
         choice_footage=bool(choice.footage),
-        choice_flights=choice.words.count(DRONE) >= LEAST_SEQUENCES,
     )
 
 

@@ -21,9 +21,8 @@ class Material:
     verdicts: bool = False
     #: Whether the real tracks to learn from hold both drones and others.
     both_kinds_of_track: bool = False
-    #: Whether recordings are held out to choose a model on, and whether enough of them hold a drone.
+    #: Whether recordings are held out to choose a model on.
     choice_footage: bool = False
-    choice_flights: bool = False
     #: Of the real frames that only report: whether there are any, boxes on drones, recordings, and drones in those.
     real_val: bool = True
     val_boxes: bool = True

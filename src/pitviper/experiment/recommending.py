@@ -52,7 +52,7 @@ def recommendation_of(
     held_out, rendered = None, None
     if material.choice_footage:
         held_out = RealFootage(Scope(), "choice-footage", "choice", spec.choice.real_frames)
-    if not material.choice_flights and synthetic.count_of_recordings(raw_spec) >= LEAST_SEQUENCES:
+    if synthetic.count_of_recordings(raw_spec) >= LEAST_SEQUENCES:
         content, backgrounds = synthetic.recordings_to_choose_on, sets.all_backgrounds
         recordings = replace(sets.stills, name="recordings", content=content, backgrounds=backgrounds)
         rendered = RenderedFootage(Scope(), "rendered-footage", recordings)

@@ -21,6 +21,8 @@ class EvaluateSpec(JobSpec):
     """How many of the worst misses, and of the worst false alarms, to list."""
     track: TrackSpec | None = None
     """Track each recording, and score its alarms too."""
+    every_frame: bool = True
+    """With tracking: score each labelled frame singly too. If not, only those that tracking searches whole."""
     frame_rate_hz: float = Field(30, ge=0.01, le=1000)
     """For tracking frames that have no times of their own: numbered images, .npy stacks and some bare streams."""
 

@@ -60,7 +60,7 @@ _SET_BY_RUN = {
 class FootageSettings(Spec):
     """How much of real footage a run learns from."""
 
-    learning_frames: int = Field(30_000, ge=100)
+    learning_frames: int = Field(24_000, ge=100)
     """The most frames to track for the tracks that are learnt from."""
     model_labelled_frames: int = Field(200, ge=1, le=10_000)
     """Of clips without boxes: frames with a drone's track, and as many of the other clips, for the detector."""
@@ -73,10 +73,10 @@ class ChoiceSettings(Spec):
 
     real_share: float = Field(0.2, ge=0, le=0.5)
     """The part of the footage in `real` to hold out."""
-    real_frames: int = Field(8000, ge=100)
+    real_frames: int = Field(6000, ge=100)
     """The most frames of it to track with each candidate."""
     rendered_share: float = Field(0.45, ge=0, le=100)
-    """Frames of recordings to render for each frame of `render`, where too few real flights are held out."""
+    """Frames of recordings to render for each frame of `render`. They hold the far drones."""
 
 
 class ExperimentSpec(Spec):

@@ -14,7 +14,7 @@ default:
   finetune: {builtin_replay: false, init_share: 0.5}
   tracks: {count: 1800}
   # Longer, faster or with less replay, the classifier loses drones that are further off than the real ones.
-  classifier: {steps: 400, learning_rate: 0.0006, replay_share: 0.65, examples: 16000}
+  classifier: {steps: 400, learning_rate: 0.0007, replay_share: 0.7, examples: 30000}
   analyze: {features: false}
 
 # Unless `render.recipe` is another one: skies as crowded as the shipped detector's. A study's detectors share their
@@ -47,11 +47,11 @@ from_shipped:
 
 # Where `real` has footage. Tracking it takes half of a run's time, and the classifier has more to gain than the detector.
 footage:
-  backgrounds: {count: 200}
+  backgrounds: {count: 150}
   render: {count: 2000}
   pretrain: {steps: 800}
   finetune: {steps: 1000}
-  real_only: {steps: 1500}
+  real_only: {steps: 1200}
   choice: {rendered_share: 0.9}
 
 # Real tracks of one kind alone would teach that whatever is real is of that kind.

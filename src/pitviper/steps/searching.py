@@ -89,8 +89,7 @@ def track_recordings(spec: EvaluateSpec, dataset: Dataset, detector: Detector, a
             frames.append(frame)
             if index is not None:
                 advance(1)
-                # Where every frame is labelled, those that were searched whole are a fair and ample sample.
-                if not is_drone_clip and (processed.is_whole or len(recording.indices) < len(recording.frames)):
+                if not is_drone_clip and (spec.every_frame or processed.is_whole):
                     candidates = pipeline.all_candidates(processed)
                     result.detections[index] = candidates.above(weakest_score).of(DRONE) or _NOTHING
         result.recordings.append(score_footage(dataset, recording, frames))

@@ -277,18 +277,20 @@ class DetectorChoice(_message.Message):
     def __init__(self, family: _Optional[str] = ..., size: _Optional[str] = ..., weights: _Optional[str] = ..., input_px: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class EvaluateSpec(_message.Message):
-    __slots__ = ("min_score", "mistakes", "track", "frame_rate_hz", "cleared")
+    __slots__ = ("min_score", "mistakes", "track", "every_frame", "frame_rate_hz", "cleared")
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
     MISTAKES_FIELD_NUMBER: _ClassVar[int]
     TRACK_FIELD_NUMBER: _ClassVar[int]
+    EVERY_FRAME_FIELD_NUMBER: _ClassVar[int]
     FRAME_RATE_HZ_FIELD_NUMBER: _ClassVar[int]
     CLEARED_FIELD_NUMBER: _ClassVar[int]
     min_score: float
     mistakes: int
     track: TrackSpec
+    every_frame: bool
     frame_rate_hz: float
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., track: _Optional[_Union[TrackSpec, _Mapping]] = ..., frame_rate_hz: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, min_score: _Optional[float] = ..., mistakes: _Optional[int] = ..., track: _Optional[_Union[TrackSpec, _Mapping]] = ..., every_frame: _Optional[bool] = ..., frame_rate_hz: _Optional[float] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ExperimentSpec(_message.Message):
     __slots__ = ("real", "val", "birds", "own_backgrounds", "reading", "budget", "seed", "quick", "protocols", "finetune_birds_from", "from_shipped", "calibrated", "bird_share", "sequence_share", "val_share", "synthetic_val_frames", "scored_val_frames", "tracked_val_frames", "on_footage", "one_sided", "footage", "choice", "select", "backgrounds", "calibrate", "render", "sequences", "pretrain", "finetune", "real_only", "tracks", "classifier", "evaluate", "analyze", "study", "cleared")

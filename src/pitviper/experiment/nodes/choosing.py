@@ -12,6 +12,7 @@ from pitviper.experiment.choice import (
     Outcome,
     Trial,
     best_of,
+    can_be_beaten,
     outcome_at,
     passing_outcome,
     thresholds_to_try,
@@ -85,10 +86,13 @@ class Choosing(Node[Choice]):
 
         bar = self._trial(context, shipped, folders)
         tried = [replace(shipped, outcome=outcome_at(bar, USUAL_SENSITIVITY))]
+        chosen = tried[0]
         for name in [*preferred, SHIPPED] if is_taught else preferred:
             tried += self._at_falling_thresholds(context, name, folders, bar)
-        passed = [(candidate, candidate.outcome) for candidate in tried[1:] if candidate.passes and candidate.outcome]
-        chosen = passed[best_of([outcome for _, outcome in passed])][0] if passed else tried[0]
+            if passed := [(entry, entry.outcome) for entry in tried[1:] if entry.passes and entry.outcome]:
+                chosen, outcome = passed[best_of([outcome for _, outcome in passed])]
+                if not can_be_beaten(outcome):
+                    break
         return Choice(self._model(context, chosen, folders, context.folder(self)), chosen, tuple(tried), bar)
 
     def _at_falling_thresholds(
@@ -96,10 +100,8 @@ class Choosing(Node[Choice]):
     ) -> Iterator[Candidate]:
         """Up to the first at which it passes."""
         card, shipped = load_model(folders[detector]), load_model(SHIPPED_MODEL)
-        is_descendant, has_far_drones = card.lineage[0] == shipped.lineage[0], self.rendered is not None
-        for threshold in thresholds_to_try(
-            card.threshold, shipped.threshold, is_descendant=is_descendant, has_far_drones=has_far_drones
-        ):
+        is_descendant = card.lineage[0] == shipped.lineage[0]
+        for threshold in thresholds_to_try(card.threshold, shipped.threshold, is_descendant=is_descendant):
             candidate = Candidate(detector, self.classifier is not None, threshold)
             trial = self._trial(context, candidate, folders)
             if outcome := passing_outcome(trial, bar):
