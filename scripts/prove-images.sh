@@ -53,7 +53,7 @@ make_base
 for name; do
     make images REGISTRY=localhost TAG=proof IMAGES="$name" PUSH=0 BASE=localhost/base:1 BUILDER="$buildah" \
         BUILD_ARGS=--pull-never
-    $buildah images "localhost/pitviper-$name"
+    $buildah images "localhost/pitviper-$name:proof"
     run_job "$name"
     $buildah rmi "localhost/pitviper-$name:proof" >/dev/null
     echo "The $name image did its job as user 10001, on a read-only root."
