@@ -33,8 +33,10 @@ class Features(NamedTuple):
 FEATURE_SHAPES = (
     (3, PICTURE_PX, PICTURE_PX),
     (len(SHAPE_NAMES) + 3, FLICKER_STEPS),
-    (_FIT_FEATURES * len(PATH_SPANS_S) + 6,),
+    (_FIT_FEATURES * len(PATH_SPANS_S) + 7,),
 )
+#: Of `Features.path`, whose last columns describe the whole track.
+LOG_SIZE_COLUMNS, ROUGHNESS_COLUMN = slice(-3, -1), -1
 
 
 def features_of(measures: Measures) -> Features:
@@ -87,6 +89,7 @@ def _path(measures: Measures, path_xy: Floats) -> Floats:
         np.log1p(ground_px / duration_s) / 2,
         log_width,
         log_height,
+        measures.latest(FLICKER_STEPS / FLICKER_RATE_HZ).roughness.mean(),
     ]
     return np.concatenate([*fits, whole])
 

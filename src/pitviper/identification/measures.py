@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 
+import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats
@@ -13,8 +14,18 @@ SHAPE_NAMES = ("flux", "peak", "width", "height", "slant", "sag")
 
 _OFFSETS_PX = np.arange(PATCH_PX, dtype=np.float32) - (PATCH_PX - 1) / 2
 _RIM = np.flatnonzero(np.maximum(*np.abs(np.meshgrid(_OFFSETS_PX, _OFFSETS_PX))) > PATCH_PX / 2 - 1)[::2]
-#: Standard deviations of the windows that tell warm from cold, and that keep neighbours out of the centroid.
-_CORE_PX, _REACH_PX = 2.5, 4.5
+_BLOCKS = 8
+_BLOCK_MEANS = np.kron(np.eye(_BLOCKS), np.full(PATCH_PX // _BLOCKS, _BLOCKS / PATCH_PX)).astype(np.float32)
+_BLOCKS_YX = np.indices((_BLOCKS, _BLOCKS)).reshape(2, -1).T - (_BLOCKS - 1) / 2
+_IS_RIM_BLOCK = np.abs(_BLOCKS_YX).max(axis=1) > _BLOCKS / 2 - 1
+#: Projects the rim's blocks onto the plane that fits them best.
+_SLOPE_FIT = _BLOCKS_YX[_IS_RIM_BLOCK] @ np.linalg.pinv(_BLOCKS_YX[_IS_RIM_BLOCK])
+#: Standard deviations of the window that keeps neighbours out of the centroid: in open sky, and before rough ground.
+_SKY_REACH_PX, _GROUND_REACH_PX = 4.5, 1.5
+#: Ground begins to count as rough, and is wholly so, where it varies by these shares of the target's contrast.
+_SMOOTH_SHARE, _ROUGH_SHARE = 0.05, 0.18
+#: Before rough ground, whatever this square fits into is taken for ground.
+_GROUND_SQUARE = np.ones((5, 5), np.uint8)
 #: Pixels under this share of the peak are left out of the moments, since noise would swamp them.
 _FLOOR_SHARE = 0.2
 #: The variance of a uniform pixel, which the moments of a single one would lack.
@@ -32,6 +43,8 @@ class Measures:
     centroids_xy: Floats
     #: [T, len(SHAPE_NAMES)]. Sizes are in the sensor's pixels.
     shapes: Floats
+    #: [T], from 0 in open sky to 1 where the ground's detail rivals the target.
+    roughness: Floats
     ground_shifts_xy: Floats
     is_aligned: Array
 
@@ -53,12 +66,11 @@ def measure(tracklet: Tracklet) -> Measures:
     """The detector's box only places the patch. All else comes from the pixels, so any detector will do."""
     patches = tracklet.patches.astype(np.float32)
     excess = patches - np.median(patches.reshape(len(patches), -1)[:, _RIM], axis=1)[:, None, None]
+    rise, roughness = _without_ground(excess)
+    reaches_px = _SKY_REACH_PX + roughness * (_GROUND_REACH_PX - _SKY_REACH_PX)
     offsets_xy = np.zeros((len(patches), 2), np.float32)
-    # Before warm ground a target can be the colder.
-    is_cold = (excess * _bell(offsets_xy, _CORE_PX)).sum(axis=(1, 2)) < 0
-    rise = np.where(is_cold[:, None, None], -excess, excess)
     for _ in range(2):
-        near = rise * _bell(offsets_xy, _REACH_PX)
+        near = rise * _bell(offsets_xy, reaches_px)
         peaks = np.maximum(near.max(axis=(1, 2)), 1)
         weights = np.maximum(near - _FLOOR_SHARE * peaks[:, None, None], 0) + 1e-6
         fluxes = weights.sum(axis=(1, 2))
@@ -79,14 +91,39 @@ def measure(tracklet: Tracklet) -> Measures:
         _shifter(offsets_xy[:, 1]) @ excess @ _shifter(offsets_xy[:, 0]).transpose(0, 2, 1),
         tracklet.centres_xy + offsets_xy * scales[:, None],
         np.column_stack([*logs, slants, sags]),
+        roughness,
         tracklet.ground_shifts_xy,
         tracklet.is_aligned,
     )
 
 
-def _bell(centres_xy: Floats, deviation_px: float) -> Floats:
+def _ground_levels(excess: Floats) -> Floats:
+    """[T]: the spread of the blocks round a patch's rim. Neither noise nor the sky's slope counts for much in it."""
+    blocks = _BLOCK_MEANS @ excess @ _BLOCK_MEANS.T
+    rim = blocks.reshape(len(excess), -1)[:, _IS_RIM_BLOCK]
+    return (rim - rim @ _SLOPE_FIT).std(axis=1)
+
+
+def _without_ground(excess: Floats) -> tuple[Floats, Floats]:
+    """How far the target stands out in each pixel, and the roughness."""
+    core = _bell(np.zeros((1, 2), np.float32), np.array([_GROUND_REACH_PX], np.float32))
+    contrasts = np.maximum(np.abs(excess * core).max(axis=(1, 2)), 1)
+    roughness = np.interp(_ground_levels(excess) / contrasts, (_SMOOTH_SHARE, _ROUGH_SHARE), (0, 1)).astype(np.float32)
+    # One tall picture is quicker than many. The patches meet only at their rims, which count for nothing.
+    warm_spots, cold_spots = (
+        cv2.morphologyEx(excess.reshape(-1, PATCH_PX), hat, _GROUND_SQUARE).reshape(excess.shape)
+        for hat in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
+    )
+    share = roughness[:, None, None]
+    warm, cold = (1 - share) * excess + share * warm_spots, (share - 1) * excess + share * cold_spots
+    # Before warm ground a target can be the colder.
+    is_cold = (cold * core).sum(axis=(1, 2)) > (warm * core).sum(axis=(1, 2))
+    return np.where(is_cold[:, None, None], cold, warm), roughness
+
+
+def _bell(centres_xy: Floats, deviations_px: Floats) -> Floats:
     """[T, PATCH_PX, PATCH_PX]: a Gaussian window, with a peak of 1, round each of these offsets from the middle."""
-    along = np.exp(-np.square((_OFFSETS_PX - centres_xy[:, :, None]) / deviation_px) / 2)
+    along = np.exp(-np.square((_OFFSETS_PX - centres_xy[:, :, None]) / deviations_px[:, None, None]) / 2)
     return along[:, 1, :, None] * along[:, 0, None, :]
 
 

@@ -14,6 +14,7 @@ from pitviper.rng import rng_for
 from pitviper.specs.classifier import ClassifierTraining
 from pitviper.tracklets import TRACK_CLASSES, LabelledTracklet
 from pitviper_trainer.checkpoint import weights_bytes
+from pitviper_trainer.classifier.balance import example_odds, with_lent_looks
 from pitviper_trainer.classifier.examples import draw_examples
 from pitviper_trainer.classifier.network import TrackNet
 
@@ -58,6 +59,8 @@ def cut_examples(
         for batch, feature in zip(inputs, features, strict=True):
             batch[row] = feature
         may_be[row] = [name in labels for name in TRACK_CLASSES]
+    is_real = np.arange(spec.examples) < spec.examples - replayed
+    inputs, may_be = with_lent_looks(inputs, may_be, is_real, rng_for(spec.seed, "lent looks"))
     return [torch.from_numpy(batch) for batch in inputs], torch.from_numpy(may_be)
 
 
@@ -74,8 +77,8 @@ def train_network(
         network.load_state_dict(safetensors.torch.load(init))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, spec.learning_rate, total_steps=spec.steps + 1)
-    for _ in range(spec.steps):
-        rows = torch.randint(len(may_be), (spec.batch_size,))
+    odds = example_odds(inputs[-1], may_be)
+    for rows in torch.multinomial(odds, spec.steps * spec.batch_size, replacement=True).split(spec.batch_size):
         loss = partial_label_loss(network(*(batch[rows] for batch in inputs)), may_be[rows])
         if not loss.isfinite():
             raise PitviperError("the track classifier's training diverged; lower its learning_rate")
