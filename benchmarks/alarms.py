@@ -31,7 +31,7 @@ def report_videos(detector: Detector, quick: bool) -> bool:
     if quick:
         with_drones = [clip for clip in clips if any(DRONE in sample.labels for sample in clip.samples)]
         clips = with_drones[::4] + [clip for clip in clips if clip not in with_drones][::12]
-    spec, recordings = EvaluateSpec(track=TrackSpec()), []
+    spec, recordings = EvaluateSpec(track=TrackSpec(), every_frame=False), []
     while clips:
         recordings += track_recordings(spec, clips.pop(0), detector, lambda frames: None).recordings
     alarms = scoring.summarise_alarms(recordings)
@@ -43,6 +43,10 @@ def report_videos(detector: Detector, quick: bool) -> bool:
                 print(f"  {recording['name']} from {flight['started_s']:.1f} s: {flight['tracked_share']:.0%} tracked")
     flights = alarms["flights"]
     met = verdict(f"flights of {flights} tracked under any label", alarms["flights_tracked"], at_least=flights)
+    met &= verdict(f"flights of {flights} that alarm", alarms["flights_alarmed"], at_least=int(19 / 21 * flights))
+    others, alarmed = alarms["other_recordings"], alarms["other_recordings_alarmed"]
+    met &= verdict(f"other clips of {others} that alarm", alarmed, at_most=round(22 / 72 * others))
+    met &= verdict("median delay in seconds", alarms["median_delay_s"], at_most=2)
     return met & verdict("share of their frames tracked under any label", alarms["tracked_share"], at_least=0.92)
 
 

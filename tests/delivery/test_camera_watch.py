@@ -1,6 +1,6 @@
 import pytest
 
-from pitviper_inference.serving.delivery.cameras import CameraWatch, Condition
+from pitviper_inference.serving.delivery.cameras import CameraReports, Condition
 
 STATES = {"u": "up", "b": "blind", "d": "down"}
 
@@ -19,7 +19,7 @@ STATES = {"u": "up", "b": "blind", "d": "down"}
     ],
 )
 def test_a_change_is_told_once_and_only_if_it_lasts(seconds, expected):
-    watch, told = CameraWatch(), []
+    watch, told = CameraReports(), []
     for now_s, letter in enumerate(seconds):
         conditions = {"north": Condition(STATES[letter])} if letter in STATES else {}
         for message in watch.changes(conditions, now_s, gone="closed"):

@@ -4,7 +4,7 @@ import pytest
 from pitviper.identification.features import FEATURE_SHAPES, features_of
 from pitviper.identification.measures import measure
 from pitviper.tracklets import TrackletRecorder
-from tests.identification.flights import box_at, flapping, recorded, straight, turning
+from tests.identification.flights import box_at, flapping, recorded, sky_with, straight, turning
 
 
 def features(tracklet):
@@ -51,3 +51,16 @@ def test_any_track_gives_finite_features(seed):
     parts = features(recorder.tracklet())
     assert tuple(part.shape for part in parts) == FEATURE_SHAPES
     assert all(np.isfinite(part).all() for part in parts)
+
+
+def test_a_dot_is_measured_apart_from_the_ground_that_it_crosses():
+    fields = np.kron(np.random.default_rng(0).integers(0, 100, (12, 16)), np.ones((8, 8), int))
+    recorder, times_s = TrackletRecorder(), np.arange(90) / 30
+    for time_s in times_s:
+        frame = (fields + sky_with(turning(time_s), peak=70, width_px=0.8)).astype(np.uint8)
+        recorder.see(frame, box_at(turning(time_s)), time_s, None)
+    measures = measure(recorder.tracklet())
+    errors_px = np.linalg.norm(measures.centroids_xy - [turning(time_s) for time_s in times_s], axis=1)
+    assert np.median(errors_px) < 0.3
+    assert measures.roughness.mean() > 0.9
+    assert measure(recorded(turning)).roughness.max() == 0

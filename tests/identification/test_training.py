@@ -9,9 +9,10 @@ from pitviper.model import CLASSIFIER_ONNX_FILE
 from pitviper.specs.classifier import ClassifierTraining
 from pitviper.tracklets import LabelledTracklet
 from pitviper_trainer.classifier import classifier_files, fit_classifier
+from pitviper_trainer.classifier.balance import example_odds
 from pitviper_trainer.classifier.examples import track_odds
-from pitviper_trainer.classifier.training import partial_label_loss
-from tests.identification.flights import recorded, straight, three_kinds
+from pitviper_trainer.classifier.training import cut_examples, partial_label_loss
+from tests.identification.flights import recorded, straight, three_kinds, turning
 
 BRIEF = ClassifierTraining(steps=70, batch_size=32, examples=400, learning_rate=0.005)
 
@@ -46,3 +47,18 @@ def test_a_recording_with_a_flock_weighs_no_more_than_one_with_a_bird():
     tracks = [LabelledTracklet(tracklet, ("bird",), name) for name in ["flock"] * 9 + ["alone"]]
     odds = track_odds(tracks)
     assert odds[-1] == pytest.approx(np.sum(odds[:-1]))
+
+
+def test_the_look_of_a_site_s_dots_is_also_shown_with_the_opposite_answer():
+    # These are cold, which marks their look, and synthetic, so that no further noise blurs that mark.
+    tracks = [LabelledTracklet(recorded(straight, width_px=0.8, peak=lambda _: -50), ("airplane",), is_synthetic=True)]
+    replay = [LabelledTracklet(recorded(turning, width_px=0.8), ("drone",), is_synthetic=True)]
+    (looks, _, _), may_be = cut_examples(tracks, replay, BRIEF.with_flags(examples=80))
+    is_site_look, is_drone = looks[:, 0, 10, 10] < 0, may_be[:, 0]
+    assert (is_site_look & is_drone).sum() == (is_site_look & ~is_drone).sum() == 40
+
+
+def test_only_other_flyers_count_for_less_and_only_before_rough_ground():
+    paths = torch.tensor([[1.0], [1], [1], [0]])
+    drone, hidden_bird, clutter, bird = example_odds(paths, torch.eye(5, dtype=torch.bool)[[0, 1, 4, 1]])
+    assert hidden_bird < drone == clutter == bird

@@ -41,7 +41,7 @@ class _Camera:
         return True
 
 
-class CameraWatch:
+class CameraReports:
     """A camera's first state is told too, since a receiver may still hold one from before the service started."""
 
     def __init__(self) -> None:

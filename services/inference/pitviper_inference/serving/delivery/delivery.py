@@ -10,7 +10,7 @@ from typing import Any
 from pitviper.specs.delivery import MQTT_SCHEMES, DeliverySpec
 from pitviper_inference.serving.alarms.desk import Desk
 from pitviper_inference.serving.delivery.addresses import address_of
-from pitviper_inference.serving.delivery.cameras import CameraWatch, Condition
+from pitviper_inference.serving.delivery.cameras import CameraReports, Condition
 from pitviper_inference.serving.delivery.link import Link
 from pitviper_inference.serving.delivery.messages import Wording
 from pitviper_inference.serving.delivery.mqtt import Broker
@@ -35,7 +35,7 @@ class Delivery:
             Sender(name, _link(spec, name), receiver.events, desk.outbox, wording)
             for name, receiver in spec.receivers.items()
         ]
-        self._watch = CameraWatch()
+        self._watch = CameraReports()
         self._is_stopping = False
 
     def status(self) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-# The shipped detector's last stage: sequences and stills together. Larger crops show that a warm spot lies on land.
+# The shipped detector's third stage: sequences and stills together. Larger crops show that a warm spot lies on land.
 
 seed: 1002
 steps: 7500
