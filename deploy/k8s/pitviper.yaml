@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   podSelector:
     matchLabels:
@@ -30,7 +30,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   podSelector:
     matchLabels:
@@ -57,7 +57,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   podSelector:
     matchLabels:
@@ -78,7 +78,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   podSelector:
     matchLabels:
@@ -99,7 +99,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: network
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   podSelector:
     matchLabels:
@@ -122,7 +122,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -142,7 +142,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -161,7 +161,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 automountServiceAccountToken: false
 ---
 # Source: pitviper/templates/rbac.yaml
@@ -173,7 +173,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 automountServiceAccountToken: false
 ---
 # Source: pitviper/templates/inference.yaml
@@ -185,7 +185,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   serve.yaml: |
     delivery: {}
@@ -202,7 +202,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [batch]
     resources: [jobs]
@@ -224,7 +224,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: pitviper-api}
 subjects:
   - {kind: ServiceAccount, name: pitviper-api}
@@ -239,7 +239,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   type: ClusterIP
   selector:
@@ -258,7 +258,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   type: ClusterIP
   # A stream is one call, and stays on its replica by itself. This keeps a client's page and events there as well.
@@ -280,7 +280,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: minio
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     app.kubernetes.io/name: pitviper
@@ -298,7 +298,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: api
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   selector:
@@ -338,7 +338,7 @@ spec:
               app.kubernetes.io/component: api
       containers:
         - name: api
-          image: registry.example.com/team/pitviper-api:0.2.0
+          image: registry.example.com/team/pitviper-api:0.3.0
           imagePullPolicy: IfNotPresent
           command: [pitviper, api]
           args:
@@ -410,7 +410,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
   selector:
@@ -458,7 +458,7 @@ spec:
       initContainers:
         # The service and Triton refuse a registry that does not exist yet.
         - name: registry
-          image: registry.example.com/team/pitviper-inference:0.2.0
+          image: registry.example.com/team/pitviper-inference:0.3.0
           imagePullPolicy: IfNotPresent
           command: [pitviper, models, init, "--registry=s3://pitviper/registry"]
           env:
@@ -524,7 +524,7 @@ spec:
             - {name: scratch, mountPath: /tmp}
       containers:
         - name: inference
-          image: registry.example.com/team/pitviper-inference:0.2.0
+          image: registry.example.com/team/pitviper-inference:0.3.0
           imagePullPolicy: IfNotPresent
           command: [pitviper, serve]
           args:
@@ -593,7 +593,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: inference
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: pitviper-inference}
   minReplicas: 1
@@ -623,7 +623,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: minio
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   serviceName: pitviper-minio
   replicas: 1
@@ -700,7 +700,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "16"
     pitviper/retries: "3"
@@ -728,7 +728,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-analyzer:0.2.0
+        image: registry.example.com/team/pitviper-analyzer:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -771,7 +771,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -799,7 +799,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-bggen:0.2.0
+        image: registry.example.com/team/pitviper-bggen:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -839,7 +839,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -867,7 +867,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-api:0.2.0
+        image: registry.example.com/team/pitviper-api:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -907,7 +907,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -942,7 +942,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-detectron2:0.2.0
+        image: registry.example.com/team/pitviper-detectron2:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -986,7 +986,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1014,7 +1014,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-api:0.2.0
+        image: registry.example.com/team/pitviper-api:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1064,7 +1064,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1092,7 +1092,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-trainer:0.2.0
+        image: registry.example.com/team/pitviper-trainer:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1132,7 +1132,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "2"
     pitviper/retries: "3"
@@ -1167,7 +1167,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-bggen:0.2.0
+        image: registry.example.com/team/pitviper-bggen:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1211,7 +1211,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1239,7 +1239,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-bggen:0.2.0
+        image: registry.example.com/team/pitviper-bggen:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1282,7 +1282,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1310,7 +1310,7 @@ template:
       seccompProfile: {type: RuntimeDefault}
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-render:0.2.0
+        image: registry.example.com/team/pitviper-render:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1350,7 +1350,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1385,7 +1385,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-rfdetr:0.2.0
+        image: registry.example.com/team/pitviper-rfdetr:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1429,7 +1429,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1464,7 +1464,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-tensorrt:0.2.0
+        image: registry.example.com/team/pitviper-tensorrt:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1505,7 +1505,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1540,7 +1540,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-trainer:0.2.0
+        image: registry.example.com/team/pitviper-trainer:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:
@@ -1584,7 +1584,7 @@ metadata:
     app.kubernetes.io/name: pitviper
     app.kubernetes.io/instance: "pitviper"
     app.kubernetes.io/component: worker
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     pitviper/parallelism: "32"
     pitviper/retries: "3"
@@ -1619,7 +1619,7 @@ template:
     tolerations: [{"effect":"NoSchedule","key":"nvidia.com/gpu","operator":"Exists"}]
     containers:
       - name: worker
-        image: registry.example.com/team/pitviper-yolo:0.2.0
+        image: registry.example.com/team/pitviper-yolo:0.3.0
         imagePullPolicy: IfNotPresent
         command: [python]
         env:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from pitviper.library import Detector, FootageWarning, Result
     from pitviper.remote.client import Client
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Client", "Detector", "FootageWarning", "InputError", "Result"]
 
 #: Each is imported when it is first asked for, since every entry point imports this package.

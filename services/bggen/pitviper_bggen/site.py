@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from pitviper.arrays import Array, Boxes, Frame
-from pitviper.boxes import around, as_boxes, centres_xy, sizes_wh
+from pitviper.arrays import Array, Boxes
+from pitviper.boxes import as_boxes, centres_xy, sizes_wh
 from pitviper.data import Dataset, Sample
 from pitviper.data.sensor import as_sensor_saw
 from pitviper.data.stored import dataset_fields, shard_name, shard_writer
 from pitviper.errors import InputError
+from pitviper.imaging.painting import painted_over, with_glow
 from pitviper.jobs import ShardContext
 from pitviper.jobs.shard import Summary
 from pitviper.runtime import Detector
@@ -32,8 +32,6 @@ _FIXED_SHARE, _LEAST_FIXED_FRAMES = 0.25, 3
 _FIXED_PX, _SURVEYED_FRAMES = 3.0, 100
 #: With this many suspects in a usual frame, as in a town, none would be left. Faint ones are then painted over.
 _CLUTTER_SUSPECTS = 4
-#: Boxes are tight, and a target's glow reaches beyond its box.
-_PAINTED_SCALE, _PAINTED_MARGIN_PX = 1.3, 4
 
 
 class Suspects(NamedTuple):
@@ -104,20 +102,8 @@ def fixed_spots(suspects: Sequence[Boxes]) -> Boxes:
 def at_spots(boxes_xyxy: Boxes, spots_xyxy: Boxes) -> Array:
     """bool [N]: whether each box lies on one of the spots, so that painting over that spot removes it."""
     distances_px = np.linalg.norm(centres_xy(boxes_xyxy)[:, None] - centres_xy(spots_xyxy), axis=2)
-    is_covered = (sizes_wh(boxes_xyxy)[:, None] <= sizes_wh(_with_glow(spots_xyxy))).all(axis=2)
+    is_covered = (sizes_wh(boxes_xyxy)[:, None] <= sizes_wh(with_glow(spots_xyxy))).all(axis=2)
     return ((distances_px <= _FIXED_PX) & is_covered).any(axis=1)
-
-
-def painted_over(frame: Frame, spots_xyxy: Boxes) -> Frame:
-    """The frame, with each spot filled in from its surroundings. A lamp cannot be told from a drone that hovers."""
-    mask = np.zeros_like(frame)
-    for left, top, right, bottom in _with_glow(spots_xyxy).round().astype(int).tolist():
-        cv2.rectangle(mask, (left, top), (right, bottom), 255, cv2.FILLED)
-    return cv2.inpaint(frame, mask, 3, cv2.INPAINT_TELEA) if len(spots_xyxy) else frame
-
-
-def _with_glow(boxes_xyxy: Boxes) -> Boxes:
-    return around(centres_xy(boxes_xyxy), _PAINTED_SCALE * sizes_wh(boxes_xyxy) + 2 * _PAINTED_MARGIN_PX)
 
 
 def _empty_frames(suspects: Mapping[int, Suspects], spots: Mapping[int, Boxes]) -> dict[int, Boxes]:
