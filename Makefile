@@ -13,7 +13,7 @@ APT_TOOLS := $(filter-out $(CONDA_TOOLS),$(call done_marks,$(wildcard scripts/to
 # A file's tests share a process, and files start in the order of tests/conftest.py.
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install tools demo lint test test-conda test-unit test-gpu constraints
+.PHONY: install tools demo lint test test-conda test-unit test-gpu constraints reference
 
 install: $(VENV)/.local
 
@@ -46,6 +46,9 @@ test-gpu: $(VENV)/.dev tools
 
 constraints:
 	scripts/constraints.sh
+
+reference: $(VENV)/.dev
+	$(BIN)/python -m scripts.reference
 
 $(VENV)/.local $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt
 	scripts/install.sh "$(VENV)" $*

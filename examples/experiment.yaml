@@ -1,6 +1,6 @@
 # pitviper run examples/experiment.yaml --out runs/mine
 #
-# Every key is optional, and flags override this file. Paths are relative to it. docs/run.md lists the keys.
+# Every key is optional, and flags override this file. Paths are relative to it. docs/reference/settings.md lists the keys.
 
 real: ../data/halmstad/train
 val: ../data/halmstad/val

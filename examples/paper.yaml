@@ -3,8 +3,8 @@
 #     pitviper run examples/paper.yaml --dry-run
 #     pitviper run examples/paper.yaml --out runs/paper
 #
-# It needs GPUs for days, and the three families' environments (docs/families.md). Each family trains by the paper's
-# Table 2. The paper's own data is not public, so Halmstad stands in; docs/studies.md lists what else differs.
+# It needs GPUs for days, and the three families' environments (docs/training.md). Each family trains by the paper's
+# Table 2. The paper's own data is not public, so Halmstad stands in; docs/paper.md lists what else differs.
 
 real: ../data/halmstad/train
 val: ../data/halmstad/val

@@ -1,6 +1,6 @@
 # pitviper run examples/study.yaml --out runs/study
 #
-# thorough.yaml over three seeds. docs/studies.md explains the keys, and docs/figures.md has the result.
+# thorough.yaml over three seeds. docs/training.md explains studies.
 
 real: ../data/halmstad/train
 val: ../data/halmstad/val

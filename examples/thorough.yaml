@@ -1,6 +1,6 @@
 # pitviper run examples/thorough.yaml --seed 0 --out runs/thorough
 #
-# All five protocols on Halmstad, with the settings behind docs/figures.md. study.yaml repeats it over three seeds.
+# All five protocols on Halmstad. study.yaml repeats it over three seeds.
 
 real: ../data/halmstad/train
 val: ../data/halmstad/val

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its commands and flags exist."""
+"""The manual's links lead somewhere, its commands and flags exist, and its reference is current."""
 
 import re
 import shlex
@@ -8,9 +8,11 @@ import pytest
 from typer.main import get_command
 
 from pitviper.cli import app
+from scripts import reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BENCHMARKS = ROOT / "benchmarks/README.md"
 #: Their comments show how to run them.
 EXAMPLES = sorted((ROOT / "examples").glob("*.yaml"))
 COMMAND = get_command(app)
@@ -49,10 +51,10 @@ def faults(line):
 
 
 def flags(command):
-    return {"--help"} | {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+    return {"--help"} | {name for flag in command.params for name in (*flag.opts, *flag.secondary_opts)}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, BENCHMARKS], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     assert list(broken_links(page)) == []
 
@@ -65,7 +67,21 @@ def test_commands_and_their_flags_exist(page):
 def test_the_readme_leads_to_every_page_and_some_page_to_every_picture():
     readme, everything = PAGES[0].read_text(), "".join(page.read_text() for page in PAGES)
     assert [page.name for page in PAGES[1:] if page.name not in readme] == []
-    assert [each.name for each in (ROOT / "docs/images").iterdir() if f"images/{each.name}" not in everything] == []
+    assert [file.name for file in (ROOT / "docs/images").iterdir() if f"images/{file.name}" not in everything] == []
+
+
+def test_the_reference_is_current():
+    stale = [path.name for path, text in reference.pages().items() if path.read_text(encoding="utf-8") != text]
+    assert stale == [], "run `make reference`"
+
+
+def test_the_pages_that_code_and_charts_name_exist():
+    kinds = ("py", "yaml", "sh", "mk", "service", "proto", "html", "js", "txt")
+    folders = ("src", "services", "deploy", "examples", "scripts", "protos", "benchmarks")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*.*") if file.suffix[1:] in kinds]
+    named = {(file.name, page) for file in files for page in re.findall(rb"\bdocs/[\w/-]+\.md", file.read_bytes())}
+    assert named
+    assert [(name, page) for name, page in named if not (ROOT / page.decode()).exists()] == []
 
 
 def test_these_checks_find_faults(tmp_path):

@@ -1,4 +1,4 @@
-# docs/pc.md says how to use this.
+# docs/serving.md says how to use this.
 name: pitviper
 services:
   pitviper:

@@ -1,7 +1,8 @@
 #!/bin/sh
 # detectron2.sh FOLDER [SPEC...]: the environment that trains Faster R-CNN. Run it at the top of a checkout, then set
 # PITVIPER_PYTHON_DETECTRON2=FOLDER/bin/python. detectron2 has no wheels, so it comes from conda-forge, with its own
-# Python and PyTorch. SPEC... replaces the CPU builds below; docs/families.md has those for a GPU.
+# Python and PyTorch. SPEC... replaces the CPU builds below. For a GPU, which is untested, give
+# python=3.11 'detectron2=0.6=cuda129*' 'pytorch=2.12.*=cuda*'
 set -eu
 folder=$1
 shift

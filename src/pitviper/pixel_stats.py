@@ -1,6 +1,7 @@
-"""Pixel statistics of frames and target crops, after Appendix C.1 of the paper. docs/analysis.md gives the reasons.
+"""Pixel statistics of frames and target crops, after Appendix C.1 of the paper.
 
 Images are uint8 [H, W]. A statistic that an image does not define is None, never NaN or a stand-in number.
+docs/reference/outputs.md defines each.
 """
 
 import math

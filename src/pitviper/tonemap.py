@@ -3,6 +3,11 @@
 A linear stretch fails on raw counts: with the ground 3,000 counts above the sky, a drone 60 counts above it gets
 5 grey levels. So the scene is stretched to fit, and whatever is small and warm is added again at a gain that does
 not depend on the rest of the scene. A morphological top-hat finds it, since that draws no halo along a horizon.
+
+The scene, without its coldest and hottest 0.2%, is stretched into grey levels 16 to 190, at no more than 0.75 levels a
+count, or less where the noise would exceed 8 levels. What is too small for a 15 px square gets the rest of that gain,
+up to 75 levels. `pitviper.tonemap.tone_map` keeps no state between frames. An 8-bit frame passes unchanged, even if an
+editor widened it to 16.
 """
 
 import cv2

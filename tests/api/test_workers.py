@@ -45,7 +45,7 @@ def stored(store):
 
 
 def test_grpcurl_renders_as_the_docs_show_and_the_bytes_equal_a_local_run_s(served, minio, bucket, cli, tmp_path):
-    section = (Path(__file__).parents[2] / "docs" / "api.md").read_text().split("## grpcurl")[1]
+    section = (Path(__file__).parents[2] / "docs" / "cluster.md").read_text().split("## grpcurl")[1]
     script = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
     path = f"{Path(program('grpcurl')).parent}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "PITVIPER_SERVER": f"127.0.0.1:{served.port}"}

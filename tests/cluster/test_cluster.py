@@ -1,6 +1,6 @@
 """One `helm install` on a real control plane, and what users then do with it.
 
-All of it is in one file, so that the tests share the control plane when they run in parallel. docs/cluster.md says
+All of it is in one file, so that the tests share the control plane when they run in parallel. docs/results.md says
 what the kubelet's stand-in leaves untested.
 """
 

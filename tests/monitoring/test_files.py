@@ -37,4 +37,4 @@ def test_each_alert_fires_when_it_should_and_only_then():
     for group in yaml.safe_load((CHART_FOLDER / "alerts.yaml").read_text())["groups"]:
         for rule in group["rules"]:
             assert f'alertname="{rule["alert"]}"' in RULE_TESTS.read_text()
-            assert f"`{rule['alert']}`" in (ROOT / "docs/monitoring.md").read_text()
+            assert f"`{rule['alert']}`" in (ROOT / "docs/reference/services.md").read_text()

@@ -2,6 +2,10 @@
 
 A drone in a background is a target without a label, which teaches a detector to ignore drones. So where no person
 has said that a frame is empty, the shipped detector searches it, and a doubtful frame is left out.
+
+Whatever scores half the threshold is suspect. A suspect that stays in one place is painted over, and so is a weak one
+in a view that usually has four or more. Any other has its frame left out. In a sequence, these backgrounds get fresh
+noise and compression. The camera moves over them by whole pixels, since resampling would make their grain pulse.
 """
 
 from collections import defaultdict

@@ -1,4 +1,8 @@
-"""A model's default threshold, chosen through its ONNX file and without validation data."""
+"""A model's default threshold, chosen through its ONNX file and without validation data.
+
+The default threshold has the best F1 for drones by centre distance, and is kept between 0.1 and 0.45. It is chosen on
+up to 200 synthetic frames that are held out of training, and up to 200 of the real training frames.
+"""
 
 from pitviper.runtime import open_session, run_session
 from pitviper.scoring import choose_threshold, score

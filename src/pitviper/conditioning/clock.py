@@ -1,4 +1,9 @@
-"""The time between a source's frames, from timestamps that may stick, go back, or be in another unit than seconds."""
+"""The time between a source's frames, from timestamps that may stick, go back, or be in another unit than seconds.
+
+If timestamps stand still or go back, frames are taken to come as they did before. A live stream of 7 to 65 frames a
+second may count in milli-, micro- or nanoseconds, but `serve` refuses a timestamp over 10¹¹. If frames are over 1.5 s
+apart, twice in four frames, no track can be confirmed. Every detection is then reported at once, and ids may change.
+"""
 
 import math
 from collections import deque

@@ -1,7 +1,16 @@
 """Faults of a camera that show in its pictures, by signs that hold at any site and for any model.
 
-Brightness, contrast and roughness cannot tell them: gain control moves those further between a wood and bare sky
-than a fault does.
+Brightness, contrast and roughness cannot tell a camera's faults: gain control moves those further between a wood and
+bare sky than a fault does.
+
+A picture is `inverted` if the sky is brighter than the ground and what stands out is dark, and `flat` if it spans under
+4 grey levels. It is `frozen` if under 1% of its pixels change for 4 s, `noisy` above 16 grey levels of noise between
+frames, and `blurred` if even its sharpest edge is blurred by about 3.5 px.
+
+One frame a second is judged, so a fault that begins later is told within 4 to 8 s. A single request is never `frozen`
+or `noisy`. In a view without sky, a sound picture is now and then doubted. Bare sky has no edge by which to tell blur.
+A frozen picture is not told if noise is added after it, as by an analogue grabber, or if each key frame encodes it
+differently.
 """
 
 import math

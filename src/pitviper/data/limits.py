@@ -1,4 +1,14 @@
-"""Limits on input, set well above real use. docs/data.md states them."""
+"""Limits on input, set well above real use.
+
+- A frame: 40,000,000 pixels, 16,384 a side, and 2,000 boxes.
+- An image file: 400 MB.
+- A label file: 500 MB for a dataset or a recording, 100 MB unpacked for MATLAB, and 5 MB for a frame or a class list.
+- A folder or archive: 3,000,000 files.
+- A zip archive, unpacked: 200 GB, and 200 times its size plus 10 MB.
+
+Sizes are checked before anything is decoded. Labels are held in memory, and pixels are read on demand. Archives are
+never extracted, and one with a link or a path that leaves it is refused. Links in a folder are followed.
+"""
 
 MAX_FRAME_SIDE_PX = 16_384
 MAX_FRAME_PIXELS = 40_000_000

@@ -1,4 +1,10 @@
-"""What reading a folder leaves out: frames that have no labels yet, and files that no layout reads. All is counted."""
+"""What reading a folder leaves out: frames that have no labels yet, and files that no layout reads. All is counted.
+
+A frame has no labels yet if it is an image without a label file, one that a COCO or CVAT file does not list, part of a
+video without a table, or a frame that a CVAT task or a table of every Nth frame steps over. `--unlabelled` applies to
+your own files; a stored dataset keeps what was chosen at its import. `select` and `detect` keep all frames by
+themselves.
+"""
 
 import posixpath
 from collections.abc import Sequence

@@ -1,7 +1,11 @@
 """A model's own output is no ground truth until the user says that it was reviewed.
 
-Scored against it, the model is perfect; trained on it, the model learns its own mistakes. The mark lies in each
-frame's `meta`, so it follows the frame into every copy, subset and upload.
+Scored against its own output, a model is perfect; trained on it, the model learns its own mistakes. The mark of a
+model's labels lies in each frame's `meta`, so it follows the frame into every copy, subset and upload.
+
+`evaluate`, `train`, `run`, `calibrate` and `models promote --data` refuse such labels. Scores of 0, 1 and -1 count as
+none, and CVAT's suggestions are those with `source="auto"`. `data import --reviewed` stores a copy without the mark. A
+tracker's result beside a video counts as labels only with `--reviewed`, or if every recording has one.
 """
 
 from collections.abc import Iterable

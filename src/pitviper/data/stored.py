@@ -1,4 +1,12 @@
-"""Pitviper's dataset format: manifest.json, and tar shards of KEY.png and KEY.json."""
+"""Pitviper's own dataset format.
+
+A stored dataset is `manifest.json`, and WebDataset-style tar shards of `KEY.png` and `KEY.json`. The manifest has a
+`format_version`, and the spec and input digests that made it. Shards are checked against their SHA-256 digests on
+opening or, above 250 MB, as each is first read.
+
+A rendered frame's `meta` holds the lens, weather, camera and motion, and each target's airframe, range, pose,
+temperatures, tight box and `seen_by` (`appearance` or `motion`). Its ignored boxes are in `sample.ignored`.
+"""
 
 import hashlib
 import io

@@ -1,4 +1,16 @@
-"""A recording's frames in order of time, whether or not they have labels, and the choice of a frame's past."""
+"""A recording's frames in order of time, whether or not they have labels, and the choice of a frame's past.
+
+A sequence is the video, or the name that the labels state. Otherwise it is read from the file's name: `pier_f0012.png`
+and `pier/12.png` are both frame 12 of `pier`. The tags that Label Studio and Roboflow add are passed over.
+
+A frame's past is six earlier frames of its last two seconds. They need no labels, and never count as empty. A video or
+a `.npy` stack has a past. Images have one if their labels state their sequence, and they either lie at most three
+frames apart, taken at 30 a second, or each state a `time_s`. File names alone give none, since unrelated stills are
+numbered too.
+
+`import`, `split`, `select`, a run's budget and uploads keep the past. A COCO export keeps it in `earlier/`, with
+`time_s` and `earlier_frames` for each image. Labelling tools drop it from images.
+"""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence

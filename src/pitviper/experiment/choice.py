@@ -2,6 +2,17 @@
 
 The shipped model at its defaults sets the bar. A candidate passes at a sensitivity at which it alarms on as many
 flights, about as soon, with no more false alarms.
+
+The candidates are the first two that were trained of `finetune`, `finetune-birds`, `synthetic-birds` and `synthetic`.
+Where a classifier was taught, they are the fine-tuned detectors and then the shipped one, each with that classifier.
+Each is tried at the shipped threshold, and at a lower one if it fails. Its median delay may be 2 s, or the shipped
+model's. Rendered false alarms count only if they are clearly more, and on rendered recordings alone it may catch up to
+5% fewer flights.
+
+The first that passes is recommended, unless a later one has clearly fewer false alarms and misses no more flights. Its
+sensitivity is the passing one nearest to 0.5, raised by up to 0.1 where that catches more flights at no cost, or else
+lowered by 0.05 where that spares real false alarms and loses no real flight. A run with no footage and too few rendered
+frames takes the first candidate untried, and says so.
 """
 
 import math

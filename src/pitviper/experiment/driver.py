@@ -44,7 +44,7 @@ def run_experiment(
         local_paths: For inputs that were fetched from elsewhere: where each lies now, by its name in `spec`.
 
     Returns:
-        The content of `results.json`, whose keys are in docs/run.md and docs/studies.md. A study goes on after a job
+        The content of `results.json`, whose keys are in docs/reference/outputs.md. A study goes on after a job
         has failed, and lists those under `failures`.
 
     Raises:

@@ -1,4 +1,9 @@
-"""A run's folder. Whatever looks whole in it belongs to its current settings."""
+"""A run's folder. Whatever looks whole in it belongs to its current settings.
+
+The report and the results are removed when a run starts, and are written last. With new settings the models are removed
+first too. A changed file of a step, a model or the report is refused without `--overwrite`, but an edited threshold or
+class name in `model/model.json` stays. The number of cores can change the weights slightly, through the order of sums.
+"""
 
 import hashlib
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,22 @@
-"""The content of a single run's results.json."""
+"""The content of a single run's results.json.
+
+`results.json` has these keys:
+
+- `alarm_verdict`, `verdict`, `notes`, `gaps`: sentences.
+- `alarms`: a list. Each entry has the alarm scores of the `recommended` and the `shipped` model, and their `source`:
+  `val`, or else the `held-out` or `rendered` recordings of the choice.
+- `recommended`: the protocol whose detector is recommended, or `shipped`.
+- `choice`: its `detector`, `classifier`, `threshold` and `sensitivity`, the `reason`, and all that were `tried`.
+- `model`: the recommended model's scores, and counts of the `real_data` that it has seen.
+- `protocols[NAME]`: `model`, `real_frames`, `model_labelled_frames`, `seen_real_labels`, `steps`, `threshold` and, if
+  there are boxes to score on, `drone_frames` and `all_frames`.
+- `comparisons`: differences in mAP@50, each with its paired `interval` and an `outcome`: `better`, `worse`, `within
+  noise` or `too few sequences`.
+- `budget`: the names of the real frames that were used.
+- `synthetic`, `val`: frame counts and digests. `synthetic.frames` counts the stills, and `synthetic.sequence_frames`
+  the others. `val.source` is `given`, `split` or `synthetic`.
+- `spec`: every setting, in the form of an experiment file.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

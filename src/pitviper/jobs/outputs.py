@@ -3,6 +3,13 @@
 - The same job's output is reused if it is whole, resumed if it is unfinished, and mended if files are missing.
 - Another job's output, and one with a file that the user changed, is replaced only with `overwrite`.
 - Nothing replaces a user's own folder, the job's own input, or an output that is being written.
+
+A refusal changes nothing. Files that the user added stay, and so do a model's edited threshold and class names when it
+is mended. Changes are found by SHA-256. A killed command can be repeated at once; from another machine, the repeat
+first waits up to 30 s for the bucket's lease.
+
+A server reads no data until its workers start. So with `--overwrite`, an `s3://` output goes before the data is
+checked, and an output that was made without the server counts as another job's.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,11 @@
-"""What was found in one frame."""
+"""What was found in one frame.
+
+A result has `boxes_xyxy` (floats `[N, 4]`, in the pixels of your frame), and for each box its `scores`, `labels` and,
+from `track`, `track_ids`. `source`, `frame_number` and `time_s` say which frame it is, and `frame` is the 8-bit picture
+that the detector saw. `plot()` draws it as a BGR array, `save(path)` as a file, and a notebook shows it so. `to_json()`
+gives its line of `detect --json`. `to_supervision()` needs `pip install supervision`, and gives a drone the `class_id`
+0.
+"""
 
 import os
 from collections.abc import Sequence

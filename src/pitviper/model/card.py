@@ -1,4 +1,20 @@
-"""The model folder: model.json, the detector's weights and graph, and those of the track classifier."""
+"""The model folder: model.json, the detector's weights and graph, and those of the track classifier.
+
+`model.json` has the family, classes, input, back ends, threshold, lineage, scores, `loss_history`, `pixel_profile`, the
+`classifier` and each file's SHA-256. You may edit the threshold and the class names. It also has hashes of up to 5,000
+real training frames of each dataset, by which `evaluate` and `models promote --data` find leaks. No picture can be
+restored from them. Of a model from version 0.1.0, only whole datasets are known.
+
+`weights.safetensors` and `classifier.safetensors` are for further training, and `model.onnx` and `classifier.onnx` for
+running. `tensorboard/` can be deleted. Every family's `model.onnx` has one signature, with duplicates already removed:
+
+- `frames`, in: `uint8[N, history, H, W]`, the white-hot grey frame and then its near and far past. For a still, repeat
+  the frame. `history` is 3 for `pitnet`, and 1 for the other families and for models of version 0.1.0. N, H and W are
+  free, except that N is 1 for Faster R-CNN.
+- `boxes`: `float32[N, 100, 4]`, as `xyxy` in the frame's pixels.
+- `scores`: `float32[N, 100]`, in falling order. Rows with 0 are padding.
+- `classes`: `int64[N, 100]`, as places in the card's `classes`.
+"""
 
 import hashlib
 import re

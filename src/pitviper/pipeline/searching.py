@@ -1,4 +1,15 @@
-"""The stage that runs the model: on the whole frame when that is due, and in between on windows."""
+"""The stage that runs the model: on the whole frame when that is due, and in between on windows.
+
+The whole frame is also searched at once after a cut, or when a pan has brought in a tenth of the view. Between
+searches, there is a window around each reported track, up to five around unreported ones, and up to two where the frame
+differs most from its past. A faint target that hardly moves waits for the next search. A lamp scores higher in a
+window, so a window's score is discounted until its track is reported. The other families cannot take windows, and
+search the whole frame whenever there is anything to look at.
+
+`pitnet` knows drones up to about 100 px wide. For nearer ones it searches smaller copies of the frame: when something
+large has moved, while a near target is in view, and in every 16th search. A frame of over 2 megapixels is searched in
+overlapping tiles.
+"""
 
 import math
 from dataclasses import dataclass

@@ -7,6 +7,10 @@
 
 A change takes effect by creating the next file of the history, so it happens whole or not at all, and of two
 changes at once neither is lost.
+
+`models init` or the first `promote` makes a registry. Rollback reaches 50 models back, and no files are ever removed. A
+service goes on while its registry cannot be reached, but one that has never reached it is not ready. After a restart it
+serves the latest model that works. The name of a model with an engine ends in `-trt` and the engine's digest.
 """
 
 import difflib

@@ -1,4 +1,9 @@
-"""What a model would have done with the alarms and tracks that operators have reviewed."""
+"""What a model would have done with the alarms and tracks that operators have reviewed.
+
+`promote` sends the clips of the newest 50 real and 50 false alarms through the whole pipeline, and other reviewed
+tracks through the classifier, at the default sensitivity. A clip is compressed, and lacks what came before it, so a
+borderline case may go either way.
+"""
 
 import re
 from dataclasses import dataclass, field

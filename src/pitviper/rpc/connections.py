@@ -1,8 +1,13 @@
 """Closing connections that do not show the token, so that they cannot use up the process's files.
 
-A cap alone would let idle connections keep everybody else out. So a connection has FIRST_CALL_S to show the token, and
-past a bound the oldest without it make room. gRPC does not hand out its sockets, nor does asyncio during a TLS
-handshake, so they are found among the process's open files.
+A cap alone would let idle connections keep everybody else out. So a connection has 10 s to show the token, and past a
+bound the oldest without it make room. gRPC does not hand out its sockets, nor does asyncio during a TLS handshake, so
+they are found among the process's open files.
+
+In `serve` and `api`, each port keeps at most 256 such connections, or a quarter of `ulimit -n`, and the gRPC port at
+most 4,096 in all. A host that opens connections as fast as it can still costs processor time, so keep it out with a
+firewall. gRPC's health `Check` needs no token, but `Watch` does. Without a token, `serve` answers only under a loopback
+name, and refuses requests that other web pages make.
 """
 
 import logging

@@ -1,4 +1,24 @@
-"""The figures that an operator asks for, over many recordings, as JSON values. None means "not available"."""
+"""The figures that an operator asks for, over many recordings, as JSON values. None means "not available".
+
+A flight alarms if a reported `drone` has its centre within the label's box, widened by 3 px. Labels without track ids
+are linked by their places. Where only some frames are labelled, all are tracked and only those are scored. Stills are
+left out. `evaluate --track --json` has these keys under `alarms`, and lists each flight and false alarm under
+`recordings`:
+
+- `flights`, `flights_alarmed`: how many there are, and how many alarmed.
+- `median_delay_s`: from a flight's first visible frame to its alarm, over the flights that alarmed.
+- `frame_share`: the mean share of a flight's frames with a reported drone on it.
+- `flights_tracked`, `tracked_share`: as `flights_alarmed` and `frame_share`, for a track of any label.
+- `ignored_frames`: those in which a flight's drone is too faint or hidden. They count in no share.
+- `other_recordings`, `other_recordings_alarmed`: the recordings without a drone, and those of them that alarmed.
+- `false_alarms`: drone tracks that never lie on a drone. Of those, `stray_tracks` never lie on anything labelled.
+- `hours`, `false_alarms_per_hour`: the footage in which false alarms can be told, and their rate in it.
+- `curve`: the main figures for each `sensitivity` from 0 to 1, in steps of 0.05.
+- `intervals`: 95% intervals, from resampling five or more recordings.
+- `with_missed_flights`, `with_false_alarms`: the recordings at fault, by name.
+
+The frame scores follow, as without `--track`. They need a search of each whole frame, so `--json` is slower.
+"""
 
 import math
 from collections.abc import Callable, Sequence

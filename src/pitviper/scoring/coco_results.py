@@ -1,8 +1,15 @@
 """Another tool's detections, from a COCO results file.
 
-Tools disagree on what the two ids mean. pycocotools' users write those of the label file; Ultralytics writes the
-image's name, and counts classes itself, from 0 or from 1. A wrong guess would give a plausible and wrong score, so
-whatever the file leaves open is an error that names the option which settles it.
+Tools disagree on what the ids of images and categories mean. pycocotools' users write those of the label file;
+Ultralytics writes the image's name, and counts classes itself, from 0 or from 1. A wrong guess would give a plausible
+and wrong score, so whatever the file leaves open is an error that names the option which settles it.
+
+Export the file down to a score of 0.001. The threshold is 0.25, unless `--min-score` sets one. Images are found by the
+ids of the dataset's COCO file or by name; where numeric names could be either, give `--image-ids`. The drone is found
+by the dataset's category, by `category_name` or by the file's own `categories`. For Ultralytics, give its class number
+plus 1 as `--drone-category`. If the file has one category and the dataset has only drones, it is read as `drone`.
+Unknown images, scores outside 0 to 1, and boxes that look like fractions, corner pairs or another frame size are
+refused.
 """
 
 import posixpath

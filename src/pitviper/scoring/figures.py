@@ -1,4 +1,25 @@
-"""The figures that Pitviper reports for the drone class, as JSON values. None means "not available"."""
+"""The figures that Pitviper reports for the drone class, as JSON values. None means "not available".
+
+`drone_frames` and `all_frames` each have these keys. One that cannot be computed is `null`, and `note` says why.
+
+- `frames`, `sequences`, `drones`, `ignored_drones`: what was scored.
+- `map50`, `map50_95`: COCO's average precision at IoU 0.5, and over IoU 0.5 to 0.95. `map50_interval` is the first
+  one's 95% interval, as `low` and `high`.
+- `precision`, `recall`: at IoU 0.5, and the model's threshold or `--min-score`.
+- `best_f1`: `threshold`, `precision` and `recall` where F1 is best on these very frames. Detector libraries report
+  this, and it flatters.
+- `detection_rate`: the share of drones found by centres, within 0.2 false alarms a frame.
+- `at_threshold`: `found`, `false_alarms`, `detection_rate`, `precision` and `false_alarms_per_frame`, by centres.
+- `by_size`: the scores for drones under 8, 16 and 32 px, and for the rest. A size is the root of the label's area.
+- `false_alarms_by_cause`: on labelled `classes`, as a `duplicate` on a drone, or on the `background`.
+- `curves.precision`, `curves.detection_rate`: for recalls of 0, 0.01, ... 1, and for 41 rates from 0.001 to 10 false
+  alarms a frame.
+
+By overlap, pycocotools matches up to 100 detections a frame, down to a score of 0.001. By centres, a detection counts
+if it lies within half the label's diagonal, and at least 5 px, of the label's centre; a second box on a drone is a
+false alarm. Intervals resample whole sequences 1,000 times, and two models are compared on the same resamples. The
+worst `misses` and `false_alarms` are listed too.
+"""
 
 from collections.abc import Sequence
 from typing import TypedDict

@@ -1,4 +1,9 @@
-"""What each track of a recording may be: by the boxes that it lies on, or else by the one word for the recording."""
+"""What each track of a recording may be: by the boxes that it lies on, or else by the one word for the recording.
+
+A track that lies on boxes of one class in half of its labelled frames has that class, and one that lies near no drone's
+box is no drone. In a sorted clip, the likeliest target and the other pieces of its flight take the clip's word. Any
+other track in a clip without a drone is no drone. The rest are unknown, and teach nothing.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence

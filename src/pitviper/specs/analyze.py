@@ -36,6 +36,7 @@ class AnalyzeSpec(JobSpec):
     sweep_sample: SampleSize | None = None
     """The most of those crops to embed at every size of the sweep."""
     frame_px: Side = 644
+    """The side at which frames are embedded: a multiple of 14, like `crop_px`."""
     crop_px: Side = 56
     sweep_px: tuple[Side, ...] = Field((28, 56, 112, 224), max_length=10)
     """Crop sizes of the sweep (the paper's Figure 6)."""

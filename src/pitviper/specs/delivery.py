@@ -79,6 +79,7 @@ class DeliverySpec(Spec):
     name: str | None = None
     """What this service calls itself in its messages. None means the machine's name."""
     heartbeat_s: float = Field(30, ge=0.1, le=86_400)
+    """The time between heartbeats."""
     timeout_s: float = Field(10, gt=0, le=300)
     """How long a receiver may take to accept one message."""
 

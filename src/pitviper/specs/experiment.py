@@ -98,6 +98,7 @@ class ExperimentSpec(Spec):
     seed: Seed = 0
     """For every step that does not set its own."""
     quick: bool = False
+    """Fewer frames and steps, for a first look. The models are undertrained."""
     protocols: tuple[ProtocolName, ...] = ("synthetic", "finetune", "finetune-birds", "real-only")
     """Those of these are trained that the data allows. By default, `birds` adds `synthetic-birds`."""
     finetune_birds_from: Literal["synthetic", "synthetic-birds"] = "synthetic"
@@ -129,6 +130,7 @@ class ExperimentSpec(Spec):
     choice: ChoiceSettings = ChoiceSettings()
 
     select: SelectSpec = SelectSpec()
+    """How the budget is chosen. `method: dinov2` downloads DINOv2."""
     backgrounds: BackgroundsSpec = BackgroundsSpec()
     calibrate: CalibrateSpec = CalibrateSpec()
     render: RenderSpec = RenderSpec()
@@ -136,6 +138,7 @@ class ExperimentSpec(Spec):
     sequences: RenderSpec = RenderSpec()
     """How the short sequences differ from `render`."""
     pretrain: TrainSpec = TrainSpec()
+    """The training of `synthetic`. Its `family` is that of all protocols."""
     finetune: TrainSpec = TrainSpec()
     real_only: TrainSpec = TrainSpec()
     """Both take from `pretrain` what they do not set, except the length and the learning rate."""
@@ -144,6 +147,7 @@ class ExperimentSpec(Spec):
     classifier: ClassifierTraining = ClassifierTraining()
     evaluate: EvaluateSpec = EvaluateSpec()
     analyze: AnalyzeSpec = AnalyzeSpec()
+    """`features: true` adds KDD and Vendi, and downloads DINOv2."""
     study: StudySpec | None = None
     """Repeats the experiment over detectors, budgets and seeds, and reports means with intervals."""
 

@@ -42,6 +42,7 @@ class Mix(Spec):
     """
 
     profile: Annotated[float, Field(gt=0)] = 0.2
+    """The profile as it is."""
     other_scenes: Annotated[float, Field(ge=0)] = 0.45
     """The profile's camera, with the default range of scenes, weather and targets, and most drones further off."""
     other_cameras: Annotated[float, Field(ge=0)] = 0.25
@@ -57,10 +58,12 @@ class RenderSpec(JobSpec):
     shards_per_process: ClassVar[int] = 8
 
     count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
+    """Frames in all, also where they come as sequences."""
     width: Side = 640
     height: Side = 512
     seed: Seed = 0
     recipe: Recipe = "radiometric"
+    """From physics and the profile, as in the paper, or by the odds in `mix`."""
     mix: Mix = Mix()
     sequence_frames: Annotated[int, Field(ge=1, le=1000)] = 1
     """Above 1, frames come as video sequences of this length, with track ids."""

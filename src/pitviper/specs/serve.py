@@ -40,6 +40,7 @@ class CameraSpec(Spec):
     password_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     """The environment variable that holds the password of the user in the address."""
     black_hot: bool | None = None
+    """Warm is dark in its frames. None means as in `reading`."""
     palette: Palette | None = None
     """None means as in `reading`."""
     pixel_format: str | None = Field(None, pattern=r"^\w+$")
@@ -103,6 +104,7 @@ class AlarmSpec(Spec):
     interval_s: float = Field(2.0, ge=0)
     """A stream's frame is kept when a drone's track starts, and then this often while one is in view."""
     max_mb: float = Field(1000, gt=0)
+    """The most room that the frames may take."""
     max_frames: int = Field(5000, ge=1, le=100_000)
     """Past either limit, the repeats of the longest tracks make room. A track's first frame goes last."""
 
@@ -142,19 +144,24 @@ class Limits(Spec):
     max_wait_s: float = Field(2.0, gt=0)
     """A single request that has waited this long for its turn is refused."""
     max_streams: int = Field(64, ge=1, le=10_000)
+    """Open streams and cameras. Further ones are refused."""
     stale_s: float = Field(0.1, ge=0)
     """A live frame that has waited this long is skipped, if a newer one is there."""
     stall_s: float = Field(5.0, gt=0)
     """After this long without a frame a stream's tracks end, and a camera is opened again."""
     max_frame_pixels: int = Field(4096 * 4096, ge=1, le=40_000_000)
+    """Of a frame, also one of an uploaded video."""
     max_frame_bytes: int = Field(40_000_000, ge=1, le=400_000_000)
+    """Of a frame as it is sent."""
     max_video_bytes: int = Field(500_000_000, ge=1)
     """Of a video that is uploaded."""
 
 
 class ServeSpec(Spec):
     host: str = Field("127.0.0.1", min_length=1)
+    """The address to listen on. Any but loopback needs PITVIPER_TOKEN and TLS."""
     http_port: Port = 8080
+    """For the page, the HTTP routes and the metrics. 0 takes a free port."""
     grpc_port: Port = 50052
     """0 takes a free port."""
     allow_plaintext: bool = False
@@ -170,7 +177,9 @@ class ServeSpec(Spec):
     min_score: Share | None = None
     """The least score of a detection. None means the model's own threshold."""
     reading: ReadOptions = ReadOptions()
+    """How to read the frames: `black_hot` and `palette`."""
     cameras: dict[str, CameraSpec] = Field(default_factory=dict)
+    """By name: up to 64 letters, digits, dots, dashes and underscores."""
     zones: dict[str, ZoneList] = Field(default_factory=dict)
     """What to ignore, by source. Those under "*" apply to all."""
     zone_file: str | None = None

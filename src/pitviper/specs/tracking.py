@@ -86,6 +86,7 @@ class TrackSpec(Spec):
     max_tracks: int = Field(100, ge=1, le=1000)
     """Bounds time and memory. When it is reached, the least likely unconfirmed tracks make room."""
     trail_points: int = Field(60, ge=1, le=1000)
+    """How many of a track's latest places are drawn as its trail."""
     sensitivity: Share = 0.5
     """How readily a track is called a drone. A higher value misses fewer flights, and raises more false alarms."""
     search_interval_s: float = Field(0.25, ge=0, le=2)

@@ -97,6 +97,7 @@ class Augmentation(Spec):
     """Resampling softens a target of a few pixels, so the other crops keep the camera's own pixels."""
     upside_down_share: Share = 0.0
     gain: float = Field(2.5, ge=1, le=8)
+    """The factor on contrast."""
     gamma: float = Field(1.7, ge=1, le=4)
     blur: Share = 0.8
     """The most by which a crop moves towards, or away from, its blurred copy."""
@@ -139,6 +140,7 @@ class TrainSpec(JobSpec):
     epochs: int | None = Field(None, ge=1, le=100_000)
     """Passes over the data. With neither this nor `steps`, the family's default decides."""
     steps: int | None = Field(None, ge=1, le=100_000_000)
+    """The length of training in batches, in place of `epochs`."""
     batch_size: int | None = Field(None, ge=1, le=4096)
     """Frames in a step, over all GPUs: 16 by default. For pitnet, crops of 64 px: 32 by default."""
     learning_rate: float | None = Field(None, gt=0, le=10)

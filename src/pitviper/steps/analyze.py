@@ -1,4 +1,9 @@
-"""Measuring how far datasets are from a reference."""
+"""Measuring how far datasets are from a reference.
+
+`pitviper.steps.analyze.analyze_job` plans an analysis, and `pitviper.jobs.submit` runs it.
+`pitviper.report.analysis.analysis_section` gives its section for another report. `pitviper.pixel_stats` has
+`frame_metrics`, `crop_metrics` and `cohens_d`, and `pitviper.steps.select.choose_frames` chooses among candidates.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,16 @@
 """Whether a track has ever moved, and how a target that has stopped is kept. Only for a detector that sees the past.
 
-Such a detector finds a drone before land by its motion. So what it finds there that has never moved is a lamp, a vent
-or a stuck pixel, and a drone that stops there fades from its sight though it is as plain as ever in the frame.
+A detector that sees the past finds a drone before land by its motion. So what it finds there that has never moved is a
+lamp, a vent or a stuck pixel, and a drone that stops there fades from its sight though it is as plain as ever in the
+frame.
+
+- A target in open sky is reported for as long as it is detected, even if it has never moved.
+- One before land is reported once it has moved about 2 px and a seventh of its span. With a classifier, it is also
+  reported after 1 s if its mean score is halfway from the threshold to 1.
+- One sharp pixel that keeps its place in the picture, or lies on a thin white stroke, is not reported.
+- One that neither stands out nor differs clearly from its past is reported once the detector has been sure for 0.8 s.
+- One that flies on where the detector misses it is held by its difference from the past, for at most 2 s.
+- One that stops before land is held by its patch, for 200 times as long as it was detected and at most 20 minutes.
 """
 
 import math

@@ -4,6 +4,13 @@ A track is reported when two questions are settled. Is it one object? Its detect
 scene's false alarms would by chance, by a sequential likelihood-ratio test. Is it a target? Its mean score must reach
 the threshold, so a bird that passes for a drone in some frames does not, and a drone that fades for a moment does.
 Motion earns no score, since birds and aircraft fly too. But `movement` keeps out what has never moved before land.
+
+To start, a track's mean score must pass the threshold by its standard error. A track ends when it is unseen for
+`max_gap_s` and at least three frames. It ends after five times that if it stays under the threshold or in a zone, or if
+no frame comes. A drone that is lost for longer comes back with a new id.
+
+A shutter freeze of up to 4 s neither ages a track nor changes its score. A track that is lost in one hands its id to a
+new track of its class and size. A frame that a slow camera repeats gets the answer of its picture.
 """
 
 import math

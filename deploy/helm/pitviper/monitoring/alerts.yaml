@@ -1,4 +1,4 @@
-# Prometheus rules. deploy/monitoring/alerts_test.yaml tests each, and docs/monitoring.md lists them.
+# Prometheus rules. deploy/monitoring/alerts_test.yaml tests each, and docs/reference/services.md lists them.
 groups:
   - name: pitviper-inference
     rules:

@@ -1,4 +1,8 @@
-"""The select step: the shards describe frames, and the last one clusters them and writes out the chosen."""
+"""The select step: the shards describe frames, and the last one clusters them and writes out the chosen.
+
+`select` writes the chosen frames as a stored dataset, whose `selection.frames` gives each one's index and name in the
+source. It also writes them to `images/`, as 8-bit white-hot PNG files, and a model's suggestions to `prelabels/`.
+"""
 
 import re
 from collections import Counter

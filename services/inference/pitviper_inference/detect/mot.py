@@ -1,7 +1,10 @@
-"""Tracks as MOTChallenge results: `frame, id, x, y, w, h, score, -1, -1, -1`, with frames from 1.
+"""Tracks as MOTChallenge results.
 
-Only drones are written. The format has no class, so a bird's row would be read back as a drone.
-The scores are what marks a file as a model's output: labelling tools write 0 or 1 there.
+`--mot` writes only drones. The format has no class, so a bird's row would be read back as a drone. The scores are what
+marks a file as a model's output: labelling tools write 0 or 1 there.
+
+A row is `frame, id, x, y, w, h, score, -1, -1, -1`, with frames from 1 and pixels from 0. A folder gets a file for each
+recording. A file without rows has no scores, so `NAME.txt.model` beside it marks it.
 """
 
 from contextlib import ExitStack

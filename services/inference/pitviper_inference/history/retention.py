@@ -1,4 +1,10 @@
-"""What leaves the history, by age and for room."""
+"""What leaves the history, by age and for room.
+
+For room, other tracks go first, then alarms without a verdict, then reviewed entries, and drones last. The last day's
+alarms outlast older ones, and nothing with a verdict is removed while `run` or `promote` reads it. With under 200 MB
+free on the disk, other tracks that are over a day old make room. With under 50 MB, alarms get no clip. What cannot be
+stored waits in up to 64 MB of memory, and is lost if the service stops first.
+"""
 
 import logging
 import os

@@ -1,4 +1,14 @@
-"""A user's own mesh as an airframe."""
+"""A user's own mesh as an airframe.
+
+In glTF and OBJ files, +Y is up and +Z is the front. In a `.blend` file, +Z is up and -Y is the front. An FBX file
+declares its own axes. Keep a `.gltf` beside its `.bin`. Transforms, modifiers and instances are applied; textures, and
+whatever is disabled in renders, are left out. An OBJ file that is cut off among its faces reads as a smaller mesh.
+
+A drone must span 0.05 to 6 m without its propellers, which catches files in other units. A mesh of more than 50,000
+triangles is welded on a grid of 1/400 of its span. The limits are 2 GiB a file, 5 million triangles in a mesh and 20
+million in a scene, 200,000 objects and instances, 255 temperatures, and 4,096 px for a target in the frame. A `.blend`
+file's drivers are removed unevaluated. Geometry nodes do run, and a heavy node tree can exhaust memory.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -64,7 +74,7 @@ def load_airframe(
     span_m: float | None = None,
     part_rise_k: Mapping[str, tuple[float, float]] | None = None,
 ) -> Airframe:
-    """Read a glTF, GLB, OBJ, FBX or .blend file; docs/assets.md gives the rules.
+    """Read a glTF, GLB, OBJ, FBX or .blend file, by the rules in this module's docstring.
 
     `span_m` rescales it to that greatest length or width, propellers left out. `part_rise_k` gives bounds of the
     temperature above the air's, for the objects or materials whose names hold each key.

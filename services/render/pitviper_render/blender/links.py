@@ -2,6 +2,9 @@
 
 A job is known by its input files, and would not notice a change in one beside them. On a server, a path in a file could
 also bring the worker's own files into the frames. So what a shape depends on is refused, and any other path is erased.
+
+Make linked libraries local, pack pictures and fonts that make a shape, and apply the modifiers of caches, fluids,
+oceans and Import nodes. A `.glb` must hold its buffers. Bakes on disk are not read, so apply those modifiers too.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""Frames of a user's .blend scene: whole-frame Cycles, under a background's sky, through the radiometric camera."""
+"""Frames of a user's .blend scene: whole-frame Cycles, under a background's sky, through the radiometric camera.
+
+Only the geometry and the active camera are taken from a scene. Lights, shaders, volumes, hair and point clouds are not,
+and leaves that a texture cuts out show as whole cards. Cycles uses a GPU where it finds one, and its pixels may then
+differ slightly from a CPU's.
+"""
 
 import math
 from collections.abc import Mapping

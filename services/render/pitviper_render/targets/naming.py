@@ -1,4 +1,17 @@
-"""Temperatures for the pieces of a user's mesh or scene, from their names."""
+"""Temperatures for the pieces of a user's mesh or scene, from their names.
+
+A face takes its temperature from the most particular name that says anything: its object's or its material's, then each
+parent's. For that name, the first of these holds: the longest key of `part_rise_k` or `surface_rise_k` that is part of
+it; a custom property `rise_k`, with one number or two; a key that names one of the parts below; that part's default. A
+key that sets nothing is an error. The defaults are in kelvin above the air:
+
+- `legs` (leg, skid, landing): 0 to 2. `arms` (arm, boom, mount, guard): 0 to 6. `wings` (wing, tail, fin): 0 to 3.
+- `motor` (motor, engine): 10 to 40. `battery` (battery, lipo): 10 to 30. `camera` (camera, cam, gimbal): 4 to 18.
+- `electronics` (electronics, esc, pcb, board): 8 to 28. `shell` (any other part): 1 to 10.
+- `water` (water, sea, lake, river, ocean): -4 to 2. `road` (road, asphalt, runway, pavement): 2 to 14.
+- `vegetation` (tree, leaf, leaves, bush, hedge, grass, forest, foliage): -1.5 to 2.5.
+- `building` (building, house, wall, roof, concrete, brick, tower): 1 to 9. `ground` (any other surface): -1 to 6.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

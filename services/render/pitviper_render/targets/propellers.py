@@ -1,4 +1,9 @@
-"""The discs that a mesh's modelled propellers sweep."""
+"""The discs that a mesh's modelled propellers sweep.
+
+A piece named prop, propeller, rotor or blade becomes a disc, unless its name also has a word such as guard, mount or
+hub, or `part_rise_k` gives it a temperature. Loose blades are gathered around their hub. A disc is square to one of the
+airframe's axes, so a canted motor loses its cant. A drone whose propellers all push it forward flies as a fixed wing.
+"""
 
 from collections.abc import Sequence
 

@@ -12,6 +12,10 @@ every camera has a `clip_01`. A leak takes one of these:
 Augmentation and cameras mounted upside down flip a picture, so all but the name are also looked for in flipped frames.
 
 The thresholds lie between what re-encoding does to a frame and how neighbouring clips differ, in Halmstad `train`.
+
+Very heavy compression can hide a renamed recording. Anti-UAV410's own `train` and `val` hold cuts of the same videos,
+so expect them to be refused. Put its sequences into one folder, and use `data split --by site`: a sequence's site is
+its name without the last `_N` or `_N-M`.
 """
 
 import copy

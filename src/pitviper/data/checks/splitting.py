@@ -1,4 +1,8 @@
-"""Dividing a dataset so that no recording lies on both sides, and thinning it out evenly."""
+"""Dividing a dataset so that no recording lies on both sides, and thinning it out evenly.
+
+Where the labels state no sequences, recordings are told apart by file names, and then by views. Both sides get drones,
+so a single recording is refused.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence

@@ -1,4 +1,13 @@
-"""MOT files and other label tables: which frame and which class each row means."""
+"""MOT files and other label tables: which frame and which class each row means.
+
+Pixels count from 0, as in CVAT's exports, so MOTChallenge's own boxes come out a pixel off. A row with confidence 0 is
+dropped. Frames count from 1, unless a row of the dataset has frame 0, or the table is in DarkLabel's or supervision's
+form. Where both ways fit, a note says which was taken, and `--mot-frames` chooses. Rows of numbered images go by the
+images' numbers or, if those do not fit, by their order.
+
+The lines of `classes.txt` or `labels.txt` count from 1, unless a row has class 0. The ids in a `data.yaml` are taken as
+they stand.
+"""
 
 import math
 import posixpath

@@ -1,7 +1,13 @@
 """Label tables, with a row for each box: which column holds what.
 
-`--columns` says so, or else a header. Without either the order is MOT's, `frame, id, x, y, w, h` and optionally
-`confidence, class`, with a class name allowed anywhere among them, as in DarkLabel's `frame, class, id, x, y, w, h`.
+`--columns` says which column holds what, or else a header. Without either the order is MOT's, `frame, id, x, y, w, h`
+and optionally `confidence, class`, with a class name allowed anywhere among them, as in DarkLabel's `frame, class, id,
+x, y, w, h`.
+
+A header may name its columns in any order, as supervision's CSV does. A box is a corner or the centre with a size, or
+two corners, under usual names such as `left`, `x_min`, `cx` or `x2`. Two mix-ups cannot be seen in a file, so state
+them with `--columns`: far corners in `w` and `h`, of a target that stays in place, and a YOLO angle that looks like an
+id or a confidence.
 """
 
 import re

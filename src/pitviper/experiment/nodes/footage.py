@@ -1,4 +1,8 @@
-"""Real recordings: their tracks, and the frames and views that those tracks pick out. Each is tracked once."""
+"""Real recordings: their tracks, and the frames and views that those tracks pick out. Each is tracked once.
+
+In a run, the detector learns from frames with those tracks' tight boxes. What was tracked in an `empty` clip is taught
+as background, unless it was taken for a bird or an aircraft. Of a video with boxes, only the budget's are trained on.
+"""
 
 import hashlib
 from collections.abc import Sequence

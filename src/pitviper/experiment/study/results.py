@@ -1,4 +1,14 @@
-"""The content of a study's results.json."""
+"""The content of a study's results.json.
+
+`results.json` has `kind: study`, and the keys `verdict`, `table`, `comparisons`, `correlations`, `costs`, `runs` and
+`failures`. `runs` gives each model's folder. `model/` is the untried `finetune` of the first detector and seed, at the
+largest budget. If a job failed, the exit code is 1. A study holds at most 1,000 combinations.
+
+The interval over seeds is Student's, and differences are paired. A correlation is Spearman's, between an analyzer
+metric and mAP@50:95, with a point for each protocol and budget. Its p-value comes from shuffling, so fewer than five
+points can never be `clear`. A `pitnet` also trains on short sequences; set `sequence_share` to give every detector the
+same frames.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

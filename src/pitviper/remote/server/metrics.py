@@ -1,4 +1,15 @@
-"""What a server tells Prometheus. The gauges come from the store, so every replica has the same."""
+"""What a server tells Prometheus. The gauges come from the store, so every replica has the same.
+
+`api` has these on `--metrics-port`, which needs no token:
+
+- `pitviper_jobs` (`step`, `state`): jobs on record.
+- `pitviper_job_units_done`, `pitviper_job_units_planned` (`step`): frames or training steps of unfinished jobs.
+- `pitviper_job_oldest_waiting_seconds`, `pitviper_job_last_duration_seconds` (`step`): the age of the oldest job
+  without a worker, and the time of the one that succeeded last.
+- `pitviper_jobs_submitted_total` (`step`, `outcome`): requests that `started`, `resumed` or `found` a job.
+- `pitviper_api_requests_total` (`method`, `code`), `pitviper_api_request_seconds` (`method`): calls, and their times.
+- `pitviper_api_store_up`: 0 while the jobs cannot be read.
+"""
 
 import functools
 import time

@@ -1,4 +1,9 @@
-"""Tracks that start and end, for subscribers."""
+"""Tracks that start and end, for subscribers.
+
+`WatchTracks` and `GET /v1/events` (server-sent events) tell when a track starts and ends. Both filter by `source` and
+`label`. After a lost connection, give the last event's `id` as `after_id`. The latest 10,000 are kept, also across a
+restart, and a subscriber that is further behind gets an error in place of a gap.
+"""
 
 import asyncio
 import json

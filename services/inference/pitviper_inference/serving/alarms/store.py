@@ -1,4 +1,16 @@
-"""Alarm frames as a stored dataset that is whole at every moment, and which of them make room for new ones."""
+"""Alarm frames as a stored dataset that is whole at every moment, and which of them make room for new ones.
+
+`--alarms DIR` keeps a frame when a drone's track starts, and one every 2 s while it is in view, each with its past. DIR
+is a folder or an `s3://` location with one writer, and can be read while the service runs. A frame's `.tar` file may be
+deleted by hand. Past the limits, the track with the most frames loses its oldest repeat, so a lasting false track
+cannot erase last night's drone. Evicted files stay a little longer for readers, and take up to a tenth more room. While
+DIR cannot be written, up to 128 MiB wait in memory.
+
+The frames are model-labelled, so correct them before you train on them:
+
+    pitviper data export alarms --format coco --out to-review
+    pitviper train EARLIER_FRAMES to-review --reviewed --init runs/first/model --out tuned
+"""
 
 import hashlib
 import io

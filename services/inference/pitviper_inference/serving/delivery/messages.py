@@ -1,4 +1,22 @@
-"""What receivers are told. docs/delivery.md has the keys."""
+"""What receivers are told.
+
+    {"event": "started", "source": "north", "id": "5f0c1e7a9b3d2c48", "started_s": 1798783200.2, "ended_s": null,
+     "label": "drone", "score": 0.91, "box_xyxy": [314, 252, 326, 260], "size_wh": [640, 512],
+     "azimuth_deg": 350.0, "elevation_deg": 12.0, "model": "pitnet-b044bdbb8a49", "track_count": 1,
+     "time_s": 1798783200.2, "message_id": 1798783200200417, "service": "tower"}
+
+- `started`, `updated` and `ended` have the keys above. `id` is the alarm's, and `time_s` is when the message was made.
+  `updated` comes when a track joins, and every 2 s while a drone is in view. An alarm that a crash left open is ended
+  at the next start.
+- `camera_down` has a `state`, `down` or `blind`, and a `reason`. It comes once a fault has lasted 2 s, or 10 s at the
+  start, and for every camera when the service stops. `camera_up` comes once a camera has seen for 2 s. A client's
+  stream counts as a camera.
+- `heartbeat` comes at the start and every `interval_s`. It has `ready`, the state of all `cameras`, and this receiver's
+  `waiting`, `set_aside` and `lost`. It is never kept for later, and has no `message_id`.
+
+The azimuth and elevation are those of the box's centre. The lens is taken as a pinhole, and `fov_deg` spans the picture
+without any black bars. Give no `mount` to a camera that pans or zooms.
+"""
 
 import time
 from collections.abc import Callable, Mapping

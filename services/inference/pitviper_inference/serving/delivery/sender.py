@@ -2,6 +2,19 @@
 
 A receiver that fails on one message answers just as one that fails on all. Only a later message that it takes tells
 them apart, so nothing is set aside before that.
+
+A receiver that is down is tried again for as long as it takes, with pauses of up to 2 s. One that is behind gets only
+the latest `updated` of each alarm. Past 20,000 waiting messages, the oldest are dropped and counted as `lost`, alarms'
+starts and ends last. On a full disk, messages are sent from memory.
+
+A later message is tried after 1 s for the statuses 400, 409, 413, 415 and 422, after 60 s for 503, and after 10 s for
+other refusals. It is never tried after 401, 408, 429, 504, a redirect or a timeout, which speak of no one message.
+`Retry-After` is obeyed, up to 60 s. A message that was set aside is offered again each minute for an hour, so it alone
+can come out of order.
+
+The receivers of the flags are called `webhook`, `webhook-2`, `mqtt` and so on. What waits is kept by name, so name
+receivers in the file if you will add or remove some. No proxy is used, and `SSL_CERT_FILE` names a certificate of your
+own.
 """
 
 import asyncio

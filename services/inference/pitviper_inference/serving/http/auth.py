@@ -58,7 +58,7 @@ def guard(token: str | None, connections: ConnectionGuard) -> Middleware:
             return await handler(request)
         except web.HTTPClientError as error:
             return refusal(
-                error.status, f"{error.reason}; docs/serving.md and docs/desk.md list the addresses and their methods"
+                error.status, f"{error.reason}; docs/reference/services.md lists the addresses and their methods"
             )
         except (PitviperError, OSError) as error:
             if (known := as_user_error(error)) is None:

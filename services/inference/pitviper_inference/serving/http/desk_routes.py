@@ -1,4 +1,33 @@
-"""The routes of the alarm desk: the history, verdicts and rules. docs/desk.md has their JSON."""
+"""The routes of the alarm desk: the history, verdicts and rules.
+
+- `GET /v1/alarms` gives `{"alarms": [...], "next": CURSOR}`, newest first. It takes the filters `source`, `since_s`,
+  `until_s` and `verdict` (also `none` or `any`), and `limit` (50 by default, up to 500) and `cursor`.
+- `GET /v1/alarms/ID` adds its `tracks`, each with a `path` of `[seconds into the clip, x0, y0, x1, y1]`.
+- `GET /v1/alarms/ID/picture.jpg` (with `?marked=true` for a box), `closeup.jpg` and `clip.mp4` give its pictures.
+- `PUT /v1/alarms/ID/verdict` takes `{"verdict": "bird"}`, or `drone`, `airplane`, `helicopter`, `clutter`, `not_drone`
+  or null. `drone` holds for the track in the alarm's picture. Any other holds for all its tracks, and so is taken away
+  if a further track joins.
+- `/v1/tracks` has the same routes, but for the clip, for tracks that are part of no alarm. It also filters by `label`.
+  A flock is one entry: `?flock=FLOCK` lists its tracks, and a verdict with `"flock": true` holds for all of them.
+- `GET /v1/sources` lists the names that the history holds.
+- `GET` and `PATCH /v1/rules/SOURCE` read and change `sensitivity` and `join_s`; null returns one to its configured
+  value. The answer also has the source's `zones`, and as `common` those of the source `*`.
+- `POST /v1/rules/SOURCE/zones` adds `{"name": "road", "kind": "ignore", "points": [0, 0.8, 1, 1]}`; the other kind is
+  `alarm`. `PUT` and `DELETE /v1/rules/SOURCE/zones/ID` replace and remove one. An id follows from the zone's content,
+  so a zone that someone else has changed gets 404.
+
+Times are Unix times, and boxes are in the pixels of `size_wh`. An alarm looks like this:
+
+    {"id": "5f0c1e7a9b3d2c48", "source": "north", "started_s": 1798783200.2, "ended_s": null, "verdict": null,
+     "label": "drone", "score": 0.91, "box_xyxy": [310, 200, 322, 208], "size_wh": [640, 512],
+     "model": "pitnet-b044bdbb8a49", "file": null, "file_start_s": null, "track_count": 2, "clip_lead_s": 4.0}
+
+`file` and `file_start_s` place it in recorded footage, and `clip_lead_s` is null if it has no clip. A track has
+`track_id`, `alarm`, `flock` and `flock_size` in place of the last two keys.
+
+A mistyped camera's name would mask nothing. So a rule for an unknown name is refused, and so is a key of `zones` that
+is no camera's while some camera has no key. Give such a camera an empty list: `north: []`.
+"""
 
 import asyncio
 import time

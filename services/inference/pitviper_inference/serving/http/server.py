@@ -1,4 +1,28 @@
-"""The HTTP side: single frames, the service's state, metrics and the page, and the table of all routes."""
+"""The HTTP side: single frames, the service's state, metrics and the page, and the table of all routes.
+
+- `POST /v1/detect` takes an image file or raw pixels, and does not track.
+- `POST /v1/detect-video` takes a video file, and answers with a line for each frame, as `detect --track --json` does.
+  If it fails midway, the last line is `{"error": ...}`.
+- `GET /v1/events` gives [track events](#track-events).
+- `GET` and `PUT /v1/zones/SOURCE` read and replace the zones to ignore, as `{"zones": [{"points": [0, 0.8, 1, 1]}]}`.
+- `GET /v1/streams/SOURCE/view` gives a stream's latest answers as JSON lines, with trails and a JPEG.
+- `GET /v1/streams/SOURCE/video.mjpg` gives the annotated picture, at up to 15 frames a second, to up to 64 viewers. It
+  says DRONE, BLIND or, after 2 s without a frame, NO PICTURE. If its clock stands still, the stream is broken.
+- `GET /v1/wall` serves the page, as `multipart/form-data`. The cameras share 48 pictures a second, and each gets at
+  most 12. Detection runs at its own rate.
+- `GET /v1/status` gives the model, why the service is not ready, its `time_s`, the `receivers`, and the `history` with
+  its `revision`, `rules_revision` and `problem`. Each stream has its rate, latency, `search_interval_s`, open `alarm`,
+  `is_up`, `problem`, `problems`, `corrections` and `state`, which is the first that fits of `down`, `drone`, `blind`,
+  `unidentified` and `quiet`.
+- `GET /healthz`, `/readyz` and `/metrics` say whether it is alive, whether it can answer, and its metrics.
+
+`/v1/detect` takes the parameters `source`, `frame` and `timestamp_s`, which come back in the answer, and `min_score`,
+`black_hot` and `palette`. `source` also selects zones, and is the only parameter of a video. `width`, `height`, `bits`
+and `big_endian` describe raw grey pixels without padding. `picture` adds the frame as a JPEG in base64.
+
+An answer is a line of `detect --json`, with `timestamp_s`, `model`, `latency_ms` and `model_ms`. While drones may be
+missed, it also has `problems`, each with a `kind` and a `message`. A refusal is `{"error": "..."}`.
+"""
 
 import asyncio
 import logging

@@ -1,4 +1,26 @@
-"""What Prometheus reads. docs/serving.md lists the series."""
+"""What Prometheus reads.
+
+The names of `serve`'s metrics begin with `pitviper_serve_`. Their labels are in brackets.
+
+- `stage_seconds` (`stage`): a histogram of each answered frame's time in queue, decode, align, model, track and total.
+- `frames_total` (`kind`), `dropped_frames_total` (`reason`): frames that were answered, and those that were not.
+- `queue_depth`, `streams`, `tracks`: frames that wait, open streams and cameras, and open tracks.
+- `search_stretch`: by how much overload has lengthened the interval between whole-frame searches.
+- `detections_total`, `tracks_started_total` (`label`), `masked_detections_total`: what was reported, and what lay in
+  zones.
+- `ready`, `model_outdated`, `model_load_failures_total`, `model_info` (`model`, `family`, `backend`): the model's
+  state.
+- `camera_up`, `camera_reconnects_total` (`stream`): the cameras' state.
+- `alarms_total`, `history_bytes`, `history_down`: alarms that started, the state folder's size, and 1 while it cannot
+  be written.
+- `alarm_frames_total` (`outcome`), `alarm_bytes`, `alarm_store_down`: the same for alarm frames.
+- `receiver_up`, `receiver_waiting_messages`, `receiver_delay_seconds`, `receiver_delivered_total`,
+  `receiver_failed_tries_total`, `receiver_refused_total`, `receiver_lost_total` (`receiver`): delivery.
+- `input_fault` (`stream`, `fault`): 1 while a picture has this problem. Single requests are the stream `requests`.
+- `input_level` (`stream`, `statistic`): the last minute's median `mean_luminance`, `dynamic_range` and `roughness`.
+- `input_drift` (the same): 0 at the median of the model's training frames, and 1 at their 5th or 95th percentile. Above
+  2, the view is of a kind that training lacked, and fine-tuning on it may help. That is no fault.
+"""
 
 import asyncio
 import time

@@ -1,4 +1,11 @@
-"""From a crop as it was cut to one that teaches motion: ground, flying drones, and a past that is flawed or missing."""
+"""From a crop as it was cut to one that teaches motion: ground, flying drones, and a past that is flawed or missing.
+
+Some crops lose their past, as stills and cuts do, and some get one made from the frame, as a hovering drone has. Every
+past is slightly misaligned, since real alignment is never exact. Rendered crops also get made-up ground, and drones
+that are flown across them, since faint drones before land are rare in rendered scenes. Nothing is drawn into real
+frames. A target that only motion could show costs nothing where there is no motion, or the network would learn to call
+every lamp a drone.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
