@@ -33,7 +33,7 @@ def tracks_to_bytes(tracks: Sequence[LabelledTracklet]) -> bytes:
     for name in ARRAY_NAMES if tracks else ():
         arrays[name] = np.concatenate([getattr(track.tracklet, name) for track in tracks])
     file = io.BytesIO()
-    np.savez(file, **arrays)  # type: ignore[arg-type]
+    np.savez(file, **arrays)
     return file.getvalue()
 
 

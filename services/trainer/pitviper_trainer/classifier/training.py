@@ -83,7 +83,7 @@ def train_network(
         if not loss.isfinite():
             raise PitviperError("the track classifier's training diverged; lower its learning_rate")
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimizer.step()
         schedule.step()
         advance(1)
