@@ -46,7 +46,7 @@ def work(server, tmp_path_factory):
         records, attempt = server.operations.records, f"{status.id}-{status.attempt}"
         place = {"output": Location.parse(status.output), "staging": tmp_path_factory.mktemp("worker")}
         job = replace(backgrounds_job(spec, Path()), **place, attempt=attempt)
-        records.note_job_id(records.record(status.id), job.id)
+        records.take_up(records.record(status.id), job.claim(overwrite=True))
         for shard in shards:
             run_shard(Step(type(spec), write, lambda *_: {}), job, shard, lambda units: None, print)
         records.end_if_finished(records.record(status.id))
@@ -247,6 +247,7 @@ def test_a_download_is_checked_and_keeps_the_rules_of_a_local_output(root, clien
         client.download(jobs[0].id, out)
     for seed, job in enumerate(jobs):
         work(job, skies(seed=seed), 0)
+        root.write_bytes(f"{seed}/tensorboard/events.out.tfevents.{seed}.pitviper", b"curves")
     client.download(jobs[0].id, out)
     with pytest.raises(InputError, match="--overwrite"):
         client.download(jobs[1].id, out)

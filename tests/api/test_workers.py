@@ -10,9 +10,11 @@ import psutil
 import pytest
 
 from pitviper import Client
+from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.model import load_model
 from pitviper.runner import JobRunner
+from pitviper.specs.backgrounds import SiteBackgroundsSpec
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.render import CalibrateSpec
 from pitviper.specs.run import RunSpec
@@ -83,6 +85,21 @@ def test_bad_data_fails_the_job_in_the_user_s_own_terms(served, minio, local_ski
         job = client.submit(CalibrateSpec(), dataset="s3://pitviper/raw", backgrounds=local_skies)
         with pytest.raises(InputError, match=r"^s3://pitviper/raw: holds no images"):
             client.wait(job.id)
+
+
+def test_an_output_is_overwritten_only_once_the_new_data_is_found_good(served, minio, bucket, local_skies):
+    store = minio.bucket("pitviper")
+    store.write_bytes("no-frames/notes.txt", b"no frames")
+    with Client(served.address) as client:
+        client.wait(client.submit(skies(2), "kept").id)
+        before = stored(store.under("kept"))
+        job = client.submit(SiteBackgroundsSpec(), "kept", overwrite=True, frames="s3://pitviper/no-frames")
+        with pytest.raises(InputError, match="holds no images"):
+            client.wait(job.id)
+        assert before.items() <= stored(store.under("kept")).items()
+        assert len(open_dataset(local_copy(store.where("kept")))) == 2
+        assert client.wait(client.submit(skies(51), "kept", overwrite=True).id).workers == 2
+    assert stored(store.under("kept")) == contents(local_skies)
 
 
 def test_a_job_survives_the_death_of_its_server_and_of_minio(minio, bucket, local_skies):

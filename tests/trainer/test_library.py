@@ -194,7 +194,7 @@ def test_curves_grow_while_training_and_hold_each_step_once(tmp_path):
     def points(*steps):
         return [LossPoint(step=step, loss=step / 2, parts={"box": 1}) for step in steps]
 
-    killed, resumed = (Curves(FolderStore(tmp_path / "tensorboard")) for _ in range(2))
+    killed, resumed = (Curves(FolderStore(tmp_path)) for _ in range(2))
     killed.record(points(1))
     killed.record(points(1, 2, 3))
     assert curve(tmp_path) == [(1, 0.5), (2, 1), (3, 1.5)]

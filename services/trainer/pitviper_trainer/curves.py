@@ -1,21 +1,19 @@
 """Loss curves for TensorBoard. They repeat model.json's history, so they are no part of a model's digest."""
 
+import fnmatch
 import io
 import time
 from collections.abc import Sequence
-from fnmatch import fnmatch
 
-from pitviper.model import LossPoint
+from pitviper.model import CURVES_PATTERN, LossPoint
 from pitviper.store import Store
-
-CURVES_FOLDER = "tensorboard"
-_NAME = "events.out.tfevents.{}.pitviper"
 
 
 class Curves:
     """One event file that holds each step once, however often the run was resumed."""
 
     def __init__(self, store: Store) -> None:
+        """`store` is the model's folder."""
         self._store = store
         self._times_s: dict[int, float] = {}
 
@@ -35,6 +33,6 @@ class Curves:
         file = io.BytesIO()
         for event in events:
             RecordWriter(file).write(event.SerializeToString())
-        earlier = [entry.key for entry in self._store.entries() if fnmatch(entry.key, _NAME.format("*"))]
-        self._store.write_bytes(_NAME.format(time.time_ns()), file.getvalue())
+        earlier = fnmatch.filter(self._store.keys(), CURVES_PATTERN)
+        self._store.write_bytes(CURVES_PATTERN.replace("*", str(time.time_ns())), file.getvalue())
         self._store.delete_all(earlier)

@@ -25,7 +25,7 @@ from pitviper.model.drift import pixel_profile
 from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
 from pitviper.store.manifest import WORK_FOLDER
-from pitviper_trainer.curves import CURVES_FOLDER, Curves
+from pitviper_trainer.curves import Curves
 from pitviper_trainer.family import TrainContext, TrainFunction
 from pitviper_trainer.frames import MAX_HELD_OUT, split_frames, spread
 from pitviper_trainer.replay import builtin_replay
@@ -63,7 +63,7 @@ def train_model(context: ShardContext[TrainSpec]) -> Summary:
     if DRONE not in classes:
         context.say(f"no class is named {DRONE!r}, so this model gets no scores and a fixed default threshold")
     train: TrainFunction = import_module(f"pitviper_trainer.families.{family.package}").train
-    curves = Curves(job.store.under(CURVES_FOLDER))
+    curves = Curves(job.store)
     training = TrainContext(
         spec=spec,
         classes=classes,

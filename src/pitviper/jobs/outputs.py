@@ -8,21 +8,23 @@ A refusal changes nothing. Files that the user added stay, and so do a model's e
 is mended. Changes are found by SHA-256. A killed command can be repeated at once; from another machine, the repeat
 first waits up to 30 s for the bucket's lease.
 
-A server reads no data until its workers start. So with `--overwrite`, an `s3://` output goes before the data is
-checked, and an output that was made without the server counts as another job's.
+A server reads no data until its workers start. So it leaves an earlier job's output in place until a worker has checked
+the data, and needs `--overwrite` even to find that an output made without it is the same job's.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from tenacity import Retrying, retry_if_exception_type, wait_random_exponential
 
 from pitviper.errors import ConflictError, InputError, PitviperError
 from pitviper.model import refuse_shipped
 from pitviper.specs.base import JobSpec
 from pitviper.store import WORK_FOLDER, Files, FolderStore, Location, Store, json_bytes
-from pitviper.store.lease import LEASE_KEY, refuse_leased
+from pitviper.store.lease import LEASE_KEY, lease, refuse_leased
 from pitviper.store.manifest import EDITABLE_FIELDS, altered_files, holds_files, is_output, stored_manifest
 from pitviper.store.overlap import enclosing_stores, lies_in
 
@@ -36,6 +38,8 @@ _OWNER_KEY = f"{WORK_FOLDER}/owner.json"
 #: The manifest of an output that is being replaced: it names the files that still have to go.
 _REPLACED_KEY = f"{WORK_FOLDER}/replaced.json"
 _CLAIMS = f"{WORK_FOLDER}/claims/"
+#: Between a worker's tries for the lease. Hundreds of workers must be able to spread theirs out.
+_LONGEST_PAUSE_S = 30
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,11 @@ def check_output(output: Store, claim: Claim) -> Manifest | None:
     return None
 
 
-def claim_output(output: Store, claim: Claim, attempt: str) -> bool:
+def claim_output(output: Store, claim: Claim, attempt: str, *, is_checked: bool = True) -> bool:
     """Make `attempt` the only writer, and remove what an earlier job wrote. Files that the user added stay.
 
-    False if another command has done the job since it was checked.
+    False if another command has done the job since it was checked. If the job's data has not been checked yet, another
+    job's finished output is only reserved, for `claim_reserved`.
     Being killed between any two lines leaves the earlier output whole, or unfinished with all its files still listed.
     """
     found = _Found(output, claim)
@@ -76,7 +81,9 @@ def claim_output(output: Store, claim: Claim, attempt: str) -> bool:
         output.discard_partial_files()
     if not found.continues and (found.owner or found.manifest is not None):
         replaced = found.earlier_files()
-        output.write_json(_OWNER_KEY, owner | {"work": "", "attempt": ""})
+        output.write_json(_OWNER_KEY, owner | {"work": ""})
+        if not is_checked and found.manifest and found.manifest["job"]["id"] != claim.job_id:
+            return True
         if found.manifest:
             output.write_json(_REPLACED_KEY, {"files": sorted(replaced)})
         output.delete(claim.spec_type.manifest)
@@ -88,6 +95,22 @@ def claim_output(output: Store, claim: Claim, attempt: str) -> bool:
     elif not output.create(_OWNER_KEY, json_bytes(owner)) and _owner(output).get("work") != owner["work"]:
         raise ConflictError(f"{output.location}: another job has just begun to write here; choose another --out")
     return True
+
+
+def claim_reserved(output: Store, claim: Claim, attempt: str) -> None:
+    """Each of an attempt's workers calls this once it has checked the data. The first removes the earlier output."""
+
+    def is_reserved() -> bool:
+        return _owner(output) == {"work": "", "attempt": attempt, "operation": claim.operation}
+
+    with ExitStack() as stack:
+        pause = wait_random_exponential(0.05, _LONGEST_PAUSE_S)
+        for trial in Retrying(retry=retry_if_exception_type(ConflictError), wait=pause):
+            with trial:
+                if is_reserved():
+                    stack.enter_context(lease(output))
+        if is_reserved():
+            claim_output(output, claim, attempt)
 
 
 def job_at(output: Files, name: str) -> dict[str, Any]:

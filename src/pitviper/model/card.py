@@ -38,6 +38,8 @@ from pitviper.store.manifest import read_manifest
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 ONNX_FILE = "model.onnx"
+#: The manifest does not list these. Only the newest counts.
+CURVES_PATTERN = "tensorboard/events.out.tfevents.*.pitviper"
 CLASSIFIER_WEIGHTS_FILE = "classifier.safetensors"
 CLASSIFIER_ONNX_FILE = "classifier.onnx"
 CLASSIFIER_FILES = (CLASSIFIER_WEIGHTS_FILE, CLASSIFIER_ONNX_FILE)

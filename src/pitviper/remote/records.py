@@ -11,13 +11,13 @@ import json
 import re
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from pydantic import AliasChoices, Field
 
 from pitviper.errors import NotFoundError
-from pitviper.jobs.outputs import STATE_FOLDER, close_output
+from pitviper.jobs.outputs import STATE_FOLDER, Claim, claim_reserved, close_output
 from pitviper.remote.protocol.request import JobRequest
 from pitviper.remote.protocol.status import Ending, LogLine
 from pitviper.specs.base import Spec
@@ -129,9 +129,12 @@ class OperationStore:
         """A request that came with its plan is known by its job's identity."""
         return self.state.find_json(f"plans/{record.request_digest}.json") or record.request_digest
 
-    def note_job_id(self, record: OperationRecord, job_id: str) -> None:
-        if self.job_id(record) != job_id:
-            self.state.write_json(f"plans/{record.request_digest}.json", job_id)
+    def take_up(self, record: OperationRecord, claim: Claim) -> None:
+        """For a worker that has planned the job: make room for its output, and note its identity."""
+        claim = replace(claim, operation=record.id, request_digest=record.request_digest)
+        claim_reserved(self.root.under(record.output), claim, record.launch_name)
+        if self.job_id(record) != claim.job_id:
+            self.state.write_json(f"plans/{record.request_digest}.json", claim.job_id)
 
     def progress(self, record: OperationRecord) -> tuple[int, int]:
         """Units done, and in all. They stand in the files' names, so one listing tells them for all workers."""

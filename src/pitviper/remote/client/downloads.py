@@ -1,5 +1,6 @@
 """Bringing a job's output to a local folder, under the same rules as if the job had run here."""
 
+import fnmatch
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs.outputs import Claim, Manifest, claim_file, write_manifest
 from pitviper.jobs.submit import reused, write_output
+from pitviper.model import CURVES_PATTERN
 from pitviper.progress import Advance, Progress
 from pitviper.steps.kinds import KINDS
 from pitviper.store import Files, FolderStore, Location
@@ -61,4 +63,5 @@ def copy_output(source: Files, output: FolderStore, claim: Claim, advance: Advan
     with ThreadPoolExecutor(_THREADS) as pool:
         for size in pool.map(copy, sorted(keys - {name})):
             advance(size)
+    output.delete_all(set(fnmatch.filter(output.keys(), CURVES_PATTERN)) - keys)
     write_manifest(output, name, manifest)

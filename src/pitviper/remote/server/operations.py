@@ -49,7 +49,7 @@ class Operations:
             record = record.model_copy(update={"attempt": earlier.attempt + 1})
         if not whole:
             self._check_room(record, is_wanted)
-            claim_output(output, claim, record.launch_name)
+            claim_output(output, claim, record.launch_name, is_checked=bool(request.job_id))
         if earlier:
             self._scheduler.cancel(earlier.launch_name)
         first = records.add(record, request)

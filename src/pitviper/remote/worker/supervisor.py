@@ -99,7 +99,9 @@ class Worker:
         os.environ["TMPDIR"] = tempfile.tempdir = self._folder.name
         with chdir(self._folder.name):
             job = fetch_job(records.root, request, Lines(log.say if self._index == 0 else log.log))
-            records.note_job_id(record, job.id)
+            records.take_up(record, job.claim(overwrite=True))
+            if records.end_if_finished(record):
+                return
             with job.prepared(record.launch_name) as job:
                 own = range(self._index, job.shards, record.workers)
                 pending = job.unfinished(own)
