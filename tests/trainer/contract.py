@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from pitviper.model import ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, WEIGHTS_FILE, load_model
+from pitviper.model import CLASSIFIER_FILES, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, WEIGHTS_FILE, load_model
 from pitviper.runtime import open_session
 from pitviper.store.manifest import file_digest, read_manifest
 from tests.programs import program
@@ -103,7 +103,8 @@ class Contract:
         assert curve(model) == [(point["step"], pytest.approx(point["loss"])) for point in facts["history"]]
 
     def test_the_folder_holds_nothing_of_this_machine(self, folder, model):
-        assert {path.name for path in model.iterdir()} == {"model.json", ONNX_FILE, WEIGHTS_FILE, "tensorboard"}
+        names = {"model.json", ONNX_FILE, WEIGHTS_FILE, *CLASSIFIER_FILES, "tensorboard"}
+        assert {path.name for path in model.iterdir()} == names
         assert set(read_manifest(model, "model", "model.json")["files"]) == {ONNX_FILE, WEIGHTS_FILE}
         for data in (file.read_bytes() for file in model.rglob("*.*")):
             assert str(folder).encode() not in data
