@@ -3,13 +3,17 @@
 import io
 import json
 import queue
+import shutil
 from contextlib import suppress
+from itertools import islice
 
 import av
 import cv2
 import numpy as np
 import pytest
 
+from pitviper.data.sources import read_source
+from pitviper.model import SHIPPED_MODEL
 from pitviper.v1 import inference_pb2 as pb
 from tests.programs import wait_for
 from tests.serving.helpers import PATIENT, flight, raw, serving, sky, write_video
@@ -121,6 +125,21 @@ def test_two_pages_edit_zones_and_neither_overwrites_the_other(server):
     assert (outside["label"], outside["alarm"]) == ("drone", None)
     server.stream(flight(12, y=80), "mast")
     assert len(alarms(server, source="mast")) == 1
+
+
+def test_a_cameras_sensitivity_decides_whether_the_same_flight_alarms(real_data, tmp_path):
+    model = shutil.copytree(SHIPPED_MODEL, tmp_path / "model")
+    card = json.loads((model / "model.json").read_text())
+    # So high that even a clear drone falls short of it at the lowest sensitivity.
+    card["classifier"]["threshold"] = 4.5
+    (model / "model.json").write_text(json.dumps(card))
+    frames = [frame.pixels for frame in islice(read_source(real_data / "halmstad/videos/val/IR_DRONE_141.mp4"), 120)]
+    with serving("--model", model, config={"limits": PATIENT}) as server:
+        for sensitivity, count in ((0, 0), (1, 1)):
+            server.client.patch("/v1/rules/north", json={"sensitivity": sensitivity}).raise_for_status()
+            server.stream(frames, "north")
+            assert len(alarms(server)) == count
+        assert server.client.get("/v1/tracks").json()["tracks"][-1]["label"] == "unidentified"
 
 
 def test_after_kill_9_the_alarm_is_ended_and_subscribers_go_on(model, tmp_path):
