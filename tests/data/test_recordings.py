@@ -114,6 +114,14 @@ def test_a_whole_recording_is_read_and_a_broken_one_is_searched_and_reported(tmp
         assert refusal(path).startswith(str(path))
 
 
+def test_a_cut_within_a_frames_header_is_reported(tmp_path):
+    whole = dahua()
+    header = whole.index(b"DHAV", len(whole) // 2)
+    for kept in range(1, 33):
+        _, failure = searched(path := put(tmp_path / "a.dav", whole[: header + kept]))
+        assert failure.startswith(f"{path}: cut off"), kept
+
+
 UNEVEN = [*range(30), *range(100, 187, 3), 900]
 SOUND = {
     "uneven.mkv": lambda: encoded("matroska", ticks=UNEVEN),

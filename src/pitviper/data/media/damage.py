@@ -19,6 +19,7 @@ _BLOCK_BYTES = 1 << 20
 #: Matroska's segment and cluster hold the other elements, and a live writer states the size of neither.
 _SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_DAHUA_HEADER_BYTES = 24
 _MXF_KEY = b"\x06\x0e\x2b\x34"
 _MXF_FOOTER = bytes.fromhex("060e2b34020501010d0102010104")
 
@@ -59,7 +60,10 @@ def _chain_fault(file: IO[bytes], start: int, size: int, step: _Step, resumes: b
         if not resumes:
             return CUT_OFF if size - offset < _HEAD_BYTES else DAMAGED if _find(file, offset, rb"[^\0]") else None
         if (start := _find(file, offset + 1, re.escape(resumes))) == 0:
-            return None
+            # A cut may fall within a part's header. Zeros alone are padding.
+            rest = _read_at(file, offset)
+            begins_part = any(rest) and resumes.startswith(rest[: len(resumes)])
+            return CUT_OFF if begins_part and len(rest) < _HEAD_BYTES else None
         if start - offset > 2 * _HEAD_BYTES:
             return DAMAGED
 
@@ -183,7 +187,8 @@ def _program_stream(file: IO[bytes], size: int) -> str | None:
 
 def _dahua(file: IO[bytes], size: int) -> str | None:
     def step(head: bytes) -> int | None:
-        return int.from_bytes(head[12:16], "little") if head.startswith(b"DHAV") else None
+        length = int.from_bytes(head[12:16], "little")
+        return length if head.startswith(b"DHAV") and length >= _DAHUA_HEADER_BYTES else None
 
     return _chain_fault(file, 0 if _read_at(file, 0, 4) == b"DHAV" else _find(file, 0, b"DHAV"), size, step, b"DHAV")
 
