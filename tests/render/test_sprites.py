@@ -146,8 +146,7 @@ def test_fresh_processes_agree_at_any_thread_count_and_leave_no_trace(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("calls", "size_px", "growth_mb"), [(300, 2, 5), (24, 500, 30)])
-def test_repeated_renders_keep_memory_and_data_blocks_flat(calls, size_px, growth_mb):
+def growth_of_repeated_renders_mb(calls, size_px):
     views = [view_of(PLATE, size_px, (0, 0))]
     render_sprites(views)
     blocks = session.data_blocks()
@@ -160,7 +159,17 @@ def test_repeated_renders_keep_memory_and_data_blocks_flat(calls, size_px, growt
                 session.bpy.data.scenes.new("spacer")
             resident_mb.append(psutil.Process().memory_info().rss / 2**20)
         assert {block.name.partition(".")[0] for block in session.data_blocks() - blocks} == {"spacer"}
-    assert resident_mb[-1] - resident_mb[calls // 6] < growth_mb
+    return resident_mb[-1] - resident_mb[calls // 6]
+
+
+@pytest.mark.parametrize(("calls", "size_px", "growth_mb"), [(300, 2, 5), (24, 500, 30)])
+def test_repeated_renders_keep_memory_and_data_blocks_flat(calls, size_px, growth_mb):
+    # In this process, what earlier tests have left would move the figure.
+    result = python(
+        f"from tests.render.test_sprites import *; print(growth_of_repeated_renders_mb({calls}, {size_px}))"
+    )
+    assert result.returncode == 0, result.stderr
+    assert float(result.stdout) < growth_mb
 
 
 def test_a_target_too_large_to_hold_is_refused():

@@ -97,13 +97,14 @@ def test_the_examples_agree_with_each_other_and_with_the_shipped_detector():
     )
     assert {**thorough.record(), "protocols": 0, "study": 0} == {**study.record(), "protocols": 0, "study": 0}
     card = load_model(SHIPPED_MODEL)
-    motion, final, sequences, stills = (
-        read_yaml(examples / "shipped" / f"{name}.yaml") for name in ("motion", "final", "sequences", "stills")
+    motion, mixed, land, sequences, stills = (
+        read_yaml(examples / "shipped" / f"{name}.yaml") for name in ("motion", "mixed", "land", "sequences", "stills")
     )
     assert [(stage.steps, [data.frames for data in stage.data]) for stage in card.lineage] == [
         (recipe.pretrain.steps, [recipe.render.count]),
         (TrainSpec(**motion).steps, [RenderSpec(**sequences).count]),
-        (TrainSpec(**final).steps, [RenderSpec(**sequences).count, RenderSpec(**stills).count]),
+        (TrainSpec(**mixed).steps, [RenderSpec(**sequences).count, RenderSpec(**stills).count]),
+        (TrainSpec(**land).steps, [RenderSpec(**sequences).count, RenderSpec(**stills).count]),
     ]
     assert all(data.frames == data.synthetic_frames for stage in card.lineage for data in stage.data)
     assert Network(**card.network) == recipe.pretrain.network == Network()

@@ -28,6 +28,10 @@ def experiment(tmp_path, text, **flags):
     return ExperimentSpec.from_file(tmp_path / "study.yaml", **flags)
 
 
+def opened(spec):
+    return open_real_data(spec, InputPaths(), Notices(Silent()))
+
+
 def runs(protocol, scores, wobble=0.01, budget=100, gaps=None):
     """A run for each seed, whose mAP moves by `wobble` from one resample to the next."""
     found = {}
@@ -39,7 +43,7 @@ def runs(protocol, scores, wobble=0.01, budget=100, gaps=None):
             "resamples": dict.fromkeys(frame_sets, resamples),
         }
         found[seed] = ScoredModel(
-            "pitnet", protocol, budget, seed, f"{seed}/{budget}/{protocol}", 100, evaluation, gaps
+            "pitnet", protocol, budget, seed, f"{seed}/{budget}/{protocol}", 100, 100, evaluation, gaps
         )
     return {("pitnet", budget, protocol): found}
 
@@ -153,15 +157,15 @@ def test_a_users_birds_may_be_in_colour_and_ignore_the_cameras_polarity(tmp_path
     cv2.imwrite(str(image), colour)
     spec = experiment(tmp_path, "birds: birds\nreading: {black_hot: true}")
     assert "synthetic-birds" in spec.trained_protocols
-    frame = open_real_data(spec, InputPaths(), Notices(Silent())).datasets["birds"].frame(0)
+    with opened(spec) as data:
+        frame = data.datasets["birds"].frame(0)
     assert np.abs(frame.astype(int) - cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)).max() <= 1
 
 
 def test_birds_bring_in_neither_drones_nor_validation_frames(tmp_path):
     write_coco(tmp_path / "drones", clip(1, "bird"), clip(2))
-    with pytest.raises(InputError, match="holds drones"):
-        open_real_data(experiment(tmp_path, "birds: drones"), InputPaths(), Notices(Silent()))
+    with pytest.raises(InputError, match="holds drones"), opened(experiment(tmp_path, "birds: drones")):
+        pass
     write_coco(tmp_path / "birds", clip(1, "bird"))
-    data = open_real_data(experiment(tmp_path, "birds: birds\nval: drones"), InputPaths(), Notices(Silent()))
-    with pytest.raises(InputError, match="flight_1"):
+    with opened(experiment(tmp_path, "birds: birds\nval: drones")) as data, pytest.raises(InputError, match="flight_1"):
         refuse_shared_frames(data, Silent())

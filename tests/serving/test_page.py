@@ -382,7 +382,8 @@ def test_on_a_phone_zones_are_drawn_by_touch_and_controls_and_errors_are_on_the_
     assert airfield.zones("phone")[0]["points"] == pytest.approx([0.2, 0.2, 0.6, 0.8], abs=0.01)
 
     page.route("**/v1/rules/phone/zones/*", lambda route: route.abort())
-    button(page, "Remove").tap()
+    # Chromium may take a tap soon after so quick a swipe for the end of a fling, and send no click.
+    button(page, "Remove").click()
     expect(page.get_by_text("Not saved. The service does not answer.")).to_be_in_viewport(ratio=1)
     expect(page.locator("#band")).to_be_in_viewport(ratio=1)
     for address in ("#live", "#camera?name=phone", "#file", "#history", f"#history?open=alarms/{0:016x}"):
@@ -417,11 +418,13 @@ def test_the_history_has_pictures_dates_filters_pages_and_a_timeline(visit):
     expect(page.locator("#review-note")).to_have_text("This alarm has no clip.")
 
     page.get_by_role("link", name="Clear").click()
+    expect(page.locator("select[name=source]")).to_have_value("")
     day = date.today() - timedelta(days=3)
     page.get_by_label("From").fill(day.isoformat())
     page.get_by_label("To", exact=True).fill(day.isoformat())
     expect(cards.locator(".source")).to_have_text(["mast"])
     page.get_by_role("link", name="Clear").click()
+    expect(page.get_by_label("From")).to_have_value("")
     page.locator("select[name=source]").select_option(MARKUP)
     expect(cards).to_have_text([re.compile(f"{re.escape(MARKUP)}.*At 1:02:05")])
     cards.get_by_role("link").click()

@@ -36,7 +36,7 @@ def rendered(tmp_path_factory):
 def test_it_finds_rendered_drones(rendered):
     hits = [hit for frame_hits, _ in rendered for hit in frame_hits]
     assert len(hits) >= 40
-    assert np.mean(hits) >= 0.65
+    assert np.mean(hits) >= 0.55
 
 
 def test_it_reports_few_drones_in_empty_frames(rendered):

@@ -103,9 +103,9 @@ class Contract:
         assert curve(model) == [(point["step"], pytest.approx(point["loss"])) for point in facts["history"]]
 
     def test_the_folder_holds_nothing_of_this_machine(self, folder, model):
-        names = {"model.json", ONNX_FILE, WEIGHTS_FILE, *CLASSIFIER_FILES, "tensorboard"}
-        assert {path.name for path in model.iterdir()} == names
-        assert set(read_manifest(model, "model", "model.json")["files"]) == {ONNX_FILE, WEIGHTS_FILE}
+        listed = {ONNX_FILE, WEIGHTS_FILE, *CLASSIFIER_FILES}
+        assert {path.name for path in model.iterdir()} == {"model.json", "tensorboard", *listed}
+        assert set(read_manifest(model, "model", "model.json")["files"]) == listed
         for data in (file.read_bytes() for file in model.rglob("*.*")):
             assert str(folder).encode() not in data
             assert b"site-packages" not in data

@@ -48,14 +48,18 @@ def _after_first_layers(graph: onnx.GraphProto) -> list[str]:
     return names
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """The quantiser advises, on the root logger, a pre-processing that the exporter has already done."""
+    return "onnxruntime" not in record.pathname or record.levelno >= logging.ERROR
+
+
 def to_int8(network: bytes) -> bytes:
     """A copy whose trunk computes in INT8. Inputs and outputs keep their types."""
     model = onnx.load_from_string(network)
     for index, node in enumerate(model.graph.node):
         node.name = f"{node.op_type}_{index}"
     history = model.graph.input[0].type.tensor_type.shape.dim[1].dim_value
-    # The quantiser advises a pre-processing that the exporter has already done.
-    logging.getLogger().setLevel(logging.ERROR)
+    logging.getLogger().addFilter(_is_news)
     with tempfile.TemporaryDirectory() as folder:
         quantize_static(
             model,
