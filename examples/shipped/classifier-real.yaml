@@ -4,3 +4,4 @@ steps: 400
 learning_rate: 0.0007
 examples: 34000
 replay_share: 0.7
+init_share: 0

@@ -3,3 +3,4 @@
 steps: 2500
 learning_rate: 0.003
 examples: 60000
+init_share: 0

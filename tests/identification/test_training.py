@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 from pitviper.errors import InputError
@@ -29,6 +30,15 @@ def test_a_seed_gives_its_own_weights_again():
     tracks, spec = three_kinds(), BRIEF.with_flags(steps=2, examples=20)
     first, again, other = (fit_classifier(tracks, [], None, spec.with_flags(seed=seed)) for seed in (0, 0, 1))
     assert first == again != other
+
+
+def test_fine_tuned_weights_move_back_towards_those_that_they_started_from():
+    tracks, spec = three_kinds(), BRIEF.with_flags(steps=2, examples=20)
+    init = fit_classifier(tracks, [], None, spec)
+    tuned, blended = (fit_classifier(tracks, [], init, spec.with_flags(init_share=share)) for share in (0, 0.75))
+    before, after, between = (safetensors.torch.load(weights)["head.0.weight"] for weights in (init, tuned, blended))
+    assert not torch.allclose(before, after)
+    assert torch.allclose(between, 0.75 * before + 0.25 * after, atol=1e-6)
 
 
 def test_no_tracks_are_refused():

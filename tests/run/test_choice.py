@@ -95,6 +95,18 @@ def test_quiet_footage_without_a_drone_excuses_no_failure_on_rendered_recordings
     assert bool(passing_outcome(candidate, shipped)) is passes
 
 
+@pytest.mark.parametrize(("late_real", "late_rendered", "sensitivity"), [(0, 2, 0.5), (0, 3, 0.55), (1, 0, 0.55)])
+def test_only_a_real_flight_or_clearly_more_rendered_ones_are_worth_more_sensitivity(
+    late_real, late_rendered, sensitivity
+):
+    def drones(late):
+        return [0.55] * late + [0] * (40 - late)
+
+    shipped = {"real": alarms_of(drones(0), [0]), "rendered": alarms_of(drones(0), [])}
+    candidate = {"real": alarms_of(drones(late_real), [0.55]), "rendered": alarms_of(drones(late_rendered), [])}
+    assert passing_outcome(candidate, shipped).sensitivity == sensitivity
+
+
 def test_a_slow_alarm_does_not_pass():
     def trial(least_sensitivities):
         recording = scoring.score_recording("", frames_of("drone", least_sensitivities))

@@ -6,8 +6,8 @@ flights, about as soon, with no more false alarms.
 The candidates are the first two that were trained of `finetune`, `finetune-birds`, `synthetic-birds` and `synthetic`.
 Where a classifier was taught, they are the fine-tuned detectors and then the shipped one, each with that classifier.
 Each is tried at the shipped threshold, and at a lower one if it fails. Its median delay may be 2 s, or the shipped
-model's. Rendered false alarms count only if they are clearly more, and on rendered recordings alone it may catch up to
-5% fewer flights.
+model's. Rendered false alarms count only if they are clearly more, and it may catch up to 5% fewer of the rendered
+flights.
 
 The first that passes is recommended, unless a later one has clearly fewer false alarms and misses no more flights. Its
 sensitivity is the passing one nearest to 0.5, raised by up to 0.1 where that catches more flights at no cost, or else
@@ -28,7 +28,8 @@ USUAL_SENSITIVITY = TrackSpec().sensitivity
 ALLOWED_DELAY_S = 2.0
 #: Two counts differ clearly if they lie this many standard errors apart.
 _CLEAR_ERRORS = 2.0
-#: Where all recordings are rendered, two equally good models differ by about this share of the flights.
+#: Many rendered flights lie at the limit of sight, so two equally good models differ by about this share of them. To
+#: make that up with sensitivity would double the false alarms.
 _RENDERED_SLACK = 0.05
 _LOWER_THRESHOLD_SHARE = 0.75
 #: A few recordings without a false alarm say little of what a much higher sensitivity would do in a night.
@@ -110,9 +111,9 @@ def thresholds_to_try(own: float, shipped: float, *, is_descendant: bool) -> lis
 
 def _passes(outcome: Outcome, shipped: Trial) -> bool:
     bar = outcome_at(shipped, USUAL_SENSITIVITY)
-    slack = 0 if REAL in shipped else _RENDERED_SLACK
+    slack = {REAL: 0, RENDERED: _RENDERED_SLACK}
     keeps_flights = all(
-        outcome.flights_alarmed[kind] >= bar.flights_alarmed[kind] - math.floor(slack * alarms["flights"])
+        outcome.flights_alarmed[kind] >= bar.flights_alarmed[kind] - math.floor(slack[kind] * alarms["flights"])
         for kind, alarms in shipped.items()
     )
     is_louder = any(_is_clearly_more(outcome.false_alarms[kind], bar.false_alarms[kind]) for kind in shipped)

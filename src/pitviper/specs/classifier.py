@@ -22,6 +22,11 @@ class ClassifierTraining(JobSpec):
     """Stretches of track to cut, each varied in its own way. They are held in memory, at 7 kB each."""
     replay_share: Share = 0.5
     """Of the examples, those that come from the replayed tracks, where there are any."""
+    init_share: float = Field(0.5, ge=0, lt=1)
+    """After fine-tuning, the weights move this far back to those that they started from.
+
+    A hundred tracks leave much to luck. The blend keeps most of what they teach, and loses fewer flights.
+    """
 
     def required_modules(self) -> tuple[str, ...]:
         return ("torch", "onnx", "onnxscript", "safetensors")

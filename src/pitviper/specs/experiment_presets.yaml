@@ -56,7 +56,7 @@ footage:
 
 # Real tracks of one kind alone would teach that whatever is real is of that kind.
 one_sided:
-  classifier: {steps: 200, learning_rate: 0.0002, replay_share: 0.9}
+  classifier: {steps: 200, learning_rate: 0.0002, replay_share: 0.9, init_share: 0}
 
 # With `--quick`.
 quick:

@@ -225,20 +225,22 @@ class ClassOdds(_message.Message):
     def __init__(self, drone: _Optional[float] = ..., bird: _Optional[float] = ..., airplane: _Optional[float] = ..., helicopter: _Optional[float] = ..., clutter: _Optional[float] = ...) -> None: ...
 
 class ClassifierTraining(_message.Message):
-    __slots__ = ("seed", "steps", "batch_size", "learning_rate", "examples", "replay_share")
+    __slots__ = ("seed", "steps", "batch_size", "learning_rate", "examples", "replay_share", "init_share")
     SEED_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     LEARNING_RATE_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
     REPLAY_SHARE_FIELD_NUMBER: _ClassVar[int]
+    INIT_SHARE_FIELD_NUMBER: _ClassVar[int]
     seed: int
     steps: int
     batch_size: int
     learning_rate: float
     examples: int
     replay_share: float
-    def __init__(self, seed: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., examples: _Optional[int] = ..., replay_share: _Optional[float] = ...) -> None: ...
+    init_share: float
+    def __init__(self, seed: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., examples: _Optional[int] = ..., replay_share: _Optional[float] = ..., init_share: _Optional[float] = ...) -> None: ...
 
 class ClutterProfile(_message.Message):
     __slots__ = ("wind_share", "sway_px", "shimmer_share", "traffic_share", "insects_share")

@@ -73,8 +73,9 @@ def train_network(
 ) -> bytes:
     torch.manual_seed(spec.seed)
     network = TrackNet()
-    if init is not None:
-        network.load_state_dict(safetensors.torch.load(init))
+    initial_weights = {} if init is None else safetensors.torch.load(init)
+    if initial_weights:
+        network.load_state_dict(initial_weights)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, spec.learning_rate, total_steps=spec.steps + 1)
     odds = example_odds(inputs[-1], may_be)
@@ -87,7 +88,11 @@ def train_network(
         optimizer.step()
         schedule.step()
         advance(1)
-    return weights_bytes(network.state_dict())
+    weights = network.state_dict()
+    for name, initial in initial_weights.items():
+        if initial.is_floating_point():
+            weights[name].lerp_(initial, spec.init_share)
+    return weights_bytes(weights)
 
 
 def partial_label_loss(logits: Tensor, may_be: Tensor) -> Tensor:
