@@ -115,8 +115,8 @@ def test_a_slow_alarm_does_not_pass():
     assert passing_outcome(trial([0.7] * 6 + [0]), trial([0] * 7)).sensitivity == 0.7
 
 
-@pytest.mark.parametrize(("flights", "false_alarms", "best"), [(5, 2, 1), (5, 8, 0), (4, 0, 0)])
-def test_the_preferred_model_gives_way_only_to_a_clearly_quieter_one(flights, false_alarms, best):
+@pytest.mark.parametrize(("flights", "false_alarms", "best"), [(5, 2, 1), (5, 8, 0), (4, 0, 0), (6, 12, 1), (6, 13, 0)])
+def test_the_preferred_model_gives_way_only_to_a_clearly_quieter_or_a_keener_one(flights, false_alarms, best):
     trials = [{"real": alarms_of([0] * caught, [0] * count)} for caught, count in ((5, 12), (flights, false_alarms))]
     assert best_of([outcome_at(trial, 0.5) for trial in trials]) == best
 
@@ -126,11 +126,21 @@ def test_no_threshold_is_above_the_shipped_one(own, is_descendant, first):
     assert thresholds_to_try(own, 0.28, is_descendant=is_descendant) == pytest.approx([first, 0.75 * first])
 
 
-@pytest.mark.parametrize(("real", "rendered", "sensitivity"), [(0, 0, 0.45), (0.5, 0, 0.5), (0, 0.5, 0.5)])
-def test_sensitivity_is_lowered_only_if_neither_a_real_nor_a_far_flight_is_lost(real, rendered, sensitivity):
-    shipped = {"real": alarms_of([0, NEVER], [0]), "rendered": alarms_of([0], [])}
-    candidate = {"real": alarms_of([0, real], [0.5]), "rendered": alarms_of([rendered], [])}
-    assert passing_outcome(candidate, shipped).sensitivity == sensitivity
+def test_sensitivity_is_not_lowered_for_false_alarms_that_the_shipped_model_has_too():
+    shipped = {"real": alarms_of([0], [0]), "rendered": alarms_of([0], [])}
+    candidate = {"real": alarms_of([0], [0.5]), "rendered": alarms_of([0], [])}
+    assert passing_outcome(candidate, shipped).sensitivity == 0.5
+
+
+@pytest.mark.parametrize(("pieces", "passes"), [(2, True), (3, False)])
+def test_one_more_false_track_in_a_recording_that_alarms_anyway_is_put_down_to_chance(pieces, passes):
+    bird = frames_of("bird", [0] * 4)
+
+    def trial(track_ids):
+        frames = [frame._replace(track_ids=[track_id]) for frame, track_id in zip(bird, track_ids, strict=True)]
+        return {"real": scoring.summarise_alarms([scoring.score_recording("", frames)])}
+
+    assert bool(passing_outcome(trial([1, 2, pieces, pieces]), trial([1] * 4))) is passes
 
 
 @pytest.mark.parametrize(("drones", "birds", "warns"), [([0], [], False), ([NEVER], [], True), ([0], [0, 0], True)])

@@ -119,7 +119,7 @@ def test_the_reported_alarms_are_those_that_evaluate_gives(home, results):
     assert (alarms["source"], alarms["shipped"]["flights_tracked"]) == ("val", 1)
     bar, chosen = results["choice"]["tried"][0], results["choice"]
     assert chosen["flights_alarmed"]["real"] >= bar["flights_alarmed"]["real"]
-    assert chosen["false_alarms"]["real"] <= bar["false_alarms"]["real"]
+    assert chosen["recordings_alarmed"]["real"] <= bar["recordings_alarmed"]["real"]
 
 
 def test_the_report_answers_the_operator_first(home, results):

@@ -90,4 +90,4 @@ def _reason(choice: Choice) -> str:
         return "No trained model caught as many flights as the shipped one without more false alarms, so that stays."
     if REAL not in choice.shipped:
         return "On rendered recordings its alarms were as good as the shipped model's, or within noise of them."
-    return "On held-out recordings it missed no more flights than the shipped model, and gave no more false alarms."
+    return "On held-out recordings it caught as many flights as the shipped model, with at most one false alarm more."

@@ -1,18 +1,19 @@
 """Which model to recommend, and at which sensitivity, from the alarms on recordings that none has learnt from.
 
-The shipped model at its defaults sets the bar. A candidate passes at a sensitivity at which it alarms on as many
-flights, about as soon, with no more false alarms.
+The shipped model at its defaults sets the bar. A candidate passes at a sensitivity at which it alarms on as many real
+flights, and on no more real recordings without a drone. It may have one real false alarm more, and catch up to 5% fewer
+of the rendered flights. Rendered false alarms count only if they are clearly more. Its median delay may be 2 s, or the
+shipped model's.
 
 The candidates are the first two that were trained of `finetune`, `finetune-birds`, `synthetic-birds` and `synthetic`.
-Where a classifier was taught, they are the fine-tuned detectors and then the shipped one, each with that classifier.
-Each is tried at the shipped threshold, and at a lower one if it fails. Its median delay may be 2 s, or the shipped
-model's. Rendered false alarms count only if they are clearly more, and it may catch up to 5% fewer of the rendered
-flights.
+Where a classifier was taught, they are the fine-tuned detectors and the shipped one, each with that classifier. The
+shipped one comes first unless boxes were drawn, since a detector that learns from its own tracks can lose far drones.
+Each is tried at the shipped threshold, and at a lower one if it fails.
 
-The first that passes is recommended, unless a later one has clearly fewer false alarms and misses no more flights. Its
-sensitivity is the passing one nearest to 0.5, raised by up to 0.1 where that catches more flights at no cost, or else
-lowered by 0.05 where that spares real false alarms and loses no real flight. A run with no footage and too few rendered
-frames takes the first candidate untried, and says so.
+The first that passes is recommended. A later one takes its place if it has clearly fewer false alarms and misses no
+more flights, or catches more real flights with no more false alarms. Its sensitivity is the passing one nearest to 0.5,
+raised by up to 0.1 where that catches more flights at no cost. A run with no footage and too few rendered frames takes
+the first candidate untried, and says so.
 """
 
 import math
@@ -65,8 +66,7 @@ def passing_outcome(candidate: Trial, shipped: Trial) -> Outcome | None:
     """The candidate at the sensitivity that it should have, or None if it passes at none.
 
     That is the usual one, or the nearest that passes. It is raised a little where that catches more flights for no
-    false alarm, or else lowered a little where that spares false alarms and loses no real flight. Only rendered
-    recordings can allow that, since the few real flights are seldom the far ones that it would lose first.
+    false alarm. It is never lowered further, as the few real flights are seldom the far ones that would be lost first.
     """
     outcomes = [outcome_at(candidate, sensitivity) for sensitivity in SENSITIVITIES]
     if not (passing := [outcome for outcome in outcomes if _passes(outcome, shipped)]):
@@ -74,29 +74,29 @@ def passing_outcome(candidate: Trial, shipped: Trial) -> Outcome | None:
     nearest = min(passing, key=lambda outcome: (abs(outcome.sensitivity - USUAL_SENSITIVITY), -outcome.sensitivity))
     place = passing.index(nearest)
     free = [other for other in passing[place:][: 1 + _MOST_FREE_STEPS] if other.false_alarms == nearest.false_alarms]
-    best = max(free, key=lambda outcome: sum(outcome.flights_alarmed.values()))
-    if best is nearest and place and candidate.keys() == {REAL, RENDERED}:
-        lower = passing[place - 1]
-        is_quieter = lower.false_alarms[REAL] < best.false_alarms[REAL]
-        if is_quieter and lower.flights_alarmed[REAL] == best.flights_alarmed[REAL] > 0:
-            return lower
-    return best
+    return max(free, key=lambda outcome: sum(outcome.flights_alarmed.values()))
 
 
-def can_be_beaten(outcome: Outcome) -> bool:
+def can_be_beaten(outcome: Outcome, shipped: Trial) -> bool:
     """Whether `best_of` could prefer any other. If not, there is no need to try more."""
-    return _is_clearly_more(_judged_false_alarms(outcome), 0)
+    misses_flights = REAL in shipped and outcome.flights_alarmed[REAL] < shipped[REAL]["flights"]
+    return misses_flights or _is_clearly_more(_judged_false_alarms(outcome), 0)
 
 
 def best_of(outcomes: Sequence[Outcome]) -> int:
-    """The place of the first, unless a later one has clearly fewer false alarms and misses no more flights."""
+    """The place of the first, unless a later one beats it."""
     best = 0
     for place, outcome in enumerate(outcomes):
-        leader = outcomes[best]
-        keeps_flights = all(outcome.flights_alarmed[key] >= count for key, count in leader.flights_alarmed.items())
-        if keeps_flights and _is_clearly_more(_judged_false_alarms(leader), _judged_false_alarms(outcome)):
+        if _beats(outcome, outcomes[best]):
             best = place
     return best
+
+
+def _beats(outcome: Outcome, leader: Outcome) -> bool:
+    if outcome.flights_alarmed.get(REAL, 0) > leader.flights_alarmed.get(REAL, 0):
+        return _judged_false_alarms(outcome) <= _judged_false_alarms(leader)
+    keeps_flights = all(outcome.flights_alarmed[kind] >= count for kind, count in leader.flights_alarmed.items())
+    return keeps_flights and _is_clearly_more(_judged_false_alarms(leader), _judged_false_alarms(outcome))
 
 
 def thresholds_to_try(own: float, shipped: float, *, is_descendant: bool) -> list[float]:
@@ -118,7 +118,8 @@ def _passes(outcome: Outcome, shipped: Trial) -> bool:
     )
     is_louder = any(_is_clearly_more(outcome.false_alarms[kind], bar.false_alarms[kind]) for kind in shipped)
     if REAL in shipped:
-        is_louder |= outcome.false_alarms[REAL] > bar.false_alarms[REAL]
+        # A track that breaks in two is one more false alarm, and says nothing of the model.
+        is_louder |= outcome.false_alarms[REAL] > bar.false_alarms[REAL] + 1
         is_louder |= outcome.recordings_alarmed[REAL] > bar.recordings_alarmed[REAL]
     return keeps_flights and not is_louder and outcome.delay_s <= max(bar.delay_s, ALLOWED_DELAY_S)
 

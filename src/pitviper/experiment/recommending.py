@@ -58,7 +58,8 @@ def recommendation_of(
         rendered = RenderedFootage(Scope(), "rendered-footage", recordings)
 
     classifier = _classifier(cell, material, sets)
-    choosing = Choosing(Scope(), "recommended", _candidates(trainings, classifier), classifier, held_out, rendered)
+    candidates, has_boxes = _candidates(trainings, classifier), sets.drones is not None
+    choosing = Choosing(Scope(), "recommended", candidates, classifier, held_out, rendered, has_boxes)
     shipped, chosen = ShippedModel(Scope(), "shipped"), ChosenModel(Scope(), "recommended-model", choosing)
 
     sources: dict[AlarmSource, Node[Footage]] = {}

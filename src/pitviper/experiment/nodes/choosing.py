@@ -74,10 +74,14 @@ class Choosing(Node[Choice]):
     classifier: Node[Path] | None
     real: Node[Footage] | None
     rendered: Node[Footage] | None
+    #: Whether the user drew boxes, whose style only a trained detector has.
+    has_boxes: bool
 
     def run(self, context: Context) -> Choice:
         folders: dict[str, Path] = {training.protocol: context.output(training) for training in self.detectors}
         preferred, is_taught = list(folders), self.classifier is not None
+        if is_taught:
+            preferred.insert(len(preferred) if self.has_boxes else 0, SHIPPED)
         folders[SHIPPED] = SHIPPED_MODEL
         shipped = Candidate(SHIPPED, False, load_model(SHIPPED_MODEL).threshold)
         if self.real is None and self.rendered is None:
@@ -87,11 +91,11 @@ class Choosing(Node[Choice]):
         bar = self._trial(context, shipped, folders)
         tried = [replace(shipped, outcome=outcome_at(bar, USUAL_SENSITIVITY))]
         chosen = tried[0]
-        for name in [*preferred, SHIPPED] if is_taught else preferred:
+        for name in preferred:
             tried += self._at_falling_thresholds(context, name, folders, bar)
             if passed := [(entry, entry.outcome) for entry in tried[1:] if entry.passes and entry.outcome]:
                 chosen, outcome = passed[best_of([outcome for _, outcome in passed])]
-                if not can_be_beaten(outcome):
+                if not can_be_beaten(outcome, bar):
                     break
         return Choice(self._model(context, chosen, folders, context.folder(self)), chosen, tuple(tried), bar)
 
