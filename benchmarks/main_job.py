@@ -51,7 +51,9 @@ def benchmark(seeds: list[int], folder: Path, flags: list[str]) -> bool:
             print(f"seed {seed}: {cost.wall_s / 60:.1f} minutes, {cost.cpu_s / 60:.1f} of CPU, {cost.peak_mb:,.0f} MB")
         else:
             print(f"seed {seed}: reused {out}, so its time and memory do not count")
-        for protocol, figures in json.loads((out / "results.json").read_bytes())["protocols"].items():
+        results = json.loads((out / "results.json").read_bytes())
+        print(f"seed {seed}: recommends {results['recommended']}")
+        for protocol, figures in (results["protocols"] | {"recommended": results["model"]}).items():
             scores[protocol].append(figures)
         found, false_alarms = found_in_clip(out / "model")
         print(f"seed {seed}: detect finds the drone in {found:.1%} of {CLIP.name}; {false_alarms:.3f} false a frame")
@@ -68,7 +70,10 @@ def benchmark(seeds: list[int], folder: Path, flags: list[str]) -> bool:
 
     map50 = {protocol: mean(run["drone_frames"]["map50"] for run in runs) for protocol, runs in scores.items()}
     print(f"\nmAP@50 on the drone frames of val, mean of {len(seeds)} seed(s):")
+    on_all_frames = mean(run["all_frames"]["map50"] for run in scores["recommended"])
     met = [
+        verdict("recommended", map50["recommended"], at_least=0.82),
+        verdict("recommended, on all frames", on_all_frames, at_least=0.60),
         verdict("finetune", map50["finetune"], at_least=0.62),
         verdict("finetune above real-only", map50["finetune"] - map50["real-only"], at_least=0.10),
         verdict("synthetic, first target", map50["synthetic"], at_least=0.55),

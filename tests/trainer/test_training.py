@@ -1,10 +1,16 @@
 """Schedules, resuming, and the ways in which a run can fail."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
+from pitviper.boxes import sizes_wh
 from pitviper.errors import InputError, PitviperError
 from pitviper.jobs import InProcessLauncher, submit
+from pitviper.model import SHIPPED_MODEL, WEIGHTS_FILE
 from pitviper.runtime import Detector
 from pitviper.specs.train import DEVICE_VARIABLE, FINE_TUNING, FROM_SCRATCH, Loss, Network, TrainSpec
 from pitviper.steps.train import train_job
@@ -146,6 +152,27 @@ def test_a_gpu_is_used_unasked_and_its_model_runs_on_a_cpu(synthetic, tmp_path, 
     submit(train_job(tiny_spec(steps=400), [synthetic], tmp_path / "model"), InProcessLauncher(TRAIN))
     assert torch.cuda.max_memory_allocated() > before
     assert Detector(tmp_path / "model").card.scores["map50"] > 0.9
+
+
+def test_boxes_only_learns_a_margin_and_leaves_the_scores(tmp_path):
+    margin = np.array([-4, -4, 4, 4])
+    pairs = [
+        (replace(sample, boxes_xyxy=sample.boxes_xyxy + margin), pixels) for sample, pixels in scenes(20, ["drone"])
+    ]
+    loose = store_dataset(tmp_path / "loose", pairs)
+    spec = TrainSpec(boxes_only=True, steps=60, batch_size=8, learning_rate=0.1, builtin_replay=False)
+    with pytest.raises(InputError, match="add --init"):
+        train_job(spec, [loose], tmp_path / "model")
+    submit(train_job(spec, [loose], tmp_path / "model", SHIPPED_MODEL), InProcessLauncher(TRAIN))
+
+    before, after = (load_file(model / WEIGHTS_FILE) for model in (SHIPPED_MODEL, tmp_path / "model"))
+    for name, weight in before.items():
+        kept = slice(4 if name.startswith("head.") else 0, None)
+        assert torch.equal(after[name][kept], weight[kept]), name
+    tight, padded = (
+        Detector(model, threshold=0.05).detect(pairs[0][1]) for model in (SHIPPED_MODEL, tmp_path / "model")
+    )
+    assert (sizes_wh(padded.boxes_xyxy)[0] > sizes_wh(tight.boxes_xyxy)[0] + 3).all()
 
 
 def test_a_blend_lies_between_two_models_and_keeps_a_new_class():

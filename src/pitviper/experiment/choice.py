@@ -6,9 +6,14 @@ of the rendered flights. Rendered false alarms count only if they are clearly mo
 shipped model's.
 
 The candidates are the first two that were trained of `finetune`, `finetune-birds`, `synthetic-birds` and `synthetic`.
-Where a classifier was taught, they are the fine-tuned detectors and the shipped one, each with that classifier. The
-shipped one comes first unless boxes were drawn, since a detector that learns from its own tracks can lose far drones.
-Each is tried at the shipped threshold, and at a lower one if it fails.
+Fine-tuning can lose far drones, so the shipped detector is a candidate too:
+
+- Where boxes were drawn, it is tried as `box-style`, which has learnt only how to draw them. That comes first if its
+  mAP@50 on the budget is at least 0.7. Otherwise it does not suit the camera, and comes last.
+- Without boxes it comes first, if a classifier was taught.
+
+Each candidate has the taught classifier, if there is one. It is tried at the shipped threshold, and at a lower one if
+it fails.
 
 The first that passes is recommended. A later one takes its place if it has clearly fewer false alarms and misses no
 more flights, or catches more real flights with no more false alarms. Its sensitivity is the passing one nearest to 0.5,
@@ -27,6 +32,8 @@ from pitviper.specs.tracking import TrackSpec
 USUAL_SENSITIVITY = TrackSpec().sensitivity
 #: A median delay of up to this always passes. Telling a drone from a bird takes some wing beats.
 ALLOWED_DELAY_S = 2.0
+#: Below this on a camera's own frames, the shipped detector has more to gain from fine-tuning than to lose.
+LEAST_SUITED_MAP50 = 0.7
 #: Two counts differ clearly if they lie this many standard errors apart.
 _CLEAR_ERRORS = 2.0
 #: Many rendered flights lie at the limit of sight, so two equally good models differ by about this share of them. To

@@ -12,7 +12,15 @@ from pitviper.experiment.nodes import synthetic
 from pitviper.experiment.nodes.choosing import AlarmScoring, Choosing, ChosenModel, RenderedFootage
 from pitviper.experiment.nodes.footage import Footage, RealFootage, ReviewedTracks
 from pitviper.experiment.nodes.synthetic import RenderedTracks
-from pitviper.experiment.nodes.training import PRETRAININGS, ClassifierFitting, Scoring, ShippedModel, Training
+from pitviper.experiment.nodes.training import (
+    BOX_STYLE,
+    PRETRAININGS,
+    BoxStyleFitting,
+    ClassifierFitting,
+    Scoring,
+    ShippedModel,
+    Training,
+)
 from pitviper.experiment.sets import TrainingSets
 from pitviper.scoring.intervals import LEAST_SEQUENCES
 from pitviper.specs.experiment import ProtocolName
@@ -59,7 +67,11 @@ def recommendation_of(
 
     classifier = _classifier(cell, material, sets)
     candidates, has_boxes = _candidates(trainings, classifier), sets.drones is not None
-    choosing = Choosing(Scope(), "recommended", candidates, classifier, held_out, rendered, has_boxes)
+    box_style = None
+    if sets.drones and raw_spec.starts_from_shipped:
+        replay = sets.datasets_of("synthetic") if sets.calibration else ()
+        box_style = BoxStyleFitting(Scope(), f"train-{BOX_STYLE}", spec.finetune, sets.drones, replay)
+    choosing = Choosing(Scope(), "recommended", candidates, classifier, held_out, rendered, has_boxes, box_style)
     shipped, chosen = ShippedModel(Scope(), "shipped"), ChosenModel(Scope(), "recommended-model", choosing)
 
     sources: dict[AlarmSource, Node[Footage]] = {}

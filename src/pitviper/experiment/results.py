@@ -5,7 +5,8 @@
 - `alarm_verdict`, `verdict`, `notes`, `gaps`: sentences.
 - `alarms`: a list. Each entry has the alarm scores of the `recommended` and the `shipped` model, and their `source`:
   `val`, or else the `held-out` or `rendered` recordings of the choice.
-- `recommended`: the protocol whose detector is recommended, or `shipped`.
+- `recommended`: the protocol whose detector is recommended, `shipped`, or `box-style`, which is the shipped detector
+  with your box style.
 - `choice`: its `detector`, `classifier`, `threshold` and `sensitivity`, the `reason`, and all that were `tried`.
 - `model`: the recommended model's scores, and counts of the `real_data` that it has seen.
 - `protocols[NAME]`: `model`, `real_frames`, `model_labelled_frames`, `seen_real_labels`, `steps`, `threshold` and, if
@@ -29,7 +30,7 @@ from pitviper.experiment.graph import Context
 from pitviper.experiment.nodes.choosing import Choice
 from pitviper.experiment.nodes.footage import ModelLabelledFrames
 from pitviper.experiment.nodes.real import BudgetFrames
-from pitviper.experiment.nodes.training import PRETRAININGS, Training
+from pitviper.experiment.nodes.training import BOX_STYLE, PRETRAININGS, Training
 from pitviper.experiment.outputs import RunOutputs, real_frames
 from pitviper.experiment.recommending import Recommendation
 from pitviper.experiment.sets import TrainingSets
@@ -105,15 +106,19 @@ def run_results(run: SingleRun) -> dict[str, Any]:
         sentences = verdict(run.evaluations, comparisons, real_val=run.outputs.plan.val_source != "synthetic")
     scores = run.evaluation["scores"] if run.evaluation else {"threshold": run.choice.chosen.threshold}
     protocols = {protocol: _protocol(run, protocol) for protocol in run.trainings}
-    if run.choice.chosen.detector == SHIPPED:
-        protocols[SHIPPED] = {"model": "model", "real_frames": 0, "seen_real_labels": False, "steps": 0, **scores}
+    real_data = _real_data(run, choice["recordings"].get("real", 0))
+    if (detector := run.choice.chosen.detector) not in protocols:
+        boxed = real_data["boxed_frames"]
+        steps = load_model(run.choice.model).lineage[-1].steps if boxed else 0
+        protocols[detector] = {"model": "model", "real_frames": boxed, "seen_real_labels": boxed > 0, "steps": steps}
+        protocols[detector] |= scores
     gaps = run.analysis[0]["gaps"] if run.analysis else []
     return {
         **run.outputs.common_results("experiment", sentences, _caveats(run)),
         "alarm_verdict": on_alarms,
         "alarms": alarms,
         "choice": choice,
-        "model": {"real_data": _real_data(run, choice["recordings"].get("real", 0)), **scores},
+        "model": {"real_data": real_data, **scores},
         "protocols": protocols,
         "comparisons": comparisons,
         "synthetic": {
@@ -146,10 +151,11 @@ def _real_data(run: SingleRun, choice_recordings: int) -> dict[str, int]:
     training = run.trainings.get(chosen.detector)
     classifier = load_model(run.choice.model).classifier
     stage = classifier.lineage[-1] if classifier and chosen.is_taught else None
-    is_changed = training is not None or stage is not None
+    is_changed = chosen.detector != SHIPPED or stage is not None
     measured = sets.calibration.drones if sets.calibration and is_changed else None
+    boxed = len(run.drones or ()) if chosen.detector == BOX_STYLE else _frames_of(run, training, BudgetFrames)
     return {
-        "boxed_frames": _frames_of(run, training, BudgetFrames),
+        "boxed_frames": boxed,
         "model_labelled_frames": _frames_of(run, training, ModelLabelledFrames),
         "calibration_frames": len(run.context.output(measured)) if measured else 0,
         "tracks": stage.real_tracks if stage else 0,

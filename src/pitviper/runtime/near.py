@@ -31,7 +31,7 @@ _WEAKEST_SHARE = 0.25
 #: A finer pass has seen the same object if its box is at least this share as long.
 _SAME_OBJECT_SHARE = 0.4
 #: A warm dot on an even sky, the side of that picture, and the side of a box that fits the dot tightly.
-_DOT_SIGMA_PX, _DOT_PICTURE_PX, _TIGHT_DOT_PX = 1.2, 64, 4
+_DOT_SIGMA_PX, _DOT_PICTURE_PX, _TIGHT_DOT_PX = 1.2, 32, 4
 
 
 def shrunk_stack(stack: Array, size_wh: tuple[int, int]) -> Array:

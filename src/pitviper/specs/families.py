@@ -70,7 +70,7 @@ FAMILIES: dict[str, Family] = {
         batch_size=32,
         weight_decay=0.02,
         defaults=None,
-        own_keys=("averaged_share", "network", "sampling", "augmentation", "loss"),
+        own_keys=("averaged_share", "boxes_only", "network", "sampling", "augmentation", "loss"),
         multi_device=False,
         # Each holds up to 2 GB of frames.
         max_parallel=4,

@@ -154,6 +154,8 @@ class TrainSpec(JobSpec):
     """Fine-tuning that is given nothing to replay takes the rendered frames that come with Pitviper."""
     init_share: float = Field(0, ge=0, lt=1)
     """After fine-tuning, the weights move this far back to those that they started from."""
+    boxes_only: bool = False
+    """A pitnet learns only how to draw its boxes. What it finds, and how surely, stays as it was."""
     network: Network = Network()
     """A model that starts from another keeps that model's network."""
     sampling: Sampling = Sampling()

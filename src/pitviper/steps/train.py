@@ -47,6 +47,8 @@ def train_job(
     if init is not None:
         spec = _continuing(spec, init)
         inputs += [Input.of_model("init", init), Input.of_card(init)]
+    elif spec.boxes_only:
+        raise InputError("boxes_only: teaches a trained model your box style, so it needs one; add --init shipped")
     elif spec.weights is not None:
         inputs.append(Input.of_file("weights", Path(spec.weights).expanduser()))
         spec = spec.changed("options", {"weights": None})

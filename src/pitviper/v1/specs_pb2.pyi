@@ -877,7 +877,7 @@ class TrackSpec(_message.Message):
     def __init__(self, confirm_frames: _Optional[int] = ..., max_gap_s: _Optional[float] = ..., weak_share: _Optional[float] = ..., memory_s: _Optional[float] = ..., max_speed_widths_s: _Optional[float] = ..., follow_camera: _Optional[bool] = ..., max_tracks: _Optional[int] = ..., trail_points: _Optional[int] = ..., sensitivity: _Optional[float] = ..., search_interval_s: _Optional[float] = ...) -> None: ...
 
 class TrainSpec(_message.Message):
-    __slots__ = ("family", "seed", "epochs", "steps", "batch_size", "learning_rate", "weight_decay", "averaged_share", "replay_share", "builtin_replay", "init_share", "network", "sampling", "augmentation", "loss", "size", "from_scratch", "weights", "input_px", "cleared")
+    __slots__ = ("family", "seed", "epochs", "steps", "batch_size", "learning_rate", "weight_decay", "averaged_share", "replay_share", "builtin_replay", "init_share", "boxes_only", "network", "sampling", "augmentation", "loss", "size", "from_scratch", "weights", "input_px", "cleared")
     FAMILY_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     EPOCHS_FIELD_NUMBER: _ClassVar[int]
@@ -889,6 +889,7 @@ class TrainSpec(_message.Message):
     REPLAY_SHARE_FIELD_NUMBER: _ClassVar[int]
     BUILTIN_REPLAY_FIELD_NUMBER: _ClassVar[int]
     INIT_SHARE_FIELD_NUMBER: _ClassVar[int]
+    BOXES_ONLY_FIELD_NUMBER: _ClassVar[int]
     NETWORK_FIELD_NUMBER: _ClassVar[int]
     SAMPLING_FIELD_NUMBER: _ClassVar[int]
     AUGMENTATION_FIELD_NUMBER: _ClassVar[int]
@@ -909,6 +910,7 @@ class TrainSpec(_message.Message):
     replay_share: float
     builtin_replay: bool
     init_share: float
+    boxes_only: bool
     network: Network
     sampling: Sampling
     augmentation: Augmentation
@@ -918,7 +920,7 @@ class TrainSpec(_message.Message):
     weights: str
     input_px: int
     cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, family: _Optional[str] = ..., seed: _Optional[int] = ..., epochs: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., weight_decay: _Optional[float] = ..., averaged_share: _Optional[float] = ..., replay_share: _Optional[float] = ..., builtin_replay: _Optional[bool] = ..., init_share: _Optional[float] = ..., network: _Optional[_Union[Network, _Mapping]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., augmentation: _Optional[_Union[Augmentation, _Mapping]] = ..., loss: _Optional[_Union[Loss, _Mapping]] = ..., size: _Optional[str] = ..., from_scratch: _Optional[bool] = ..., weights: _Optional[str] = ..., input_px: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, family: _Optional[str] = ..., seed: _Optional[int] = ..., epochs: _Optional[int] = ..., steps: _Optional[int] = ..., batch_size: _Optional[int] = ..., learning_rate: _Optional[float] = ..., weight_decay: _Optional[float] = ..., averaged_share: _Optional[float] = ..., replay_share: _Optional[float] = ..., builtin_replay: _Optional[bool] = ..., init_share: _Optional[float] = ..., boxes_only: _Optional[bool] = ..., network: _Optional[_Union[Network, _Mapping]] = ..., sampling: _Optional[_Union[Sampling, _Mapping]] = ..., augmentation: _Optional[_Union[Augmentation, _Mapping]] = ..., loss: _Optional[_Union[Loss, _Mapping]] = ..., size: _Optional[str] = ..., from_scratch: _Optional[bool] = ..., weights: _Optional[str] = ..., input_px: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TritonSettings(_message.Message):
     __slots__ = ("backend", "name", "max_queue", "queue_delay_us")

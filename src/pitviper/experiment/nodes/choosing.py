@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pitviper.data import Dataset
 from pitviper.experiment.choice import (
+    LEAST_SUITED_MAP50,
     REAL,
     RENDERED,
     USUAL_SENSITIVITY,
@@ -19,15 +20,17 @@ from pitviper.experiment.choice import (
 )
 from pitviper.experiment.graph import Context, Node, Stage
 from pitviper.experiment.nodes.footage import Footage, FoundTracks, find_tracks
-from pitviper.experiment.nodes.training import Training
+from pitviper.experiment.nodes.training import BOX_STYLE, BoxStyleFitting, Training
 from pitviper.model import SHIPPED, SHIPPED_MODEL, load_model
+from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.tracks import CombineSpec
 from pitviper.steps.combining import combine
+from pitviper.steps.evaluate import stored_evaluation
 
 
 @dataclass(frozen=True)
 class Candidate:
-    #: A protocol's name, or `shipped`.
+    #: A protocol's name, `box-style` or `shipped`.
     detector: str
     #: Whether it has the classifier that this run has taught, and not the shipped one.
     is_taught: bool
@@ -76,11 +79,15 @@ class Choosing(Node[Choice]):
     rendered: Node[Footage] | None
     #: Whether the user drew boxes, whose style only a trained detector has.
     has_boxes: bool
+    box_style: BoxStyleFitting | None
 
     def run(self, context: Context) -> Choice:
         folders: dict[str, Path] = {training.protocol: context.output(training) for training in self.detectors}
         preferred, is_taught = list(folders), self.classifier is not None
-        if is_taught:
+        if self.box_style:
+            folders[BOX_STYLE] = context.output(self.box_style)
+            preferred.insert(0 if self._suits_camera(context, self.box_style) else len(preferred), BOX_STYLE)
+        elif is_taught:
             preferred.insert(len(preferred) if self.has_boxes else 0, SHIPPED)
         folders[SHIPPED] = SHIPPED_MODEL
         shipped = Candidate(SHIPPED, False, load_model(SHIPPED_MODEL).threshold)
@@ -98,6 +105,13 @@ class Choosing(Node[Choice]):
                 if not can_be_beaten(outcome, bar):
                     break
         return Choice(self._model(context, chosen, folders, context.folder(self)), chosen, tuple(tried), bar)
+
+    def _suits_camera(self, context: Context, box_style: BoxStyleFitting) -> bool:
+        """The budget is a fair test of it, as those frames have had no say in what it finds."""
+        drones, model = context.output(box_style.drones), context.output(box_style)
+        folder = context.folder(self).with_name("trials") / f"{BOX_STYLE}-on-budget"
+        evaluation = stored_evaluation(EvaluateSpec(), drones, model, folder, context.progress, context.threads)
+        return (evaluation["scores"]["drone_frames"]["map50"] or 0) >= LEAST_SUITED_MAP50
 
     def _at_falling_thresholds(
         self, context: Context, detector: str, folders: dict[str, Path], bar: Trial

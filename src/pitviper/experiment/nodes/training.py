@@ -13,13 +13,15 @@ from pitviper.specs.classifier import ClassifierTraining
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.experiment import ProtocolName
 from pitviper.specs.families import DEFAULT_FAMILY, FAMILIES
-from pitviper.specs.train import TrainSpec
+from pitviper.specs.train import Sampling, TrainSpec
 from pitviper.steps.evaluate import Evaluation, stored_evaluation
 from pitviper.steps.train import train_job
 from pitviper.steps.train_classifier import train_classifier_job
 
 #: These need no real frame, and come first, since others start from them.
 PRETRAININGS: tuple[ProtocolName, ...] = ("synthetic", "synthetic-birds")
+BOX_STYLE = "box-style"
+_BOX_STYLE_STEPS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,39 @@ class ClassifierFitting(Fitting):
     def run(self, context: Context) -> Path:
         real, rendered, folder = context.output(self.real).folder, context.output(self.rendered), context.folder(self)
         context.submit(train_classifier_job(self.spec, [real], SHIPPED_MODEL, folder, [rendered]), self.title)
+        return folder
+
+
+@dataclass(frozen=True, eq=False)
+class BoxStyleFitting(Fitting):
+    """The shipped detector, with its boxes drawn as the budget's are. It finds exactly what it found before."""
+
+    step = "train"
+    stage = Stage.TRAINING
+    max_parallel = FAMILIES[DEFAULT_FAMILY].max_parallel
+    length = 0
+
+    finetune: TrainSpec
+    drones: Node[Dataset]
+    #: Calibrated frames, which show the same style on targets of every size.
+    replay: tuple[Node[Dataset], ...]
+
+    def details(self) -> dict[str, str]:
+        return {"detector": DEFAULT_FAMILY, "protocol": BOX_STYLE}
+
+    def run(self, context: Context) -> Path:
+        # Only a few hundred weights learn, so they take a high rate, and crops without a target teach them nothing.
+        spec = TrainSpec(
+            boxes_only=True,
+            seed=self.finetune.seed,
+            steps=min(_BOX_STYLE_STEPS, self.finetune.steps or _BOX_STYLE_STEPS),
+            learning_rate=0.03,
+            builtin_replay=False,
+            sampling=Sampling(class_balance=0, target_share=1, clutter_share=0, mined_share=0),
+        )
+        replay, folder = [context.output(node) for node in self.replay], context.folder(self)
+        job = train_job(spec, [context.output(self.drones)], folder, SHIPPED_MODEL, replay)
+        context.submit(job, f"train {BOX_STYLE}")
         return folder
 
 

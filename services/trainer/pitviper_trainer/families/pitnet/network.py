@@ -154,6 +154,12 @@ class PitNet(nn.Module):
         outputs = self.head(features)
         return outputs[:, 4:], outputs[:, :4]
 
+    def keep_only_box_gradients(self) -> None:
+        """Zero the gradients of all that has a say in the scores, which leaves the head's four box outputs."""
+        for name, weight in self.named_parameters():
+            assert weight.grad is not None
+            weight.grad[4 if name.startswith("head.") else 0 :] = 0
+
     def start_from(self, weights: dict[str, Tensor]) -> None:
         """Take another model's weights. Its classes must be the first of ours; further ones stay fresh.
 

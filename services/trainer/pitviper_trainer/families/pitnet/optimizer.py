@@ -45,7 +45,8 @@ class MuonAdamEma:
         assert spec.steps is not None
         assert spec.learning_rate is not None
         self.network, self.average = network, copy.deepcopy(network).requires_grad_(False)
-        self._steps, self._peak_rate, self._weight_decay = spec.steps, spec.learning_rate, spec.decay
+        self._steps, self._peak_rate, self._boxes_only = spec.steps, spec.learning_rate, spec.boxes_only
+        self._weight_decay = 0 if spec.boxes_only else spec.decay
         self._average_steps = max(1.0, spec.averaged_share * spec.steps)
         self._inner = {
             name: weight
@@ -61,6 +62,8 @@ class MuonAdamEma:
         for weight, gradient in zip(self.network.parameters(), gradients, strict=True):
             # The fused update needs each gradient laid out in memory as its weight is.
             weight.grad = torch.empty_like(weight).copy_(gradient)
+        if self._boxes_only:
+            self.network.keep_only_box_gradients()
         rate = self._peak_rate * rate_share(step, self._steps)
         with torch.no_grad():
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
