@@ -47,7 +47,7 @@ def test_every_node_comes_once_and_after_all_that_it_needs(study, calibrated, da
 
 def test_a_run_has_the_steps_of_a_study_of_one_cell_and_then_chooses():
     run, study = (needs_by_folder(real="a", val="b", study=study) for study in (None, {}))
-    choosing = {"recordings", "recommended", "score-recommended"}
+    choosing = {"train-box-style", "recordings", "recommended", "score-recommended"}
     choosing |= {"alarms-rendered-shipped", "alarms-rendered-recommended"}
     assert {Path(folder).name for folder in study if folder != "costs/pitnet"} == set(run) - choosing
 
@@ -93,7 +93,7 @@ def test_without_other_frames_only_finetune_birds_is_left_out():
 def test_sequences_are_pretrained_on_and_replayed_but_never_reach_real_only():
     needs = needs_by_folder(real="a", val="b")
     readers = {folder for folder in needs if "steps/sequences" in needs[folder]}
-    assert readers == {"train-synthetic", "train-finetune", "train-finetune-birds"}
+    assert readers == {"train-synthetic", "train-finetune", "train-finetune-birds", "train-box-style"}
     assert needs["sequences"] == needs["synthetic"] == ["steps/backgrounds", "steps/calibration"]
     assert needs["train-real-only"] == ["steps/choose-drones"]
 

@@ -12,8 +12,11 @@ import pytest
 
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
+from pitviper.experiment.driver import run_experiment
+from pitviper.experiment.nodes import choosing
 from pitviper.model import SHIPPED_MODEL, load_model
 from pitviper.motion import PAST_AGES_S
+from pitviper.specs.experiment import ExperimentSpec
 from tests.core.helpers import contents, has_ended
 from tests.programs import wait_for
 from tests.run.helpers import SIZE_WH, clip, write_coco
@@ -116,6 +119,19 @@ def test_a_run_gives_every_protocol_and_says_what_each_saw(first):
         scores = results["protocols"][protocol]
         assert scores["real_frames"] == real_frames
         assert (scores["drone_frames"]["frames"], scores["all_frames"]["frames"]) == (12, 16)
+
+
+def test_the_shipped_detector_with_the_box_style_comes_first_where_it_suits_the_camera(copy, home, monkeypatch):
+    # Three steps do not teach it these boxes, which is why the first run has recommended another.
+    monkeypatch.setattr(choosing, "LEAST_SUITED_MAP50", 0)
+    spec = ExperimentSpec.from_file(home / "tiny.yaml", real=str(home / "real"), val=str(home / MARKUP))
+    results = run_experiment(spec, copy, workers=1, overwrite=True)
+    assert results["recommended"] == "box-style"
+    assert weights(copy / "model") == weights(copy / "steps/train-box-style")
+    figures = results["protocols"]["box-style"]
+    assert (figures["model"], figures["real_frames"], figures["steps"]) == ("model", 6, 3)
+    assert results["model"]["real_data"]["boxed_frames"] == 6
+    assert "shipped detector with your box style" in (copy / "report.html").read_text()
 
 
 def test_pretraining_and_replay_hold_sequences_with_a_past(first):

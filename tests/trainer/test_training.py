@@ -169,9 +169,7 @@ def test_boxes_only_learns_a_margin_and_leaves_the_scores(tmp_path):
     for name, weight in before.items():
         kept = slice(4 if name.startswith("head.") else 0, None)
         assert torch.equal(after[name][kept], weight[kept]), name
-    tight, padded = (
-        Detector(model, threshold=0.05).detect(pairs[0][1]) for model in (SHIPPED_MODEL, tmp_path / "model")
-    )
+    tight, padded = (Detector(model).detect(pairs[0][1], 0.05) for model in (SHIPPED_MODEL, tmp_path / "model"))
     assert (sizes_wh(padded.boxes_xyxy)[0] > sizes_wh(tight.boxes_xyxy)[0] + 3).all()
 
 
