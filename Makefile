@@ -37,7 +37,8 @@ test: lint $(APT_TOOLS)
 test-conda: $(VENV)/.dev tools
 	$(BIN)/pytest $(IN_PARALLEL) -m "conda and not gpu"
 
-# The tests that need neither PyTorch, Blender nor any outside program, in a small environment of their own.
+# The tests that need neither PyTorch, Blender nor any outside program, in a small environment of their own. It has
+# no pins, since the README's light install has none: Blender holds the pinned NumPy and OpenCV a major version back.
 test-unit: $(UNIT_VENV)/.done
 	$(UNIT_VENV)/bin/pytest $(IN_PARALLEL) -m "not gpu and not conda" @tests/unit.txt
 
@@ -54,9 +55,9 @@ $(VENV)/.local $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt
 	scripts/install.sh "$(VENV)" $*
 	touch $@
 
-$(UNIT_VENV)/.done: pyproject.toml constraints.txt
+$(UNIT_VENV)/.done: pyproject.toml
 	$(PYTHON_UNIT) -m venv "$(UNIT_VENV)"
-	$(UNIT_VENV)/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[unit]"
+	$(UNIT_VENV)/bin/pip install --quiet --disable-pip-version-check --editable ".[unit]"
 	touch $@
 
 .tools/%/.done: scripts/tools/%.sh scripts/conda.sh | $(VENV)/.dev

@@ -310,7 +310,8 @@ def _homography(points_xy: Array, shifts_xy: Floats, shape: tuple[int, ...]) -> 
     weights = np.ones(len(wanted))
     for _ in range(4):
         weighted = design.T * weights
-        terms = cv2.solve(weighted @ design + _RESTRAINT, weighted @ wanted)[1].ravel()
+        # OpenCV 5 takes a flat array for a row.
+        terms = cv2.solve(weighted @ design + _RESTRAINT, weighted @ wanted[:, None])[1].ravel()
         weights = 1 / (1 + np.square((design @ terms - wanted) * scale_px / (_FINE_AGREEMENT_PX / 2)))
     shift_x, shift_y, zoom, roll, stretch, shear, tilt_x, tilt_y = terms.tolist()
     centred = np.array(
