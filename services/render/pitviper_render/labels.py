@@ -74,7 +74,7 @@ def _stands_out(
         return True
     # Signed, so that noise in the core averages out, and a target with both warm and cold parts does not.
     contrast = float(np.mean(np.sign(patch.difference[core]) * (greys[core] - _median(surround))))
-    return contrast >= max(min_contrast_greys, _CORE_TO_PEAK * deviations * _deviation(surround))
+    return bool(contrast >= max(min_contrast_greys, _CORE_TO_PEAK * deviations * _deviation(surround)))
 
 
 def styled(tight_xyxy: Boxes, style: BoxStyle, size_wh: tuple[int, int], looseness: ArrayLike = 0) -> Boxes:

@@ -47,7 +47,8 @@ def palette_rgb(name: str) -> Floats:
     if name == "ironbow":
         steps = np.linspace(0, 255, len(_IRONBOW))
         return np.array([np.interp(range(256), steps, channel) for channel in np.array(_IRONBOW).T], np.float32).T
-    return cv2.applyColorMap(np.arange(256, dtype=np.uint8), _OPENCV_PALETTES[name])[:, 0, ::-1].astype(np.float32)
+    levels = np.arange(256, dtype=np.uint8)[:, None]
+    return cv2.applyColorMap(levels, _OPENCV_PALETTES[name])[:, 0, ::-1].astype(np.float32)
 
 
 def read_false_colour(rgb: Array) -> Inversion:
