@@ -31,7 +31,7 @@ def _root(
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    """A drone detector for your thermal camera, from about 100 labelled frames."""
+    """A drone alarm for thermal cameras."""
 
 
 def _take_any_text() -> None:
