@@ -71,9 +71,10 @@ def verdict(evaluations: Mapping[str, Evaluation], comparisons: Sequence[Compari
     scored = {protocol: f"{_map50(evaluation, 'drone_frames'):.2f}" for protocol, evaluation in evaluations.items()}
     if not real_val:
         return [
-            "This run is synthetic only, and its scores are on synthetic frames.",
+            # A run on a state folder learns from real tracks, and still has no real frames.
+            "This run has no real frames to score on, so its scores are on synthetic frames.",
             f"The model reaches an mAP@50 of {scored['synthetic']} on rendered drones that it has not seen, which "
-            "says little about a real camera. Add --real with your own labelled frames to find out.",
+            "says little about a real camera. To find out, give --real your own labelled frames or sorted clips.",
         ]
     against_real = [comparison for comparison in comparisons if comparison["second"] == "real-only"]
     if not against_real:
