@@ -175,7 +175,7 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, config=None, env=None, files=None):
+def serving(*arguments, config=None, env=None, files=None, has_faults=False):
     """`config` is what a --config file would hold. The server must end by itself, and well, when it is asked to."""
     with tempfile.TemporaryDirectory() as folder:
         log, settings = Path(folder, "log"), Path(folder, "serve.yaml")
@@ -197,7 +197,7 @@ def serving(*arguments, config=None, env=None, files=None):
                     yield server
                 process.terminate()
                 assert process.wait(120) == 0, server.log
-                assert "Traceback" not in server.log, server.log
+                assert ("Traceback" in server.log) == has_faults, server.log
             finally:
                 process.kill()
                 print(log.read_text(), file=sys.stderr)

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import sys
 import time
 from contextlib import suppress
 from urllib.parse import quote
@@ -136,6 +138,38 @@ def test_a_file_plays_as_a_camera_and_repeats_unless_told_not_to(model, tmp_path
             answers = (json.loads(line) for line in view.iter_lines())
             (drone,) = next(answer for answer in answers if answer["detections"])["detections"]
         assert drone["box_xyxy"][1] == pytest.approx(35.5, abs=1)
+
+
+#: Loaded by the server's Python. While a file exists, wide frames fail between the tracker and the classifier.
+BUG = """
+import os
+from pitviper.identification import Identifier
+
+update = Identifier.update
+
+def failing(self, tracked, view, *others):
+    if view.size_wh[0] == 192 and len(tracked.detections) and os.path.exists(os.environ["BUG_SWITCH"]):
+        raise RuntimeError("a bug")
+    return update(self, tracked, view, *others)
+
+Identifier.update = failing
+"""
+
+
+def test_a_bug_in_one_camera_is_shown_while_it_lasts_and_the_others_stay_watched(model, tmp_path):
+    write_video(tmp_path / "sound.mp4", flight(15), 15)
+    write_video(tmp_path / "wide.mp4", flight(15, (192, 120)), 15)
+    (tmp_path / "sitecustomize.py").write_text(BUG)
+    (switch := tmp_path / "switch").touch()
+    cameras = {name: {"source": str(tmp_path / f"{name}.mp4")} for name in ("sound", "wide")}
+    env = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]), "BUG_SWITCH": str(switch)}
+    with serving("--model", model, config={"cameras": cameras}, env=env, has_faults=True) as server:
+        wait_for(lambda: "an internal error" in (camera(server, "wide").get("problem") or ""), "the fault")
+        frames = camera(server, "sound")["frames"]
+        wait_for(lambda: camera(server, "sound")["frames"] > frames + 15, "the other camera's next round")
+        switch.unlink()
+        wait_for(lambda: camera(server, "wide").get("state") == "drone", "an alarm after the fault")
+        assert "RuntimeError: a bug" in server.log
 
 
 class Device:

@@ -93,7 +93,7 @@ async def _run(service: Service, token: str | None, tls: Tls | None, announce: A
         await http.cleanup()
         raise
     await grpc.start()
-    # A fault in one of these ends the process, which is better than a camera that is quietly no longer watched.
+    # A fault in one of these ends the process, which is better than alarms that quietly stop. Cameras restart alone.
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(grpc.keep_health())
         tasks.create_task(service.delivery.run())

@@ -73,11 +73,13 @@ class Service:
         try:
             yield stream
         finally:
-            stream.close()
-            stream.queue.release()
-            self._uploads.discard(stream)
-            if self.streams.get(name) is stream:
-                del self.streams[name]
+            try:
+                stream.close()
+            finally:
+                stream.queue.release()
+                self._uploads.discard(stream)
+                if self.streams.get(name) is stream:
+                    del self.streams[name]
 
     def stop(self) -> None:
         """Subscribers still hear of the tracks that this ends."""

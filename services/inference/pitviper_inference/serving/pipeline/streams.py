@@ -132,11 +132,14 @@ class Stream:
                 self._watch.end_tracks(ends)
 
     def close(self) -> None:
-        self.end_tracks()
-        if self._watch:
-            self._watch.finish()
-        self.is_closed = True
-        self.answered.send()
+        """Its alarm is ended and stored even if a bug has left the tracks in disorder."""
+        try:
+            self.end_tracks()
+        finally:
+            if self._watch:
+                self._watch.finish()
+            self.is_closed = True
+            self.answered.send()
 
     def to_json(self) -> dict[str, Any]:
         # Counted up to now and not to the last answer, so that the rate of a stream that has stopped falls.

@@ -19,6 +19,8 @@ from pitviper_inference.serving.sources.capture import Captured, address_of, liv
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 5.0
+_AFTER_FAULT_S = 1.0
+_FAULT = "an internal error stopped this camera, which is being started again; the log has the details"
 
 
 def check_cameras(spec: ServeSpec) -> None:
@@ -38,10 +40,23 @@ def check_cameras(spec: ServeSpec) -> None:
 
 
 async def run_camera(service: Service, name: str, camera: CameraSpec) -> None:
-    """Until the service stops."""
+    """Until the service stops. A bug that one camera's frames bring out must not end the watch of the others."""
     service.metrics.reconnects.labels(name)
+    problem, wait_s = "connecting", 0.0
+    while not service.is_stopping:
+        try:
+            return await _watch(service, name, camera, problem, wait_s)
+        except Exception:
+            # Its tracker may be half updated, so it gets a new stream, which is down until it works.
+            log.exception("camera %s: %s", name, _FAULT)
+            service.metrics.reconnects.labels(name).inc()
+            problem, wait_s = _FAULT, _AFTER_FAULT_S
+
+
+async def _watch(service: Service, name: str, camera: CameraSpec, problem: str, wait_s: float) -> None:
     with service.stream(name, "camera") as stream, suppress(UnavailableError):
-        stream.problem = "connecting"
+        stream.problem = problem
+        await asyncio.sleep(wait_s)
         stream.black_hot = reading_for(service.spec.reading, camera.black_hot, camera.palette).black_hot
         reader = _Reader(service, stream, camera)
         thread = threading.Thread(target=reader.run, name=f"camera-{name}", daemon=True)
