@@ -131,7 +131,7 @@ class HotSpots:
             Detections(as_boxes([x, y, x + width, y + height]), np.array([0.95]), ("drone",)) if width else Detections()
         )
 
-    def detect_batch(self, stacks, min_score=None):
+    def detect_batch(self, stacks, min_score=None, int8=False):
         return [self.detect(stack[0], stack=stack) for stack in stacks]
 
 

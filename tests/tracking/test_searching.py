@@ -29,7 +29,7 @@ class Blobs:
         changes = {"family": family, "input": card.input.model_copy(update={"history": history}), "classifier": None}
         self.card, self.sizes, self._largest_px = card.model_copy(update=changes), [], largest_px
 
-    def detect_batch(self, stacks, min_score=None):
+    def detect_batch(self, stacks, min_score=None, int8=False):
         self.sizes += [stack.shape[:0:-1] for stack in stacks]
         return [self._blobs(stack[0]) for stack in stacks]
 

@@ -11,6 +11,7 @@ from pitviper.jobs import ShardContext, Step
 from pitviper.jobs.shard import Summary
 from pitviper.model import (
     CLASSIFIER_FILES,
+    INT8_FILE,
     ONNX_FILE,
     SHIPPED_MODEL,
     WEIGHTS_FILE,
@@ -26,10 +27,12 @@ from pitviper.specs.families import FAMILIES
 from pitviper.specs.train import TrainSpec
 from pitviper.store.manifest import WORK_FOLDER
 from pitviper_trainer.curves import Curves
-from pitviper_trainer.family import TrainContext, TrainFunction
-from pitviper_trainer.frames import MAX_HELD_OUT, split_frames, spread
+from pitviper_trainer.export.check import compare, objection
+from pitviper_trainer.export.int8 import to_int8
+from pitviper_trainer.family import TrainContext, Trained, TrainFunction
+from pitviper_trainer.frames import MAX_HELD_OUT, FrameRef, split_frames, spread
 from pitviper_trainer.replay import builtin_replay
-from pitviper_trainer.threshold import default_threshold
+from pitviper_trainer.threshold import answers_of, default_threshold
 
 _LARGE_MODEL_PARAMETERS = 2_000_000
 
@@ -86,12 +89,10 @@ def train_model(context: ShardContext[TrainSpec]) -> Summary:
     classifier = _hand_on_classifier(context, init) if DRONE in classes else None
 
     real = [frame for frame in frames if not frame.synthetic]
-    threshold_frames = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT)
+    threshold_frames = spread(held_out + replay_held_out, MAX_HELD_OUT) + spread(real, MAX_HELD_OUT) or frames
     if trained.parameters > _LARGE_MODEL_PARAMETERS:
         context.say("choosing the default threshold on the CPU, which takes a large model minutes")
-    threshold, scores = default_threshold(
-        trained.onnx, classes, threshold_frames or frames, trained.input.history, torch.get_num_threads()
-    )
+    threshold, scores = _try_out(context, trained, classes, threshold_frames, torch.get_num_threads())
     return ModelCard(
         family=spec.family_name,
         classes=classes,
@@ -108,6 +109,22 @@ def train_model(context: ShardContext[TrainSpec]) -> Summary:
         trained_on=fingerprint([*datasets["train"], *datasets["replay"]], parent.trained_on if parent else TrainedOn()),
         classifier=classifier,
     ).model_dump(mode="json")
+
+
+def _try_out(
+    context: ShardContext[TrainSpec], trained: Trained, classes: tuple[str, ...], frames: list[FrameRef], threads: int
+) -> tuple[float, dict[str, float]]:
+    """The threshold, and the scores at it. An INT8 copy is written too, if it is as good on these frames."""
+    copies = [to_int8(trained.onnx, threads)] if FAMILIES[context.spec.family_name].int8 else []
+    found, *found_by_copies = answers_of([trained.onnx, *copies], classes, frames, trained.input.history, threads)
+    samples = [frame.sample for frame in frames]
+    threshold, scores = default_threshold(samples, found)
+    for copy, found_by_copy in zip(copies, found_by_copies, strict=True):
+        if reason := objection(compare(found, found_by_copy, threshold, samples)):
+            context.say(f"tracking will be slower, as the model's INT8 copy is left out: {reason}")
+        else:
+            context.write_bytes(INT8_FILE, copy)
+    return threshold, scores
 
 
 def _hand_on_classifier(context: ShardContext[TrainSpec], init: Path | None) -> ClassifierCard | None:

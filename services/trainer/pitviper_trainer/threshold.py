@@ -4,6 +4,10 @@ The default threshold has the best F1 for drones by centre distance, and is kept
 up to 200 synthetic frames that are held out of training, and up to 200 of the real training frames.
 """
 
+from collections.abc import Sequence
+
+from pitviper.data import Sample
+from pitviper.detections import Detections
 from pitviper.runtime import open_session, run_session
 from pitviper.scoring import choose_threshold, score
 from pitviper_trainer.frames import FrameRef
@@ -17,13 +21,21 @@ FALLBACK_THRESHOLD = 0.3
 _WEAKEST_SCORE = 0.01
 
 
-def default_threshold(
-    onnx: bytes, classes: tuple[str, ...], frames: list[FrameRef], history: int, threads: int
-) -> tuple[float, dict[str, float]]:
-    """The threshold with the best F1 on `frames`, and the model's figures there."""
-    session = open_session(onnx, threads)
-    samples = [frame.sample for frame in frames]
-    detections = [run_session(session, classes, frame.read_stack(history), _WEAKEST_SCORE, history) for frame in frames]
+def answers_of(
+    networks: Sequence[bytes], classes: tuple[str, ...], frames: list[FrameRef], history: int, threads: int
+) -> list[list[Detections]]:
+    """For each ONNX file, its detections in each frame."""
+    sessions = [open_session(network, threads) for network in networks]
+    answers: list[list[Detections]] = [[] for _ in sessions]
+    for frame in frames:
+        stack = frame.read_stack(history)
+        for session, found in zip(sessions, answers, strict=True):
+            found.append(run_session(session, classes, stack, _WEAKEST_SCORE, history))
+    return answers
+
+
+def default_threshold(samples: list[Sample], detections: list[Detections]) -> tuple[float, dict[str, float]]:
+    """The threshold with the best F1 on the samples, and the model's figures there."""
     best = choose_threshold(samples, detections) or FALLBACK_THRESHOLD
     threshold = round(min(max(best, LOWEST_THRESHOLD), HIGHEST_THRESHOLD), 3)
     figures = score(samples, detections, threshold)["all_frames"]

@@ -14,6 +14,10 @@ running. `tensorboard/` can be deleted. Every family's `model.onnx` has one sign
 - `boxes`: `float32[N, 100, 4]`, as `xyxy` in the frame's pixels.
 - `scores`: `float32[N, 100]`, in falling order. Rows with 0 are padding.
 - `classes`: `int64[N, 100]`, as places in the card's `classes`.
+
+A `pitnet` also has `model.int8.onnx`, if that copy passed an export's check on the frames that chose the threshold. It
+is about twice as fast, and its scores differ by about 0.015, which a track's mean evens out. So tracking on a CPU uses
+it, unless `search_interval_s` is 0. Single frames and Triton always use `model.onnx`.
 """
 
 import hashlib
@@ -38,6 +42,7 @@ from pitviper.store.manifest import read_manifest
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 ONNX_FILE = "model.onnx"
+INT8_FILE = "model.int8.onnx"
 #: The manifest does not list these. Only the newest counts.
 CURVES_PATTERN = "tensorboard/events.out.tfevents.*.pitviper"
 CLASSIFIER_WEIGHTS_FILE = "classifier.safetensors"
@@ -194,6 +199,10 @@ def load_trained_model(folder: Path) -> ModelCard:
     if read_manifest(folder, "model", CARD_FILE).get("precision") == "int8":
         raise InputError(f"{folder}: is an INT8 export, which can only be run; give the model that it was made from")
     return load_model(folder)
+
+
+def has_int8_copy(folder: Path) -> bool:
+    return INT8_FILE in read_manifest(folder, "model", CARD_FILE)["files"]
 
 
 def read_model_file(folder: Path, name: str) -> bytes:

@@ -71,7 +71,7 @@ class Pipeline:
     ) -> None:
         self.threshold = detector.card.threshold if min_score is None else min_score
         self._detector, self._zones = detector, zones
-        self._network = partial(detector.detect_batch, min_score=0)
+        self._network = partial(detector.detect_batch, min_score=0, int8=bool(track and track.search_interval_s))
         self._follower: Follower | None = None
         if track:
             if detector not in _CLASSIFIERS:

@@ -29,7 +29,8 @@ from pitviper.model import CARD_FILE, ONNX_FILE, load_model, read_model_file
 from pitviper.progress import Progress, Silent
 from pitviper.registry.promotion import Validation, require_no_worse, require_sight
 from pitviper.registry.triton_repository import repository_files
-from pitviper.registry.version import TensorRtPlan, Version, local_session, probe, version_of
+from pitviper.registry.version import TensorRtPlan, Version, probe, version_of
+from pitviper.runtime import model_session
 from pitviper.specs.base import Spec
 from pitviper.specs.export import TritonSettings
 from pitviper.store import FolderStore, Store, json_bytes, open_store
@@ -80,7 +81,7 @@ class Registry:
         """Check a model, copy it in, and make it the one to serve. The first model to pass makes the registry."""
         progress = progress or Silent()
         version, card = version_of(model, engine), load_model(model)
-        probe(local_session(model), card, version)
+        probe(model_session(model), card, version)
         load_classifier(model)
         if is_new := not self._store.exists(MARKER):
             self._refuse_misspelling()
@@ -117,7 +118,7 @@ class Registry:
                 )
             try:
                 folder = self.fetch(after[0], scratch)
-                probe(local_session(folder), load_model(folder), after[0])
+                probe(model_session(folder), load_model(folder), after[0])
             except (InputError, FileNotFoundError) as error:
                 cause = str(error).replace(f"{scratch}/", "").partition(";")[0]
                 raise InputError(

@@ -12,17 +12,15 @@ from pydantic import Field
 from pitviper.errors import InputError, LimitError, UnavailableError
 from pitviper.model import (
     CARD_FILE,
-    ONNX_FILE,
     ONNX_INPUT,
     ONNX_OUTPUTS,
     TOP_K,
     FrameSize,
     ModelCard,
     load_model,
-    read_model_file,
 )
 from pitviper.registry.triton_repository import PLAN_FILE
-from pitviper.runtime import as_batch, decode, open_session
+from pitviper.runtime import as_batch, decode
 from pitviper.specs.base import Spec
 from pitviper.specs.export import ExportSpec
 from pitviper.store import FolderStore
@@ -70,16 +68,6 @@ def version_of(model: Path, engine: TensorRtPlan | None = None) -> Version:
     if engine:
         return Version(name=f"{name}-trt{hashlib.sha256(engine.plan).hexdigest()[:6]}", engine_frame=engine.frame)
     return Version(name=name)
-
-
-def local_session(model: Path, threads: int | None = None) -> Any:
-    onnx = read_model_file(model, ONNX_FILE)
-    try:
-        return open_session(onnx, threads)
-    except Exception as error:
-        # The runtime's own errors share no base class but Exception.
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{model / ONNX_FILE}: cannot be loaded ({cause}); train or copy the model again") from None
 
 
 def probe(session: Any, card: ModelCard, version: Version) -> None:

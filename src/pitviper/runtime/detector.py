@@ -13,7 +13,17 @@ from pitviper.conditioning import Conditioned, condition
 from pitviper.cpu import usable_cores
 from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
-from pitviper.model import CARD_FILE, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, ModelCard, load_model, read_model_file
+from pitviper.model import (
+    CARD_FILE,
+    INT8_FILE,
+    ONNX_FILE,
+    ONNX_INPUT,
+    ONNX_OUTPUTS,
+    ModelCard,
+    has_int8_copy,
+    load_model,
+    read_model_file,
+)
 from pitviper.runtime.search import search
 
 
@@ -28,6 +38,21 @@ def open_session(onnx: bytes, threads: int | None = None) -> Any:
     # Threads that spin between operators double a frame's CPU time, on cores that other cameras need.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+
+def model_session(folder: Path, threads: int | None = None, name: str = ONNX_FILE) -> Any:
+    """A session for one of a model's ONNX files."""
+    onnx = read_model_file(folder, name)
+    try:
+        return open_session(onnx, threads)
+    except Exception as error:
+        # The runtime's own errors share no base class but Exception.
+        if not type(error).__module__.startswith("onnxruntime"):
+            raise
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{folder / name}: cannot be loaded ({cause}); upgrade onnxruntime, or train the model again"
+        ) from None
 
 
 def as_batch(frames: Sequence[Array], history: int = 1) -> Array:
@@ -81,15 +106,8 @@ class Detector:
     def __init__(self, folder: Path | str, threads: int | None = None) -> None:
         self.folder = folder = Path(folder)
         self.card = load_model(folder)
-        onnx = read_model_file(folder, ONNX_FILE)
-        try:
-            self._session = open_session(onnx, threads)
-        except Exception as error:
-            # The runtime's own errors share no base class but Exception.
-            if not type(error).__module__.startswith("onnxruntime"):
-                raise
-            cause = str(error).splitlines()[0]
-            raise InputError(f"{folder / ONNX_FILE}: cannot be loaded ({cause}); upgrade onnxruntime") from None
+        self._session = model_session(folder, threads)
+        self._int8_session = model_session(folder, threads, INT8_FILE) if has_int8_copy(folder) else self._session
 
     def detect(
         self, frame: Pixels | Conditioned, min_score: float | None = None, stack: Array | None = None
@@ -115,7 +133,12 @@ class Detector:
         found = search(network, self.card, view, stack)
         return found.above(self.card.threshold if min_score is None else min_score)
 
-    def detect_batch(self, frames: Sequence[Array], min_score: float | None = None) -> list[Detections]:
-        """The network's own answers for frames or stacks, as `as_batch` takes them: one pass each, unconditioned."""
+    def detect_batch(
+        self, frames: Sequence[Array], min_score: float | None = None, int8: bool = False
+    ) -> list[Detections]:
+        """The network's own answers for frames or stacks, as `as_batch` takes them: one pass each, unconditioned.
+
+        With `int8`, the model's faster INT8 copy answers, if it has one.
+        """
         min_score = self.card.threshold if min_score is None else min_score
-        return run_batches(self._session, self.card, frames, min_score)
+        return run_batches(self._int8_session if int8 else self._session, self.card, frames, min_score)

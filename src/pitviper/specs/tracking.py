@@ -90,4 +90,7 @@ class TrackSpec(Spec):
     sensitivity: Share = 0.5
     """How readily a track is called a drone. A higher value misses fewer flights, and raises more false alarms."""
     search_interval_s: float = Field(0.25, ge=0, le=2)
-    """The whole frame is searched this often, and in between only round tracks and what moved. 0 searches them all."""
+    """The whole frame is searched this often, and in between only round tracks and what moved.
+
+    0 searches all of every frame, and in float32 even if the model has an INT8 copy.
+    """

@@ -5,13 +5,12 @@ converted: what lies between layers with weights. Whatever reaches an output wit
 float32, and so do the last layers themselves. That needs no knowledge of a family's graph.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 import onnx
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from pitviper.arrays import Array
+from pitviper_trainer.export.graphs import inputs_of, rebuilt
 
 _LAYERS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul"})
 #: Sums over many values, powers and sampling grids are left out: they overflow, or need more digits.
@@ -59,12 +58,12 @@ def to_half(source: ModelProto) -> ModelProto:
             lacks_full.update(made)
             node.input[:] = [name + _HALF if name in values else name for name in node.input]
             node.output[:] = [name + _HALF if name in made else name for name in node.output]
-        for name in _inputs(node):
+        for name in inputs_of(node):
             if name in lacks_full:
                 lacks_full.remove(name)
                 nodes.append(_cast(name + _HALF, name, TensorProto.FLOAT))
         nodes.append(node)
-    return _rebuilt(model, nodes)
+    return rebuilt(model, nodes)
 
 
 def with_rounding(half: ModelProto) -> ModelProto:
@@ -85,7 +84,7 @@ def with_rounding(half: ModelProto) -> ModelProto:
         for name in made:
             nodes.append(_cast(f"{name}/exact", f"{name}/rounded", TensorProto.FLOAT16))
             nodes.append(_cast(f"{name}/rounded", name, TensorProto.FLOAT))
-    return _rebuilt(model, nodes)
+    return rebuilt(model, nodes)
 
 
 def trunk_of(graph: GraphProto) -> set[int]:
@@ -94,13 +93,13 @@ def trunk_of(graph: GraphProto) -> set[int]:
     learnt: set[str] = set()
     layers, after_a_layer = set(), set()
     for index, node in enumerate(graph.node):
-        if node.op_type in _SHAPE_ONLY or varying.isdisjoint(_inputs(node)):
+        if node.op_type in _SHAPE_ONLY or varying.isdisjoint(inputs_of(node)):
             continue
         varying.update(node.output)
         # A product of two varying tensors, as in attention or in box arithmetic, has no weights.
         if node.op_type in _LAYERS and not varying.issuperset(node.input[:2]):
             layers.add(index)
-        if index in layers or not learnt.isdisjoint(_inputs(node)):
+        if index in layers or not learnt.isdisjoint(inputs_of(node)):
             learnt.update(node.output)
             after_a_layer.add(index)
     exact = {value.name for value in graph.output}
@@ -108,7 +107,7 @@ def trunk_of(graph: GraphProto) -> set[int]:
         if not exact.isdisjoint(node.output):
             after_a_layer.discard(index)
             if index not in layers and node.op_type not in _SHAPE_ONLY:
-                exact.update(_inputs(node))
+                exact.update(inputs_of(node))
     return after_a_layer
 
 
@@ -118,27 +117,9 @@ def _same_type_inputs(node: NodeProto) -> list[str]:
     return [name for name in (node.input if every else node.input[:1]) if name]
 
 
-def _inputs(node: NodeProto) -> Iterator[str]:
-    """With the names that the branches of an If or the body of a Loop take from outside."""
-    yield from filter(None, node.input)
-    for attribute in node.attribute:
-        for inner in attribute.g.node:
-            yield from _inputs(inner)
-
-
 def _fits(values: Array) -> bool:
     return bool(np.abs(values).max(initial=0) <= _LARGEST_HALF)
 
 
 def _cast(name: str, result: str, to: int) -> NodeProto:
     return helper.make_node("Cast", [name], [result], to=to)
-
-
-def _rebuilt(model: ModelProto, nodes: list[NodeProto]) -> ModelProto:
-    """The model with these nodes, and only the constants that they use."""
-    graph, result = model.graph, ModelProto()
-    used = {name for node in nodes for name in _inputs(node)} | {value.name for value in graph.output}
-    constants = [tensor for tensor in graph.initializer if tensor.name in used]
-    result.CopyFrom(model)
-    result.graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, constants))
-    return result

@@ -25,6 +25,7 @@ from pitviper_trainer.export.check import Check, compare, objection
 from pitviper_trainer.export.cost import count_gflops, time_runs
 from pitviper_trainer.export.drawn import drawn_stack
 from pitviper_trainer.export.input_cast import with_input_cast_first
+from pitviper_trainer.export.int8 import to_int8
 from pitviper_trainer.export.precision import to_half
 from pitviper_trainer.frames import FrameRef
 
@@ -78,9 +79,6 @@ def export_model(context: ShardContext[ExportSpec]) -> Summary:
 
 def _in_precision(network: bytes, spec: ExportSpec) -> bytes:
     if spec.precision == "int8":
-        # Imported once a session has been opened, which turns the runtime's telemetry off.
-        from pitviper_trainer.export.int8 import to_int8
-
         return to_int8(network)
     if spec.precision == "fp32" and not spec.needs_gpu:
         return network

@@ -7,7 +7,9 @@ from typing import Protocol
 
 from pitviper.arrays import Array
 from pitviper.cpu import usable_cores
-from pitviper.registry.version import Version, local_session
+from pitviper.model import INT8_FILE, has_int8_copy
+from pitviper.registry.version import Version
+from pitviper.runtime import model_session
 
 
 class Session(Protocol):
@@ -24,6 +26,9 @@ class Backend(Protocol):
 
     def open(self, version: Version, folder: Path) -> Session:
         """Load a model, of which `folder` is a copy."""
+
+    def open_int8(self, folder: Path) -> Session | None:
+        """Load the model's INT8 copy, if it has one and that is faster here."""
 
     def check(self, version: Version | None, reload: bool = False) -> None:
         """Make sure that the back end answers and still has this model."""
@@ -43,7 +48,10 @@ class InProcess:
         self._threads = max(1, cores - self.lanes + 1)
 
     def open(self, version: Version, folder: Path) -> Session:
-        return _InLanes(local_session(folder, self._threads), self.lanes)
+        return _InLanes(model_session(folder, self._threads), self.lanes)
+
+    def open_int8(self, folder: Path) -> Session | None:
+        return _InLanes(model_session(folder, self._threads, INT8_FILE), self.lanes) if has_int8_copy(folder) else None
 
     def check(self, version: Version | None, reload: bool = False) -> None:
         pass

@@ -33,6 +33,7 @@ class LoadedModel:
     session: Session
     backend: Backend
     classifier: TrackClassifier | None = None
+    int8_session: Session | None = None
 
 
 class ModelHost:
@@ -65,7 +66,7 @@ class ModelHost:
             raise UnavailableError(problem)
         return self.model
 
-    def detect(self, model: LoadedModel, stacks: Sequence[Array]) -> list[Detections]:
+    def detect(self, model: LoadedModel, stacks: Sequence[Array], int8: bool = False) -> list[Detections]:
         """All that the model reports, however weak, in each of some uint8 [1 or 3, H, W] of one size."""
         largest, (height, width) = model.version.engine_frame, stacks[0].shape[1:]
         if largest and (width > largest.width or height > largest.height):
@@ -73,8 +74,9 @@ class ModelHost:
                 f"frame: {width}x{height} pixels, but the TensorRT engine takes at most "
                 f"{largest.width}x{largest.height}; export it again with a larger --size"
             )
+        session = model.int8_session if int8 and model.int8_session else model.session
         try:
-            return run_batches(model.session, model.card, stacks, min_score=0)
+            return run_batches(session, model.card, stacks, min_score=0)
         except (InputError, LimitError):
             raise
         except Exception as error:
@@ -158,8 +160,11 @@ class ModelHost:
     def _adopt(self, version: Version, folder: Path, backend: Backend) -> None:
         card = load_model(folder)
         try:
-            model = LoadedModel(version, card, backend.open(version, folder), backend, load_classifier(folder))
-            probe(model.session, card, version)
+            session, int8_session = backend.open(version, folder), backend.open_int8(folder)
+            model = LoadedModel(version, card, session, backend, load_classifier(folder), int8_session)
+            probe(session, card, version)
+            if int8_session:
+                probe(int8_session, card, version)
         except Exception:
             # Not for a copy that could not be fetched: other replicas may be serving that model from the same Triton.
             backend.close(version)

@@ -37,6 +37,9 @@ class Triton:
         self.check(version)
         return _Model(self._client, version.name)
 
+    def open_int8(self, folder: Path) -> None:
+        pass
+
     def check(self, version: Version | None, reload: bool = False) -> None:
         with _explained():
             if not self._client.is_server_live(client_timeout=_ANSWER_S):

@@ -143,7 +143,7 @@ class InferenceExecutor:
             self.pacing.searching() if follower and not aligned.glance else nullcontext(),
         ):
             search = follower.search if follower else search_whole
-            searched = search(partial(self._host.detect, model), model.card, aligned)
+            searched = search(partial(self._host.detect, model, int8=interval_s > 0), model.card, aligned)
         stages_s = {
             "queue": started_s - request.arrived_s,
             "decode": decoded_s - started_s,
