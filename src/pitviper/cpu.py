@@ -1,4 +1,4 @@
-"""How many cores this process may use."""
+"""How many cores this process and its workers may use."""
 
 import math
 import os
@@ -21,3 +21,9 @@ def usable_cores() -> int:
         return cores
     quota_us, period_us = CPU_QUOTA_FILE.read_text().split()
     return cores if quota_us == "max" else min(cores, math.ceil(int(quota_us) / int(period_us)))
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment variables that hold a worker process and its libraries to so many threads."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+    return dict.fromkeys(names, str(threads))

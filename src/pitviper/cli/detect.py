@@ -12,8 +12,10 @@ import typer
 from pitviper.cli.flags import MODEL_HELP, MinScore, local_path
 from pitviper.cli.output import TerminalProgress, one_line
 from pitviper.cli.reading import reads_data
+from pitviper.cpu import usable_cores
 from pitviper.data import DRONE
 from pitviper.data.findings import Findings
+from pitviper.data.sources import by_recordings, list_parts
 from pitviper.errors import InputError
 from pitviper.history import Entry
 from pitviper.model import SHIPPED_MODEL, model_folder
@@ -25,7 +27,7 @@ from pitviper.specs.tracking import TrackSpec, Zone, read_zones
 
 if TYPE_CHECKING:
     from pitviper_inference.detect.alarms import RecordedAlarms
-    from pitviper_inference.detect.detecting import FrameResult
+    from pitviper_inference.detect.reports import FrameReport
 
 app = typer.Typer()
 
@@ -76,11 +78,12 @@ def detect(
     state: Annotated[
         str | None, _for_tracking("Track, and add the alarms to this history, for `serve --state`.", metavar="DIR")
     ] = None,
+    workers: Annotated[int | None, typer.Option(help="Cores to use. Default: all.", min=1)] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace what is at --out or --mot.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each frame.")] = False,
 ) -> None:
     """Find drones in images and videos. Whatever cannot be read is named at the end, with exit code 2."""
-    from pitviper_inference.detect.detecting import detect_sources
+    from pitviper_inference.detect.detecting import detect_parts
     from pitviper_inference.detect.outputs import detect_outputs
 
     spec = DetectSpec.from_flags(
@@ -90,31 +93,48 @@ def detect(
         frame_rate_hz=frame_rate,
     )
     folder = SHIPPED_MODEL if model is None else model_folder(model)
-    detector = Detector(folder)
+    findings, tally, progress = Findings(), _Tally(), TerminalProgress()
+    parts = list_parts(sources, reading, findings, by_recording=spec.track is not None)
+    recordings, cores = by_recordings(parts), workers or usable_cores()
+    # Drawings need every frame's pixels here, and ids that already count on.
+    processes = 1 if out else max(1, min(cores, len(recordings)))
+    threads = max(1, min(cores, usable_cores()) // processes)
+    detector = Detector(folder, threads)
     if mot and DRONE not in detector.card.classes:
         raise InputError(f"--mot: holds drones, and {model} knows no such class; use --track --json")
-    findings, tally, progress = Findings(), _Tally(), TerminalProgress()
+
+    def show(report: "FrameReport") -> None:
+        for output in outputs:
+            output.add(report)
+        # Flushed, so that a program that reads the lines gets each frame's as it is done.
+        if as_json:
+            print(json.dumps(report.to_json(), allow_nan=False), flush=True)
+        elif len(report.detections):
+            print(one_line(report.describe()), flush=True)
+        tally.add(report)
+
     with ExitStack() as stack:
         outputs = stack.enter_context(detect_outputs(sources, out, mot, overwrite, spec, findings.paths))
         recorded = stack.enter_context(closing(_recorded_alarms(folder, join_s, state))) if spec.track else None
         if model is None:
             progress.say("no --model given; using the shipped detector")
-        for result in detect_sources(spec, detector, sources, reading, findings):
-            for output in outputs:
-                output.add(result)
-            # Flushed, so that a program that reads the lines gets each frame's as it is done.
-            if as_json:
-                print(json.dumps(result.to_json(), allow_nan=False), flush=True)
-            elif len(result.detections):
-                print(one_line(result.describe()), flush=True)
-            tally.add(result)
+        others = None
+        if processes > 1:
+            from pitviper_inference.detect.sharing import Task, start_workers
+
+            task = Task(spec, folder, reading, join_s, state, recordings)
+            others = stack.enter_context(start_workers(task, processes - 1, threads, progress.say))
+        for result in detect_parts(spec, detector, others.parts_left() if others else parts, reading, findings):
+            show(result)
             if recorded:
                 recorded.add(result)
+        for report in others.reports(tally.newest_track_id, findings) if others else ():
+            show(report)
     for remark in findings.remarks():
         progress.say(one_line(remark))
     if tally.frames:
         progress.say(tally.describe(spec.track) + "".join(f"; wrote {path}" for path in (out, mot, state) if path))
-    for row in _alarm_rows(recorded.alarms if recorded else []):
+    for row in _alarm_rows([*(recorded.alarms if recorded else ()), *(others.alarms if others else ())]):
         # With --json, every line of stdout is a frame.
         print(row, file=sys.stderr if as_json else sys.stdout, flush=True)
     for failure in (failures := findings.failures()):
@@ -153,12 +173,13 @@ def _clock(time_s: float) -> str:
 
 class _Tally:
     def __init__(self) -> None:
-        self.frames = self._drone_frames = 0
+        self.frames = self._drone_frames = self.newest_track_id = 0
         self._recordings: Counter[str] = Counter()
         self._drone_tracks: set[int] = set()
 
-    def add(self, result: "FrameResult") -> None:
+    def add(self, result: "FrameReport") -> None:
         self.frames += 1
+        self.newest_track_id = max(self.newest_track_id, result.newest_track_id)
         self._recordings[result.origin.sequence] += 1
         self._drone_frames += DRONE in result.detections.labels
         if result.tracked:

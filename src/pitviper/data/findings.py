@@ -30,6 +30,14 @@ class Findings:
         else:
             self._failures.setdefault(message, [])
 
+    def merge(self, later: "Findings") -> None:
+        self.paths += later.paths
+        for sentence, places in later._remarks.items():
+            for where in places:
+                self.remark(where, sentence)
+        for cause, places in later._failures.items():
+            self._failures.setdefault(cause, []).extend(places)
+
     def remarks(self) -> list[str]:
         lines = [_line(places, sentence, _MOST_REMARKED_NAMES) for sentence, places in self._remarks.items()]
         if len(lines) <= _MOST_REMARKS:

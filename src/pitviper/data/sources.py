@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
+from typing import Protocol
 
 from pitviper.arrays import Pixels
 from pitviper.data import limits
@@ -48,6 +50,17 @@ class SourceFrame:
     is_footage: bool = False
 
 
+class Part(Protocol):
+    """A file or a dataset that has been listed and not yet read. It can be pickled, for another process to read."""
+
+    @property
+    def recording(self) -> str:
+        """Neighbours with the same one must be searched in turn."""
+
+    def frames(self, findings: Findings) -> Iterator[SourceFrame]:
+        """What cannot be read goes into `findings`."""
+
+
 def read_source(path: Path, options: ReadOptions | None = None) -> Iterator[SourceFrame]:
     """Every frame of an image, a video, a folder or zip archive of either, or a dataset. Labels are not read.
 
@@ -59,10 +72,16 @@ def read_source(path: Path, options: ReadOptions | None = None) -> Iterator[Sour
         raise InputError(failures[0])
 
 
-def read_sources(
+def read_sources(paths: Sequence[Path], options: ReadOptions, findings: Findings) -> Iterator[SourceFrame]:
+    """As `read_source`, but what cannot be read goes into `findings`."""
+    for part in list_parts(paths, options, findings):
+        yield from part.frames(findings)
+
+
+def list_parts(
     paths: Sequence[Path], options: ReadOptions, findings: Findings, by_recording: bool = False
-) -> Iterator[SourceFrame]:
-    """As `read_source`, but what cannot be read goes into `findings`.
+) -> list[Part]:
+    """All that the sources hold, in the order of reading.
 
     Several sources' frames are named from the folder that holds them all. `by_recording` keeps the stills of a
     folder together even where a video's name falls among theirs.
@@ -74,13 +93,65 @@ def read_sources(
         recordings = [str(path.parent if path.suffix.lower() in IMAGE_SUFFIXES else path) for path in prefixes]
         given = list(prefixes.items())
         prefixes = dict(given[index] for index in _gathered(recordings))
+    parts: list[Part] = []
     for path, prefix in prefixes.items():
         with _failing_alone(str(path), findings):
             if is_output(path) or not path.exists() or options.split or path.suffix.lower() in _LABEL_FILES:
-                for frame in _dataset_frames(open_dataset(path, options.for_pixels()), findings):
-                    yield replace(frame, source=_join(prefix, frame.source), sequence=_join(prefix, frame.sequence))
+                parts.append(_DatasetPart(path, prefix, options))
             else:
-                yield from _file_frames(_tree(path, findings), prefix, options, findings, positions, by_recording)
+                parts += _file_parts(_tree(path, findings), prefix, options, findings, positions, by_recording)
+    return parts
+
+
+def by_recordings(parts: Sequence[Part]) -> list[list[Part]]:
+    """Runs of parts, each of which can be searched without the others."""
+    return [list(run) for _, run in groupby(parts, key=lambda part: part.recording)]
+
+
+@dataclass(frozen=True, slots=True)
+class _FilePart:
+    tree: Tree
+    name: str
+    options: ReadOptions
+    #: These three are as in `SourceFrame`, where the recording is `sequence`.
+    source: str
+    recording: str
+    position: int
+
+    def frames(self, findings: Findings) -> Iterator[SourceFrame]:
+        with _failing_alone(self.tree.where(self.name), findings):
+            yield from self._video(findings) if self.tree.is_video(self.name) else [self._still(findings)]
+
+    def _video(self, findings: Findings) -> Iterator[SourceFrame]:
+        for number, frame in enumerate(read_ahead(read_video(self.tree, self.name, self.options))):
+            for remark in frame.remarks:
+                findings.remark(self.source, remark)
+            timing = (frame.frame_rate, frame.time_s)
+            yield SourceFrame(
+                self.source, number, frame.pixels, *timing, self.recording, number, is_video=True, is_footage=True
+            )
+
+    def _still(self, findings: Findings) -> SourceFrame:
+        remarks: list[str] = []
+        encoded = self.tree.read(self.name, limits.MAX_IMAGE_BYTES)
+        pixels = decode_image(encoded, self.options, self.tree.where(self.name), remarks=remarks)
+        for remark in remarks:
+            findings.remark(self.source, remark)
+        return SourceFrame(self.source, 0, pixels, sequence=self.recording, position=self.position)
+
+
+@dataclass(frozen=True)
+class _DatasetPart:
+    path: Path
+    #: It goes before the names of the frames and of their sequences.
+    recording: str
+    options: ReadOptions
+
+    def frames(self, findings: Findings) -> Iterator[SourceFrame]:
+        with _failing_alone(str(self.path), findings):
+            for frame in _dataset_frames(open_dataset(self.path, self.options.for_pixels()), findings):
+                source, sequence = (_join(self.recording, name) for name in (frame.source, frame.sequence))
+                yield replace(frame, source=source, sequence=sequence)
 
 
 def _join(prefix: str, name: str) -> str:
@@ -143,32 +214,17 @@ def _tree(path: Path, findings: Findings) -> Tree:
     return tree
 
 
-def _file_frames(
+def _file_parts(
     tree: Tree, prefix: str, options: ReadOptions, findings: Findings, positions: Counter[str], by_recording: bool
-) -> Iterator[SourceFrame]:
+) -> Iterator[Part]:
     readable = {*tree.images, *tree.videos}
     names = [name for name in tree.names if name in readable]
     findings.paths += [tree.root / name for name in names]
     recordings = [_join(prefix, name if tree.is_video(name) else posixpath.dirname(name)) for name in names]
     for index in _gathered(recordings) if by_recording else range(len(names)):
         name, recording = names[index], recordings[index]
-        source, where = _join(prefix, name), tree.where(name)
-        with _failing_alone(where, findings):
-            if tree.is_video(name):
-                for number, frame in enumerate(read_ahead(read_video(tree, name, options))):
-                    for remark in frame.remarks:
-                        findings.remark(source, remark)
-                    timing = (frame.frame_rate, frame.time_s)
-                    yield SourceFrame(
-                        source, number, frame.pixels, *timing, recording, number, is_video=True, is_footage=True
-                    )
-            else:
-                positions[recording] += 1
-                remarks: list[str] = []
-                pixels = decode_image(tree.read(name, limits.MAX_IMAGE_BYTES), options, where, remarks=remarks)
-                for remark in remarks:
-                    findings.remark(source, remark)
-                yield SourceFrame(source, 0, pixels, sequence=recording, position=positions[recording] - 1)
+        yield _FilePart(tree, name, options, _join(prefix, name), recording, positions[recording])
+        positions[recording] += 1
 
 
 def _dataset_frames(dataset: Dataset, findings: Findings) -> Iterator[SourceFrame]:

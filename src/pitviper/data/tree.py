@@ -183,6 +183,9 @@ class ZipTree(Tree):
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise InputError(f"{self.where(name)}: damaged ({error}); copy the archive again") from None
 
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_opened": None}
+
     def _archive(self) -> zipfile.ZipFile:
         # A forked process would share its parent's position in the file.
         if self._opened is None or self._opened[0] != os.getpid():

@@ -108,7 +108,7 @@ class Detector:
             for sentence in (*remarks, *(problem.message for problem in health.problems), *health.corrections):
                 findings.remark(_ARRAY, sentence)
             origin = SourceFrame(_ARRAY, number, pixels, is_video=is_video)
-            found = FrameResult(origin, time_s, processed.view, processed.detections, spec.zones, processed.tracked)
+            found = FrameResult(origin, processed.detections, processed.tracked, time_s, processed.view, spec.zones)
             yield Result(found, self.runtime.card.classes)
         for sentence in health.summary():
             findings.remark(_ARRAY, sentence)

@@ -13,6 +13,7 @@ from pitviper.imaging.drawing import DETECTION_BGR, OTHER_CLASS_BGR, draw_boxes,
 from pitviper.store import FolderStore
 from pitviper_inference.detect.atomic_output import Place
 from pitviper_inference.detect.detecting import FrameResult
+from pitviper_inference.detect.reports import FrameReport
 from pitviper_inference.detect.video import VideoWriter
 
 _VIDEO = ".mp4"
@@ -46,7 +47,8 @@ class AnnotatedOutput:
         self._video: VideoWriter | None = None
         self._video_key = ""
 
-    def add(self, result: FrameResult) -> None:
+    def add(self, result: FrameReport) -> None:
+        assert isinstance(result, FrameResult), "workers keep no pictures"
         origin, picture = result.origin, annotate(result)
         if self._out.suffix.lower() in _FILES:
             name = self._out.name

@@ -6,21 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
 
 from pitviper.arrays import Frame
-from pitviper.boxes import centres_xy
 from pitviper.conditioning import Conditioned
 from pitviper.conditioning.health import Health
 from pitviper.data.findings import Findings
-from pitviper.data.sources import SourceFrame, read_sources
-from pitviper.detections import Detections
+from pitviper.data.sources import Part, SourceFrame, list_parts
 from pitviper.pipeline import Pipeline
 from pitviper.runtime import Detector
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
 from pitviper.specs.tracking import Zone
-from pitviper.tracking import Tracked
+from pitviper_inference.detect.reports import FrameReport
 
 _NUMBERED = re.compile(r"(?P<stem>(?:.*\D)?)(?P<number>\d+)(?P<rest>\D*)")
 _TIMESTAMP_DIGITS = 12
@@ -29,15 +26,11 @@ _LONGEST_NUMBER_STEP = 6
 
 
 @dataclass(frozen=True, eq=False)
-class FrameResult:
-    origin: SourceFrame
+class FrameResult(FrameReport):
     #: As the pipeline was given it.
     time_s: float
     view: Conditioned
-    detections: Detections
-    zones: tuple[Zone, ...] = ()
-    #: With tracking: the same detections with their ids.
-    tracked: Tracked | None = None
+    zones: tuple[Zone, ...]
 
     @property
     def frame(self) -> Frame:
@@ -48,31 +41,21 @@ class FrameResult:
     def size_wh(self) -> tuple[int, int]:
         return self.view.size_wh
 
-    @property
-    def captions(self) -> list[str]:
-        ids = [f" #{number}" for number in self.tracked.track_ids] if self.tracked else [""] * len(self.detections)
-        rows = zip(self.detections.labels, ids, self.detections.scores, strict=True)
-        return [f"{label}{track} {score:.2f}" for label, track, score in rows]
-
-    def to_json(self) -> dict[str, Any]:
-        place = {"source": self.origin.source, "frame": self.origin.frame}
-        if self.tracked is None:
-            return {**place, "detections": self.detections.to_json()}
-        events = [event.to_json() for event in self.tracked.events]
-        return {**place, "detections": self.tracked.to_json(), "events": events}
-
-    def describe(self) -> str:
-        origin, rows = self.origin, zip(self.captions, centres_xy(self.detections.boxes_xyxy), strict=True)
-        place = f"{origin.source} frame {origin.frame}" if origin.is_video else origin.source
-        return f"{place}: " + ", ".join(f"{caption} at ({x:.0f}, {y:.0f})" for caption, (x, y) in rows)
-
 
 def detect_sources(
     spec: DetectSpec, detector: Detector, sources: Sequence[Path], reading: ReadOptions, findings: Findings
 ) -> Iterator[FrameResult]:
     """A result for every frame that can be read. `findings` gains the rest, and what is amiss with the frames."""
+    parts = list_parts(sources, reading, findings, by_recording=spec.track is not None)
+    yield from detect_parts(spec, detector, parts, reading, findings)
+
+
+def detect_parts(
+    spec: DetectSpec, detector: Detector, parts: Iterable[Part], reading: ReadOptions, findings: Findings
+) -> Iterator[FrameResult]:
+    """As `detect_sources`, for sources that have been listed."""
     pipeline = Pipeline(detector, spec.min_score, spec.track, spec.zones)
-    origins = read_sources(sources, reading, findings, by_recording=spec.track is not None)
+    origins = chain.from_iterable(part.frames(findings) for part in parts)
     for _, recording in groupby(origins, key=lambda origin: origin.sequence):
         results = _search_recording(spec, pipeline, recording, reading, findings)
         if spec.track:
@@ -101,7 +84,7 @@ def _search_recording(
             findings.remark(origin.sequence if origin.is_footage else origin.source, sentence)
         name = first.source if origin is first else origin.sequence or f"{first.source} to {origin.source}"
         before = origin
-        yield FrameResult(origin, time_s, processed.view, processed.detections, spec.zones, processed.tracked)
+        yield FrameResult(origin, processed.detections, processed.tracked, time_s, processed.view, spec.zones)
     for sentence in health.summary():
         findings.remark(name, sentence)
 

@@ -18,7 +18,7 @@ from pitviper.data.tree import without_suffix
 from pitviper.errors import InputError
 from pitviper.store import FolderStore
 from pitviper_inference.detect.atomic_output import Place
-from pitviper_inference.detect.detecting import FrameResult
+from pitviper_inference.detect.reports import FrameReport
 
 _SUFFIXES = (".txt", ".csv")
 
@@ -32,7 +32,7 @@ class MotOutput:
         self._keys: list[str] = []
         self._sequence = ""
 
-    def add(self, result: FrameResult) -> None:
+    def add(self, result: FrameReport) -> None:
         if self._file is None or result.origin.sequence != self._sequence:
             self._sequence = result.origin.sequence
             self._files.close()
