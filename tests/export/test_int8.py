@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from pitviper.errors import InputError
-from pitviper.model import CLASSIFIER_FILES, ONNX_FILE, SHIPPED_MODEL, load_model, read_model_file
+from pitviper.model import CLASSIFIER_FILES, INT8_FILE, ONNX_FILE, SHIPPED_MODEL, load_model, read_model_file
 from pitviper.registry import Registry
 from pitviper.registry.version import version_of
 from pitviper.runtime import open_session
@@ -14,6 +14,7 @@ from pitviper.specs.train import TrainSpec
 from pitviper.steps.train import train_job
 from pitviper_trainer.export import int8
 from pitviper_trainer.export.drawn import drawn_stack
+from pitviper_trainer.export.int8.rewrites import with_folded_skips, with_quick_bilinear
 from tests.api.helpers import TOKEN, api_process
 from tests.export.helpers import dataset, export, labelled_frames, make_model
 
@@ -47,6 +48,27 @@ def test_pitnet_keeps_its_first_and_last_layers_in_float_and_answers_alike():
     assert 0 < np.abs(after - before).mean() < 0.1 * before.mean()
 
 
+@pytest.mark.parametrize("rewrite", [with_folded_skips, with_quick_bilinear])
+@pytest.mark.parametrize("size_wh", [(64, 64), (163, 129)])
+def test_rewrites_change_the_graph_and_not_its_answers(rewrite, size_wh):
+    network = read_model_file(SHIPPED_MODEL, ONNX_FILE)
+    rewritten = rewrite(onnx.load_from_string(network))
+    assert len(rewritten.graph.node) != len(onnx.load_from_string(network).graph.node)
+    feed = {"frames": np.stack([drawn_stack(index, size_wh, 3) for index in range(4)])}
+    before, after = (
+        open_session(each, 1).run(["scores"], feed)[0] for each in (network, rewritten.SerializeToString())
+    )
+    assert before.max() > 0.3
+    assert np.abs(after - before).max() < 1e-4
+
+
+def test_weights_have_seven_bits_so_that_no_processor_overflows():
+    graph = onnx.load_from_string(read_model_file(SHIPPED_MODEL, INT8_FILE)).graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    weights = [constants[node.input[3]] for node in graph.node if node.op_type == "QLinearConv"]
+    assert max(np.abs(each.astype(int)).max() for each in weights) == 63
+
+
 def test_the_export_is_a_model_to_run_here_or_on_a_server_and_to_promote(cli, source, val, tmp_path):
     out = tmp_path / "int8"
     with api_process(tmp_path / "store") as server:
@@ -78,7 +100,7 @@ def test_it_is_neither_trained_nor_exported_again(source, val, tmp_path):
 
 
 def test_ranges_that_do_not_hold_for_the_users_frames_are_refused(source, val, tmp_path, monkeypatch):
-    monkeypatch.setattr(int8, "drawn_stack", lambda *arguments: drawn_stack(*arguments) // 16)
+    monkeypatch.setattr(int8, "calibration_stacks", lambda history: [drawn_stack(0, (96, 64), history)[None] // 16])
     with pytest.raises(InputError, match=r"refused.*--precision fp32"):
         export(source, tmp_path, val, precision="int8")
     assert not list(tmp_path.rglob("*.onnx")) + list(tmp_path.rglob("*.json"))

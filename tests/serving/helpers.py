@@ -21,7 +21,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from pitviper.jobs import InProcessLauncher, Job, Step, submit
-from pitviper.model import ONNX_FILE, ModelCard, ModelInput
+from pitviper.model import INT8_FILE, ONNX_FILE, ModelCard, ModelInput
 from pitviper.model.drift import pixel_profile
 from pitviper.specs.train import TrainSpec
 from pitviper.v1 import inference_pb2 as pb
@@ -75,11 +75,13 @@ def brightest(reach=5, white=255, text=BRIGHTEST):
     return onnx.parser.parse_model(text).SerializeToString()
 
 
-def make_model(folder, network=None, **card):
+def make_model(folder, network=None, int8_copy=None, **card):
     """A model folder. By default it is `brightest`, trained on frames like those of `sky`."""
 
     def work(task):
         task.write_bytes(ONNX_FILE, network or brightest())
+        if int8_copy:
+            task.write_bytes(INT8_FILE, int8_copy)
         described = {"family": "brightest", "classes": ["drone"], "threshold": 0.5, "input": ModelInput(max_batch=8)}
         blank = {"backends": [], "parameters": 0, "network": {}, "lineage": [], "scores": {}, "loss_history": []}
         profile = pixel_profile(sky(seed=seed) for seed in range(5))

@@ -15,6 +15,7 @@ from pitviper.errors import InputError
 from pitviper.jobs import InProcessLauncher, Job, Step, submit
 from pitviper.model import (
     CARD_FILE,
+    INT8_FILE,
     ONNX_FILE,
     SHIPPED_MODEL,
     WEIGHTS_FILE,
@@ -31,7 +32,7 @@ from tests.cluster.chart import ROOT
 from tests.export.helpers import make_model
 from tests.minio_server import MinioServer
 
-FILES = (CARD_FILE, WEIGHTS_FILE, ONNX_FILE)
+FILES = (CARD_FILE, WEIGHTS_FILE, ONNX_FILE, INT8_FILE)
 
 
 @pytest.fixture(autouse=True)
@@ -45,11 +46,11 @@ def as_input(role):
     return {"role": role, "digest": output_digest(read_manifest(SHIPPED_MODEL, "model", CARD_FILE))}
 
 
-def test_it_is_a_whole_pitnet_of_under_3_mb():
+def test_it_is_a_whole_pitnet_of_under_4_mb():
     card = load_model(SHIPPED_MODEL)
     assert (card.family, set(card.classes)) == ("pitnet", {"drone", "airplane", "bird", "helicopter"})
-    assert all(read_model_file(SHIPPED_MODEL, name) for name in (WEIGHTS_FILE, ONNX_FILE))
-    assert sum(path.stat().st_size for path in SHIPPED_MODEL.rglob("*")) < 3_000_000
+    assert all(read_model_file(SHIPPED_MODEL, name) for name in FILES[1:])
+    assert sum(path.stat().st_size for path in SHIPPED_MODEL.rglob("*")) < 4_000_000
 
 
 def test_the_sdist_holds_it_and_so_does_the_wheel_built_from_that(tmp_path):

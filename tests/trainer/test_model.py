@@ -13,7 +13,7 @@ from pitviper.boxes import as_boxes, iou
 from pitviper.detections import Detections
 from pitviper.errors import InputError
 from pitviper.jobs import InProcessLauncher, submit
-from pitviper.model import ONNX_INPUT, load_model
+from pitviper.model import ONNX_INPUT, has_int8_copy, load_model
 from pitviper.runtime import Detector, open_session
 from pitviper.specs.train import Network, TrainSpec
 from pitviper.steps.train import train_job
@@ -163,3 +163,19 @@ def test_detections_check_their_shapes():
     assert len(Detections().above(0.5).of("drone")) == 0
     with pytest.raises(ValueError, match=r"boxes of shape \(2, 4\)"):
         Detections(as_boxes([0, 0, 1, 1]), np.ones(2), ("drone", "bird"))
+
+
+def test_it_has_an_int8_copy_that_finds_the_same(model):
+    detector, frames = Detector(model, threads=1), [pixels for _, pixels in scenes(10, seed=1)]
+    assert has_int8_copy(model)
+    exact, rounded = (detector.detect_batch(frames, int8=int8) for int8 in (False, True))
+    assert [sorted(found.labels) for found in rounded] == [sorted(found.labels) for found in exact]
+    assert 0 < abs(rounded[0].scores[0] - exact[0].scores[0]) < 0.1
+
+
+def test_a_copy_that_fails_the_check_is_left_out(model, synthetic, tmp_path, monkeypatch):
+    dark = np.zeros((1, load_model(model).input.history, 64, 64), np.uint8)
+    monkeypatch.setattr("pitviper_trainer.export.int8.calibration_stacks", lambda history: [dark])
+    submit(train_job(TrainSpec(steps=1, batch_size=2), [synthetic], tmp_path, model), InProcessLauncher(TRAIN))
+    assert not has_int8_copy(tmp_path)
+    assert share_right(Detector(tmp_path, threads=1), scenes(10, seed=1)) >= 0.8

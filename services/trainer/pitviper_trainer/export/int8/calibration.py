@@ -63,5 +63,5 @@ def measure(
 def _patches(maps: Floats, side: int) -> Floats:
     """[C * side * side, places] of maps [C, H, W]."""
     step = max(1, maps.shape[1] // _PATCH_ROWS)
-    windows = np.lib.stride_tricks.sliding_window_view(maps, (side, side), axis=(1, 2))[:, ::step, ::step]
-    return windows.transpose(0, 3, 4, 1, 2).reshape(len(maps) * side**2, -1)
+    windows = np.lib.stride_tricks.sliding_window_view(maps, (len(maps), side, side))[0, ::step, ::step]
+    return windows.reshape(-1, len(maps) * side**2).T
