@@ -24,10 +24,12 @@ def scene(seed, low=20, high=230):
     return (np.interp(field, [field.min(), field.max()], [low, high]) + rng.normal(0, 2, field.shape)).astype("f")
 
 
-def matcher(*real_frames, compression="none"):
+def matcher(*real_frames, compression="none", is_still=False):
     camera = replace(sample_camera(np.random.default_rng(0), CameraProfile()), overlay=False, quality=80)
     return HistogramMatcher(
-        [Tones(greys=tones_of(frame)) for frame in real_frames], replace(camera, compression=compression)
+        [Tones(greys=tones_of(frame)) for frame in real_frames],
+        replace(camera, compression=compression),
+        is_still=is_still,
     )
 
 
@@ -46,6 +48,13 @@ def test_a_scene_unlike_any_real_one_is_not_repainted_and_keeps_its_target():
     frame = matcher(to_frame(scene(2, 0, 40)))(greys)
     assert np.abs(frame - greys).max() < 26
     assert frame[60, 80] - np.median(frame) == pytest.approx(200 - np.median(greys), abs=3)
+
+
+def test_a_still_is_matched_as_the_first_frame_of_a_sequence_is():
+    real = to_frame(scene(3) + 10)
+    for greys in map(scene, range(3)):
+        still, first = (matcher(real, compression="video", is_still=is_still)(greys) for is_still in (True, False))
+        assert np.array_equal(still, first)
 
 
 def test_a_sequence_keeps_the_curve_of_its_first_frame():

@@ -9,6 +9,7 @@ import numpy as np
 from pitviper.arrays import Array, Floats
 from pitviper.rng import rng_for
 from pitviper_render.camera.settings import Camera
+from pitviper_render.levels import floored, looked_up
 from pitviper_render.physics import band_radiance, radiance_per_k
 
 MAX_COUNT = 2**14 - 1
@@ -55,7 +56,8 @@ def fixed_pattern(camera: Camera, height: int, width: int) -> Floats:
     columns += glow * (np.arange(width) - axis_x) ** 2
     rows += glow * (np.arange(height) - axis_y) ** 2
 
-    pattern = white_noise(fixed, (height, width)) * np.float32(noise * camera.fixed_pattern)
+    pattern = white_noise(fixed, (height, width))
+    pattern *= np.float32(noise * camera.fixed_pattern)
     pattern += columns.astype(np.float32)
     pattern += rows.astype(np.float32)[:, None]
     return pattern
@@ -76,13 +78,13 @@ def digitise(sensed: Floats) -> Array:
     counts_per_radiance = COUNTS_PER_K / radiance_per_k()
     counts = sensed * np.float32(counts_per_radiance)
     counts += np.float32(MAX_COUNT / 2 + 0.5 - _MID_SCALE_RADIANCE * counts_per_radiance)
-    return np.clip(counts, 0, MAX_COUNT, out=counts).astype(np.uint16)
+    return floored(counts, MAX_COUNT, np.uint16)
 
 
 def white_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
     """Unit Gaussian noise. Each pixel picks its value from a table, which is several times faster than a draw."""
     picks = rng.bit_generator.random_raw(math.ceil(math.prod(shape) / 4)).view(np.uint16)
-    return _gaussian_table().take(picks[: math.prod(shape)]).reshape(shape)
+    return looked_up(_gaussian_table(), picks[: math.prod(shape)]).reshape(shape)
 
 
 def noise_deviation(image: Floats) -> float:

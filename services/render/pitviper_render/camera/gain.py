@@ -9,6 +9,7 @@ from pitviper.arrays import Array, Floats, Frame
 from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT
 from pitviper_render.camera.settings import Camera
 from pitviper_render.compositing import blurred
+from pitviper_render.levels import floored, looked_up
 
 _DETAIL_RADIUS_PX = 1.5
 #: Detail is limited to this, as an edge-preserving filter would leave strong edges out of it.
@@ -37,8 +38,8 @@ class GainControl:
             curve = self._curve + followed * (curve - self._curve)
         self._curve, self._time_s = curve, time_s
         if dither_counts is None:
-            return curve.take(counts)
-        return curve.take(counts) + dither_counts * np.gradient(curve).take(counts)
+            return looked_up(curve, counts)
+        return looked_up(curve, counts) + dither_counts * looked_up(np.gradient(curve), counts)
 
 
 def detail_limit_counts(counts: Array, camera: Camera) -> float:
@@ -49,13 +50,24 @@ def detail_limit_counts(counts: Array, camera: Camera) -> float:
 def sharpened(counts: Array, amount: float, limit_counts: float) -> Array:
     """Counts with `amount` more of their fine detail."""
     levels = counts.astype(np.float32)
-    levels += np.float32(amount) * np.clip(levels - blurred(levels, _DETAIL_RADIUS_PX), -limit_counts, limit_counts)
-    return np.clip(levels + np.float32(0.5), 0, MAX_COUNT).astype(np.uint16)
+    detail = blurred(levels, _DETAIL_RADIUS_PX)
+    np.subtract(levels, detail, out=detail)
+    cv2.threshold(detail, limit_counts, 0, cv2.THRESH_TRUNC, dst=detail)
+    cv2.max(detail, (-limit_counts,), dst=detail)
+    detail *= np.float32(amount)
+    levels += detail
+    return _to_counts(levels)
 
 
 def flattened(counts: Array, amount: float, radius_px: float) -> Array:
     """Counts less `amount` of their large-scale shading."""
-    return np.clip(counts - shading_counts(counts, amount, radius_px) + np.float32(0.5), 0, MAX_COUNT).astype(np.uint16)
+    return _to_counts(counts - shading_counts(counts, amount, radius_px))
+
+
+def _to_counts(levels: Floats) -> Array:
+    """The nearest whole counts. Overwrites `levels`."""
+    levels += np.float32(0.5)
+    return floored(levels, MAX_COUNT, np.uint16)
 
 
 def shading_counts(counts: Array, amount: float, radius_px: float) -> Floats:
@@ -106,4 +118,4 @@ def _steepest(camera: Camera) -> float:
 
 
 def to_frame(greys: Floats) -> Frame:
-    return np.clip(greys + np.float32(0.5), 0, 255).astype(np.uint8)
+    return floored(greys + np.float32(0.5), 255, np.uint8)

@@ -14,6 +14,7 @@ from pitviper.rng import rng_for
 from pitviper.specs.profile import TONE_PERCENTS, Tones
 from pitviper_render.camera.recorder import Recorder, recordable
 from pitviper_render.camera.settings import Camera
+from pitviper_render.levels import floored, looked_up
 
 #: No grey moves further than this, so a scene unlike any real one is corrected and not repainted.
 _MOST_SHIFT_GREYS = 24
@@ -43,9 +44,9 @@ def show_one_view(tones: Floats) -> bool:
 class HistogramMatcher:
     """Histogram matching, with curves that are found on a sequence's first frame and then kept."""
 
-    def __init__(self, real: Sequence[Tones], camera: Camera) -> None:
+    def __init__(self, real: Sequence[Tones], camera: Camera, *, is_still: bool = False) -> None:
         self._real, self._camera = np.array([tones.greys for tones in real]), camera
-        self._recorder = Recorder(camera)
+        self._recorder = Recorder(camera, is_still=is_still)
         self._wanted = self._curve = self._ends_curve = np.array([])
 
     def __call__(self, greys: Floats, time_s: float = 0) -> Frame:
@@ -55,9 +56,10 @@ class HistogramMatcher:
             own = _tones_in_steps(fine)
             self._wanted = _within_reach(own.clip(0, 255), self._real, rng_for(self._camera.serial, "tones"))
             # Compression takes noise out and so narrows the sky's peak. The aim allows for what a first try lost.
-            lost = self._wanted - tones_of(Recorder(self._camera)(_curve(own, self._wanted).take(fine), time_s))
+            first_try = Recorder(self._camera, is_still=True)(looked_up(_curve(own, self._wanted), fine), time_s)
+            lost = self._wanted - tones_of(first_try)
             self._curve = _curve(own, np.maximum.accumulate(self._wanted + lost))
-        toned = self._curve.take(fine)
+        toned = looked_up(self._curve, fine)
         frame = self._recorder(toned, time_s).astype(np.float32)
 
         # Gain control holds the two ends still, so they are matched once more; the middle keeps the codec's pattern.
@@ -68,13 +70,13 @@ class HistogramMatcher:
         if not len(self._ends_curve):
             own = _tones_in_steps(fine)
             self._ends_curve = _curve(own, np.where(_AT_ENDS, self._wanted, own))
-        return recordable(self._ends_curve.take(fine), self._camera)
+        return recordable(looked_up(self._ends_curve, fine), self._camera)
 
 
 def _in_steps(greys: Floats) -> Array:
     """Indices into `_FINE_GREYS`."""
     steps = (greys - np.float32(_FINE_GREYS[0])) * _STEPS_PER_GREY + np.float32(0.5)
-    return steps.clip(0, len(_FINE_GREYS) - 1).astype(np.uint16)
+    return floored(steps, len(_FINE_GREYS) - 1, np.uint16)
 
 
 def _tones_in_steps(fine: Array) -> Floats:

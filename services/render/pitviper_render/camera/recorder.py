@@ -15,12 +15,15 @@ from pitviper.rng import rng_for
 from pitviper_render.camera.gain import to_frame
 from pitviper_render.camera.overlay import with_overlay
 from pitviper_render.camera.settings import Camera
+from pitviper_render.levels import floored, looked_up
 
 #: Video keeps 220 levels, from 16 to 235. FFmpeg rounds down as it stretches them back, which decides the unused greys.
 _TO_VIDEO_LEVELS = np.ceil(16 + np.arange(256) * 219 / 255).astype(np.uint8)
 _FROM_VIDEO_LEVELS = ((np.arange(256) - 16) * 255 // 219).clip(0, 255).astype(np.uint8)
 #: For larger stills, kept encoders would take much memory and save little.
 _LARGEST_SHARED_PX = 640 * 512
+#: One for each quantiser that the default range of qualities gives.
+_SHARED_CODECS = 16
 
 
 class Recorder:
@@ -68,7 +71,9 @@ class Recorder:
 class VideoCodec:
     """Through H.264 and back. A predicted frame keeps the last one's pixels wherever little has changed."""
 
-    def __init__(self, size_wh: tuple[int, int], quantiser: int) -> None:
+    def __init__(self, size_wh: tuple[int, int], quantiser: int, *, for_stills: bool = False) -> None:
+        """An encoder `for_stills` makes only key frames, and so saves the work of preparing to predict from them."""
+        key_frame_interval = 1 if for_stills else "infinite"
         self._encoder, self._decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
         self._encoder.width, self._encoder.height = size_wh
         self._encoder.pix_fmt, self._encoder.time_base = "gray", Fraction(1, 30)
@@ -79,7 +84,7 @@ class VideoCodec:
             # Each frame then comes out as soon as it has gone in.
             "tune": "zerolatency",
             # Without the first, the picture would depend on the processor. The second changes only the lossless coding.
-            "x264-params": "cpu-independent=1:cabac=0:keyint=infinite:scenecut=0",
+            "x264-params": f"cpu-independent=1:cabac=0:keyint={key_frame_interval}:scenecut=0",
         }
 
     def __call__(self, levels: Frame, is_key_frame: bool) -> Frame:
@@ -98,10 +103,10 @@ def quantiser(quality: float) -> int:
     return round(44 - 0.3 * quality)
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=_SHARED_CODECS)
 def _still_codec(size_wh: tuple[int, int], quantiser: int, thread: int) -> VideoCodec:
     """To open an encoder costs more than to use it once, and a key frame owes nothing to the frames before it."""
-    return VideoCodec(size_wh, quantiser)
+    return VideoCodec(size_wh, quantiser, for_stills=True)
 
 
 def recordable(greys: Floats, camera: Camera) -> Frame:
@@ -111,4 +116,4 @@ def recordable(greys: Floats, camera: Camera) -> Frame:
     usable = _FROM_VIDEO_LEVELS[16:236]
     halves = np.arange(512) / 2 + 0.25
     nearest = usable[np.abs(halves[:, None] - usable).argmin(axis=1)]
-    return nearest.take((2 * greys).clip(0, 511).astype(np.uint16))
+    return looked_up(nearest, floored(2 * greys, 511, np.uint16))

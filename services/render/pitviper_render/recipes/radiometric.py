@@ -61,7 +61,7 @@ class Radiometric:
         self._gain_control = GainControl(self.camera)
         self._recorder = Recorder(self.camera, is_still=scene.is_still)
         tones = profile.scene.tones
-        self._histogram_matcher = HistogramMatcher(tones, self.camera) if tones else None
+        self._histogram_matcher = HistogramMatcher(tones, self.camera, is_still=scene.is_still) if tones else None
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from pitviper.imaging.range_codes import SKY_CODE
 from pitviper.specs.base import Range
 from pitviper.tonemap import tone_map
 from pitviper_render import distributions
+from pitviper_render.levels import looked_up
 from pitviper_render.physics import band_radiance, radiance_by_centikelvin
 
 #: Grey pictures have no temperatures. Black and white stand for these, about a mild day's air.
@@ -85,7 +86,7 @@ class Background:
     @cached_property
     def radiance(self) -> Floats:
         if self.source == "procedural":
-            return radiance_by_centikelvin().take(self._dataset.pixels(self._index))
+            return looked_up(radiance_by_centikelvin(), self._dataset.pixels(self._index))
         black, white = GREY_RADIANCE
         return black + tone_map(self._dataset.pixels(self._index)).astype(np.float32) * ((white - black) / 255)
 
@@ -96,7 +97,7 @@ class Background:
         if sky is None:
             return self.radiance
         # The layer has half the size, and its softer clouds would leave outlines where they are faded out.
-        behind = cv2.resize(radiance_by_centikelvin().take(sky), self.size_wh)
+        behind = cv2.resize(looked_up(radiance_by_centikelvin(), sky), self.size_wh)
         return np.where(self.range_codes == SKY_CODE, self.radiance, behind)
 
     @cached_property
