@@ -11,6 +11,7 @@ from pitviper.data import open_dataset
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
 from pitviper_render.calibration.targets import MeasuredDrone, fit_airframe_odds, fit_box_style
+from pitviper_render.calibration.trial_scenes import TrialBackgrounds, TrialScenes
 from pitviper_render.renderer import Renderer
 from pitviper_render.scene.sampling import UserMeshes
 
@@ -55,6 +56,22 @@ def fitted_file(cli, camera_frames, backgrounds):
     out = camera_frames.parent / "fitted.yaml"
     cli("calibrate", camera_frames, "--backgrounds", backgrounds.location, "--out", out)
     return out
+
+
+def test_a_trial_owes_nothing_to_those_before_it(backgrounds):
+    def trial_scenes():
+        return TrialScenes(first, TrialBackgrounds(backgrounds), (160, 128), scenes=6, seed=0)
+
+    def pixels(scenes, profile):
+        return np.array([trial.pixels for trial in scenes.frames(profile)])
+
+    first = Profile().changed("test", TRUTH)
+    used = trial_scenes()
+    for section, name in (("camera", "gamma"), ("scene", "skyline_k"), ("scene", "cloud_contrast")):
+        before, profile = pixels(used, first), first.changed("test", {section: {name: [2, 2]}})
+        after = pixels(used, profile)
+        assert not np.array_equal(after, before)
+        assert np.array_equal(after, pixels(trial_scenes(), profile))
 
 
 def middle(bounds):

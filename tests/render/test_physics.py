@@ -45,7 +45,7 @@ def test_a_mirror_shows_the_sky_and_a_black_body_its_own_heat():
 def test_a_skyline_has_its_steps_whatever_the_background(land_k):
     is_sky = np.arange(300)[:, None].repeat(60, axis=1) < 210
     kelvin = np.r_[np.linspace(-4, 0, 210), land_k + np.linspace(-6, 3, 90)][:, None].repeat(60, axis=1)
-    shaped_k = Skyline(np.array([6.0, 12, 2]))((50 + kelvin * radiance_per_k()).astype(np.float32), is_sky)
+    shaped_k = Skyline((6, 12, 2))((50 + kelvin * radiance_per_k()).astype(np.float32), is_sky)
     shaped_k = shaped_k / radiance_per_k()
     levels_k = [*np.percentile(shaped_k[is_sky], [2, 95]), *np.percentile(shaped_k[~is_sky], [65, 97])]
     assert np.diff(levels_k) == pytest.approx([6, 12, 2], abs=0.4)
@@ -53,7 +53,7 @@ def test_a_skyline_has_its_steps_whatever_the_background(land_k):
 
 def test_a_frame_of_sky_alone_has_no_skyline():
     radiance = np.random.default_rng(0).uniform(30, 50, (30, 30))
-    assert np.array_equal(Skyline(np.ones(3))(radiance, np.ones((30, 30), bool)), radiance)
+    assert np.array_equal(Skyline((1, 1, 1))(radiance, np.ones((30, 30), bool)), radiance)
 
 
 def test_sizes_are_densest_at_the_typical_one():

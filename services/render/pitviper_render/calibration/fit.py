@@ -9,7 +9,6 @@ import numpy as np
 
 from pitviper.arrays import Boxes, Floats, Frame
 from pitviper.boxes import sizes_wh
-from pitviper.data.stored import StoredDataset
 from pitviper.pixel_stats import histogram, htv
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
@@ -22,7 +21,7 @@ from pitviper_render.calibration.targets import (
     fit_sizes,
     measure_drone,
 )
-from pitviper_render.calibration.trial_scenes import TrialScenes
+from pitviper_render.calibration.trial_scenes import TrialBackgrounds, TrialScenes
 from pitviper_render.camera.histogram_matching import show_one_view, tones_of
 from pitviper_render.camera.settings import RARE_EFFECTS
 
@@ -77,7 +76,7 @@ def measure_real_frames(frames: Iterable[tuple[Frame, Boxes]], raw: bool) -> Rea
 
 
 def fit_profile(
-    real: RealMeasurements, backgrounds: StoredDataset, spec: CalibrateSpec, advance: Callable[[int], None]
+    real: RealMeasurements, backgrounds: TrialBackgrounds, spec: CalibrateSpec, advance: Callable[[int], None]
 ) -> Profile:
     scenes = max(spec.scenes // 3, min(spec.scenes, spec.scenes * _TRIAL_FRAME_PX // math.prod(real.size_wh)), 4)
 

@@ -18,7 +18,7 @@ from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec
 from pitviper.steps.calibrate import PICTURE_FILE, PROFILE_FILE, profile_yaml
 from pitviper_render.calibration.fit import fit_profile, measure_real_frames
-from pitviper_render.calibration.trial_scenes import TrialScenes
+from pitviper_render.calibration.trial_scenes import TrialBackgrounds, TrialScenes
 
 #: Larger frames are measured on this much around their first drone.
 _LARGEST_WH = (640, 512)
@@ -29,7 +29,7 @@ _CELL_PX = 256
 
 def calibrate(context: ShardContext[CalibrateSpec]) -> dict[str, Any]:
     dataset = as_sensor_saw(context.job.input("dataset").dataset())
-    backgrounds = StoredDataset(context.job.input("backgrounds").path)
+    backgrounds = TrialBackgrounds(StoredDataset(context.job.input("backgrounds").path))
     indices = [index for index, sample in enumerate(dataset.samples) if DRONE in sample.labels]
     indices = [indices[place] for place in _evenly(len(indices), context.spec.max_frames)]
     raw = dataset.pixels(indices[0]).dtype != np.uint8
@@ -73,7 +73,7 @@ def _real_frame(dataset: Dataset, index: int) -> tuple[Frame, Boxes]:
 
 
 def _examples(
-    profile: Profile, backgrounds: StoredDataset, size_wh: tuple[int, int], seed: int
+    profile: Profile, backgrounds: TrialBackgrounds, size_wh: tuple[int, int], seed: int
 ) -> list[tuple[Frame, Boxes]]:
     drones_only = {"drones": [0, 1], "birds": 0, "airplanes": 0, "helicopters": 0}
     profile = profile.changed("calibration", {"targets": drones_only})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pitviper.specs.profile import Profile
 from pitviper_render.blender.sprites import render_sprites
 from pitviper_render.labels import can_be_seen, styled
 from pitviper_render.recipes.radiometric import Radiometric
+from pitviper_render.recipes.scenery import Scenery
 from pitviper_render.renderer import suitable
 from pitviper_render.scene.background import Background
 from pitviper_render.scene.sampling import sample_scene
@@ -31,12 +33,20 @@ class TrialFrame:
     airframes: list[str]
 
 
+class TrialBackgrounds:
+    """Keeps backgrounds decoded from one set of scenes to the next, since most sets choose the same ones."""
+
+    def __init__(self, dataset: StoredDataset) -> None:
+        self.dataset = dataset
+        self.background = lru_cache(maxsize=_MOST_BACKGROUNDS)(partial(Background, dataset))
+
+
 class TrialScenes:
     def __init__(
-        self, profile: Profile, backgrounds: StoredDataset, size_wh: tuple[int, int], scenes: int, seed: int
+        self, profile: Profile, backgrounds: TrialBackgrounds, size_wh: tuple[int, int], scenes: int, seed: int
     ) -> None:
-        pool = rng_for(seed, "trial scenes").permutation(suitable(backgrounds, profile.scene.sky_share))
-        chosen = [Background(backgrounds, int(index)) for index in pool[: min(scenes, _MOST_BACKGROUNDS)]]
+        pool = rng_for(seed, "trial scenes").permutation(suitable(backgrounds.dataset, profile.scene.sky_share))
+        chosen = [backgrounds.background(int(index)) for index in pool[: min(scenes, _MOST_BACKGROUNDS)]]
         self._seed = seed
         self._backgrounds = [chosen[index % len(chosen)] for index in range(scenes)]
         self._scenes = [
@@ -45,10 +55,14 @@ class TrialScenes:
         ]
         sprites = iter(render_sprites([view for scene in self._scenes for view in scene.views(0).values()]))
         self._sprites = [{number: next(sprites) for number in scene.views(0)} for scene in self._scenes]
+        # Most trials change only the camera or the targets, and find each scene's scenery as the last one left it.
+        self._scenery = lru_cache(maxsize=scenes)(Scenery)
 
     def frames(self, profile: Profile) -> Iterator[TrialFrame]:
         for index, scene in enumerate(self._scenes):
-            recipe = Radiometric(scene, self._backgrounds[index], profile, self._seed, index)
+            recipe = Radiometric(
+                scene, self._backgrounds[index], profile, self._seed, index, make_scenery=self._scenery
+            )
             exposure = recipe.expose(0, self._sprites[index])
             seen = {
                 scene.targets[number]: patch.box_xyxy

@@ -1,7 +1,7 @@
 """The radiometric recipe: temperatures, band radiance, the air, and then a thermal camera."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -24,8 +24,8 @@ from pitviper_render.compositing import TargetPatch, blurred, smeared, target_pa
 from pitviper_render.physics import through_air
 from pitviper_render.recipes.exposure import Exposure
 from pitviper_render.recipes.scenery import Scenery
-from pitviper_render.recipes.skyline import sample_skyline
-from pitviper_render.recipes.weather import airframe_radiance, sample_weather
+from pitviper_render.recipes.skyline import Skyline, sample_skyline
+from pitviper_render.recipes.weather import Weather, airframe_radiance, sample_weather
 from pitviper_render.scene.background import GREY_RADIANCE, Background
 from pitviper_render.scene.scene import Scene
 from pitviper_render.targets.airframe import Sprite
@@ -39,8 +39,17 @@ class Radiometric:
     """One scene under one weather, through one camera."""
 
     def __init__(
-        self, scene: Scene, background: Background, profile: Profile, seed: int, index: int, *, raw_counts: bool = False
+        self,
+        scene: Scene,
+        background: Background,
+        profile: Profile,
+        seed: int,
+        index: int,
+        *,
+        raw_counts: bool = False,
+        make_scenery: Callable[[Scene, Background, Weather, Skyline | None], Scenery] = Scenery,
     ) -> None:
+        self._make_scenery = make_scenery
         self.scene, self.background, self.raw_counts = scene, background, raw_counts
         rng = rng_for(seed, "radiometric", index)
         self.camera = sample_camera(rng, profile.camera)
@@ -96,7 +105,7 @@ class Radiometric:
 
     @cached_property
     def _scenery(self) -> Scenery:
-        return Scenery(self.scene, self.background, self.weather, self._skyline)
+        return self._make_scenery(self.scene, self.background, self.weather, self._skyline)
 
     @cached_property
     def _leaving_radiances(self) -> list[Floats]:
