@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
-from pitviper.remote.protocol.request import PlannedJob
+from pitviper.remote.protocol.request import InputDetails
 from pitviper.specs.base import Range, Spec, meanings_of
 from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import KINDS
@@ -42,7 +42,7 @@ package pitviper.v1;
 
 def specs_proto(earlier: str) -> str:
     specs: dict[str, type[Spec]] = {}
-    for root in (*(kind.spec_type for kind in KINDS.values()), ReadOptions, PlannedJob):
+    for root in (*(kind.spec_type for kind in KINDS.values()), ReadOptions, InputDetails):
         _collect(root, specs)
     bodies = dict(re.findall(r"^message (\w+) \{\n(.*?)^\}", earlier, re.MULTILINE | re.DOTALL))
     messages = "".join(_message(specs[name], bodies.get(name, "")) for name in sorted(specs))
@@ -50,15 +50,10 @@ def specs_proto(earlier: str) -> str:
     return _HEADER + imports + messages
 
 
-def _message_name(spec: type[Spec]) -> str:
-    """A class that is renamed keeps its message's name as its title."""
-    return spec.model_config.get("title") or spec.__name__
-
-
 def _collect(annotation: Any, specs: dict[str, type[Spec]]) -> None:
     if inspect.isclass(annotation) and issubclass(annotation, Spec):
-        if (known := specs.get(_message_name(annotation))) is None:
-            specs[_message_name(annotation)] = annotation
+        if (known := specs.get(annotation.__name__)) is None:
+            specs[annotation.__name__] = annotation
             for field in annotation.model_fields.values():
                 _collect(field.annotation, specs)
         elif known is not annotation:
@@ -87,7 +82,7 @@ def _message(spec: type[Spec], earlier: str) -> str:
         lines += [*_wrapped(comment, "  "), f"  {declared} {name} = {number};"]
     lines += [f"  reserved {number};" for number in sorted(reserved)]
     about = [inspect.cleandoc(spec.__doc__ or ""), f"Mirrors {spec.__module__}.{spec.__name__}."]
-    return "\n".join(["", *_wrapped(" ".join(about), ""), f"message {_message_name(spec)} {{", *lines, "}", ""])
+    return "\n".join(["", *_wrapped(" ".join(about), ""), f"message {spec.__name__} {{", *lines, "}", ""])
 
 
 def _bare(annotation: Any) -> Any:
@@ -116,7 +111,7 @@ def _declared(annotation: Any) -> str:
 def _named(annotation: Any) -> str:
     bare = _bare(annotation)
     # Protobuf has no lists or maps of lists or maps.
-    return _SCALARS[Any] if get_origin(bare) else _SCALARS.get(bare) or _message_name(bare)
+    return _SCALARS[Any] if get_origin(bare) else _SCALARS.get(bare) or bare.__name__
 
 
 def _comment(field: FieldInfo, meaning: str) -> str:

@@ -106,7 +106,8 @@ class JobRunner:
         """The job as it would run on this machine. Inputs in a bucket are fetched."""
         kind = kind_of(spec)
         spec, by_role = kind.parse(spec, inputs)
-        return kind.job(spec, by_role, Location.parse(out), reading or ReadOptions(), local_copy, self.progress)
+        readings = {role: kind.reading(spec, role, reading or ReadOptions()) for role in by_role}
+        return kind.job(spec, by_role, Location.parse(out), lambda role, _: readings[role], local_copy, self.progress)
 
     def _check_download(
         self, spec: JobSpec, folder: Location, reading: ReadOptions | None, inputs: dict[str, Given]
@@ -129,9 +130,10 @@ class JobRunner:
     def _drive(self, context: ShardContext[RunSpec]) -> Summary:
         """The steps stay in the cache, under the output's name, so that a repeated command finds them."""
         from pitviper.experiment.job import run_as_job
+        from pitviper.experiment.running import LocalSteps
 
         folder = cache_folder() / "inputs" / f"run-{digest_of(str(context.job.output))[:32]}"
-        run_as_job(context, folder, self.launcher, self.progress)
+        run_as_job(context, folder, LocalSteps(self.launcher), self.progress)
         return {"steps": {}}
 
     def _follow(self, status: "Status", title: str) -> "Status":

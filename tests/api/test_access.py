@@ -11,7 +11,7 @@ from pitviper import Client
 from pitviper.errors import ConflictError, ForbiddenError, InputError, LimitError, UnavailableError
 from pitviper.progress import Silent
 from pitviper.remote.protocol.messages import JOB_SERVICES
-from pitviper.remote.protocol.request import JobRequest, RequestInput, job_id_of
+from pitviper.remote.protocol.request import JobRequest
 from pitviper.remote.server.server import MAX_REQUEST_BYTES, ApiServer
 from pitviper.remote.worker.planning import fetch_job
 from pitviper.rpc.access import require_token
@@ -84,17 +84,15 @@ def test_no_location_leads_outside_the_store(root, server, scheduler, client, tm
     root.write_bytes("set/a.png", b"")
     outside = [str(tmp_path), f"file://{tmp_path}", "s3://other/set", f"{inside}2/set", f"{inside}/../set", inside]
     for place in (*outside, "../set", "set/../../set", "set\\..", ".pitviper/operations", "set/.job"):
-        planned = (RequestInput(role="train", location=place, digest=""),)
         for request in (
             JobRequest(skies(), output=place),
-            JobRequest.by_role(TrainSpec(), {"train": ["set"], "init": [place]}),
-            JobRequest(TrainSpec(), planned, job_id=job_id_of(TrainSpec(), planned), shards=1, units=1),
-            JobRequest.by_role(TrainSpec(family="yolo11", weights=place), {"train": ["set"]}),
+            JobRequest(TrainSpec(), {"train": ["set"], "init": [place]}),
+            JobRequest(TrainSpec(family="yolo11", weights=place), {"train": ["set"]}),
             JobRequest(RunSpec(experiment={"val": place})),
             JobRequest(RunSpec(experiment={"pretrain": {"family": "yolo11", "weights": place}})),
         ):
             with pytest.raises(ForbiddenError):
-                client._send(request)
+                client.send(request)
         for call in (client.files(place).keys, lambda place=place: client.files(place).read_bytes("a")):
             if place != inside:
                 with pytest.raises(ForbiddenError):
@@ -107,17 +105,16 @@ def test_no_spec_and_no_link_leads_outside_the_store(root, client, tmp_path):
     root.path("link").symlink_to(tmp_path)
     for place in (str(tmp_path), "../model", "~/model", ".", "s3://other/model", "a/../../model"):
         for request in (
-            JobRequest.by_role(AnalyzeSpec(embedder=place), {"reference": ["set"], "datasets": ["set"]}),
-            JobRequest.by_role(FluxBackgroundsSpec(generator=place), {"photos": ["set"]}),
+            JobRequest(AnalyzeSpec(embedder=place), {"reference": ["set"], "datasets": ["set"]}),
+            JobRequest(FluxBackgroundsSpec(generator=place), {"photos": ["set"]}),
             JobRequest(RunSpec(experiment={"analyze": {"embedder": place}})),
         ):
             with pytest.raises(ForbiddenError):
-                client._send(request)
+                client.send(request)
     with pytest.raises(ForbiddenError):
-        client._send(JobRequest.by_role(SelectSpec(), {"dataset": ["link"]}))
+        client.send(JobRequest(SelectSpec(), {"dataset": ["link"]}))
     assert (
-        client._send(JobRequest.by_role(SelectSpec(embedder="facebook/dinov2-small"), {"dataset": ["set"]})).state
-        == "pending"
+        client.send(JobRequest(SelectSpec(embedder="facebook/dinov2-small"), {"dataset": ["set"]})).state == "pending"
     )
 
 
@@ -125,7 +122,7 @@ def test_a_worker_refuses_a_mesh_that_points_outside_and_an_input_that_has_chang
     root.write_bytes("skies/a", b"")
     root.write_bytes("mesh/a.gltf", json.dumps({"buffers": [{"uri": "../../a.bin"}]}).encode())
     records = server.operations.records
-    job = client._send(JobRequest.by_role(RenderSpec(), {"backgrounds": ["skies"], "meshes": ["mesh/a.gltf"]}))
+    job = client.send(JobRequest(RenderSpec(), {"backgrounds": ["skies"], "meshes": ["mesh/a.gltf"]}))
     request = records.request(records.record(job.id))
     with pytest.raises(ForbiddenError, match="buffer outside"):
         fetch_job(root, request, Silent())
@@ -139,24 +136,24 @@ def test_requests_past_the_limits_or_with_bad_inputs_start_nothing(root, server,
     root.write_bytes(f"{UPLOAD}/half/a", b"")
     for request, message in (
         (JobRequest(RenderSpec()), "needs this input"),
-        (JobRequest.by_role(RenderSpec(), {"backgrounds": ["none"]}), "no such folder"),
-        (JobRequest.by_role(RenderSpec(), {"backgrounds": [f"{UPLOAD}/half"]}), "upload is unfinished"),
-        (JobRequest.by_role(RenderSpec(), {"backgrounds": ["skies"] * 201}), "200 locations"),
-        (JobRequest.by_role(RenderSpec(), {"backgrounds": ["skies"]}, output="skies/inner"), "its own input"),
+        (JobRequest(RenderSpec(), {"backgrounds": ["none"]}), "no such folder"),
+        (JobRequest(RenderSpec(), {"backgrounds": [f"{UPLOAD}/half"]}), "upload is unfinished"),
+        (JobRequest(RenderSpec(), {"backgrounds": ["skies"] * 201}), "200 locations"),
+        (JobRequest(RenderSpec(), {"backgrounds": ["skies"]}, output="skies/inner"), "its own input"),
         (JobRequest(skies(), output="a" * 701), "700 bytes"),
         (JobRequest(skies(), output="uploads/a"), "the server's to fill"),
-        (JobRequest(skies(), job_id="other", shards=1, units=1), "different versions"),
     ):
         with pytest.raises(InputError, match=message):
-            client._send(request)
+            client.send(request)
     with pytest.raises(LimitError):
-        client._send(JobRequest(skies(), output="a" * MAX_REQUEST_BYTES))
+        client.send(JobRequest(skies(), output="a" * MAX_REQUEST_BYTES))
     with open_channel(server.address) as channel:
-        request = render_pb2.RenderRequest(spec={"count": 10_000_001}, backgrounds=["skies"])
-        call = render_pb2_grpc.RenderServiceStub(channel).Render.future(request, metadata=credentials(TOKEN))
-        assert (call.code(), call.details()[:11]) == (grpc.StatusCode.INVALID_ARGUMENT, "spec: count")
+        stub, metadata = render_pb2_grpc.RenderServiceStub(channel), credentials(TOKEN)
+        for fields, start in (({"spec": {"count": 10_000_001}}, "spec: count"), ({"plan": {"shards": 1}}, "plan: ")):
+            call = stub.Render.future(render_pb2.RenderRequest(**fields, backgrounds=["skies"]), metadata=metadata)
+            assert (call.code(), call.details()[: len(start)]) == (grpc.StatusCode.INVALID_ARGUMENT, start)
     assert scheduler.starts == []
-    assert client._send(JobRequest.by_role(RenderSpec(count=1_000_000), {"backgrounds": ["skies"]})).workers == 256
+    assert client.send(JobRequest(RenderSpec(count=1_000_000), {"backgrounds": ["skies"]})).workers == 256
 
 
 @on_both

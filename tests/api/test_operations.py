@@ -193,11 +193,11 @@ def test_a_local_server_leaves_a_cluster_s_jobs_alone_and_has_its_folder_to_itse
 
 def test_cancelling_an_experiment_cancels_its_steps_only(scheduler, client):
     run, other = client.submit(RunSpec()), client.submit(skies())
-    step = client.submit_job(backgrounds_job(skies(seed=1), Path()), parent=run.id)
+    step = client.send(JobRequest(skies(seed=1), parent=run.id))
     client.cancel(run.id)
     assert ([*scheduler.launches], client.get(step.id).state) == ([f"{other.id}-1"], "cancelled")
     with pytest.raises(ConflictError, match="has ended"):
-        client.submit_job(backgrounds_job(skies(seed=2), Path()), parent=run.id)
+        client.send(JobRequest(skies(seed=2), parent=run.id))
 
 
 def test_pages_filters_deadlines_and_the_limit_on_jobs(server, client, monkeypatch):
@@ -273,7 +273,12 @@ def test_the_jobs_command_prunes_only_what_ended_long_enough_ago(server, client,
 
 
 @pytest.mark.parametrize(
-    ("change", "error"), [({"spec": {"retired": 1}}, "retired: unknown key"), ({"step": "later"}, "later.*upgrade")]
+    ("change", "error"),
+    [
+        ({"spec": {"retired": 1}}, "retired: unknown key"),
+        ({"step": "later"}, "later.*upgrade"),
+        ({"plan": {"job_id": "0", "shards": 1, "units": 1}}, "workers plan every job"),
+    ],
 )
 def test_a_waiting_request_of_another_version_fails_alone(root, scheduler, change, error):
     operations = Operations(root, scheduler, is_local=True)

@@ -9,7 +9,8 @@ from pitviper.errors import ConflictError, InputError
 from pitviper.jobs import InProcessLauncher, Input, Step, submit
 from pitviper.jobs.shard import run_shard
 from pitviper.remote.protocol.locations import address_of
-from pitviper.specs.backgrounds import BackgroundsSpec
+from pitviper.remote.protocol.request import JobRequest
+from pitviper.specs.backgrounds import BackgroundsSpec, SiteBackgroundsSpec
 from pitviper.steps.backgrounds import backgrounds_job
 from pitviper.store import Location
 from pitviper.store.lease import lease
@@ -49,15 +50,17 @@ class Maker:
         job = backgrounds_job(skies(100, seed), Path())
         job = replace(job, output=Location.parse(self.out.location), inputs=inputs, origins=origins)
         if self.server:
-            self._on_server(job, step, overwrite)
+            self._on_server(job, step, overwrite, reads)
         else:
             submit(job, InProcessLauncher(step), overwrite=overwrite)
 
-    def _on_server(self, job, step, overwrite):
-        status, records = self.client.submit_job(job, "out", overwrite=overwrite), self.server.operations.records
+    def _on_server(self, job, step, overwrite, reads):
+        spec, inputs = (SiteBackgroundsSpec(), {"frames": [reads]}) if reads else (job.spec, {})
+        status, records = self.client.send(JobRequest(spec, inputs, "out", overwrite)), self.server.operations.records
         try:
             if not status.done:
                 job = replace(job, output=Location.parse(status.output))
+                records.take_up(records.record(status.id), job.claim(overwrite=True))
                 with job.prepared(f"{status.id}-{status.attempt}") as ready:
                     for shard in ready.unfinished(range(job.shards)):
                         run_shard(step, ready, shard, lambda units: None, print)

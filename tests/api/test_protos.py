@@ -9,12 +9,11 @@ from google.protobuf import descriptor_pb2, descriptor_pool
 
 import pitviper.v1
 from pitviper.errors import InputError
-from pitviper.jobs import Input, Job
 from pitviper.remote.protocol.messages import METHODS, request_message, request_of
 from pitviper.remote.protocol.proto_codec import values_of
-from pitviper.remote.protocol.request import JobRequest
+from pitviper.remote.protocol.request import InputDetails, JobRequest
 from pitviper.specs.analyze import AnalyzeSpec
-from pitviper.specs.backgrounds import PhotoBackgroundsSpec
+from pitviper.specs.data import ReadOptions
 from pitviper.specs.experiment import ExperimentSpec
 from pitviper.specs.render import RenderSpec
 from pitviper.specs.run import RunSpec
@@ -67,8 +66,9 @@ def test_numbers_outlive_their_fields():
 @pytest.mark.parametrize("step", KINDS)
 def test_each_step_has_a_call_with_its_inputs_and_keeps_every_default(step):
     kind, fields = KINDS[step], METHODS[step].input_type.fields
-    inputs = {field.name: field.is_repeated for field in fields if field.number > 5}
+    inputs = {field.name: field.is_repeated for field in fields if 5 < field.number < 20}
     assert inputs == {role: rule.many for role, rule in kind.roles.items()}
+    assert {"parent", *(["input_details"] if inputs else [])} <= {field.name for field in fields}
     arguments = {"spec", "output", *kind.roles, *(["progress"] if kind.takes_progress else [])}
     inspect.signature(kind.plan).bind(**dict.fromkeys(arguments))
     spelled_out = kind.spec_type.parse(kind.spec_type().model_dump(), "test")
@@ -96,19 +96,9 @@ def test_a_setting_of_a_later_version_is_refused_and_not_dropped():
         request_of(request)
 
 
-def test_both_forms_of_a_stored_request_are_read_and_written_as_they_were():
-    spec, black_hot = PhotoBackgroundsSpec(count=3), {"options": {"black_hot": True}}
-    inputs = [
-        {"role": "photo", "location": "a.png", "digest": "1", "options": {}},
-        {"role": "near-duplicate", "location": "b.png", "digest": "2", **black_hot},
-        {"role": "photo", "location": "c.png", "digest": "3", "options": {}},
-    ]
-    job = Job(spec, Path(), tuple(Input(role=given["role"], path=Path(), digest=given["digest"]) for given in inputs))
-    plan = {"job_id": job.id, "inputs": inputs, "shards": 2, "units": 3, "parent": "run-0"}
-    common = {"step": spec.step, "spec": {"count": 3}, "reading": {}, "output": "out", "contents": {}}
-    for stored in ({**common, "inputs": {}, "plan": plan}, {**common, "inputs": {"photos": ["set"]}, "plan": None}):
-        request = JobRequest.from_json(stored)
-        assert request.to_json() == stored
-        assert request_of(request_message(request)) == request
-    with pytest.raises(InputError, match="a plan lists all inputs"):
-        JobRequest.from_json({**common, "inputs": {"photos": ["set"]}, "plan": plan})
+def test_a_request_is_the_same_after_the_wire_and_the_store():
+    details = {"a": InputDetails(reading=ReadOptions(), frames=3), "b": InputDetails(reading={"black_hot": True})}
+    inputs = {"reference": ["a"], "datasets": ["c", "b"]}
+    request = JobRequest(AnalyzeSpec(seed=1), inputs, "out", input_details=details, parent="run-0")
+    assert request_of(request_message(request)) == request
+    assert JobRequest.from_json(request.to_json()) == request

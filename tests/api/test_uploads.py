@@ -12,17 +12,22 @@ from pitviper import Client
 from pitviper.cli.running import Runner
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
+from pitviper.jobs import LocalLauncher, submit
 from pitviper.model import ONNX_FILE, SHIPPED_MODEL
 from pitviper.progress import Lines, Silent
 from pitviper.remote.worker.planning import fetch_job
+from pitviper.remote.worker.server_steps import ServerSteps
+from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.backgrounds import PhotoBackgroundsSpec
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.render import RenderSpec
 from pitviper.specs.run import RunSpec
 from pitviper.specs.train import TrainSpec
-from pitviper.steps.render import render_job
+from pitviper.steps.analyze import analyze_job
+from pitviper.steps.backgrounds import backgrounds_job
+from pitviper.steps.import_data import store_subset
 from pitviper.steps.run import experiment_of
-from tests.api.helpers import yolo_folder
+from tests.api.helpers import skies, yolo_folder
 
 
 @pytest.fixture
@@ -34,8 +39,15 @@ def workers_job(root, server):
     return plan
 
 
+@pytest.fixture
+def steps_request(client):
+    return lambda spec, **inputs: ServerSteps(client, "", {}).request(spec, inputs)
+
+
 @pytest.mark.parametrize("root", ["folder", "s3"], indirect=True)
-def test_a_user_s_dataset_goes_once_as_it_was_read_and_keeps_its_identity(root, client, workers_job, tmp_path):
+def test_a_user_s_dataset_goes_once_as_it_was_read_and_keeps_its_identity(
+    root, client, workers_job, steps_request, tmp_path
+):
     folder = yolo_folder(tmp_path / "frames")
     (folder / "private.pdf").write_text("not for the server")
     reading = ReadOptions(black_hot=True, class_map={"drone": "bird", "bird": "drone"})
@@ -50,12 +62,25 @@ def test_a_user_s_dataset_goes_once_as_it_was_read_and_keeps_its_identity(root, 
     moved = shutil.move(folder, tmp_path / "elsewhere" / "frames")
     assert client.submit(TrainSpec(), reading=reading, train=[moved]).id == first.id
     here = Runner(None).plan(TrainSpec(), "model", reading, train=[moved])
-    planned = client.submit_job(here)
+    step = client.send(steps_request(TrainSpec(), train=[open_dataset(moved, reading)]))
     assert set(root.entries("uploads/")) == uploaded
-    for there in map(workers_job, (first, planned)):
+    for there in map(workers_job, (first, step)):
         copy, own = there.input("train").dataset(), open_dataset(moved, reading)
         assert (there.id, copy.samples[0].labels) == (here.id, ("bird",))
         assert np.array_equal(copy.pixels(3), own.pixels(3))
+
+
+def test_each_dataset_of_an_experiment_s_step_is_read_in_its_own_way(client, workers_job, steps_request, tmp_path):
+    frames, spec = open_dataset(yolo_folder(tmp_path / "frames")), AnalyzeSpec(features=False, names=("real", "other"))
+    plain, stored = (store_subset(frames, range(count), tmp_path / str(count)) for count in (2, 3))
+    renamed = open_dataset(stored.location, ReadOptions(class_map={"drone": "bird"}))
+    jobs = [client.send(steps_request(spec, reference=plain, datasets=[other])) for other in (stored, renamed)]
+    assert jobs[0].id != jobs[1].id
+    there = workers_job(jobs[1])
+    assert there.id == analyze_job(spec, {"real": plain, "other": renamed}, tmp_path / "out").id
+    assert [source.dataset().samples[0].labels for source in there.inputs] == [("drone",), ("bird",)]
+    with pytest.raises(InputError, match="names: give 3 different"):
+        workers_job(client.send(steps_request(spec, reference=plain, datasets=[stored, frames])))
 
 
 def test_a_damaged_output_is_not_sent_in_place_of_the_sound_one(root, client, tmp_path):
@@ -76,16 +101,16 @@ def test_photos_and_a_mesh_s_buffers_stay_together(root, client, workers_job, tm
         cv2.imwrite(str(photos / name), np.random.default_rng(seed).integers(0, 255, (64, 64, 3), np.uint8))
     (photos / "private.txt").touch()
     here = Runner(None).plan(PhotoBackgroundsSpec(), tmp_path / "out", photos=photos)
-    for status in (client.submit(PhotoBackgroundsSpec(), photos=photos), client.submit_job(here)):
-        there = workers_job(status)
-        assert there.id == here.id
-        assert all(source.path.is_relative_to(there.input("photo folder").path) for source in there.inputs)
+    there = workers_job(client.submit(PhotoBackgroundsSpec(), photos=photos))
+    assert there.id == here.id
+    assert all(source.path.is_relative_to(there.input("photo folder").path) for source in there.inputs)
     assert len(root.under("uploads").keys()) == 3
 
     mesh = photos / "deep" / "drone.gltf"
     mesh.write_text(json.dumps({"buffers": [{"uri": "../vertices.bin"}]}))
     (photos / "vertices.bin").write_text("vertices")
-    there = workers_job(client.submit_job(render_job(RenderSpec(), [], tmp_path / "out", [mesh])))
+    submit(backgrounds_job(skies(), tmp_path / "skies"), LocalLauncher(1))
+    there = workers_job(client.submit(RenderSpec(), backgrounds=tmp_path / "skies", meshes=mesh))
     assert (there.input("mesh").path.parent / "../vertices.bin").read_text() == "vertices"
 
 

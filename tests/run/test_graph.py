@@ -14,6 +14,7 @@ from pitviper.experiment.inputs import InputPaths, Notices, RealData, open_real_
 from pitviper.experiment.material import Material
 from pitviper.experiment.nodes.synthetic import bird_frames, overridden
 from pitviper.experiment.plan import listed_jobs, plan_of
+from pitviper.experiment.running import LocalSteps
 from pitviper.jobs import LocalLauncher
 from pitviper.motion import FAR_AGES_S, NEAR_AGES_S, PAST_AGES_S
 from pitviper.progress import Silent
@@ -172,7 +173,7 @@ def test_the_copies_of_frames_from_video_keep_their_past(tmp_path):
     spec, notices = spec_of(real=str(tmp_path / "real"), protocols=["synthetic", "finetune"]), Notices(Silent())
     with open_real_data(spec, InputPaths(), notices) as data:
         plan = plan_of(spec, data.material)
-    context = Context(tmp_path / "run", data, InputPaths(), LocalLauncher(1), notices)
+    context = Context(tmp_path / "run", data, InputPaths(), LocalSteps(LocalLauncher(1)), notices)
     copies = {plan.cells[0].sets.drones: data.parts["learning"].with_drones, plan.val: data.parts["val"].indices}
     Executor(context, keep_going=False).run(in_order(copies))
     for node, indices in copies.items():
@@ -203,7 +204,7 @@ class Sum(Node):
 def execute(error, keep_going):
     first, broken = Sum(Scope(), "first"), Sum(Scope(seed=3), "broken", error=error)
     goals = [Sum(Scope(), "lost", (first, broken)), Sum(Scope(), "last", (first, Sum(Scope(), "first")))]
-    context = Context(Path(), RealData({}), InputPaths(), LocalLauncher(1), Notices(Silent()))
+    context = Context(Path(), RealData({}), InputPaths(), LocalSteps(LocalLauncher(1)), Notices(Silent()))
     executor, nodes = Executor(context, keep_going=keep_going), in_order(goals)
     executor.run(nodes)
     return {node.name: context.output(node) for node in nodes if context.has(node)}, executor.failures

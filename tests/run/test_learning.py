@@ -14,6 +14,7 @@ from pitviper.experiment.executor import Executor
 from pitviper.experiment.graph import Context, in_order
 from pitviper.experiment.inputs import InputPaths, Notices, open_real_data
 from pitviper.experiment.plan import plan_of
+from pitviper.experiment.running import LocalSteps
 from pitviper.history import History
 from pitviper.jobs import InProcessLauncher, LocalLauncher
 from pitviper.model import SHIPPED_MODEL, load_model
@@ -75,7 +76,7 @@ def home(tmp_path_factory):
 
 def run(home, launcher):
     spec = ExperimentSpec.parse({**TINY, "real": str(home / "taught"), "val": str(home / "scored")}, "test")
-    return run_experiment(spec, home / "out", launcher=launcher, workers=1)
+    return run_experiment(spec, home / "out", runner=LocalSteps(launcher), workers=1)
 
 
 @pytest.fixture(scope="module")
@@ -162,7 +163,7 @@ def test_a_state_folder_teaches_by_its_verdicts_as_they_were_when_the_run_began(
     with open_real_data(spec, InputPaths(), notices) as data:
         history.give_verdict("alarm", alarm.id, "drone")
         reviewed = plan_of(spec, data.material).recommendation.classifier.real
-        context = Context(tmp_path / "run", data, InputPaths(), LocalLauncher(1), notices)
+        context = Context(tmp_path / "run", data, InputPaths(), LocalSteps(LocalLauncher(1)), notices)
         Executor(context, keep_going=False).run(in_order([reviewed]))
         assert data.parts["learning"].words == ["empty"]
     labels = {track.labels: track.recording for track in read_tracks(context.output(reviewed).folder)}

@@ -15,8 +15,9 @@ from pitviper.experiment.preflight import check_steps, deciding_settings
 from pitviper.experiment.recommending import PREFERENCE
 from pitviper.experiment.report import run_page, study_page
 from pitviper.experiment.results import SingleRun, run_results
+from pitviper.experiment.running import LocalSteps, StepRunner
 from pitviper.experiment.study.results import study_results
-from pitviper.jobs import LocalLauncher, SharedLauncher
+from pitviper.jobs import LocalLauncher
 from pitviper.progress import Progress, Silent
 from pitviper.specs.experiment import ExperimentSpec
 
@@ -28,7 +29,7 @@ def run_experiment(
     *,
     workers: int | None = None,
     overwrite: bool = False,
-    launcher: SharedLauncher | None = None,
+    runner: StepRunner | None = None,
     local_paths: Mapping[str, Path] | None = None,
 ) -> dict[str, Any]:
     """Render, train and score, as `pitviper run` does. Calling it again resumes, and reuses every finished step.
@@ -40,7 +41,7 @@ def run_experiment(
         progress: Shows how far each step is. By default nothing is shown.
         workers: Cores to use; all by default.
         overwrite: Replace a run that had other settings, and files of it that have been changed since.
-        launcher: Runs the steps, in place of local processes.
+        runner: Runs the steps, in place of local processes.
         local_paths: For inputs that were fetched from elsewhere: where each lies now, by its name in `spec`.
 
     Returns:
@@ -60,7 +61,7 @@ def run_experiment(
     """
     out = Path(out)
     folder, paths = RunFolder(out), InputPaths(local_paths or {})
-    launcher, notices = launcher or LocalLauncher(workers), Notices(progress or Silent())
+    runner, notices = runner or LocalSteps(LocalLauncher(workers)), Notices(progress or Silent())
 
     folder.check_place(paths.by_key(spec))
     with open_real_data(spec, paths, notices) as data:
@@ -68,13 +69,13 @@ def run_experiment(
         plan = plan_of(spec, data.material)
         if plan.cells[0].sets.drones and "finetune-birds" in set(spec.protocols) - set(plan.cells[0].sets.frames):
             notices.say("finetune-birds is left out, as --real has no frame without a drone to train on")
-        check_steps(spec, plan, paths, launcher)
+        check_steps(spec, plan, paths, runner)
         settings = deciding_settings(spec, data, paths)
         folder.check_settings(settings, overwrite)
         refuse_shared_frames(data, notices.progress)
 
         with folder.claimed(settings, overwrite):
-            outputs = _run_graph(spec, plan, Context(out, data, paths, launcher, notices, workers), folder)
+            outputs = _run_graph(spec, plan, Context(out, data, paths, runner, notices, workers), folder)
             if spec.study is None:
                 run = SingleRun.of(outputs)
                 results = run_results(run)

@@ -10,7 +10,7 @@ from typing import Any
 from pitviper.errors import PitviperError, as_user_error
 from pitviper.experiment.graph import Context, Node
 from pitviper.experiment.nodes.training import Fitting
-from pitviper.jobs import LocalLauncher
+from pitviper.experiment.running import LocalSteps
 
 
 class Executor:
@@ -43,7 +43,7 @@ class Executor:
         return missing is None
 
     def _train(self, trainings: Sequence[Fitting]) -> None:
-        is_local = isinstance(self.context.launcher, LocalLauncher)
+        is_local = isinstance(self.context.runner, LocalSteps)
         by_limit: dict[int, list[Fitting]] = defaultdict(list)
         for training in trainings:
             max_parallel = training.max_parallel if is_local else len(trainings)
@@ -53,8 +53,8 @@ class Executor:
 
     def _run_in_parallel(self, trainings: Sequence[Fitting], max_parallel: int) -> None:
         # Finished jobs count too: the number of threads changes the weights' last digits, and a resumed run must not.
-        parallel, launcher = self.context.launcher.split(min(len(trainings), max_parallel))
-        context = self.context.with_launcher(launcher)
+        parallel, runner = self.context.runner.split(min(len(trainings), max_parallel))
+        context = self.context.with_runner(runner)
         longest_first = sorted(trainings, key=lambda training: -training.length)
         with ThreadPoolExecutor(parallel) as pool:
             try:
@@ -64,7 +64,7 @@ class Executor:
                         self.context.record(futures[future], future.result())
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
-                launcher.cancel()
+                runner.cancel()
 
     @contextmanager
     def _noting_failure(self, node: Node[Any]) -> Iterator[None]:

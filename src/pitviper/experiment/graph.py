@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from pitviper.experiment.inputs import InputPaths, Notices, RealData
-from pitviper.jobs import Job, SharedLauncher, submit
+from pitviper.experiment.running import StepInput, StepRunner
 from pitviper.progress import Progress
+from pitviper.specs.base import JobSpec
 
 STEPS_FOLDER = "steps"
 
@@ -108,7 +109,7 @@ class Context:
     root: Path
     data: RealData
     paths: InputPaths
-    launcher: SharedLauncher
+    runner: StepRunner
     notices: Notices
     #: For the work that runs in this process. None is all cores.
     threads: int | None = None
@@ -121,12 +122,13 @@ class Context:
     def folder(self, node: Node[Any]) -> Path:
         return self.root / node.key
 
-    def with_launcher(self, launcher: SharedLauncher) -> "Context":
-        return replace(self, launcher=launcher)
+    def with_runner(self, runner: StepRunner) -> "Context":
+        return replace(self, runner=runner)
 
-    def submit(self, job: Job[Any], title: str) -> dict[str, Any]:
+    def submit(self, spec: JobSpec, output: Path, title: str, **inputs: StepInput | None) -> dict[str, Any]:
         """Reuse, resume or make a job's output. The run's folder has already refused to replace a user's work."""
-        return submit(job, self.launcher, self.progress, overwrite=True, title=title)
+        given = {role: source for role, source in inputs.items() if source is not None}
+        return self.runner.run(spec, given, output, self.progress, title)
 
     def once(self, job_id: str, make: Callable[[], OutputT]) -> OutputT:
         """For a job that several nodes may come to ask for, which only shows once their inputs are known."""

@@ -5,19 +5,21 @@ from pathlib import Path
 
 from pitviper.errors import PitviperError
 from pitviper.experiment.driver import run_experiment
-from pitviper.jobs import ShardContext, SharedLauncher
+from pitviper.experiment.running import StepRunner
+from pitviper.jobs import ShardContext
+from pitviper.jobs.job import location_of
 from pitviper.progress import Progress
 from pitviper.specs.run import RunSpec
 from pitviper.steps.run import experiment_of
 from pitviper.store import FolderStore
 
 
-def run_as_job(context: ShardContext[RunSpec], folder: Path, launcher: SharedLauncher, progress: Progress) -> None:
+def run_as_job(context: ShardContext[RunSpec], folder: Path, runner: StepRunner, progress: Progress) -> None:
     """Run it in a `folder` that is not the user's."""
     job = context.job
-    local_paths = {str(job.location_of(source)): source.path for source in job.inputs}
+    local_paths = {str(location_of(source.path, job.origins)): source.path for source in job.inputs}
     results = run_experiment(
-        experiment_of(job), folder, progress, overwrite=True, launcher=launcher, local_paths=local_paths
+        experiment_of(job), folder, progress, overwrite=True, runner=runner, local_paths=local_paths
     )
     made = FolderStore(folder)
     for key in made.keys():  # noqa: SIM118

@@ -6,7 +6,8 @@ from typing import Any
 from pitviper.errors import InputError
 from pitviper.experiment.inputs import InputPaths, RealData, usual_size
 from pitviper.experiment.plan import Plan
-from pitviper.jobs import Input, Launcher
+from pitviper.experiment.running import StepRunner
+from pitviper.jobs import Input
 from pitviper.model import SHIPPED_MODEL
 from pitviper.specs.experiment import PATH_KEYS, TRAINING_KEYS, ExperimentSpec
 from pitviper.steps.render import backgrounds_input
@@ -23,7 +24,7 @@ _REPORTING_KEYS = {*PATH_KEYS, "reading", *_VAL_SIZES, "evaluate", "analyze", "s
 _GROWING_KEYS = {"budget", "protocols"}
 
 
-def check_steps(raw_spec: ExperimentSpec, plan: Plan, paths: InputPaths, launcher: Launcher) -> None:
+def check_steps(raw_spec: ExperimentSpec, plan: Plan, paths: InputPaths, runner: StepRunner) -> None:
     """Raise if one of the steps could not run."""
     if raw_spec.evaluate.track is not None:
         raise InputError(
@@ -39,12 +40,12 @@ def check_steps(raw_spec: ExperimentSpec, plan: Plan, paths: InputPaths, launche
     for cell in first_cells.values():
         for key in _SYNTHETIC_STEPS + (_BUDGET_STEPS if cell.raw_spec.has_budget else ()):
             step = getattr(cell.spec, key)
-            launcher.check(step)
+            runner.check(step)
             if key in TRAINING_KEYS and step.weights and not paths.of(step.weights).expanduser().is_file():
                 raise InputError(f"weights: {step.weights} is no file; check the path")
     if study is not None:
-        launcher.check(plan.cells[0].cell.spec.analyze)
-        launcher.check(study.costs)
+        runner.check(plan.cells[0].cell.spec.analyze)
+        runner.check(study.costs)
 
 
 def deciding_settings(raw_spec: ExperimentSpec, data: RealData, paths: InputPaths) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Long steps as resumable jobs: a spec, its inputs and an output location."""
 
 from pitviper.jobs.job import Input, Job
-from pitviper.jobs.launchers import InProcessLauncher, Launcher, LocalLauncher, SharedLauncher
+from pitviper.jobs.launchers import InProcessLauncher, Launcher, LocalLauncher
 from pitviper.jobs.shard import ShardContext, Step, worker_main
 from pitviper.jobs.submit import submit
 
@@ -12,7 +12,6 @@ __all__ = [
     "Launcher",
     "LocalLauncher",
     "ShardContext",
-    "SharedLauncher",
     "Step",
     "submit",
     "worker_main",

@@ -1,12 +1,11 @@
 """A job and its identity."""
 
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.jobs.outputs import JOB_KEY, Claim, require_owner
@@ -26,12 +25,6 @@ from pitviper.store.write_through import WriteThroughStore
 
 SpecT = TypeVar("SpecT", bound=JobSpec)
 
-#: A dataset in any layout; a stored dataset; a trained model; a track set; a file; a folder of photos; a pretrained
-#: model's folder.
-InputType = Literal["dataset", "output", "model", "tracks", "file", "photos", "folder"]
-
-#: Stands where a plan wants a folder, and the output is a URL.
-NO_FOLDER = Path(os.devnull)
 _RECEIPT = WORK_FOLDER + "/receipts/{:05d}.json"
 
 
@@ -41,25 +34,22 @@ class Input(Spec):
     role: str
     path: Path
     digest: str
-    #: Decides which files are uploaded, if the job goes to a server.
-    type: InputType = "file"
     options: ReadOptions = ReadOptions()
 
     @classmethod
     def of_dataset(cls, role: str, dataset: Dataset) -> Self:
-        path = dataset.location.absolute()
-        return cls(role=role, path=path, digest=dataset.digest, type="dataset", options=dataset.options)
+        return cls(role=role, path=dataset.location.absolute(), digest=dataset.digest, options=dataset.options)
 
     @classmethod
     def of_model(cls, role: str, folder: Path) -> Self:
         digest = output_digest(read_manifest(folder, "model", "model.json"))
-        return cls(role=role, path=folder.absolute(), digest=digest, type="model")
+        return cls(role=role, path=folder.absolute(), digest=digest)
 
     @classmethod
     def of_card(cls, folder: Path) -> Self:
         """Beside `of_model`, for a job whose output also follows from the model's threshold and class names."""
         digest = card_digest(read_manifest(folder, "model", "model.json"))
-        return cls(role="card", path=folder.absolute(), digest=digest, type="model")
+        return cls(role="card", path=folder.absolute(), digest=digest)
 
     @classmethod
     def of_file(cls, role: str, path: Path) -> Self:
@@ -67,6 +57,14 @@ class Input(Spec):
 
     def dataset(self) -> Dataset:
         return open_dataset(self.path, self.options)
+
+
+def location_of(path: Path, origins: Mapping[Path, Location]) -> Location:
+    """As the user knows it."""
+    for folder in (path, *path.parents):
+        if folder in origins:
+            return origins[folder] / path.relative_to(folder)
+    return Location(path)
 
 
 @dataclass
@@ -92,7 +90,7 @@ class Job(Generic[SpecT]):
         shards: int = 1,
         units: int = 1,
         origins: Mapping[Path, Location] | None = None,
-        staging: Path = NO_FOLDER,
+        staging: Path = Path(),
         attempt: str = "",
     ) -> None:
         """A Path as `output` is a folder on this machine."""
@@ -125,13 +123,6 @@ class Job(Generic[SpecT]):
             return FolderStore(self.output.path)
         remote = open_store(self.output, WORKER_RETRY_TIMEOUT_S)
         return WriteThroughStore(self.staging, remote, lambda: require_owner(remote, self.attempt))
-
-    def location_of(self, source: Input) -> Location:
-        """An input's, as the user knows it."""
-        for folder in (source.path, *source.path.parents):
-            if folder in self.origins:
-                return self.origins[folder] / source.path.relative_to(folder)
-        return Location(source.path)
 
     def claim(self, overwrite: bool) -> Claim:
         inputs = [*(Location(source.path) for source in self.inputs), *self.origins.values()]

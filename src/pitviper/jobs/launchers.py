@@ -37,16 +37,6 @@ class Launcher(Protocol):
         """Run these shards to their end, or raise."""
 
 
-class SharedLauncher(Launcher, Protocol):
-    """A launcher for several jobs at once, as an experiment needs."""
-
-    def split(self, jobs: int) -> tuple[int, "SharedLauncher"]:
-        """How many of that many jobs to run side by side, and a launcher for them that can be cancelled alone."""
-
-    def cancel(self) -> None:
-        """From any thread: end every worker and start no more. Their jobs can be resumed."""
-
-
 @dataclass(frozen=True)
 class InProcessLauncher:
     """Runs a step in the calling process: for the core's own light steps, such as copying a dataset."""
@@ -75,11 +65,13 @@ class LocalLauncher:
         self._cancelled = False
 
     def split(self, jobs: int) -> tuple[int, "LocalLauncher"]:
+        """How many of that many jobs to run side by side, and a launcher for them that can be cancelled alone."""
         # A second core gives more to a second job than to the first.
         max_parallel = max(1, min(self.workers, jobs))
         return max_parallel, LocalLauncher(self.workers // max_parallel, self._log)
 
     def cancel(self) -> None:
+        """From any thread: end every worker and start no more. Their jobs can be resumed."""
         with self._lock:
             self._cancelled = True
             for batch in self._batches:

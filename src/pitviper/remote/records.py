@@ -126,7 +126,7 @@ class OperationStore:
         return self.end(record, "succeeded", job_id=job_id) if close_output(output, record.manifest, job_id) else None
 
     def job_id(self, record: OperationRecord) -> str:
-        """A request that came with its plan is known by its job's identity."""
+        """Until a worker has planned the job, its request's digest stands for it."""
         return self.state.find_json(f"plans/{record.request_digest}.json") or record.request_digest
 
     def take_up(self, record: OperationRecord, claim: Claim) -> None:

@@ -44,7 +44,7 @@ class AnalyzeSpec(JobSpec):
     kdd_subset_size: int = Field(50, ge=2, le=1000)
     seed: Seed = 0
     names: tuple[str, ...] = ()
-    """What the datasets are called, the reference first. Filled in when the job is made."""
+    """What the datasets are called, the reference first. By default, as their folders are."""
 
     def resolved(self, gpu: bool) -> Self:
         """The paper's model on whole datasets with a GPU; otherwise what a laptop embeds in minutes."""

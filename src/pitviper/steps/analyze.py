@@ -66,7 +66,11 @@ def _plan(
     datasets: Sequence[Dataset],
     embedder: Path | None = None,
 ) -> Job[AnalyzeSpec]:
-    job = analyze_job(spec.with_flags(embedder=embedder and str(embedder)), by_name([reference, *datasets]), output)
+    given = [reference, *datasets]
+    if spec.names and not len(spec.names) == len(set(spec.names)) == len(given):
+        raise InputError(f"names: give {len(given)} different ones, the reference's first, or none")
+    named = dict(zip(spec.names, given, strict=True)) if spec.names else by_name(given)
+    job = analyze_job(spec.with_flags(embedder=embedder and str(embedder)), named, output)
     if job.spec.features:
         progress.say(
             f"feature level: {job.spec.embedder} on up to {job.spec.frame_sample:,} frames and "

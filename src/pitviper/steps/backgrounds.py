@@ -91,7 +91,7 @@ def flux_backgrounds_job(
     for role, name in (("captioner", spec.captioner), ("generator", spec.generator)):
         folder = models.get(role) or Path(name)
         if role in models or folder.is_dir():
-            inputs.append(Input(role=role, path=folder.absolute(), digest=model_digest(folder), type="folder"))
+            inputs.append(Input(role=role, path=folder.absolute(), digest=model_digest(folder)))
             spec = spec.changed("options", {role: "a folder"})
     return _job(spec, output, inputs)
 
@@ -142,7 +142,7 @@ def _photo_inputs(folder: Path, output: Path, progress: Progress) -> list[Input]
             advance(1)
     credits = folder / CREDITS_FILE
     digest = file_digest(credits) if credits.is_file() else ""
-    return [*inputs, Input(role="photo folder", path=folder.absolute(), digest=digest, type="photos")]
+    return [*inputs, Input(role="photo folder", path=folder.absolute(), digest=digest)]
 
 
 _PRETRAINED = Role("folder", required=False)

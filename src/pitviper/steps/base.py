@@ -1,13 +1,14 @@
 """What a kind of job declares, so that the command line, the Python API and a server can all ask for it."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
-from pitviper.jobs.job import NO_FOLDER, InputType, Job
+from pitviper.jobs import Job
 from pitviper.model import resolve_model
 from pitviper.progress import Progress
 from pitviper.specs.base import JobSpec
@@ -15,8 +16,14 @@ from pitviper.specs.data import ReadOptions
 from pitviper.store import Location, LocationLike, is_remote
 from pitviper.store.location import naming_errors
 
+#: A dataset in any layout; a stored dataset; a trained model; a track set; a file; a folder of photos; a pretrained
+#: model's folder. It decides which files are uploaded, if the job goes to a server.
+InputType = Literal["dataset", "output", "model", "tracks", "file", "photos", "folder"]
 #: One input of a role, several, or none.
 Given = LocationLike | Sequence[LocationLike] | None
+
+#: Stands where a plan wants a folder, and the output is a URL.
+_NO_FOLDER = Path(os.devnull)
 
 
 @dataclass(frozen=True)
@@ -91,26 +98,30 @@ class Kind:
         spec: JobSpec,
         inputs: Mapping[str, Sequence[Location]],
         output: Location,
-        reading: ReadOptions,
+        reading_of: Callable[[str, Location], ReadOptions],
         local_path: Callable[[Location], Path],
         progress: Progress,
     ) -> Job[Any]:
-        """Open the inputs, each at its `local_path`, and plan the job."""
+        """Open the inputs, each at its `local_path`, and plan the job. `reading_of` takes a role and a location."""
         paths = {location: local_path(location) for locations in inputs.values() for location in locations}
         origins = {path.absolute(): location for location, path in paths.items() if location.is_remote}
-        arguments: dict[str, Any] = {"progress": progress} if self.takes_progress else {}
+        arguments: dict[str, Any] = {}
         with naming_errors(origins):
             for role, locations in inputs.items():
                 opened: list[Any] = [paths[location] for location in locations]
                 # A driver opens its datasets itself, and says what it finds.
                 if self.roles[role].type == "dataset" and not self.is_driver:
-                    opened = [open_dataset(path, self.reading(spec, role, reading)) for path in opened]
+                    opened = [open_dataset(paths[location], reading_of(role, location)) for location in locations]
                     for location, dataset in zip(locations, opened, strict=True):
                         for note in dataset.notes:
                             progress.say(f"{location}: {note}")
                 arguments[role] = opened if self.roles[role].many else opened[0]
-            job = self.plan(spec=spec, output=NO_FOLDER if output.is_remote else output.path, **arguments)
+            job = self.job_of(spec, arguments, _NO_FOLDER if output.is_remote else output.path, progress)
         return replace(job, output=output, origins=origins)
+
+    def job_of(self, spec: JobSpec, opened: Mapping[str, Any], output: Path, progress: Progress) -> Job[Any]:
+        """Plan the job, from inputs as `plan` takes them."""
+        return self.plan(spec=spec, output=output, **opened, **({"progress": progress} if self.takes_progress else {}))
 
 
 def _listed(given: LocationLike | Sequence[LocationLike]) -> list[LocationLike]:

@@ -26,7 +26,7 @@ def with_embedder(spec: SpecT) -> tuple[SpecT, tuple[Input, ...]]:
     folder = Path(str(spec.embedder))
     if not folder.exists():
         return spec, ()
-    model = Input(role="embedder", path=folder.absolute(), digest=embedder_digest(folder), type="folder")
+    model = Input(role="embedder", path=folder.absolute(), digest=embedder_digest(folder))
     return spec.with_flags(embedder=folder.resolve().name), (model,)
 
 

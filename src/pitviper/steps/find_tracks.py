@@ -168,5 +168,5 @@ KIND = Kind(
     find_tracks_job,
     {"dataset": Role("dataset"), "model": Role("model")},
     reading=lambda spec, role, options: for_footage(options),
-    workers=_shards,
+    workers=lambda spec, frames: _shards(spec, sum(span.last - span.first + 1 for span in spec.ranges) or frames),
 )

@@ -8,6 +8,7 @@ from typing import Any
 from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.jobs import Input, Job
+from pitviper.jobs.job import location_of
 from pitviper.specs.experiment import PATH_KEYS, TRAINING_KEYS, ExperimentSpec
 from pitviper.specs.run import RunSpec
 from pitviper.steps.base import Kind, Role
@@ -31,8 +32,10 @@ def experiment_of(job: Job[RunSpec]) -> ExperimentSpec:
     values = job.spec.experiment.model_dump(exclude_unset=True)
     for section in _sections_with_weights(values):
         number = int(section[WEIGHTS].removeprefix("input "))
-        section[WEIGHTS] = str(job.location_of(job.all_inputs(WEIGHTS)[number]))
-    datasets = {source.role: str(job.location_of(source)) for source in job.inputs if source.role != WEIGHTS}
+        section[WEIGHTS] = str(location_of(job.all_inputs(WEIGHTS)[number].path, job.origins))
+    datasets = {
+        source.role: str(location_of(source.path, job.origins)) for source in job.inputs if source.role != WEIGHTS
+    }
     return ExperimentSpec.parse(values | datasets, "experiment")
 
 

@@ -76,5 +76,5 @@ KIND = Kind(
     select_job,
     {"dataset": Role("dataset"), "model": Role("model", required=False), "embedder": Role("folder", required=False)},
     reading=lambda spec, role, options: options.for_pixels(),
-    workers=lambda spec, frames: shard_count(frames, 0),
+    workers=lambda spec, frames: shard_count(len(spec.candidates) or frames, 0),
 )

@@ -36,8 +36,7 @@ def hand_on_detector(context: ShardContext[Any], model: Path) -> Summary:
 
 
 def _tracks_input(role: str, folder: Path) -> Input:
-    digest = output_digest(read_manifest(folder, TRACKS_KIND))
-    return Input(role=role, path=folder.absolute(), digest=digest, type="tracks")
+    return Input(role=role, path=folder.absolute(), digest=output_digest(read_manifest(folder, TRACKS_KIND)))
 
 
 _ROLES = {

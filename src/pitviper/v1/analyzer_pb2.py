@@ -23,24 +23,37 @@ _sym_db = _symbol_database.Default()
 
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from pitviper.v1 import plan_pb2 as pitviper_dot_v1_dot_plan__pb2
 from pitviper.v1 import specs_pb2 as pitviper_dot_v1_dot_specs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apitviper/v1/analyzer.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x17pitviper/v1/specs.proto\"\xde\x01\n\x0e\x41nalyzeRequest\x12&\n\x04spec\x18\x01 \x01(\x0b\x32\x18.pitviper.v1.AnalyzeSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x11\n\treference\x18\x06 \x01(\t\x12\x10\n\x08\x64\x61tasets\x18\x07 \x03(\t\x12\x10\n\x08\x65mbedder\x18\x08 \x01(\t\"\xd7\x01\n\rSelectRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.SelectSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\r\n\x05model\x18\x07 \x01(\t\x12\x10\n\x08\x65mbedder\x18\x08 \x01(\t2\xd7\x01\n\x0f\x41nalyzerService\x12\x62\n\x07\x41nalyze\x12\x1b.pitviper.v1.AnalyzeRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12`\n\x06Select\x12\x1a.pitviper.v1.SelectRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apitviper/v1/analyzer.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x16pitviper/v1/plan.proto\x1a\x17pitviper/v1/specs.proto\"\x88\x03\n\x0e\x41nalyzeRequest\x12&\n\x04spec\x18\x01 \x01(\x0b\x32\x18.pitviper.v1.AnalyzeSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x11\n\treference\x18\x06 \x01(\t\x12\x10\n\x08\x64\x61tasets\x18\x07 \x03(\t\x12\x10\n\x08\x65mbedder\x18\x08 \x01(\t\x12\x44\n\rinput_details\x18\x14 \x03(\x0b\x32-.pitviper.v1.AnalyzeRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\x80\x03\n\rSelectRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.SelectSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\r\n\x05model\x18\x07 \x01(\t\x12\x10\n\x08\x65mbedder\x18\x08 \x01(\t\x12\x43\n\rinput_details\x18\x14 \x03(\x0b\x32,.pitviper.v1.SelectRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\x32\xd7\x01\n\x0f\x41nalyzerService\x12\x62\n\x07\x41nalyze\x12\x1b.pitviper.v1.AnalyzeRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12`\n\x06Select\x12\x1a.pitviper.v1.SelectRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pitviper.v1.analyzer_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_ANALYZEREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_ANALYZEREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_ANALYZEREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_ANALYZEREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_SELECTREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_SELECTREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_SELECTREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_SELECTREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
   _globals['_ANALYZERSERVICE'].methods_by_name['Analyze']._loaded_options = None
   _globals['_ANALYZERSERVICE'].methods_by_name['Analyze']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_ANALYZERSERVICE'].methods_by_name['Select']._loaded_options = None
   _globals['_ANALYZERSERVICE'].methods_by_name['Select']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
-  _globals['_ANALYZEREQUEST']._serialized_start=106
-  _globals['_ANALYZEREQUEST']._serialized_end=328
-  _globals['_SELECTREQUEST']._serialized_start=331
-  _globals['_SELECTREQUEST']._serialized_end=546
-  _globals['_ANALYZERSERVICE']._serialized_start=549
-  _globals['_ANALYZERSERVICE']._serialized_end=764
+  _globals['_ANALYZEREQUEST']._serialized_start=130
+  _globals['_ANALYZEREQUEST']._serialized_end=522
+  _globals['_ANALYZEREQUEST_INPUTDETAILSENTRY']._serialized_start=444
+  _globals['_ANALYZEREQUEST_INPUTDETAILSENTRY']._serialized_end=522
+  _globals['_SELECTREQUEST']._serialized_start=525
+  _globals['_SELECTREQUEST']._serialized_end=909
+  _globals['_SELECTREQUEST_INPUTDETAILSENTRY']._serialized_start=444
+  _globals['_SELECTREQUEST_INPUTDETAILSENTRY']._serialized_end=522
+  _globals['_ANALYZERSERVICE']._serialized_start=912
+  _globals['_ANALYZERSERVICE']._serialized_end=1127
 # @@protoc_insertion_point(module_scope)

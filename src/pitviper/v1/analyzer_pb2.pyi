@@ -1,4 +1,5 @@
 from google.longrunning import operations_pb2 as _operations_pb2
+from pitviper.v1 import plan_pb2 as _plan_pb2
 from pitviper.v1 import specs_pb2 as _specs_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -9,7 +10,14 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class AnalyzeRequest(_message.Message):
-    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "reference", "datasets", "embedder")
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "reference", "datasets", "embedder", "input_details", "parent")
+    class InputDetailsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _specs_pb2.InputDetails
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_specs_pb2.InputDetails, _Mapping]] = ...) -> None: ...
     SPEC_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     OVERWRITE_FIELD_NUMBER: _ClassVar[int]
@@ -18,18 +26,29 @@ class AnalyzeRequest(_message.Message):
     REFERENCE_FIELD_NUMBER: _ClassVar[int]
     DATASETS_FIELD_NUMBER: _ClassVar[int]
     EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    INPUT_DETAILS_FIELD_NUMBER: _ClassVar[int]
+    PARENT_FIELD_NUMBER: _ClassVar[int]
     spec: _specs_pb2.AnalyzeSpec
     output: str
     overwrite: bool
-    plan: _specs_pb2.Plan
+    plan: _plan_pb2.Plan
     reading: _specs_pb2.ReadOptions
     reference: str
     datasets: _containers.RepeatedScalarFieldContainer[str]
     embedder: str
-    def __init__(self, spec: _Optional[_Union[_specs_pb2.AnalyzeSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., reference: _Optional[str] = ..., datasets: _Optional[_Iterable[str]] = ..., embedder: _Optional[str] = ...) -> None: ...
+    input_details: _containers.MessageMap[str, _specs_pb2.InputDetails]
+    parent: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.AnalyzeSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_plan_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., reference: _Optional[str] = ..., datasets: _Optional[_Iterable[str]] = ..., embedder: _Optional[str] = ..., input_details: _Optional[_Mapping[str, _specs_pb2.InputDetails]] = ..., parent: _Optional[str] = ...) -> None: ...
 
 class SelectRequest(_message.Message):
-    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "model", "embedder")
+    __slots__ = ("spec", "output", "overwrite", "plan", "reading", "dataset", "model", "embedder", "input_details", "parent")
+    class InputDetailsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _specs_pb2.InputDetails
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_specs_pb2.InputDetails, _Mapping]] = ...) -> None: ...
     SPEC_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     OVERWRITE_FIELD_NUMBER: _ClassVar[int]
@@ -38,12 +57,16 @@ class SelectRequest(_message.Message):
     DATASET_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     EMBEDDER_FIELD_NUMBER: _ClassVar[int]
+    INPUT_DETAILS_FIELD_NUMBER: _ClassVar[int]
+    PARENT_FIELD_NUMBER: _ClassVar[int]
     spec: _specs_pb2.SelectSpec
     output: str
     overwrite: bool
-    plan: _specs_pb2.Plan
+    plan: _plan_pb2.Plan
     reading: _specs_pb2.ReadOptions
     dataset: str
     model: str
     embedder: str
-    def __init__(self, spec: _Optional[_Union[_specs_pb2.SelectSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_specs_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., dataset: _Optional[str] = ..., model: _Optional[str] = ..., embedder: _Optional[str] = ...) -> None: ...
+    input_details: _containers.MessageMap[str, _specs_pb2.InputDetails]
+    parent: str
+    def __init__(self, spec: _Optional[_Union[_specs_pb2.SelectSpec, _Mapping]] = ..., output: _Optional[str] = ..., overwrite: _Optional[bool] = ..., plan: _Optional[_Union[_plan_pb2.Plan, _Mapping]] = ..., reading: _Optional[_Union[_specs_pb2.ReadOptions, _Mapping]] = ..., dataset: _Optional[str] = ..., model: _Optional[str] = ..., embedder: _Optional[str] = ..., input_details: _Optional[_Mapping[str, _specs_pb2.InputDetails]] = ..., parent: _Optional[str] = ...) -> None: ...

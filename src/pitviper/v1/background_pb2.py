@@ -23,16 +23,33 @@ _sym_db = _symbol_database.Default()
 
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from pitviper.v1 import plan_pb2 as pitviper_dot_v1_dot_plan__pb2
 from pitviper.v1 import specs_pb2 as pitviper_dot_v1_dot_specs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpitviper/v1/background.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x17pitviper/v1/specs.proto\"\x8c\x01\n\x1aGenerateBackgroundsRequest\x12*\n\x04spec\x18\x01 \x01(\x0b\x32\x1c.pitviper.v1.BackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\"\xce\x01\n\x1d\x43ollectSiteBackgroundsRequest\x12.\n\x04spec\x18\x01 \x01(\x0b\x32 .pitviper.v1.SiteBackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0e\n\x06\x66rames\x18\x06 \x01(\t\"\x9b\x01\n\x14\x43onvertPhotosRequest\x12/\n\x04spec\x18\x01 \x01(\x0b\x32!.pitviper.v1.PhotoBackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12\x0e\n\x06photos\x18\x06 \x01(\t\"\xc3\x01\n\x17PaintBackgroundsRequest\x12.\n\x04spec\x18\x01 \x01(\x0b\x32 .pitviper.v1.FluxBackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12\x0e\n\x06photos\x18\x06 \x01(\t\x12\x11\n\tcaptioner\x18\x07 \x01(\t\x12\x11\n\tgenerator\x18\x08 \x01(\t\"\x7f\n\x12\x46\x65tchPhotosRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.PhotosSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan2\xe4\x04\n\x11\x42\x61\x63kgroundService\x12z\n\x13GenerateBackgrounds\x12\'.pitviper.v1.GenerateBackgroundsRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12\x80\x01\n\x16\x43ollectSiteBackgrounds\x12*.pitviper.v1.CollectSiteBackgroundsRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12n\n\rConvertPhotos\x12!.pitviper.v1.ConvertPhotosRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12t\n\x10PaintBackgrounds\x12$.pitviper.v1.PaintBackgroundsRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12j\n\x0b\x46\x65tchPhotos\x12\x1f.pitviper.v1.FetchPhotosRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpitviper/v1/background.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x16pitviper/v1/plan.proto\x1a\x17pitviper/v1/specs.proto\"\xa0\x01\n\x1aGenerateBackgroundsRequest\x12*\n\x04spec\x18\x01 \x01(\x0b\x32\x1c.pitviper.v1.BackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12\x0e\n\x06parent\x18\x15 \x01(\t\"\x87\x03\n\x1d\x43ollectSiteBackgroundsRequest\x12.\n\x04spec\x18\x01 \x01(\x0b\x32 .pitviper.v1.SiteBackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0e\n\x06\x66rames\x18\x06 \x01(\t\x12S\n\rinput_details\x18\x14 \x03(\x0b\x32<.pitviper.v1.CollectSiteBackgroundsRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xcb\x02\n\x14\x43onvertPhotosRequest\x12/\n\x04spec\x18\x01 \x01(\x0b\x32!.pitviper.v1.PhotoBackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12\x0e\n\x06photos\x18\x06 \x01(\t\x12J\n\rinput_details\x18\x14 \x03(\x0b\x32\x33.pitviper.v1.ConvertPhotosRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xf6\x02\n\x17PaintBackgroundsRequest\x12.\n\x04spec\x18\x01 \x01(\x0b\x32 .pitviper.v1.FluxBackgroundsSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12\x0e\n\x06photos\x18\x06 \x01(\t\x12\x11\n\tcaptioner\x18\x07 \x01(\t\x12\x11\n\tgenerator\x18\x08 \x01(\t\x12M\n\rinput_details\x18\x14 \x03(\x0b\x32\x36.pitviper.v1.PaintBackgroundsRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\x93\x01\n\x12\x46\x65tchPhotosRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.PhotosSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12\x0e\n\x06parent\x18\x15 \x01(\t2\xe4\x04\n\x11\x42\x61\x63kgroundService\x12z\n\x13GenerateBackgrounds\x12\'.pitviper.v1.GenerateBackgroundsRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12\x80\x01\n\x16\x43ollectSiteBackgrounds\x12*.pitviper.v1.CollectSiteBackgroundsRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12n\n\rConvertPhotos\x12!.pitviper.v1.ConvertPhotosRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12t\n\x10PaintBackgrounds\x12$.pitviper.v1.PaintBackgroundsRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12j\n\x0b\x46\x65tchPhotos\x12\x1f.pitviper.v1.FetchPhotosRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pitviper.v1.background_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_GENERATEBACKGROUNDSREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_GENERATEBACKGROUNDSREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_CONVERTPHOTOSREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_CONVERTPHOTOSREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_CONVERTPHOTOSREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_CONVERTPHOTOSREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_PAINTBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_PAINTBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_PAINTBACKGROUNDSREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_PAINTBACKGROUNDSREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_FETCHPHOTOSREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_FETCHPHOTOSREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
   _globals['_BACKGROUNDSERVICE'].methods_by_name['GenerateBackgrounds']._loaded_options = None
   _globals['_BACKGROUNDSERVICE'].methods_by_name['GenerateBackgrounds']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_BACKGROUNDSERVICE'].methods_by_name['CollectSiteBackgrounds']._loaded_options = None
@@ -43,16 +60,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BACKGROUNDSERVICE'].methods_by_name['PaintBackgrounds']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_BACKGROUNDSERVICE'].methods_by_name['FetchPhotos']._loaded_options = None
   _globals['_BACKGROUNDSERVICE'].methods_by_name['FetchPhotos']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
-  _globals['_GENERATEBACKGROUNDSREQUEST']._serialized_start=108
-  _globals['_GENERATEBACKGROUNDSREQUEST']._serialized_end=248
-  _globals['_COLLECTSITEBACKGROUNDSREQUEST']._serialized_start=251
-  _globals['_COLLECTSITEBACKGROUNDSREQUEST']._serialized_end=457
-  _globals['_CONVERTPHOTOSREQUEST']._serialized_start=460
-  _globals['_CONVERTPHOTOSREQUEST']._serialized_end=615
-  _globals['_PAINTBACKGROUNDSREQUEST']._serialized_start=618
-  _globals['_PAINTBACKGROUNDSREQUEST']._serialized_end=813
-  _globals['_FETCHPHOTOSREQUEST']._serialized_start=815
-  _globals['_FETCHPHOTOSREQUEST']._serialized_end=942
-  _globals['_BACKGROUNDSERVICE']._serialized_start=945
-  _globals['_BACKGROUNDSERVICE']._serialized_end=1557
+  _globals['_GENERATEBACKGROUNDSREQUEST']._serialized_start=132
+  _globals['_GENERATEBACKGROUNDSREQUEST']._serialized_end=292
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST']._serialized_start=295
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST']._serialized_end=686
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._serialized_start=608
+  _globals['_COLLECTSITEBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._serialized_end=686
+  _globals['_CONVERTPHOTOSREQUEST']._serialized_start=689
+  _globals['_CONVERTPHOTOSREQUEST']._serialized_end=1020
+  _globals['_CONVERTPHOTOSREQUEST_INPUTDETAILSENTRY']._serialized_start=608
+  _globals['_CONVERTPHOTOSREQUEST_INPUTDETAILSENTRY']._serialized_end=686
+  _globals['_PAINTBACKGROUNDSREQUEST']._serialized_start=1023
+  _globals['_PAINTBACKGROUNDSREQUEST']._serialized_end=1397
+  _globals['_PAINTBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._serialized_start=608
+  _globals['_PAINTBACKGROUNDSREQUEST_INPUTDETAILSENTRY']._serialized_end=686
+  _globals['_FETCHPHOTOSREQUEST']._serialized_start=1400
+  _globals['_FETCHPHOTOSREQUEST']._serialized_end=1547
+  _globals['_BACKGROUNDSERVICE']._serialized_start=1550
+  _globals['_BACKGROUNDSERVICE']._serialized_end=2162
 # @@protoc_insertion_point(module_scope)

@@ -26,17 +26,21 @@ from google.longrunning import operations_pb2 as google_dot_longrunning_dot_oper
 from pitviper.v1 import specs_pb2 as pitviper_dot_v1_dot_specs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpitviper/v1/experiment.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x17pitviper/v1/specs.proto\"\xa7\x01\n\nRunRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.pitviper.v1.RunSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x0c\n\x04real\x18\x06 \x01(\t\x12\x0b\n\x03val\x18\x07 \x01(\t\x12\x17\n\x0fown_backgrounds\x18\x08 \x01(\t\x12\r\n\x05\x62irds\x18\t \x01(\t\x12\x0f\n\x07weights\x18\n \x03(\t2o\n\x11\x45xperimentService\x12Z\n\x03Run\x12\x17.pitviper.v1.RunRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpitviper/v1/experiment.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x17pitviper/v1/specs.proto\"\xc9\x02\n\nRunRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.pitviper.v1.RunSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x0c\n\x04real\x18\x06 \x01(\t\x12\x0b\n\x03val\x18\x07 \x01(\t\x12\x17\n\x0fown_backgrounds\x18\x08 \x01(\t\x12\r\n\x05\x62irds\x18\t \x01(\t\x12\x0f\n\x07weights\x18\n \x03(\t\x12@\n\rinput_details\x18\x14 \x03(\x0b\x32).pitviper.v1.RunRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\x32o\n\x11\x45xperimentService\x12Z\n\x03Run\x12\x17.pitviper.v1.RunRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pitviper.v1.experiment_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_RUNREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_RUNREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
   _globals['_EXPERIMENTSERVICE'].methods_by_name['Run']._loaded_options = None
   _globals['_EXPERIMENTSERVICE'].methods_by_name['Run']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_RUNREQUEST']._serialized_start=108
-  _globals['_RUNREQUEST']._serialized_end=275
-  _globals['_EXPERIMENTSERVICE']._serialized_start=277
-  _globals['_EXPERIMENTSERVICE']._serialized_end=388
+  _globals['_RUNREQUEST']._serialized_end=437
+  _globals['_RUNREQUEST_INPUTDETAILSENTRY']._serialized_start=359
+  _globals['_RUNREQUEST_INPUTDETAILSENTRY']._serialized_end=437
+  _globals['_EXPERIMENTSERVICE']._serialized_start=439
+  _globals['_EXPERIMENTSERVICE']._serialized_end=550
 # @@protoc_insertion_point(module_scope)

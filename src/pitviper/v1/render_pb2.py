@@ -23,28 +23,47 @@ _sym_db = _symbol_database.Default()
 
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from pitviper.v1 import plan_pb2 as pitviper_dot_v1_dot_plan__pb2
 from pitviper.v1 import specs_pb2 as pitviper_dot_v1_dot_specs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18pitviper/v1/render.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x17pitviper/v1/specs.proto\"\xae\x01\n\rRenderRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.RenderSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12\x13\n\x0b\x62\x61\x63kgrounds\x18\x06 \x03(\t\x12\x0e\n\x06meshes\x18\x07 \x03(\t\x12\r\n\x05scene\x18\x08 \x01(\t\"\xab\x01\n\x13RenderTracksRequest\x12+\n\x04spec\x18\x01 \x01(\x0b\x32\x1d.pitviper.v1.RenderTracksSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12\x13\n\x0b\x62\x61\x63kgrounds\x18\x06 \x03(\t\x12\x0e\n\x06meshes\x18\x07 \x03(\t\"\xd1\x01\n\x10\x43\x61librateRequest\x12(\n\x04spec\x18\x01 \x01(\x0b\x32\x1a.pitviper.v1.CalibrateSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\x13\n\x0b\x62\x61\x63kgrounds\x18\x07 \x01(\t2\xc7\x02\n\rRenderService\x12`\n\x06Render\x12\x1a.pitviper.v1.RenderRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12l\n\x0cRenderTracks\x12 .pitviper.v1.RenderTracksRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12\x66\n\tCalibrate\x12\x1d.pitviper.v1.CalibrateRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18pitviper/v1/render.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x16pitviper/v1/plan.proto\x1a\x17pitviper/v1/specs.proto\"\xd7\x02\n\rRenderRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.RenderSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12\x13\n\x0b\x62\x61\x63kgrounds\x18\x06 \x03(\t\x12\x0e\n\x06meshes\x18\x07 \x03(\t\x12\r\n\x05scene\x18\x08 \x01(\t\x12\x43\n\rinput_details\x18\x14 \x03(\x0b\x32,.pitviper.v1.RenderRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xda\x02\n\x13RenderTracksRequest\x12+\n\x04spec\x18\x01 \x01(\x0b\x32\x1d.pitviper.v1.RenderTracksSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12\x13\n\x0b\x62\x61\x63kgrounds\x18\x06 \x03(\t\x12\x0e\n\x06meshes\x18\x07 \x03(\t\x12I\n\rinput_details\x18\x14 \x03(\x0b\x32\x32.pitviper.v1.RenderTracksRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xfd\x02\n\x10\x43\x61librateRequest\x12(\n\x04spec\x18\x01 \x01(\x0b\x32\x1a.pitviper.v1.CalibrateSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\x13\n\x0b\x62\x61\x63kgrounds\x18\x07 \x01(\t\x12\x46\n\rinput_details\x18\x14 \x03(\x0b\x32/.pitviper.v1.CalibrateRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\x32\xc7\x02\n\rRenderService\x12`\n\x06Render\x12\x1a.pitviper.v1.RenderRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12l\n\x0cRenderTracks\x12 .pitviper.v1.RenderTracksRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12\x66\n\tCalibrate\x12\x1d.pitviper.v1.CalibrateRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pitviper.v1.render_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_RENDERREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_RENDERREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_RENDERREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_RENDERREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_RENDERTRACKSREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_RENDERTRACKSREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_RENDERTRACKSREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_RENDERTRACKSREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_CALIBRATEREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_CALIBRATEREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_CALIBRATEREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_CALIBRATEREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
   _globals['_RENDERSERVICE'].methods_by_name['Render']._loaded_options = None
   _globals['_RENDERSERVICE'].methods_by_name['Render']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_RENDERSERVICE'].methods_by_name['RenderTracks']._loaded_options = None
   _globals['_RENDERSERVICE'].methods_by_name['RenderTracks']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_RENDERSERVICE'].methods_by_name['Calibrate']._loaded_options = None
   _globals['_RENDERSERVICE'].methods_by_name['Calibrate']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
-  _globals['_RENDERREQUEST']._serialized_start=104
-  _globals['_RENDERREQUEST']._serialized_end=278
-  _globals['_RENDERTRACKSREQUEST']._serialized_start=281
-  _globals['_RENDERTRACKSREQUEST']._serialized_end=452
-  _globals['_CALIBRATEREQUEST']._serialized_start=455
-  _globals['_CALIBRATEREQUEST']._serialized_end=664
-  _globals['_RENDERSERVICE']._serialized_start=667
-  _globals['_RENDERSERVICE']._serialized_end=994
+  _globals['_RENDERREQUEST']._serialized_start=128
+  _globals['_RENDERREQUEST']._serialized_end=471
+  _globals['_RENDERREQUEST_INPUTDETAILSENTRY']._serialized_start=393
+  _globals['_RENDERREQUEST_INPUTDETAILSENTRY']._serialized_end=471
+  _globals['_RENDERTRACKSREQUEST']._serialized_start=474
+  _globals['_RENDERTRACKSREQUEST']._serialized_end=820
+  _globals['_RENDERTRACKSREQUEST_INPUTDETAILSENTRY']._serialized_start=393
+  _globals['_RENDERTRACKSREQUEST_INPUTDETAILSENTRY']._serialized_end=471
+  _globals['_CALIBRATEREQUEST']._serialized_start=823
+  _globals['_CALIBRATEREQUEST']._serialized_end=1204
+  _globals['_CALIBRATEREQUEST_INPUTDETAILSENTRY']._serialized_start=393
+  _globals['_CALIBRATEREQUEST_INPUTDETAILSENTRY']._serialized_end=471
+  _globals['_RENDERSERVICE']._serialized_start=1207
+  _globals['_RENDERSERVICE']._serialized_end=1534
 # @@protoc_insertion_point(module_scope)

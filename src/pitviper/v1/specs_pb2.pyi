@@ -458,17 +458,15 @@ class FrameRange(_message.Message):
     last: int
     def __init__(self, first: _Optional[int] = ..., last: _Optional[int] = ...) -> None: ...
 
-class Input(_message.Message):
-    __slots__ = ("role", "location", "digest", "options")
-    ROLE_FIELD_NUMBER: _ClassVar[int]
-    LOCATION_FIELD_NUMBER: _ClassVar[int]
-    DIGEST_FIELD_NUMBER: _ClassVar[int]
-    OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    role: str
-    location: str
-    digest: str
-    options: ReadOptions
-    def __init__(self, role: _Optional[str] = ..., location: _Optional[str] = ..., digest: _Optional[str] = ..., options: _Optional[_Union[ReadOptions, _Mapping]] = ...) -> None: ...
+class InputDetails(_message.Message):
+    __slots__ = ("reading", "frames", "cleared")
+    READING_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    CLEARED_FIELD_NUMBER: _ClassVar[int]
+    reading: ReadOptions
+    frames: int
+    cleared: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, reading: _Optional[_Union[ReadOptions, _Mapping]] = ..., frames: _Optional[int] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Loss(_message.Message):
     __slots__ = ("box_weight", "class_weight", "background_weight", "iou_share", "cleared")
@@ -573,22 +571,6 @@ class PhotosSpec(_message.Message):
     angles: _containers.RepeatedScalarFieldContainer[str]
     cleared: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, providers: _Optional[_Iterable[str]] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., per_page: _Optional[int] = ..., environments: _Optional[_Iterable[str]] = ..., weather: _Optional[_Iterable[str]] = ..., angles: _Optional[_Iterable[str]] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
-
-class Plan(_message.Message):
-    __slots__ = ("job_id", "inputs", "shards", "units", "parent", "cleared")
-    JOB_ID_FIELD_NUMBER: _ClassVar[int]
-    INPUTS_FIELD_NUMBER: _ClassVar[int]
-    SHARDS_FIELD_NUMBER: _ClassVar[int]
-    UNITS_FIELD_NUMBER: _ClassVar[int]
-    PARENT_FIELD_NUMBER: _ClassVar[int]
-    CLEARED_FIELD_NUMBER: _ClassVar[int]
-    job_id: str
-    inputs: _containers.RepeatedCompositeFieldContainer[Input]
-    shards: int
-    units: int
-    parent: str
-    cleared: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, job_id: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., shards: _Optional[int] = ..., units: _Optional[int] = ..., parent: _Optional[str] = ..., cleared: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Profile(_message.Message):
     __slots__ = ("format_version", "calibration_frames", "camera", "scene", "targets", "motion", "clutter", "boxes")

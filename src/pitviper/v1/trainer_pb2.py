@@ -23,16 +23,37 @@ _sym_db = _symbol_database.Default()
 
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from pitviper.v1 import plan_pb2 as pitviper_dot_v1_dot_plan__pb2
 from pitviper.v1 import specs_pb2 as pitviper_dot_v1_dot_specs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19pitviper/v1/trainer.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x17pitviper/v1/specs.proto\"\xe1\x01\n\x0cTrainRequest\x12$\n\x04spec\x18\x01 \x01(\x0b\x32\x16.pitviper.v1.TrainSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\r\n\x05train\x18\x06 \x03(\t\x12\x0e\n\x06replay\x18\x07 \x03(\t\x12\x0c\n\x04init\x18\x08 \x01(\t\x12\x0f\n\x07weights\x18\t \x01(\t\"\xcd\x01\n\x11\x46indTracksRequest\x12)\n\x04spec\x18\x01 \x01(\x0b\x32\x1b.pitviper.v1.FindTracksSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\r\n\x05model\x18\x07 \x01(\t\"\xba\x01\n\x16TrainClassifierRequest\x12-\n\x04spec\x18\x01 \x01(\x0b\x32\x1f.pitviper.v1.ClassifierTraining\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12\x0e\n\x06tracks\x18\x06 \x03(\t\x12\x0e\n\x06replay\x18\x07 \x03(\t\x12\r\n\x05model\x18\x08 \x01(\t\"\xc9\x01\n\x0f\x45valuateRequest\x12\'\n\x04spec\x18\x01 \x01(\x0b\x32\x19.pitviper.v1.EvaluateSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\r\n\x05model\x18\x07 \x01(\t\"\xc2\x01\n\rExportRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.ExportSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12\x1f\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.Plan\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\r\n\x05model\x18\x06 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x07 \x01(\t2\x96\x04\n\x0eTrainerService\x12^\n\x05Train\x12\x19.pitviper.v1.TrainRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12h\n\nFindTracks\x12\x1e.pitviper.v1.FindTracksRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12r\n\x0fTrainClassifier\x12#.pitviper.v1.TrainClassifierRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12\x64\n\x08\x45valuate\x12\x1c.pitviper.v1.EvaluateRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12`\n\x06\x45xport\x12\x1a.pitviper.v1.ExportRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19pitviper/v1/trainer.proto\x12\x0bpitviper.v1\x1a#google/longrunning/operations.proto\x1a\x16pitviper/v1/plan.proto\x1a\x17pitviper/v1/specs.proto\"\x89\x03\n\x0cTrainRequest\x12$\n\x04spec\x18\x01 \x01(\x0b\x32\x16.pitviper.v1.TrainSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\r\n\x05train\x18\x06 \x03(\t\x12\x0e\n\x06replay\x18\x07 \x03(\t\x12\x0c\n\x04init\x18\x08 \x01(\t\x12\x0f\n\x07weights\x18\t \x01(\t\x12\x42\n\rinput_details\x18\x14 \x03(\x0b\x32+.pitviper.v1.TrainRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xfa\x02\n\x11\x46indTracksRequest\x12)\n\x04spec\x18\x01 \x01(\x0b\x32\x1b.pitviper.v1.FindTracksSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\r\n\x05model\x18\x07 \x01(\t\x12G\n\rinput_details\x18\x14 \x03(\x0b\x32\x30.pitviper.v1.FindTracksRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xec\x02\n\x16TrainClassifierRequest\x12-\n\x04spec\x18\x01 \x01(\x0b\x32\x1f.pitviper.v1.ClassifierTraining\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12\x0e\n\x06tracks\x18\x06 \x03(\t\x12\x0e\n\x06replay\x18\x07 \x03(\t\x12\r\n\x05model\x18\x08 \x01(\t\x12L\n\rinput_details\x18\x14 \x03(\x0b\x32\x35.pitviper.v1.TrainClassifierRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xf4\x02\n\x0f\x45valuateRequest\x12\'\n\x04spec\x18\x01 \x01(\x0b\x32\x19.pitviper.v1.EvaluateSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\x0f\n\x07\x64\x61taset\x18\x06 \x01(\t\x12\r\n\x05model\x18\x07 \x01(\t\x12\x45\n\rinput_details\x18\x14 \x03(\x0b\x32..pitviper.v1.EvaluateRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\"\xeb\x02\n\rExportRequest\x12%\n\x04spec\x18\x01 \x01(\x0b\x32\x17.pitviper.v1.ExportSpec\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\toverwrite\x18\x03 \x01(\x08\x12#\n\x04plan\x18\x04 \x01(\x0b\x32\x11.pitviper.v1.PlanB\x02\x18\x01\x12)\n\x07reading\x18\x05 \x01(\x0b\x32\x18.pitviper.v1.ReadOptions\x12\r\n\x05model\x18\x06 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x07 \x01(\t\x12\x43\n\rinput_details\x18\x14 \x03(\x0b\x32,.pitviper.v1.ExportRequest.InputDetailsEntry\x12\x0e\n\x06parent\x18\x15 \x01(\t\x1aN\n\x11InputDetailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.pitviper.v1.InputDetails:\x02\x38\x01\x32\x96\x04\n\x0eTrainerService\x12^\n\x05Train\x12\x19.pitviper.v1.TrainRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12h\n\nFindTracks\x12\x1e.pitviper.v1.FindTracksRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12r\n\x0fTrainClassifier\x12#.pitviper.v1.TrainClassifierRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12\x64\n\x08\x45valuate\x12\x1c.pitviper.v1.EvaluateRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12`\n\x06\x45xport\x12\x1a.pitviper.v1.ExportRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadatab\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pitviper.v1.trainer_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_TRAINREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_TRAINREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_TRAINREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_TRAINREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_FINDTRACKSREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_FINDTRACKSREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_FINDTRACKSREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_FINDTRACKSREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_TRAINCLASSIFIERREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_TRAINCLASSIFIERREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_TRAINCLASSIFIERREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_TRAINCLASSIFIERREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_EVALUATEREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_EVALUATEREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_EVALUATEREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_EVALUATEREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
+  _globals['_EXPORTREQUEST_INPUTDETAILSENTRY']._loaded_options = None
+  _globals['_EXPORTREQUEST_INPUTDETAILSENTRY']._serialized_options = b'8\001'
+  _globals['_EXPORTREQUEST'].fields_by_name['plan']._loaded_options = None
+  _globals['_EXPORTREQUEST'].fields_by_name['plan']._serialized_options = b'\030\001'
   _globals['_TRAINERSERVICE'].methods_by_name['Train']._loaded_options = None
   _globals['_TRAINERSERVICE'].methods_by_name['Train']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_TRAINERSERVICE'].methods_by_name['FindTracks']._loaded_options = None
@@ -43,16 +64,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRAINERSERVICE'].methods_by_name['Evaluate']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
   _globals['_TRAINERSERVICE'].methods_by_name['Export']._loaded_options = None
   _globals['_TRAINERSERVICE'].methods_by_name['Export']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
-  _globals['_TRAINREQUEST']._serialized_start=105
-  _globals['_TRAINREQUEST']._serialized_end=330
-  _globals['_FINDTRACKSREQUEST']._serialized_start=333
-  _globals['_FINDTRACKSREQUEST']._serialized_end=538
-  _globals['_TRAINCLASSIFIERREQUEST']._serialized_start=541
-  _globals['_TRAINCLASSIFIERREQUEST']._serialized_end=727
-  _globals['_EVALUATEREQUEST']._serialized_start=730
-  _globals['_EVALUATEREQUEST']._serialized_end=931
-  _globals['_EXPORTREQUEST']._serialized_start=934
-  _globals['_EXPORTREQUEST']._serialized_end=1128
-  _globals['_TRAINERSERVICE']._serialized_start=1131
-  _globals['_TRAINERSERVICE']._serialized_end=1665
+  _globals['_TRAINREQUEST']._serialized_start=129
+  _globals['_TRAINREQUEST']._serialized_end=522
+  _globals['_TRAINREQUEST_INPUTDETAILSENTRY']._serialized_start=444
+  _globals['_TRAINREQUEST_INPUTDETAILSENTRY']._serialized_end=522
+  _globals['_FINDTRACKSREQUEST']._serialized_start=525
+  _globals['_FINDTRACKSREQUEST']._serialized_end=903
+  _globals['_FINDTRACKSREQUEST_INPUTDETAILSENTRY']._serialized_start=444
+  _globals['_FINDTRACKSREQUEST_INPUTDETAILSENTRY']._serialized_end=522
+  _globals['_TRAINCLASSIFIERREQUEST']._serialized_start=906
+  _globals['_TRAINCLASSIFIERREQUEST']._serialized_end=1270
+  _globals['_TRAINCLASSIFIERREQUEST_INPUTDETAILSENTRY']._serialized_start=444
+  _globals['_TRAINCLASSIFIERREQUEST_INPUTDETAILSENTRY']._serialized_end=522
+  _globals['_EVALUATEREQUEST']._serialized_start=1273
+  _globals['_EVALUATEREQUEST']._serialized_end=1645
+  _globals['_EVALUATEREQUEST_INPUTDETAILSENTRY']._serialized_start=444
+  _globals['_EVALUATEREQUEST_INPUTDETAILSENTRY']._serialized_end=522
+  _globals['_EXPORTREQUEST']._serialized_start=1648
+  _globals['_EXPORTREQUEST']._serialized_end=2011
+  _globals['_EXPORTREQUEST_INPUTDETAILSENTRY']._serialized_start=444
+  _globals['_EXPORTREQUEST_INPUTDETAILSENTRY']._serialized_end=522
+  _globals['_TRAINERSERVICE']._serialized_start=2014
+  _globals['_TRAINERSERVICE']._serialized_end=2548
 # @@protoc_insertion_point(module_scope)

@@ -57,8 +57,10 @@ def find_tracks(
 ) -> FoundTracks:
     """A job that this run has done already, under whichever name, is not done again."""
     spec = FindTracksSpec(ranges=footage.ranges, most_frames=footage.most_frames, **settings)
-    job = find_tracks_job(spec, footage.dataset, model, folder)
-    return context.once(job.id, lambda: FoundTracks(folder, context.submit(job, title)))
+    job_id = find_tracks_job(spec, footage.dataset, model, folder).id
+    return context.once(
+        job_id, lambda: FoundTracks(folder, context.submit(spec, folder, title, dataset=footage.dataset, model=model))
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from pitviper.arrays import Pixels
@@ -12,8 +13,6 @@ from pitviper.model import load_model
 from pitviper.rng import rng_for
 from pitviper.specs.analyze import AnalyzeSpec
 from pitviper.specs.export import ExportSpec
-from pitviper.steps.analyze import analyze_job
-from pitviper.steps.export import export_job
 from pitviper.steps.import_data import store_subset
 from pitviper.store.manifest import digest_of
 
@@ -34,7 +33,7 @@ class GapToBudget(Node[dict[str, Any]]):
 
     def run(self, context: Context) -> dict[str, Any]:
         datasets = {"real": context.output(self.drones), "synthetic": context.output(self.synthetic)}
-        return context.submit(analyze_job(self.spec, datasets, context.folder(self)), "analyze")
+        return _analyze(context, self.spec, datasets, context.folder(self), "analyze")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +69,8 @@ class GapsToVal(Node[dict[str, Distances]]):
 
     def run(self, context: Context) -> dict[str, Distances]:
         samples = {sample.set_name: context.output(sample) for sample in self.samples}
-        job = analyze_job(self.spec, {"val": context.output(self.val), **samples}, context.folder(self))
-        analysis = context.submit(job, self.title)
+        datasets = {"val": context.output(self.val), **samples}
+        analysis = _analyze(context, self.spec, datasets, context.folder(self), self.title)
         return {name: _distances(analysis["datasets"][name]) for name in samples}
 
 
@@ -98,7 +97,7 @@ class Costs(Node[dict[str, Any]]):
         # As in the paper, a detector that the runtime cannot take is timed on another, which the result names.
         if spec.runtime in load_model(model).unsupported:
             spec = ExportSpec(width=spec.width, height=spec.height, latency_runs=spec.latency_runs)
-        export = context.submit(export_job(spec, model, context.folder(self)), self.title)
+        export = context.submit(spec, context.folder(self), self.title, model=model)
         return {
             "parameters": export["parameters"],
             "gflops": export["gflops"],
@@ -130,6 +129,13 @@ class _Joined(Dataset):
 
     def content_digest(self) -> str:
         return digest_of([part.digest for part in self._parts])
+
+
+def _analyze(
+    context: Context, spec: AnalyzeSpec, datasets: dict[str, Dataset], folder: Path, title: str
+) -> dict[str, Any]:
+    reference, *others = datasets.values()
+    return context.submit(spec.with_flags(names=tuple(datasets)), folder, title, reference=reference, datasets=others)
 
 
 def _distances(dataset: dict[str, Any]) -> Distances:

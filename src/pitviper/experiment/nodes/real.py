@@ -7,7 +7,6 @@ from pitviper.data import Dataset
 from pitviper.experiment.graph import Context, Node, Stage
 from pitviper.specs.analyze import SelectSpec
 from pitviper.steps.import_data import store_subset
-from pitviper.steps.select import choose_frames
 
 #: Of footage, the budget is chosen among this many evenly spaced frames, or this many times its own size.
 _POOL_FRAMES, _POOL_BUDGETS = 1500, 4
@@ -76,6 +75,9 @@ class BudgetFrames(Node[Dataset]):
             context.notices.say(
                 f"the budget of {count:,} is above the {len(pool):,} drone frames available, so all are used"
             )
-        spec, pool = self.spec.with_flags(count=count), learning.thinned(pool, max(_POOL_FRAMES, _POOL_BUDGETS * count))
-        chosen = choose_frames(spec, real, pool, folder, context.launcher, progress, overwrite=True, title=self.title)
+        chosen = sorted(learning.thinned(pool, max(_POOL_FRAMES, _POOL_BUDGETS * count)))
+        if len(chosen) > count:
+            spec = self.spec.with_flags(count=count, candidates=chosen)
+            selection = context.submit(spec, folder, self.title, dataset=real)["selection"]
+            chosen = [frame["index"] for frame in selection["frames"]]
         return store_subset(real, chosen, folder.with_name(f"budget-{self.content}"), progress, overwrite=True)

@@ -13,9 +13,8 @@ from pitviper.specs.base import merged
 from pitviper.specs.experiment import ExperimentSpec, ResolvedExperiment
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import CalibrateSpec, Mix, RenderSpec
-from pitviper.steps.backgrounds import backgrounds_job
-from pitviper.steps.calibrate import PROFILE_FILE, calibrate_job
-from pitviper.steps.render import backgrounds_for, render_job, render_tracks_job
+from pitviper.steps.calibrate import PROFILE_FILE
+from pitviper.steps.render import backgrounds_for
 
 #: As in the paper's bird set, which has 35,000 in 19,875 pictures.
 _BIRDS_PER_FRAME = 1.76
@@ -44,7 +43,7 @@ class Backgrounds(Node[Path]):
     spec: BackgroundsSpec
 
     def run(self, context: Context) -> Path:
-        context.submit(backgrounds_job(self.spec, context.folder(self)), self.title)
+        context.submit(self.spec, context.folder(self), self.title)
         return context.folder(self)
 
 
@@ -71,7 +70,7 @@ class Calibration(Node[CameraFit]):
 
     def run(self, context: Context) -> CameraFit:
         drones, folder = context.output(self.drones), context.folder(self)
-        context.submit(calibrate_job(self.spec, drones, context.output(self.backgrounds), folder), self.title)
+        context.submit(self.spec, folder, self.title, dataset=drones, backgrounds=context.output(self.backgrounds))
         return CameraFit(Profile.from_yaml(folder / PROFILE_FILE), usual_size(drones.samples))
 
 
@@ -106,7 +105,7 @@ class Rendering(Node[Dataset]):
 
     def run(self, context: Context) -> Dataset:
         backgrounds = [context.output(node) for node in self.backgrounds]
-        context.submit(render_job(self.spec(context), backgrounds, context.folder(self)), self.title)
+        context.submit(self.spec(context), context.folder(self), self.title, backgrounds=backgrounds)
         return open_dataset(context.folder(self))
 
 
@@ -123,7 +122,7 @@ class RenderedTracks(Node[Path]):
         render, folder = self.stills.spec(context), context.folder(self)
         camera = {key: getattr(render, key) for key in ("width", "height", "profile", "assets")}
         spec = self.stills.experiment(context).tracks.model_copy(update=camera)
-        context.submit(render_tracks_job(spec, [context.output(node) for node in self.backgrounds], folder), self.title)
+        context.submit(spec, folder, self.title, backgrounds=[context.output(node) for node in self.backgrounds])
         return folder
 
 

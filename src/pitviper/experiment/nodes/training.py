@@ -15,8 +15,6 @@ from pitviper.specs.experiment import ProtocolName
 from pitviper.specs.families import DEFAULT_FAMILY, FAMILIES
 from pitviper.specs.train import Sampling, TrainSpec
 from pitviper.steps.evaluate import Evaluation, stored_evaluation
-from pitviper.steps.train import train_job
-from pitviper.steps.train_classifier import train_classifier_job
 
 #: These need no real frame, and come first, since others start from them.
 PRETRAININGS: tuple[ProtocolName, ...] = ("synthetic", "synthetic-birds")
@@ -63,7 +61,7 @@ class ClassifierFitting(Fitting):
 
     def run(self, context: Context) -> Path:
         real, rendered, folder = context.output(self.real).folder, context.output(self.rendered), context.folder(self)
-        context.submit(train_classifier_job(self.spec, [real], SHIPPED_MODEL, folder, [rendered]), self.title)
+        context.submit(self.spec, folder, self.title, tracks=[real], model=SHIPPED_MODEL, replay=[rendered])
         return folder
 
 
@@ -95,8 +93,8 @@ class BoxStyleFitting(Fitting):
             sampling=Sampling(class_balance=0, target_share=1, clutter_share=0, mined_share=0),
         )
         replay, folder = [context.output(node) for node in self.replay], context.folder(self)
-        job = train_job(spec, [context.output(self.drones)], folder, SHIPPED_MODEL, replay)
-        context.submit(job, f"train {BOX_STYLE}")
+        drones = context.output(self.drones)
+        context.submit(spec, folder, f"train {BOX_STYLE}", train=[drones], init=SHIPPED_MODEL, replay=replay)
         return folder
 
 
@@ -132,14 +130,13 @@ class Training(Fitting):
         return {"detector": self.detector, "protocol": self.protocol}
 
     def run(self, context: Context) -> Path:
-        spec = self.spec
-        if spec.weights is not None:
-            spec = spec.with_flags(weights=str(context.paths.of(spec.weights)))
+        weights = None if self.spec.weights is None else context.paths.of(self.spec.weights)
+        spec, folder = self.spec.model_copy(update={"weights": None}), context.folder(self)
         datasets = [context.output(node) for node in self.datasets]
         replay = [context.output(node) for node in self.replay]
         init = None if self.init is None else context.output(self.init)
-        context.submit(train_job(spec, datasets, context.folder(self), init, replay), f"train {self.title}")
-        return context.folder(self)
+        context.submit(spec, folder, f"train {self.title}", train=datasets, init=init, replay=replay, weights=weights)
+        return folder
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,6 @@ Inputs go by their names in the request's message, and one without a scheme is a
 """
 
 from pitviper.remote.client.client import Client
-from pitviper.remote.client.launcher import ServerLauncher
 from pitviper.remote.protocol.status import LogLine, Status
 
-__all__ = ["Client", "LogLine", "ServerLauncher", "Status"]
+__all__ = ["Client", "LogLine", "Status"]

@@ -10,7 +10,6 @@ from typing import Any
 from google.longrunning import operations_pb2, operations_pb2_grpc
 
 from pitviper.errors import ConflictError, InputError, PitviperError
-from pitviper.jobs import Job
 from pitviper.progress import Progress, Silent
 from pitviper.remote.client import downloads
 from pitviper.remote.client.connection import Connection
@@ -95,15 +94,17 @@ class Client(AbstractContextManager["Client"]):
 
         output = str(Location.parse(output)) if output else ""
         locations = {role: [on_server(role, location) for location in given] for role, given in by_role.items()}
-        return self._send(JobRequest.by_role(spec, locations, output=output, overwrite=overwrite, reading=reading))
+        return self.send(JobRequest(spec, locations, output, overwrite, reading))
 
-    def submit_job(
-        self, job: Job[Any], output: str | None = None, *, overwrite: bool = False, parent: str = ""
-    ) -> Status:
-        """As `submit`, for a job from `pitviper.steps`, whose inputs are local. Its own output plays no part."""
-        kind_of(job.spec)
-        plan: dict[str, Any] = {"job_id": job.id, "shards": job.shards, "units": job.units, "parent": parent}
-        return self._send(JobRequest(job.spec, self.uploads.planned(job), output or "", overwrite, **plan))
+    def send(self, request: JobRequest) -> Status:
+        """As `submit`, for a request whose inputs the server has."""
+        method, message = METHODS[request.spec.step], request_message(request)
+        call = self._connection.channel.unary_unary(
+            f"/{method.containing_service.full_name}/{method.name}",
+            type(message).SerializeToString,
+            operations_pb2.Operation.FromString,
+        )
+        return status_of(self._connection.call(call, message))
 
     def get(self, id: str) -> Status:
         """A job's status now."""
@@ -146,15 +147,15 @@ class Client(AbstractContextManager["Client"]):
                     say(with_names(text, self.uploads.names))
             yield status
 
-    def wait(self, id: str, title: str | None = None) -> Status:
+    def wait(self, id: str, title: str | None = None, progress: Progress | None = None) -> Status:
         """Its status once it has succeeded. Otherwise raises its error."""
-        advance, done = None, 0
+        progress, advance, done = progress or self._progress, None, 0
         with ExitStack() as stack:
-            for status in self.watch(id, self._progress.say):
+            for status in self.watch(id, progress.say):
                 if advance:
                     advance(status.units_done - done)
                 elif status.units_total and not status.done:
-                    bar = self._progress.bar(title or status.step, status.units_total, status.units_done)
+                    bar = progress.bar(title or status.step, status.units_total, status.units_done)
                     advance = stack.enter_context(bar)
                 done = status.units_done
             return succeeded(status)
@@ -185,15 +186,6 @@ class Client(AbstractContextManager["Client"]):
         if not (status := self.get(id)).done:
             raise ConflictError(f"{id}: is still {status.state}; wait for it with `pitviper jobs watch {id}`")
         return self.files(succeeded(status).output)
-
-    def _send(self, request: JobRequest) -> Status:
-        method, message = METHODS[request.spec.step], request_message(request)
-        call = self._connection.channel.unary_unary(
-            f"/{method.containing_service.full_name}/{method.name}",
-            type(message).SerializeToString,
-            operations_pb2.Operation.FromString,
-        )
-        return status_of(self._connection.call(call, message))
 
 
 def succeeded(status: Status) -> Status:

@@ -35,14 +35,13 @@ def download(source: Files, folder: Path, progress: Progress, overwrite: bool) -
         return done
     total = sum(file["bytes"] for file in manifest["files"].values())
     with progress.bar(title, total) as advance:
-        return write_output(output, claim, lambda attempt: copy_output(source, output, claim, advance))
+        return write_output(output, claim, lambda attempt: _copy_output(source, manifest, output, claim, advance))
 
 
-def copy_output(source: Files, output: FolderStore, claim: Claim, advance: Advance = lambda count: None) -> None:
+def _copy_output(source: Files, manifest: Manifest, output: FolderStore, claim: Claim, advance: Advance) -> None:
     """Copy the files, each checked against its digest, and the manifest last. `advance` is told the bytes."""
     name = claim.spec_type.manifest
-    manifest = source.read_json(name)
-    if manifest["job"]["id"] != claim.job_id:
+    if source.read_json(name)["job"]["id"] != claim.job_id:
         raise PitviperError(f"{source.location}: has been replaced by another job's output; repeat the command")
 
     def copy(key: str) -> int:

@@ -1,6 +1,5 @@
 """Bringing local inputs to a server: each once, and with no file that the job does not read."""
 
-import functools
 import os
 import tempfile
 import threading
@@ -8,19 +7,17 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pitviper.data import Dataset, open_dataset
 from pitviper.data.stored import STANDS_FOR
 from pitviper.data.tree import Tree
 from pitviper.errors import ConflictError, InputError
 from pitviper.imaging.photos import CREDITS_FILE
-from pitviper.jobs.job import InputType, Job
 from pitviper.progress import Progress
 from pitviper.remote.protocol.locations import NOT_IN_KEYS, UPLOAD_COMPLETE, UPLOADS
-from pitviper.remote.protocol.request import RequestInput
 from pitviper.specs.data import ImportSpec, ReadOptions
 from pitviper.steps.backgrounds import photo_tree
+from pitviper.steps.base import InputType
 from pitviper.steps.import_data import store_subset
 from pitviper.steps.render import buffers_of
 from pitviper.store import Files, FolderStore, Location
@@ -32,51 +29,34 @@ _THREADS = 4
 
 class Uploads:
     def __init__(self, files: Callable[[str], Files], progress: Progress) -> None:
-        self._files, self._progress, self._lock = files, progress, threading.RLock()
+        self._files, self._progress, self._lock = files, progress, threading.Lock()
         #: The user's path of each upload, for messages.
         self.names: dict[Path, Location] = {}
 
     def location(self, path: Path, type: InputType, reading: ReadOptions) -> str:
         """Where the server has this input, which is uploaded if need be."""
-        location = self._upload(path.absolute(), type, reading, None)[path.absolute()]
+        with self._lock:
+            location = self._upload(path.absolute(), type, reading)
         self.names = self.names | {Path(location): Location(path)}
         return location
 
-    def planned(self, job: Job[Any]) -> tuple[RequestInput, ...]:
-        """The job's inputs, at the server's locations. Files that lay together, such as photos, still do."""
-        locations: dict[Path, str] = {}
-        for source in sorted(job.inputs, key=lambda source: source.type == "file"):
-            origin = job.location_of(source)
-            if origin.is_remote:
-                locations[source.path] = str(origin)
-            elif source.path not in locations:
-                locations |= self._upload(source.path, source.type, source.options, source.digest)
-        return tuple(
-            RequestInput(
-                role=source.role, location=locations[source.path], digest=source.digest, options=source.options
-            )
-            for source in job.inputs
-        )
-
-    def _upload(self, path: Path, type: InputType, reading: ReadOptions, digest: str | None) -> dict[Path, str]:
-        """The location of this path, and of each loose file that goes with it."""
-        with self._lock:
-            if type == "model":
-                return {path: self._output(path, "model", "model.json")}
-            if type == "tracks":
-                return {path: self._output(path, TRACKS_KIND, "manifest.json")}
-            if type in ("dataset", "output"):
-                manifest = stored_manifest(FolderStore(path), "manifest.json") or {}
-                if type == "dataset" and (is_alarm_store(manifest) or not is_output(path)):
-                    return {path: self._dataset(path, reading, digest)}
-                return {path: self._output(path, "dataset", "manifest.json")}
-            paths = _files_of(path, type, self._progress)
-            # A mesh's buffers may lie above it.
-            top = os.path.commonpath([os.path.normpath(file.parent) for file in (path, *paths)])
-            keys = {file: Path(os.path.relpath(file, top)).as_posix() for file in (path, *paths)}
-            files = {keys[file]: file for file in paths}
-            upload = self._send(path, {key: file_digest(file) for key, file in files.items()}, lambda: files)
-            return {file: f"{upload}/{key}" for file, key in keys.items()}
+    def _upload(self, path: Path, type: InputType, reading: ReadOptions) -> str:
+        if type == "model":
+            return self._output(path, "model", "model.json")
+        if type == "tracks":
+            return self._output(path, TRACKS_KIND, "manifest.json")
+        if type in ("dataset", "output"):
+            manifest = stored_manifest(FolderStore(path), "manifest.json") or {}
+            if type == "dataset" and (is_alarm_store(manifest) or not is_output(path)):
+                return self._dataset(path, reading)
+            return self._output(path, "dataset", "manifest.json")
+        paths = _files_of(path, type, self._progress)
+        # A mesh's buffers may lie above it.
+        top = os.path.commonpath([os.path.normpath(file.parent) for file in (path, *paths)])
+        keys = {file: Path(os.path.relpath(file, top)).as_posix() for file in (path, *paths)}
+        files = {keys[file]: file for file in paths}
+        upload = self._send(path, {key: file_digest(file) for key, file in files.items()}, lambda: files)
+        return f"{upload}/{keys[path]}"
 
     def _output(self, folder: Path, kind: str, name: str) -> str:
         manifest = read_manifest(folder, kind, name)
@@ -91,23 +71,20 @@ class Uploads:
 
         return f"{self._send(folder, [title, manifest], sound_files)}/{title}"
 
-    def _dataset(self, path: Path, reading: ReadOptions, digest: str | None) -> str:
+    def _dataset(self, path: Path, reading: ReadOptions) -> str:
         """A user's own layout travels as stored shards: only its frames and labels, in few files."""
-        opened = functools.cache(lambda: open_dataset(path, reading))
-        if digest is None:
-            digest = opened().digest
-            for note in opened().notes:
-                self._progress.say(f"{path}: {note}")
-        title = path.resolve().name
+        dataset, title = open_dataset(path, reading), path.resolve().name
+        for note in dataset.notes:
+            self._progress.say(f"{path}: {note}")
         with tempfile.TemporaryDirectory(prefix="pitviper-") as folder:
 
             def copy() -> dict[str, Path]:
                 store = FolderStore(folder)
-                _stand_in(opened(), store.path(title), self._progress)
+                _stand_in(dataset, store.path(title), self._progress)
                 return {key: store.path(key) for key in store.keys()}  # noqa: SIM118
 
             # The same labelled frames travel with more of their footage when it is to be tracked.
-            content = [title, digest, ImportSpec.version, reading.unlabelled == "footage"]
+            content = [title, dataset.digest, ImportSpec.version, reading.unlabelled == "footage"]
             return f"{self._send(path, content, copy)}/{title}"
 
     def _send(self, path: Path, content: object, files: Callable[[], Mapping[str, Path]]) -> str:

@@ -1,7 +1,7 @@
 """The locations that a remote request may name: those inside the server's store, and no others."""
 
 import re
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,6 @@ UPLOAD_COMPLETE = ".complete"
 OUTPUTS = "outputs"
 #: S3 takes 1,024 bytes for a key, and a job's own files need the rest.
 MAX_LOCATION_BYTES = 700
-MAX_LOCATIONS = 200
 #: Backslashes, control characters, and the bytes of a file's name that are not UTF-8.
 NOT_IN_KEYS = re.compile(r"[\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -48,11 +47,6 @@ def key_of(root: Store, location: str, field: str) -> str:
     if parts[0].casefold() == STATE_FOLDER or WORK_FOLDER in parts:
         raise ForbiddenError(f"{field}: {location} holds the server's own records; name another place")
     return key
-
-
-def refuse_too_many(locations: Sized) -> None:
-    if len(locations) > MAX_LOCATIONS:
-        raise InputError(f"a job may read {MAX_LOCATIONS} locations; give fewer")
 
 
 def refuse_paths(values: Any, field: str) -> None:

@@ -37,11 +37,15 @@ METHODS = {_kind_of(method.input_type).spec_type.step: method for service in JOB
 def request_message(request: JobRequest) -> Any:
     message: Any = message_factory.GetMessageClass(METHODS[request.spec.step].input_type)()
     values, roles = request.to_json(), KINDS[request.spec.step].roles
-    for name in ("spec", "reading", "plan"):
-        if values[name] is not None and name in message.DESCRIPTOR.fields_by_name:
+    for name in ("spec", "reading"):
+        if name in message.DESCRIPTOR.fields_by_name:
             fill(getattr(message, name), values[name])
+    for location, details in values["input_details"].items():
+        fill(message.input_details[location], details)
     inputs = {role: locations if roles[role].many else locations[0] for role, locations in values["inputs"].items()}
-    message.MergeFrom(type(message)(output=request.output, overwrite=request.overwrite, **inputs))
+    message.MergeFrom(
+        type(message)(output=request.output, overwrite=request.overwrite, parent=request.parent, **inputs)
+    )
     return message
 
 

@@ -38,7 +38,7 @@ class Operations:
         status = earlier and self._reconcile(earlier)
         if status and not status.done:
             return status, "found"
-        inputs = [Location.parse(self.root.where(source.location)) for source in request.inputs]
+        inputs = [Location.parse(self.root.where(key)) for keys in request.inputs.values() for key in keys]
         job_id = records.job_id(record)
         claim = Claim(type(request.spec), job_id, inputs, request.overwrite, record.id, record.request_digest)
         whole = check_output(output, claim) is not None
@@ -49,7 +49,7 @@ class Operations:
             record = record.model_copy(update={"attempt": earlier.attempt + 1})
         if not whole:
             self._check_room(record, is_wanted)
-            claim_output(output, claim, record.launch_name, is_checked=bool(request.job_id))
+            claim_output(output, claim, record.launch_name, is_checked=False)
         if earlier:
             self._scheduler.cancel(earlier.launch_name)
         first = records.add(record, request)

@@ -1,7 +1,6 @@
 """The worker of the steps that need no service: scoring a model, finding tracks, and driving an experiment."""
 
 import os
-import tempfile
 from pathlib import Path
 
 from pitviper.jobs import ShardContext, Step, worker_main
@@ -22,16 +21,17 @@ def _evaluate(context: ShardContext[EvaluateSpec]) -> Summary:
 
 
 def _drive(context: ShardContext[RunSpec]) -> Summary:
-    """The experiment's steps are jobs of the same server, so a new driver finds them again."""
     from pitviper.experiment.job import run_as_job
-    from pitviper.remote.client import Client, ServerLauncher
+    from pitviper.remote.client import Client
+    from pitviper.remote.worker.server_steps import ServerSteps
 
-    with tempfile.TemporaryDirectory() as scratch, Client(connect_s=WORKER_RETRY_TIMEOUT_S) as client:
-        folder = Path(scratch, "run")
-        launcher = ServerLauncher(client, os.environ[OPERATION_VARIABLE], dict(context.job.origins))
-        run_as_job(context, folder, launcher, Lines(context.say))
-    steps = sorted(path for path in launcher.origins if path.is_relative_to(folder))
-    return {"steps": {path.relative_to(folder).as_posix(): str(launcher.origins[path]) for path in steps}}
+    # In the worker's own empty folder. Being relative, the steps' paths show nothing of this machine in messages.
+    folder = Path("run")
+    with Client(connect_s=WORKER_RETRY_TIMEOUT_S) as client:
+        steps = ServerSteps(client, os.environ[OPERATION_VARIABLE], dict(context.job.origins))
+        run_as_job(context, folder, steps, Lines(context.say))
+    made = sorted(path for path in steps.origins if path.is_relative_to(folder.absolute()))
+    return {"steps": {path.relative_to(folder.absolute()).as_posix(): str(steps.origins[path]) for path in made}}
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pitviper.jobs import Job
 from pitviper.progress import Progress
 from pitviper.remote.protocol.locations import InputFiles, address_of, fetch_root
 from pitviper.remote.protocol.request import JobRequest
+from pitviper.specs.data import ReadOptions
 from pitviper.steps.kinds import kind_of
 from pitviper.steps.render import buffers_of
 from pitviper.store import FolderStore, Location, Store
@@ -23,19 +24,20 @@ def fetch_job(root: Store, request: JobRequest, progress: Progress) -> Job[Any]:
     origins = {copy: address / key for key, copy in copies.items()}
     paths: dict[Location, Path] = {}
     with naming_errors(origins):
-        for key in (source.location for source in request.inputs):
+        for key in (key for keys in request.inputs.values() for key in keys):
             copy = copies[fetch_root(key)]
             paths[address / key] = path = copy / Path(key).relative_to(fetch_root(key))
             if path.is_file():
                 _check_buffers(path, path.parent if path == copy else copy)
 
-    output = address / request.output
-    if request.job_id:
-        inputs = tuple(source.at(paths[address / source.location]) for source in request.inputs)
-        job = Job(request.spec, output, inputs, request.shards, request.units)
-    else:
-        by_role = {role: [address / key for key in keys] for role, keys in request.locations.items()}
-        job = kind_of(request.spec).job(request.spec, by_role, output, request.reading, paths.__getitem__, progress)
+    kind = kind_of(request.spec)
+
+    def reading_of(role: str, location: Location) -> ReadOptions:
+        own = request.details_of(location.path.relative_to(address.path).as_posix()).reading
+        return own or kind.reading(request.spec, role, request.reading)
+
+    by_role = {role: [address / key for key in keys] for role, keys in request.inputs.items()}
+    job = kind.job(request.spec, by_role, address / request.output, reading_of, paths.__getitem__, progress)
     return replace(job, origins=origins)
 
 

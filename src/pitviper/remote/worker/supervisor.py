@@ -98,7 +98,9 @@ class Worker:
         # A service's temporary files go with this folder. Relative paths in a spec lead nowhere from it.
         os.environ["TMPDIR"] = tempfile.tempdir = self._folder.name
         with chdir(self._folder.name):
-            job = fetch_job(records.root, request, Lines(log.say if self._index == 0 else log.log))
+            # One worker tells what it finds in the data. An experiment's driver has told that already.
+            is_telling = self._index == 0 and not record.parent
+            job = fetch_job(records.root, request, Lines(log.say if is_telling else log.log))
             records.take_up(record, job.claim(overwrite=True))
             if records.end_if_finished(record):
                 return
