@@ -9,7 +9,6 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pitviper import Client
 from pitviper.errors import ConflictError, ForbiddenError, InputError, LimitError, UnavailableError
-from pitviper.progress import Silent
 from pitviper.remote.protocol.messages import JOB_SERVICES
 from pitviper.remote.protocol.request import JobRequest
 from pitviper.remote.server.server import MAX_REQUEST_BYTES, ApiServer
@@ -125,10 +124,10 @@ def test_a_worker_refuses_a_mesh_that_points_outside_and_an_input_that_has_chang
     job = client.send(JobRequest(RenderSpec(), {"backgrounds": ["skies"], "meshes": ["mesh/a.gltf"]}))
     request = records.request(records.record(job.id))
     with pytest.raises(ForbiddenError, match="buffer outside"):
-        fetch_job(root, request, Silent())
+        fetch_job(root, request, print)
     root.write_bytes("skies/a", b"other")
     with pytest.raises(InputError, match="has changed"):
-        fetch_job(root, request, Silent())
+        fetch_job(root, request, print)
 
 
 def test_requests_past_the_limits_or_with_bad_inputs_start_nothing(root, server, scheduler, client):

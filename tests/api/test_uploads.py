@@ -14,7 +14,7 @@ from pitviper.data import open_dataset
 from pitviper.errors import InputError
 from pitviper.jobs import LocalLauncher, submit
 from pitviper.model import ONNX_FILE, SHIPPED_MODEL
-from pitviper.progress import Lines, Silent
+from pitviper.progress import Lines
 from pitviper.remote.worker.planning import fetch_job
 from pitviper.remote.worker.server_steps import ServerSteps
 from pitviper.specs.analyze import AnalyzeSpec
@@ -32,9 +32,9 @@ from tests.api.helpers import skies, yolo_folder
 
 @pytest.fixture
 def workers_job(root, server):
-    def plan(status):
+    def plan(status, say=print):
         records = server.operations.records
-        return fetch_job(root, records.request(records.record(status.id)), Silent())
+        return fetch_job(root, records.request(records.record(status.id)), say)
 
     return plan
 
@@ -170,3 +170,12 @@ def test_a_worker_s_error_names_the_user_s_own_file(server, client, tmp_path):
     with pytest.raises(InputError) as raised:
         client.wait(job.id)
     assert str(raised.value) == f"{folder}: has no labels"
+
+
+@pytest.mark.parametrize("root", ["s3"], indirect=True)
+def test_a_worker_s_remark_on_an_input_names_its_location(root, client, workers_job, tmp_path):
+    root.upload("photos/a.png", yolo_folder(tmp_path / "frames") / "images" / "ax.png")
+    root.write_bytes("photos/b.heic", b"unread")
+    said = []
+    workers_job(client.submit(PhotoBackgroundsSpec(), photos=root.where("photos")), said.append)
+    assert said[0].startswith(f"{root.where('photos')}: left out")

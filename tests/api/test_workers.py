@@ -16,7 +16,7 @@ from pitviper.model import load_model
 from pitviper.runner import JobRunner
 from pitviper.specs.backgrounds import SiteBackgroundsSpec
 from pitviper.specs.evaluate import EvaluateSpec
-from pitviper.specs.render import CalibrateSpec
+from pitviper.specs.render import CalibrateSpec, RenderSpec
 from pitviper.specs.run import RunSpec
 from pitviper.store.fetching import local_copy
 from tests.api.helpers import api_process, metrics_of, skies, yolo_folder
@@ -85,6 +85,20 @@ def test_bad_data_fails_the_job_in_the_user_s_own_terms(served, minio, local_ski
         job = client.submit(CalibrateSpec(), dataset="s3://pitviper/raw", backgrounds=local_skies)
         with pytest.raises(InputError, match=r"^s3://pitviper/raw: holds no images"):
             client.wait(job.id)
+
+
+@pytest.mark.parametrize("name", ["drone.blend", "drone.fbx", "drone.glb", "drone.obj"])
+def test_a_broken_upload_is_named_as_the_user_gave_it_and_never_as_the_worker_s_copy(
+    served, local_skies, tmp_path, monkeypatch, name
+):
+    monkeypatch.chdir(tmp_path)
+    Path("meshes").mkdir()
+    Path("meshes", name).write_bytes(b"no mesh")
+    with Client(served.address) as client:
+        job = client.submit(RenderSpec(count=1, width=64, height=64), backgrounds=local_skies, meshes=f"meshes/{name}")
+        with pytest.raises(InputError, match=f"^meshes/{name}: ") as raised:
+            client.wait(job.id)
+        assert str(tmp_path.parent) not in " ".join([str(raised.value), *(line.text for line in client.logs(job.id))])
 
 
 def test_an_output_is_overwritten_only_once_the_new_data_is_found_good(served, minio, bucket, local_skies):

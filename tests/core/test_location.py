@@ -34,3 +34,16 @@ def test_a_message_gets_the_user_s_names_once():
     message = with_names("/store/set/a.png, file:///store/set and s3://bucket/uploads/0/a: bad", names)
     assert message == "file:///store/set/a.png, file:///store/set and my\\1: bad"
     assert with_names(message, names) == message
+
+
+@pytest.mark.parametrize(
+    ("copy", "name", "beside"),
+    [
+        ("/cache/3f/clip.mp4", "s3://bucket/raw/clip.mp4", "s3://bucket/raw/clip.csv"),
+        ("uploads/3f/clip.mp4", "raw/clip.mp4", "raw/clip.csv"),
+        ("/store/clip.mp4", "file:///store/clip.mp4", "/store/clip.csv"),
+    ],
+)
+def test_what_was_copied_with_a_file_is_named_beside_it(copy, name, beside):
+    labels = Path(copy).with_suffix(".csv")
+    assert with_names(f"{copy}, {labels}: bad", {Path(copy): Location.parse(name)}) == f"{name}, {beside}: bad"

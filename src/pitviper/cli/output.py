@@ -14,6 +14,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 from pitviper.progress import Advance
+from pitviper.store.location import FETCHED, with_names
 
 # Markup and emoji codes are off, since file and class names pass through here.
 stdout = Console(markup=False, emoji=False, highlight=False)
@@ -23,8 +24,8 @@ _LOG_INTERVAL_S = 20
 
 
 def printable(text: str) -> str:
-    """Text with no control characters, by which a file name could command the terminal."""
-    return "\n".join(map(one_line, text.split("\n")))
+    """Text with no control characters, by which a file name could command the terminal, and no fetched copy's path."""
+    return "\n".join(map(one_line, with_names(text, FETCHED.copy()).split("\n")))
 
 
 def one_line(text: str) -> str:

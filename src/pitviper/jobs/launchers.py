@@ -23,6 +23,7 @@ from pitviper.jobs.processes import Batch, Process, how_it_ended
 from pitviper.jobs.shard import EVENT_PREFIX, Step, run_shard
 from pitviper.progress import Advance
 from pitviper.specs.base import JobSpec
+from pitviper.store.location import with_names
 
 Say = Callable[[str], None]
 
@@ -93,7 +94,7 @@ class LocalLauncher:
         # -P keeps a stray module in the user's current folder from shadowing a library.
         command = [interpreter(job.spec), "-P", "-m", _worker_module(job.spec), str(job_file)]
         commands = [([*command, *(f"--shard={shard}" for shard in share)], environment) for share in shares]
-        follow = functools.partial(_follow, step=job.spec.step, advance=advance, say=say, log=self._log)
+        follow = functools.partial(_follow, job=job, advance=advance, say=say, log=self._log)
         with ThreadPoolExecutor(self.workers) as pool:
             with self._lock:
                 if self._cancelled:
@@ -128,7 +129,7 @@ def _interpreter_variable(spec: JobSpec) -> str:
     return f"PITVIPER_PYTHON_{spec.environment().upper().replace('-', '_')}"
 
 
-def _follow(process: Process, step: str, advance: Advance, say: Say, log: Say) -> None:
+def _follow(process: Process, job: Job[Any], advance: Advance, say: Say, log: Say) -> None:
     """Pass on a worker's events until it ends, and raise if it failed."""
     assert process.stdout is not None
     tail: deque[str] = deque(maxlen=30)
@@ -136,8 +137,8 @@ def _follow(process: Process, step: str, advance: Advance, say: Say, log: Say) -
     for line in process.stdout:
         if not line.startswith(EVENT_PREFIX):
             if line.strip():
-                tail.append(line)
-                log(line.rstrip())
+                tail.append(with_names(line, job.names))
+                log(tail[-1].rstrip())
             continue
         event = json.loads(line.removeprefix(EVENT_PREFIX))
         advance(event.get("advance", 0))
@@ -152,4 +153,4 @@ def _follow(process: Process, step: str, advance: Advance, say: Say, log: Say) -
     rest = "; repeat the command to resume (with fewer --workers, if memory ran out)"
     if code > 0:
         rest = f":\n{''.join(tail).rstrip()}"
-    raise PitviperError(f"a {step} worker {how_it_ended(code)}{rest}")
+    raise PitviperError(f"a {job.spec.step} worker {how_it_ended(code)}{rest}")

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from pitviper.errors import InputError
 from pitviper.store import Entry, Files, FolderStore, Location, LocationLike, cache_folder, open_store
+from pitviper.store.location import FETCHED
 from pitviper.store.manifest import WORK_FOLDER, digest_of, stored_manifest
 
 MAX_FILES = 200_000
@@ -66,6 +67,7 @@ def fetch(parent: Files, entries: list[Entry]) -> Path:
     copies = cache_folder().absolute() / "inputs"
     copies.mkdir(parents=True, exist_ok=True)
     copy = FolderStore(copies / fingerprint(entries))
+    FETCHED[copy.root] = Location.parse(parent.location)
 
     def fetch_file(key: str) -> None:
         # It may have been removed since it was listed, as from an alarm store. A manifest tells whether that matters.

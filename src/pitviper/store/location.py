@@ -55,6 +55,9 @@ class Location:
 #: What the command line and the Python API accept.
 LocationLike = str | Path | Location
 
+#: The folders that this process has fetched into its cache, each with the location that it is a copy of.
+FETCHED: dict[Path, Location] = {}
+
 
 def is_remote(given: LocationLike) -> bool:
     return Location.parse(given).is_remote
@@ -65,7 +68,13 @@ def with_names(message: str, names: Mapping[Path, Location]) -> str:
 
     Readers and libraries name the files that they open, and a fetched or uploaded copy means nothing to the user.
     """
-    by_text = {str(copy): str(name) for copy, name in names.items()}
+    # A file is copied with those beside it that belong to it, such as a video's labels or a mesh's buffers.
+    folders = {
+        copy.parent: Location(name.path.parent, name.scheme)
+        for copy, name in names.items()
+        if name.scheme != "file" and copy.suffix and copy.name == name.path.name
+    }
+    by_text = {str(copy): str(name) for copy, name in {**folders, **names}.items()}
     if not by_text:
         return message
     copies = "|".join(map(re.escape, sorted(by_text, key=len, reverse=True)))

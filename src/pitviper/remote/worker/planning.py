@@ -1,12 +1,13 @@
 """From a request to its job. Workers do this, since only they have the data, and know whether they have a GPU."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pitviper.errors import ForbiddenError, InputError
 from pitviper.jobs import Job
-from pitviper.progress import Progress
+from pitviper.progress import Lines
 from pitviper.remote.protocol.locations import InputFiles, address_of, fetch_root
 from pitviper.remote.protocol.request import JobRequest
 from pitviper.specs.data import ReadOptions
@@ -14,11 +15,11 @@ from pitviper.steps.kinds import kind_of
 from pitviper.steps.render import buffers_of
 from pitviper.store import FolderStore, Location, Store
 from pitviper.store.fetching import fetch
-from pitviper.store.location import naming_errors
+from pitviper.store.location import naming_errors, with_names
 
 
-def fetch_job(root: Store, request: JobRequest, progress: Progress) -> Job[Any]:
-    """The request's job, with its inputs on this machine."""
+def fetch_job(root: Store, request: JobRequest, say: Callable[[str], None]) -> Job[Any]:
+    """The request's job, with its inputs on this machine. `say` is told what is found in them."""
     address = Location.parse(address_of(root))
     copies = {key: _fetch(root, key, content) for key, content in request.contents.items()}
     origins = {copy: address / key for key, copy in copies.items()}
@@ -37,6 +38,7 @@ def fetch_job(root: Store, request: JobRequest, progress: Progress) -> Job[Any]:
         return own or kind.reading(request.spec, role, request.reading)
 
     by_role = {role: [address / key for key in keys] for role, keys in request.inputs.items()}
+    progress = Lines(lambda line: say(with_names(line, origins)))
     job = kind.job(request.spec, by_role, address / request.output, reading_of, paths.__getitem__, progress)
     return replace(job, origins=origins)
 

@@ -16,7 +16,6 @@ from typing import NoReturn
 from pitviper.errors import InputError, MissingExtraError, PitviperError, as_user_error
 from pitviper.jobs import LocalLauncher
 from pitviper.jobs.processes import when_parent_ends
-from pitviper.progress import Lines
 from pitviper.remote.records import OperationRecord, OperationStore
 from pitviper.remote.schedulers.base import INDEX_VARIABLE, NO_RETRY_EXIT_CODE, OPERATION_VARIABLE
 from pitviper.remote.worker.log import WorkerLog, as_utf8
@@ -100,7 +99,7 @@ class Worker:
         with chdir(self._folder.name):
             # One worker tells what it finds in the data. An experiment's driver has told that already.
             is_telling = self._index == 0 and not record.parent
-            job = fetch_job(records.root, request, Lines(log.say if is_telling else log.log))
+            job = fetch_job(records.root, request, log.say if is_telling else log.log)
             records.take_up(record, job.claim(overwrite=True))
             if records.end_if_finished(record):
                 return
