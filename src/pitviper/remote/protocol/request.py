@@ -72,7 +72,7 @@ class JobRequest:
         if (kind := KINDS.get(values["step"])) is None:
             raise InputError(f"{values['step']}: this version of Pitviper has no such step; upgrade it")
         if values.get("plan") is not None:
-            raise InputError("plan: workers plan every job themselves; leave it out, and give the inputs by role")
+            raise InputError("plan: workers plan every job; give the inputs by role, or repeat the run that sent this")
         spec = kind.spec_type.parse(values.get("spec", {}), "spec")
         spec, inputs = kind.separate(spec, values["inputs"], lambda name: "://" in name)
         if sum(map(len, inputs.values())) > MAX_LOCATIONS:
