@@ -203,7 +203,7 @@ def test_a_stopped_job_resumes_to_the_same_files(folders, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         submit(job, launcher)
     assert not (job.store.root / "analysis.json").exists()
-    assert submit(job, launcher) == submit(replace(job, output=tmp_path / "whole"), InProcessLauncher(ANALYZE))
+    assert submit(job, launcher) == submit(replace(job, folder=tmp_path / "whole"), InProcessLauncher(ANALYZE))
     assert done == [0, 1, 1, 2]
 
 

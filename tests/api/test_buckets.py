@@ -41,7 +41,7 @@ def test_checkpoints_and_partial_results_reach_the_next_machine(bucket, tmp_path
         return {"parts": parts, "first": context.job.store.read_bytes("part-0").decode()}
 
     def run(spec):
-        return submit(replace(backgrounds_job(spec, Path()), output=Location.parse(bucket.location)), launcher)
+        return submit(replace(backgrounds_job(spec, Path()), remote=Location.parse(bucket.location)), launcher)
 
     launcher = InProcessLauncher(Step(type(skies()), work, finish))
     with pytest.raises(KeyError):
@@ -127,7 +127,7 @@ def test_a_full_disk_is_reported_of_the_output_and_not_of_its_staging_folder(buc
         with context.writer("part"):
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    job = replace(backgrounds_job(skies(), Path()), output=Location.parse(bucket.location))
+    job = replace(backgrounds_job(skies(), Path()), remote=Location.parse(bucket.location))
     with pytest.raises(PitviperError, match=f"^{bucket.where('part')}: No space"):
         submit(job, InProcessLauncher(Step(type(skies()), work)))
 

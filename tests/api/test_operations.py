@@ -44,7 +44,7 @@ def work(server, tmp_path_factory):
 
     def run(status, spec, *shards):
         records, attempt = server.operations.records, f"{status.id}-{status.attempt}"
-        place = {"output": Location.parse(status.output), "staging": tmp_path_factory.mktemp("worker")}
+        place = {"remote": Location.parse(status.output), "folder": tmp_path_factory.mktemp("worker")}
         job = replace(backgrounds_job(spec, Path()), **place, attempt=attempt)
         records.take_up(records.record(status.id), job.claim(overwrite=True))
         for shard in shards:

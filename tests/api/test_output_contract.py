@@ -47,8 +47,9 @@ class Maker:
         step = Step(BackgroundsSpec, work, lambda *_: {"threshold": 0.1})
         inputs = (Input(role="frames", path=Path("/copy"), digest=""),) if reads else ()
         origins = {Path("/copy"): Location.parse(f"{address_of(self.root)}/{reads}")} if reads else {}
-        job = backgrounds_job(skies(100, seed), Path())
-        job = replace(job, output=Location.parse(self.out.location), inputs=inputs, origins=origins)
+        output = Location.parse(self.out.location)
+        job = backgrounds_job(skies(100, seed), output.path)
+        job = replace(job, remote=output if output.is_remote else None, inputs=inputs, origins=origins)
         if self.server:
             self._on_server(job, step, overwrite, reads)
         else:
@@ -59,7 +60,7 @@ class Maker:
         status, records = self.client.send(JobRequest(spec, inputs, "out", overwrite)), self.server.operations.records
         try:
             if not status.done:
-                job = replace(job, output=Location.parse(status.output))
+                job = replace(job, remote=Location.parse(status.output))
                 records.take_up(records.record(status.id), job.claim(overwrite=True))
                 with job.prepared(f"{status.id}-{status.attempt}") as ready:
                     for shard in ready.unfinished(range(job.shards)):

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -70,33 +70,22 @@ def location_of(path: Path, origins: Mapping[Path, Location]) -> Location:
 @dataclass
 class Job(Generic[SpecT]):
     spec: SpecT
-    output: Location
-    inputs: tuple[Input, ...]
+    #: The output, or with `remote` the folder that its files pass through, which `prepared` provides.
+    folder: Path
+    inputs: tuple[Input, ...] = ()
     #: Follows from the spec and the inputs, never from the number of workers.
-    shards: int
+    shards: int = 1
     #: Frames, steps or the like that all shards advance through together; for progress only.
-    units: int
+    units: int = 1
     #: Where the copies came from that hold the inputs, by their paths.
-    origins: Mapping[Path, Location]
-    #: Once a job that writes to a URL is prepared: the folder that files pass through, and the attempt that owns it.
-    staging: Path
-    attempt: str
+    origins: Mapping[Path, Location] = field(default_factory=dict)
+    #: The output, if it is a URL, and once the job is prepared the attempt that owns it.
+    remote: Location | None = None
+    attempt: str = ""
 
-    def __init__(
-        self,
-        spec: SpecT,
-        output: Location | Path,
-        inputs: tuple[Input, ...] = (),
-        shards: int = 1,
-        units: int = 1,
-        origins: Mapping[Path, Location] | None = None,
-        staging: Path = Path(),
-        attempt: str = "",
-    ) -> None:
-        """A Path as `output` is a folder on this machine."""
-        self.output = output if isinstance(output, Location) else Location(output)
-        self.spec, self.inputs, self.shards, self.units = spec, inputs, shards, units
-        self.origins, self.staging, self.attempt = origins or {}, staging, attempt
+    @property
+    def output(self) -> Location:
+        return self.remote or Location(self.folder)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -115,14 +104,14 @@ class Job(Generic[SpecT]):
     @property
     def names(self) -> dict[Path, Location]:
         """What the user calls each path that only stands for another location."""
-        return {**self.origins, self.staging: self.output} if self.output.is_remote else dict(self.origins)
+        return {**self.origins, self.folder: self.remote} if self.remote else dict(self.origins)
 
     @property
     def store(self) -> FolderStore:
-        if not self.output.is_remote:
-            return FolderStore(self.output.path)
-        remote = open_store(self.output, WORKER_RETRY_TIMEOUT_S)
-        return WriteThroughStore(self.staging, remote, lambda: require_owner(remote, self.attempt))
+        if self.remote is None:
+            return FolderStore(self.folder)
+        remote = open_store(self.remote, WORKER_RETRY_TIMEOUT_S)
+        return WriteThroughStore(self.folder, remote, lambda: require_owner(remote, self.attempt))
 
     def claim(self, overwrite: bool) -> Claim:
         inputs = [*(Location(source.path) for source in self.inputs), *self.origins.values()]
@@ -131,9 +120,9 @@ class Job(Generic[SpecT]):
     @contextmanager
     def prepared(self, attempt: str) -> Iterator[Self]:
         """The job, ready for a launcher. Files for a URL pass through a temporary folder."""
-        with tempfile.TemporaryDirectory(prefix="pitviper-") if self.output.is_remote else nullcontext() as folder:
-            job = replace(self, staging=Path(folder, "output"), attempt=attempt) if folder else self
-            FolderStore(job.store.root).write_json(JOB_KEY, job.to_json())
+        with tempfile.TemporaryDirectory(prefix="pitviper-") if self.remote else nullcontext() as folder:
+            job = replace(self, folder=Path(folder, "output"), attempt=attempt) if folder else self
+            FolderStore(job.folder).write_json(JOB_KEY, job.to_json())
             yield job
 
     def write_receipt(self, shard: int, files: dict[str, Any], summary: dict[str, Any]) -> None:
@@ -162,11 +151,11 @@ class Job(Generic[SpecT]):
             "id": self.id,
             "step": self.spec.step,
             "spec": self.spec.model_dump(mode="json"),
-            "output": str(self.store.root.absolute()),
+            "output": str(self.folder.absolute()),
             "inputs": [source.model_dump(mode="json") for source in self.inputs],
             "shards": self.shards,
             "units": self.units,
-            "remote": str(self.output) if self.output.is_remote else None,
+            "remote": self.remote and str(self.remote),
             "attempt": self.attempt,
             "origins": {str(path): str(location) for path, location in self.origins.items()},
         }
@@ -175,11 +164,11 @@ class Job(Generic[SpecT]):
     def from_json(cls, values: dict[str, Any], spec_type: type[SpecT]) -> "Job[SpecT]":
         return cls(
             spec=spec_type.parse(values["spec"], JOB_KEY),
-            output=Location.parse(values["remote"] or values["output"]),
+            folder=Path(values["output"]),
             inputs=tuple(Input.parse(source, JOB_KEY) for source in values["inputs"]),
             shards=values["shards"],
             units=values["units"],
-            staging=Path(values["output"]),
+            remote=values["remote"] and Location.parse(values["remote"]),
             attempt=values["attempt"],
             origins={Path(path): Location.parse(location) for path, location in values["origins"].items()},
         )

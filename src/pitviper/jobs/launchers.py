@@ -90,7 +90,7 @@ class LocalLauncher:
     def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
         shares = _shares(shards, self.workers, job.spec.shards_per_process)
         environment = {**os.environ, **thread_limits(max(1, min(self.workers, usable_cores()) // len(shares)))}
-        job_file = job.store.root.absolute() / JOB_KEY
+        job_file = job.folder.absolute() / JOB_KEY
         # -P keeps a stray module in the user's current folder from shadowing a library.
         command = [interpreter(job.spec), "-P", "-m", _worker_module(job.spec), str(job_file)]
         commands = [([*command, *(f"--shard={shard}" for shard in share)], environment) for share in shares]

@@ -22,7 +22,7 @@ from pitviper.jobs.outputs import (
     write_manifest,
 )
 from pitviper.progress import Progress, Silent
-from pitviper.store import WORK_FOLDER, FolderStore, Location, Store, open_store
+from pitviper.store import WORK_FOLDER, FolderStore, Store, open_store
 from pitviper.store.lease import lease
 
 
@@ -68,7 +68,7 @@ def submit_together(
     due = [
         (job, launcher)
         for job, launcher in jobs
-        if not reused(job.store, job.claim(overwrite), progress, f"store {job.output.path.name}")
+        if not reused(job.store, job.claim(overwrite), progress, f"store {job.folder.name}")
     ]
     if not due:
         return
@@ -77,8 +77,8 @@ def submit_together(
             stack.enter_context(lease(job.store))
         made = []
         for job, launcher in due:
-            staged = replace(job, output=Location(staging / job.output.path.name))
-            manifest = submit(staged, launcher, progress, overwrite=True, title=f"store {job.output.path.name}")
+            staged = replace(job, folder=staging / job.folder.name)
+            manifest = submit(staged, launcher, progress, overwrite=True, title=f"store {job.folder.name}")
             made.append((job, staged.store, manifest))
         for job, _ in due:
             claim_output(job.store, job.claim(overwrite), uuid.uuid4().hex)

@@ -117,7 +117,7 @@ class Kind:
                             progress.say(f"{location}: {note}")
                 arguments[role] = opened if self.roles[role].many else opened[0]
             job = self.job_of(spec, arguments, _NO_FOLDER if output.is_remote else output.path, progress)
-        return replace(job, output=output, origins=origins)
+        return replace(job, origins=origins, remote=output if output.is_remote else None)
 
     def job_of(self, spec: JobSpec, opened: Mapping[str, Any], output: Path, progress: Progress) -> Job[Any]:
         """Plan the job, from inputs as `plan` takes them."""
