@@ -136,7 +136,7 @@ def test_a_target_is_found_at_its_place_whatever_other_windows_cut_it():
         assert np.abs(centres_xy(found.boxes_xyxy) - place_xy).max() < 1.5
 
 
-def test_a_windows_far_past_is_that_of_the_whole_frame():
+def test_a_windows_past_is_that_of_the_whole_frame():
     camera, past = CameraWatch(), Past()
     for number in range(35):
         aligned = camera.see(filmed(ground(1.3 * number) * (1 + 0.01 * number), number), number / RATE_HZ)
@@ -148,4 +148,20 @@ def test_a_windows_far_past_is_that_of_the_whole_frame():
     assert np.array_equal(in_parts.pixels[2, 70:90], in_parts.pixels[0, 70:90])
     assert not np.array_equal(windows[1].of(in_parts.pixels[2]), windows[1].of(in_parts.pixels[0]))
     for window in windows:
-        assert cv2.absdiff(window.of(in_parts.pixels[2]), window.of(entire.pixels[2])).mean() < 0.5
+        for channel in (1, 2):
+            assert cv2.absdiff(window.of(in_parts.pixels[channel]), window.of(entire.pixels[channel])).mean() < 0.5
+
+
+@pytest.mark.parametrize("pan_px", [0, 0.4, 1.3, 3])
+def test_at_half_size_only_the_drone_differs_from_the_past(pan_px):
+    camera, past = CameraWatch(), Past()
+    for number in range(20):
+        aligned = camera.see(
+            filmed(with_drone(ground(pan_px * number), (60 + 8 * number, 100)), number), number / RATE_HZ
+        )
+        stack = past.partial_stack(aligned)
+        past.add(aligned)
+    changes = cv2.absdiff(*stack.at_half_size())
+    assert changes[50, 106] > 80
+    changes[44:56, 100:112] = 0
+    assert changes.max() < 12

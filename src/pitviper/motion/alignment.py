@@ -5,6 +5,7 @@ at full size then give it to a small part of a pixel. Each cell of a grid has on
 of text cannot outvote the ground, however bright it is.
 """
 
+import math
 from functools import cached_property
 
 import cv2
@@ -28,6 +29,12 @@ _TEXT_LEVEL = 230
 _LEAST_AGREEING, _LEAST_SPREAD = 6, 0.22
 #: In a thumbnail's pixels, and at full size.
 _AGREEMENT_PX, _FINE_AGREEMENT_PX = 0.5, 0.3
+#: Nearly all landmarks agree if this share does.
+_MOST_SHARE = 0.8
+#: The search for a window always ends somewhere. Unrelated windows differ by about 30 of `_levelled`'s grey levels.
+_MOST_WINDOW_LEVELS = 18
+#: A standing camera shakes by less than this, and so many landmarks measure that.
+SHAKE_PX, _SHAKE_LANDMARKS = 1.5, 24
 #: Thumbnails that differ by less than this, in grey levels, show the same.
 _SAME_LEVELS = 1.5
 #: Two pictures of one scene differ by less than this share of their detail. Unrelated ones differ by 0.7.
@@ -77,6 +84,14 @@ class View:
         return corners_xy if len(corners_xy) >= 2 * _LEAST_AGREEING else _best_corners(texture)
 
     @cached_property
+    def shake_patches(self) -> tuple[Array, Frame]:
+        """The corners, int [N, 2], and the row of the patches round some of the landmarks, which must not be none."""
+        landmarks_xy = self.landmarks_xy[:: math.ceil(len(self.landmarks_xy) / _SHAKE_LANDMARKS)]
+        corners_xy = np.rint(moved_points(landmarks_xy, self.to_frame)).astype(int) - _PATCH_PX // 2
+        corners_xy = corners_xy.clip(0, np.subtract(self.frame.shape[::-1], _PATCH_PX))
+        return corners_xy, _patches(self.frame, corners_xy)
+
+    @cached_property
     def to_thumbnail(self) -> Floats:
         return inverted(self.to_frame)
 
@@ -100,6 +115,17 @@ def background_motion(before: View, after: View, guess: Floats = IDENTITY) -> Fl
         return None
     rough, landmarks_xy = found
     return _refined(before.frame, after.frame, to_frame @ rough @ to_thumbnail, moved_points(landmarks_xy, to_frame))
+
+
+def shake(before: View, after: View) -> Floats | None:
+    """As `background_motion`, at a fifth of the cost, if nearly all of the scene has made one tiny shift. Else None."""
+    if len(before.landmarks_xy) < 2 * _LEAST_AGREEING:
+        return None
+    corners_xy, patches = before.shake_patches
+    shifts_xy, errors = _patch_shifts(patches, _patches(after.frame, corners_xy), np.zeros(corners_xy.shape))
+    is_found = (errors < _MOST_WINDOW_LEVELS) & (np.abs(shifts_xy).max(axis=1) < SHAKE_PX)
+    least_agreeing = _MOST_SHARE * len(corners_xy)
+    return _common_shift(shifts_xy[is_found], least_agreeing) if is_found.sum() >= least_agreeing else None
 
 
 def is_cut(before: View, after: View, homography: Floats) -> bool:
@@ -154,7 +180,7 @@ def _rough_motion(before: View, after: View, guess: Floats) -> tuple[Floats, Flo
     landmarks_xy = before.landmarks_xy
     places_xy = _followed(before, after, guess)
     motion, agrees = _consensus(landmarks_xy, places_xy, before)
-    if np.count_nonzero(agrees) > 0.8 * len(agrees):
+    if np.count_nonzero(agrees) > _MOST_SHARE * len(agrees):
         return motion, landmarks_xy[agrees]
 
     is_still = np.hypot(*(places_xy - landmarks_xy).T) < _AGREEMENT_PX
@@ -182,8 +208,7 @@ def _followed(before: View, after: View, guess: Floats) -> Floats:
         criteria=_STOP,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
-    # The search always ends somewhere. Unrelated windows differ by about 30 of `levelled`'s grey levels.
-    return np.where((is_found == 1) & (errors < 18), places_xy, np.nan)
+    return np.where((is_found == 1) & (errors < _MOST_WINDOW_LEVELS), places_xy, np.nan)
 
 
 def _consensus(landmarks_xy: Floats, places_xy: Floats, view: View) -> tuple[Floats, Array]:
@@ -247,25 +272,31 @@ def _refined(before: Frame, after: Frame, rough: Floats, landmarks_xy: Floats) -
         moved_corners_xy[is_inside],
         expected_xy[is_inside],
     )
-    centres_xy = np.full((len(corners_xy), 2), _PATCH_PX // 2, np.float32)
-    centres_xy[:, 0] += _PATCH_PX * np.arange(len(corners_xy))
-    guesses_xy = (centres_xy + expected_xy - moved_corners_xy).astype(np.float32)
-    places_xy, is_found, _ = cv2.calcOpticalFlowPyrLK(
-        _patches(before, corners_xy),
-        _patches(after, moved_corners_xy),
+    guesses_xy = expected_xy - moved_corners_xy
+    shifts_xy, errors = _patch_shifts(_patches(before, corners_xy), _patches(after, moved_corners_xy), guesses_xy)
+    is_found = np.isfinite(errors) & (np.abs(shifts_xy - guesses_xy).max(axis=1) < 3)
+    if is_found.sum() < _LEAST_AGREEING:
+        return rough
+    shifts_xy = shifts_xy + moved_corners_xy - corners_xy
+    fitted = _simplest_fit(corners_xy[is_found] + _PATCH_PX // 2, shifts_xy[is_found], before.shape)
+    return rough if fitted is None else fitted
+
+
+def _patch_shifts(before: Frame, after: Frame, guesses_xy: Floats) -> tuple[Floats, Floats]:
+    """For two rows of patches: each one's shift, [N, 2], and the grey levels by which it then differs, or inf."""
+    centres_xy = np.full(guesses_xy.shape, _PATCH_PX // 2, np.float32)
+    centres_xy[:, 0] += _PATCH_PX * np.arange(len(centres_xy))
+    places_xy, is_found, errors = cv2.calcOpticalFlowPyrLK(
+        before,
+        after,
         centres_xy,
-        guesses_xy.copy(),
+        (centres_xy + guesses_xy).astype(np.float32),
         winSize=(_FINE_WINDOW_PX, _FINE_WINDOW_PX),
         maxLevel=0,
         criteria=_STOP,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
-    is_found = (is_found.ravel() == 1) & (np.abs(places_xy - guesses_xy).max(axis=1) < 3)
-    if is_found.sum() < _LEAST_AGREEING:
-        return rough
-    shifts_xy = places_xy - centres_xy + moved_corners_xy - corners_xy
-    fitted = _simplest_fit(corners_xy[is_found] + _PATCH_PX // 2, shifts_xy[is_found], before.shape)
-    return rough if fitted is None else fitted
+    return (places_xy - centres_xy).astype(float), np.where(is_found == 1, errors, np.inf).ravel()
 
 
 def _patches(frame: Frame, corners_xy: Array) -> Frame:
@@ -281,16 +312,25 @@ def _simplest_fit(points_xy: Array, shifts_xy: Floats, shape: tuple[int, ...]) -
 
     Motions are chained over seconds, so a term that only fits noise would add up.
     """
-    shift_xy = np.sort(shifts_xy, axis=0)[len(shifts_xy) // 2]
-    misses_px = np.hypot(*(shifts_xy - shift_xy).T)
-    usual_miss_px = _quantile(misses_px, 0.7)
+    usual_miss_px = _quantile(_misses_px(shifts_xy), 0.7)
     if usual_miss_px > 0.08:
         homography = _homography(points_xy, shifts_xy, shape)
         bent_misses_px = np.hypot(*(moved_points(points_xy, homography) - points_xy - shifts_xy).T)
         if _quantile(bent_misses_px, 0.7) < 0.6 * usual_miss_px and _quantile(bent_misses_px, 0.5) < _FINE_AGREEMENT_PX:
             return homography
+    return _common_shift(shifts_xy, least_agreeing=len(shifts_xy) / 2)
+
+
+def _misses_px(shifts_xy: Floats) -> Floats:
+    """How far each shift lies from the median."""
+    return np.hypot(*(shifts_xy - np.sort(shifts_xy, axis=0)[len(shifts_xy) // 2]).T)
+
+
+def _common_shift(shifts_xy: Floats, least_agreeing: float) -> Floats | None:
+    """The shift that they agree on, or no motion if noise explains it. None if too few agree."""
+    misses_px = _misses_px(shifts_xy)
     agreeing_xy = shifts_xy[misses_px < 2 * _FINE_AGREEMENT_PX]
-    if len(agreeing_xy) < len(shifts_xy) / 2:
+    if len(agreeing_xy) < least_agreeing:
         return None
     shift_xy = np.sort(agreeing_xy, axis=0)[len(agreeing_xy) // 4 : -(len(agreeing_xy) // 4) or None].mean(axis=0)
     standard_error_px = _quantile(misses_px, 0.5) / np.sqrt(len(agreeing_xy))

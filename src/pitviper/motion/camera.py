@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from pitviper.arrays import Floats, Frame
 from pitviper.conditioning.clock import FrameClock
-from pitviper.motion.alignment import View, background_motion, is_cut
+from pitviper.motion.alignment import SHAKE_PX, View, background_motion, is_cut, shake
 from pitviper.motion.freezes import LONGEST_REPEAT_S, FreezeWatch
 from pitviper.motion.warping import IDENTITY, inverted
 
@@ -59,14 +61,21 @@ class Aligner:
         self._latest: AlignedFrame | None = None
         self._key_to_latest = IDENTITY
         self._has_lost_frames = False
+        #: Whether the camera was seen to stand at the latest key frame, and has done so since.
+        self._is_standing = False
 
     def align(self, view: View, time_s: float, is_frozen: bool = False) -> AlignedFrame:
         """Take the next frame. One that is frozen never becomes a key frame, nor does it end the scene."""
         key, latest = self._key, self._latest
         if key is None or latest is None or key.view.frame.shape != view.frame.shape:
+            self._is_standing = False
             return self._note(AlignedFrame(view, CameraMotion(is_cut=True), time_s, is_key=True))
-        from_key, is_measured = _motion(key.view, view, self._key_to_latest)
         is_key = time_s - key.time_s >= self._key_step_s
+        # Errors add up only from one key frame to the next, so those always get the thorough look.
+        from_key, is_measured = shake(key.view, view) if self._is_standing and not is_key else None, True
+        if from_key is None:
+            from_key, is_measured = _motion(key.view, view, self._key_to_latest)
+            self._is_standing = is_key and is_measured and from_key is not None and _is_shake(from_key)
         if from_key is None and latest is not key:
             # A fast pan has left the key frame behind, or smears what was sharp in it.
             step, is_measured = _motion(latest.view, view, IDENTITY)
@@ -84,6 +93,10 @@ class Aligner:
         elif aligned.from_key is not None:
             self._latest, self._key_to_latest = aligned, aligned.from_key
         return aligned
+
+
+def _is_shake(homography: Floats) -> bool:
+    return bool(np.abs(homography - IDENTITY).max() < SHAKE_PX)
 
 
 def _motion(before: View, after: View, guess: Floats) -> tuple[Floats | None, bool]:

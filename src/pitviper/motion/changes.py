@@ -23,9 +23,12 @@ class ChangeWatch:
     def __init__(self) -> None:
         self._usual_peaks: Floats | None = None
 
-    def strongest_xy(self, frame: Frame, past: Frame, step_s: float, count: int) -> Floats:
-        """float [up to `count`, 2]: where the frame differs most unusually from its aligned past, strongest first."""
-        changes = cv2.absdiff(_halved(frame), _halved(past))
+    def strongest_xy(self, half_frame: Frame, half_past: Frame, step_s: float, count: int) -> Floats:
+        """float [up to `count`, 2] at full size: where the frame differs most unusually from its past, strongest first.
+
+        Both are given at half size.
+        """
+        changes = cv2.absdiff(half_frame, half_past)
         rows, columns = (-(-side // _CELL_PX) for side in changes.shape)
         below, right = rows * _CELL_PX - changes.shape[0], columns * _CELL_PX - changes.shape[1]
         changes = cv2.copyMakeBorder(changes, 0, below, 0, right, cv2.BORDER_REFLECT)
@@ -49,8 +52,3 @@ class ChangeWatch:
             x, y = cv2.minMaxLoc(changes[top : top + _CELL_PX, left : left + _CELL_PX])[3]
             places_xy.append((2 * (left + x) + 1, 2 * (top + y) + 1))
         return np.reshape(places_xy, (-1, 2)).astype(float)
-
-
-def _halved(picture: Frame) -> Frame:
-    height, width = (max(side // 2, 1) for side in picture.shape)
-    return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)

@@ -29,7 +29,8 @@ class Fixtures:
         self._period_began_s = self._time_s = time_s
         self._learnt_s = -math.inf
         #: By how much each fixture's pixel has stood out from the ground. 0 elsewhere.
-        self._contrasts = self._sharpness = np.zeros_like(frame)
+        self._contrasts = self._least_contrasts = np.zeros_like(frame)
+        self._sharpness: Frame | None = None
         self._mask: Frame | None = None
 
     def see(self, frame: Frame, time_s: float) -> None:
@@ -45,11 +46,12 @@ class Fixtures:
         if self._time_s != self._learnt_s and self._time_s - self._learnt_s < _LEARNING_STEP_S:
             return
         here, there = _overlap(frame.shape, homography)
-        # A fixture over ground that has just come into view shows only by its copy.
         changes = cv2.absdiff(frame, past)
-        # The copy must be sharp in the past, or steady ground beside a drone would take the drone for its copy.
-        copies = cv2.min(changes, cv2.convertScaleAbs(cv2.absdiff(past, cv2.blur(past, (7, 7))), alpha=2))
-        changes[here] = np.maximum(changes[here], copies[there])
+        if here != there:
+            # A fixture over ground that has just come into view shows only by its copy. That must be sharp in the
+            # past, or steady ground beside a drone would take the drone for its copy.
+            copies = cv2.min(changes, cv2.convertScaleAbs(cv2.absdiff(past, cv2.blur(past, (7, 7))), alpha=2))
+            changes[here] = np.maximum(changes[here], copies[there])
         self._learn(changes, frame)
 
     def mask(self, homography: Floats) -> Frame | None:
@@ -63,12 +65,16 @@ class Fixtures:
 
     def _learn(self, changes: Frame, frame: Frame) -> None:
         if self._time_s != self._learnt_s:
+            ranges = cv2.subtract(self._highest, self._lowest)
+            self._least_contrasts = cv2.convertScaleAbs(ranges, alpha=_RANGES, beta=_LEAST_LEVELS)
+            self._learnt_s, self._sharpness = self._time_s, None
+        if self._mask is None and not cv2.countNonZero(cv2.subtract(changes, self._least_contrasts)):
+            return
+        if self._sharpness is None:
             # A plain sky is steady too, and differs from a past in which something flew there.
             self._sharpness = cv2.convertScaleAbs(cv2.absdiff(frame, cv2.blur(frame, (7, 7))), alpha=4)
-        self._learnt_s = self._time_s
         contrasts = cv2.max(self._contrasts, cv2.min(changes, self._sharpness))
-        ranges = cv2.subtract(self._highest, self._lowest)
-        is_fixture = cv2.compare(contrasts, cv2.convertScaleAbs(ranges, alpha=_RANGES, beta=_LEAST_LEVELS), cv2.CMP_GT)
+        is_fixture = cv2.compare(contrasts, self._least_contrasts, cv2.CMP_GT)
         self._contrasts, self._mask = cv2.min(contrasts, is_fixture), None
         if cv2.countNonZero(is_fixture):
             # What is drawn has an edge that blends with the ground. A drone's edge must stay, even if its core goes.

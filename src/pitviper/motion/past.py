@@ -1,7 +1,7 @@
 """Pictures of the scene as it was, without what moved in it: medians of earlier frames, aligned to the newest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import product
 
@@ -12,7 +12,7 @@ from pitviper.arrays import Array, Floats, Frame
 from pitviper.conditioning.borders import Region
 from pitviper.motion.camera import AlignedFrame
 from pitviper.motion.fixtures import Fixtures
-from pitviper.motion.warping import IDENTITY, inverted, moved_pairs, translation, warped
+from pitviper.motion.warping import IDENTITY, halved, inverted, moved_pairs, translation, warped
 
 #: The frame, the near past and the far past.
 STACK_DEPTH = 3
@@ -31,11 +31,13 @@ _FILTER_PX = 3
 #: Tones are matched in this many bands of the histogram.
 _BANDS = 10
 _GREY_LEVELS = np.arange(256.0)
+#: The homography from a halved picture's pixels to the picture's.
+_FROM_HALF = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
 
 
 def without_past(frame: Frame) -> Array:
     """uint8 [3, H, W] for a frame that stands alone."""
-    return np.stack([frame] * STACK_DEPTH)
+    return np.array([frame] * STACK_DEPTH)
 
 
 @dataclass(eq=False)
@@ -60,17 +62,32 @@ class _Moving:
     def _tone_table(self) -> Frame | None:
         return _table_to_tones_of(self.frame, self.picture, self.homography)
 
+    @cached_property
+    def _fixture_mask(self) -> Frame | None:
+        return self.fixtures.mask(self.homography) if self.fixtures else None
+
     def whole(self, may_learn: bool = True) -> Frame:
         moved = warped(self._toned(self.picture), self.homography, fill=self.frame)
         if self.fixtures and may_learn:
             self.fixtures.learn(moved, self.frame, self.homography)
-        if self.fixtures and (mask := self.fixtures.mask(self.homography)) is not None:
-            cv2.copyTo(self.frame, mask, moved)
+        if self._fixture_mask is not None:
+            cv2.copyTo(self.frame, self._fixture_mask, moved)
+        return moved
+
+    def at_half_size(self, half_frame: Frame) -> Frame:
+        """About `halved(self.whole())`, at a quarter of the cost."""
+        height, width = self.frame.shape
+        ((x, y),) = moved_pairs([(width / 2, height / 2)], self.homography)
+        # The picture's squares of four pixels are those that land nearest to the frame's, or fine texture would alias.
+        left, top = round(x - width / 2) % min(2, width), round(y - height / 2) % min(2, height)
+        homography = inverted(_FROM_HALF) @ self.homography @ translation((left, top)) @ _FROM_HALF
+        moved = warped(self._toned(halved(self.picture[top:, left:])), homography, fill=half_frame)
+        if self._fixture_mask is not None:
+            cv2.copyTo(half_frame, halved(self._fixture_mask), moved)
         return moved
 
     def parts(self, windows: Sequence[Region]) -> list[Frame]:
-        mask = self.fixtures.mask(self.homography) if self.fixtures else None
-        backwards, parts = inverted(self.homography), []
+        backwards, mask, parts = inverted(self.homography), self._fixture_mask, []
         for window in windows:
             xs, ys = zip(*moved_pairs(product(window[::2], window[1::2]), backwards), strict=True)
             edges_px = (min(xs) - _FILTER_PX, min(ys) - _FILTER_PX, max(xs) + _FILTER_PX, max(ys) + _FILTER_PX)
@@ -90,19 +107,28 @@ class _Moving:
 
 @dataclass(eq=False)
 class PartialStack:
-    """A stack whose far past equals the frame, except where it has been asked for."""
+    """A stack whose pasts equal the frame, except where they have been asked for."""
 
     #: uint8 [3, H, W]
     pixels: Array
-    _far: _Moving | None = None
+    #: By their channels.
+    _pasts: dict[int, _Moving] = field(default_factory=dict)
+
+    def at_half_size(self) -> tuple[Frame, Frame]:
+        """The frame and all of its near past."""
+        half_frame, near = halved(self.pixels[0]), self._pasts.get(1)
+        return half_frame, near.at_half_size(half_frame) if near else halved(self.pixels[1])
 
     def complete(self, windows: Sequence[Region] | None = None) -> None:
-        """Put the far past into these windows, or everywhere."""
-        if self._far and windows is None:
-            self.pixels[2], self._far = self._far.whole(may_learn=False), None
-        elif self._far and windows:
-            for window, part in zip(windows, self._far.parts(windows), strict=True):
-                window.of(self.pixels[2])[:] = part
+        """Put the pasts into these windows, or everywhere."""
+        for channel, past in self._pasts.items():
+            if windows is None:
+                self.pixels[channel] = past.whole(may_learn=False)
+            else:
+                for window, part in zip(windows, past.parts(windows), strict=True):
+                    window.of(self.pixels[channel])[:] = part
+        if windows is None:
+            self._pasts = {}
 
 
 class Past:
@@ -123,12 +149,12 @@ class Past:
         return np.stack([frame, *(self._median(window_s, aligned, aligned.from_key) for window_s in _WINDOWS_S)])
 
     def partial_stack(self, aligned: AlignedFrame) -> PartialStack:
-        """As `stack`, at a part of the cost: the medians may be a little older, and the far one is left for later."""
+        """As `stack`, at a part of the cost: the medians may be a little older, and are moved only when asked for."""
         frame, from_key = aligned.view.frame, aligned.from_key
         if from_key is None or self._fixtures is None:
             return PartialStack(without_past(frame))
-        near, far = (self._recent_median(window_s, aligned, from_key) for window_s in _WINDOWS_S)
-        return PartialStack(np.array([frame, near.whole(may_learn=False) if near else frame, frame]), far)
+        pasts = (self._recent_median(window_s, aligned, from_key) for window_s in _WINDOWS_S)
+        return PartialStack(without_past(frame), {channel: past for channel, past in enumerate(pasts, 1) if past})
 
     def add(self, aligned: AlignedFrame) -> None:
         if not aligned.is_key:

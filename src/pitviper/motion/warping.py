@@ -56,6 +56,12 @@ def moved_pairs(points_xy: Iterable[Sequence[float]], homography: Floats) -> lis
     ]
 
 
+def halved(picture: Frame) -> Frame:
+    """The mean of each square of four pixels. An odd side loses its last pixel."""
+    height, width = (max(side // 2, 1) for side in picture.shape)
+    return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
 def warped(picture: Frame, homography: Floats, fill: Frame) -> Frame:
     """`picture`, moved. What it does not cover is taken from `fill`, which also gives the size.
 
@@ -101,8 +107,12 @@ def _shift_into(
         return
     part = picture[top - before : bottom + after, left - before : right + after]
     if after:
-        anchor = (min(len(taps_x) - 1, 1), min(len(taps_y) - 1, 1))
-        part = cv2.sepFilter2D(part, -1, taps_x, taps_y, anchor=anchor)[before:-after, before:-after]
+        # Two passes take half the time of `sepFilter2D`, which works in floats.
+        if len(taps_x) > 1:
+            part = cv2.filter2D(part, -1, taps_x[None], anchor=(1, 0))
+        if len(taps_y) > 1:
+            part = cv2.filter2D(part, -1, taps_y[:, None], anchor=(0, 1))
+        part = part[before:-after, before:-after]
     result[top - whole_y : bottom - whole_y, left - whole_x : right - whole_x] = part
 
 

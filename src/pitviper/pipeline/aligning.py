@@ -59,7 +59,7 @@ class Aligned:
     motion: CameraMotion | None = None
     #: uint8 [3, h, w]: `view.frame` and its past. None for a still, and for a model that takes one frame.
     stack: Array | None = None
-    #: None if the whole frame is to be searched. Otherwise the far past equals the frame until `complete_past`.
+    #: None if the whole frame is to be searched. Otherwise the pasts equal the frame until `complete_past`.
     glance: Glance | None = None
 
     @cached_property
@@ -72,7 +72,7 @@ class Aligned:
         return self.motion and self.motion.in_pixels_of(self.to_file)
 
     def complete_past(self, windows: Sequence[Region] | None = None) -> None:
-        """Put the far past into these windows of `stack`, or into all of it."""
+        """Put the pasts into these windows of `stack`, or into all of it."""
         if self.glance and self.stack is not None:
             self.glance.stack.complete(windows)
 
@@ -128,7 +128,7 @@ class AlignStage:
         return Aligned(view, time_s, arrived_s, frame.motion, stack if history > 1 else None, glance)
 
     def _glance(self, frame: AlignedFrame, stack: PartialStack) -> Glance:
-        pixels, near_past = stack.pixels[:2]
+        pixels = stack.pixels[0]
         is_copy = frame.motion.frozen_s > 0 and cv2.norm(pixels, self._before, cv2.NORM_INF) <= _COPY_LEVELS
-        changes_xy = self._changes.strongest_xy(pixels, near_past, frame.step_s, _MOST_CHANGES)
+        changes_xy = self._changes.strongest_xy(*stack.at_half_size(), frame.step_s, _MOST_CHANGES)
         return Glance(stack, changes_xy, frame.step_s, is_copy)

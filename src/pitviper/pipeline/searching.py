@@ -37,6 +37,8 @@ _MOST_WINDOW_SHARE = 0.6
 _LOST_SHARE = 0.5
 #: What moved is taken to be this large.
 _CHANGE_PX = 12
+#: The tracker compares a target with the past round it, up to this far beyond its window.
+_SURROUND_PX = 16
 
 
 @dataclass(frozen=True)
@@ -54,28 +56,39 @@ class SearchStage:
     def __init__(self) -> None:
         self._may_search_again = True
         self._latest: Searched | None = None
+        #: Where that search had the frame's past. None if that was everywhere.
+        self._regions: list[Region] | None = None
 
     def search(self, network: BatchNetwork, card: ModelCard, aligned: Aligned, tracker: Tracker) -> Searched:
         """What the model reports in the parts of the frame that need a look."""
         if aligned.glance is None:
             self._may_search_again = True
-            self._latest = search_whole(network, card, aligned)
-        elif not (aligned.glance.is_copy and self._latest):
+            self._latest = self._whole(network, card, aligned)
+        elif aligned.glance.is_copy and self._latest:
+            aligned.complete_past(self._regions)
+        else:
             self._latest = self._in_parts(network, card, aligned, tracker)
         return self._latest
+
+    def _whole(self, network: BatchNetwork, card: ModelCard, aligned: Aligned) -> Searched:
+        self._regions = None
+        return search_whole(network, card, aligned)
 
     def _in_parts(self, network: BatchNetwork, card: ModelCard, aligned: Aligned, tracker: Tracker) -> Searched:
         assert aligned.glance is not None
         view, frame_wh = aligned.view, (aligned.view.frame.shape[1], aligned.view.frame.shape[0])
         expected = aligned.expected(tracker)
         plan = _plan(expected, aligned, frame_wh)
+        self._regions = [_widened(window, frame_wh) for window in plan.windows]
         if not plan.windows:
             return Searched(Detections(), as_boxes([]))
         area_px2 = sum(math.prod(window.size_wh) for window in plan.windows)
         if not takes_windows(card) or area_px2 > _MOST_WINDOW_SHARE * view.frame.size:
-            return search_whole(network, card, aligned)
+            return self._whole(network, card, aligned)
 
-        aligned.complete_past(None if view.other_size_wh else plan.windows)
+        # Windows in the smaller copy cover more of the frame.
+        self._regions = None if view.other_size_wh else self._regions
+        aligned.complete_past(self._regions)
         found = search_round(network, view, aligned.stack, plan.windows, plan.boxes_xyxy, tracker.min_score)
         least_span_px = LEAST_TARGET_PX * aligned.to_file[0, 0]
         large = [target for target in expected if target.span_px >= least_span_px]
@@ -83,7 +96,7 @@ class SearchStage:
         lost = [target for target in lost if not _shows(found, target, _LOST_SHARE * tracker.threshold)]
         if lost and self._may_search_again:
             # A near or blurred target shows only in the whole search's smaller copies. If that is so, this repeats.
-            whole = search_whole(network, card, aligned)
+            whole = self._whole(network, card, aligned)
             self._may_search_again = any(_shows(whole.found, target, tracker.threshold) for target in lost)
             return whole
         return Searched(found, view.to_file(searched_parts(plan.windows, frame_wh)))
@@ -108,6 +121,12 @@ def _plan(expected: list[Expected], aligned: Aligned, frame_wh: tuple[int, int])
             windows.append(window_round(box_xyxy, frame_wh))
             boxes_xyxy.append(box_xyxy)
     return _Plan(windows, as_boxes(boxes_xyxy))
+
+
+def _widened(window: Region, frame_wh: tuple[int, int]) -> Region:
+    left, top, right, bottom = window
+    right, bottom = min(right + _SURROUND_PX, frame_wh[0]), min(bottom + _SURROUND_PX, frame_wh[1])
+    return Region(max(left - _SURROUND_PX, 0), max(top - _SURROUND_PX, 0), right, bottom)
 
 
 def _shows(found: Detections, target: Expected, least_score: float) -> bool:
