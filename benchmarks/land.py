@@ -1,6 +1,7 @@
 """Drones before land, and land without drones, on real frames of streets, trees and fields.
 
-    python -m benchmarks.land [--model MODEL] [--quick] [--only TEST...] [--by-flight] [--every-frame] [--cache DIR]
+    python -m benchmarks.land [--model MODEL] [--quick] [--only TEST...] [--by-flight] [--every-frame]
+                              [--flights N] [--cache DIR]
 
 Rendered drones fly over the frames in two kinds of footage; the same frames make noisy video without a drone; and they
 are searched as stills. The clips are made once, with Blender, and kept as MP4 files with MOT labels.
@@ -142,6 +143,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=list(COUNTS), default=list(COUNTS), metavar="TEST")
     parser.add_argument("--by-flight", action="store_true", help="a line for each flight")
     parser.add_argument("--every-frame", action="store_true", help="search the whole of each frame")
+    parser.add_argument("--flights", type=int, help="of each kind; more tell smaller differences")
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "pitviper-land")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
@@ -155,7 +157,8 @@ def main() -> None:
         elif test == "no-drone":
             met &= report_no_drone(outcomes(detector, test, count, folder, track))
         else:
-            met &= report_flights(test, outcomes(detector, test, count, folder, track), arguments.by_flight)
+            flights = outcomes(detector, test, arguments.flights or count, folder, track)
+            met &= report_flights(test, flights, arguments.by_flight)
     sys.exit(not met)
 
 
