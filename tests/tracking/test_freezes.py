@@ -79,6 +79,12 @@ def test_another_drone_does_not_take_the_id_of_one_that_left_a_live_picture():
     assert ids(follow(frames))[-1] == [2]
 
 
+@pytest.mark.parametrize(("leap_px", "track_id"), [(25, 1), (200, 2)])
+def test_only_a_target_within_reach_takes_the_id_of_one_that_stood(leap_px, track_id):
+    frames = [[(50, 100)]] * 35 + [[(50 + leap_px, 100)]] * 10
+    assert ids(follow(frames, pictures=[filmed(LAND, number) for number in range(45)]))[-1] == [track_id]
+
+
 def test_a_drone_that_hovers_in_a_picture_that_hardly_changes_is_in_every_frame():
     pictures = [filmed(LAND, number if number < 10 else number // 30) for number in range(200)]
     assert ids(follow([[(50, 50)]] * 200, pictures=pictures))[2:] == [[1]] * 198

@@ -22,6 +22,8 @@ _LATEST_RETURN_S = 0.7
 _MOST_SIZE_RATIO = 2.5
 _IMPOSSIBLE_PX = 1e9
 _REACH_SPANS = 2.0
+#: A target may gather speed this fast all through a freeze. For a drone of 0.35 m it is 2 m/s2.
+_ACCELERATION_SPANS_S2 = 6.0
 
 
 def out_of_reach(tracks: Sequence[Track], objects: Measurements, threshold: float) -> Array:
@@ -60,6 +62,12 @@ def _miss_px(old: Track, new: Track, max_speed_px_s: float) -> float:
         and 0 < new.first_s - old.seen_s <= old.blind_s + _LATEST_RETURN_S
         and new.verdict()[0] == old.label
         and 1 / _MOST_SIZE_RATIO <= new.span_px / old.span_px <= _MOST_SIZE_RATIO
-        and math.dist(old.rest_xy, new.mean[0]) <= max_speed_px_s * flown_s
+        and math.dist(old.rest_xy, new.mean[0]) <= min(max_speed_px_s * flown_s, _reach_px(old, flown_s))
     )
     return math.dist(old.rest_xy + old.rest_velocity * flown_s, new.mean[0]) if is_possible else _IMPOSSIBLE_PX
+
+
+def _reach_px(old: Track, flown_s: float) -> float:
+    """A speck that stands and fades looks frozen too. Its leap to any new speck would pass for a drone's flight."""
+    spans = _REACH_SPANS + _ACCELERATION_SPANS_S2 * flown_s**2 / 2
+    return math.hypot(*old.rest_velocity) * flown_s + spans * old.span_px
