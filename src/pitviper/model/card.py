@@ -16,7 +16,7 @@ running. `tensorboard/` can be deleted. Every family's `model.onnx` has one sign
 - `classes`: `int64[N, 100]`, as places in the card's `classes`.
 
 A `pitnet` also has `model.int8.onnx`, if that copy passed an export's check on the frames that chose the threshold. It
-is about twice as fast, and its scores differ by about 0.015, which a track's mean evens out. So tracking on a CPU uses
+is up to twice as fast, and its scores differ by about 0.015, which a track's mean evens out. So tracking on a CPU uses
 it, unless `search_interval_s` is 0. Single frames and Triton always use `model.onnx`.
 """
 

@@ -18,7 +18,7 @@ The check runs the export in batches of 3, 1 and 8, on up to 1,000 frames of `--
 against which every moved box is a loss. It is `scores alone` for a model that scores every place alike. Telling 0.01
 mAP from chance takes a few hundred labelled frames.
 
-INT8 is for `pitnet` alone. Its ranges are measured on drawn frames, so the file holds nothing of `--data`. Its weights
-have 7 bits, since sums of 8-bit products overflow on x86 CPUs without VNNI. `--format onnx --precision fp16` makes the
-FP16 file without a GPU.
+INT8 is for `pitnet` alone. Its ranges are measured on synthetic frames, so the file holds nothing of `--data`. Its
+weights have 7 bits, since sums of 8-bit products overflow on x86 CPUs without VNNI. `--format onnx --precision fp16`
+makes the FP16 file without a GPU.
 """
