@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from functools import partial
 
 import cv2
 import psutil
@@ -109,7 +110,10 @@ def test_no_worker_outlives_the_command(model, tmp_path, ending):
         os.link(folder / "0.mp4", folder / f"{number}.mp4")
     command = [sys.executable, "-m", "pitviper", "detect", folder, "--model", model, "--track", "--workers", "2"]
     environment = os.environ | {"TMPDIR": str(scratch)}
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment) as process:
+    # A shell's background job, as these tests may be, ignores Ctrl-C.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, preexec_fn=heed_ctrl_c, **pipes) as process:
         while not list(scratch.glob("*/999")):
             assert process.poll() is None
             time.sleep(0.02)

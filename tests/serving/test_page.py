@@ -463,6 +463,7 @@ def test_a_new_alarm_shows_in_a_scrolled_list_and_its_clip_plays_with_a_close_up
     page = visit()
     latest = page.locator("#latest-alarms")
     expect(latest.locator(".card")).to_have_count(12)
+    expect(page.locator("#to-review")).to_contain_text("to review")
     waiting = int(page.locator("#to-review").inner_text().split()[0])
     latest.evaluate("list => list.scrollTo(0, 300)")
     camera.scene = drone

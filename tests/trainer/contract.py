@@ -11,7 +11,16 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from pitviper.model import CLASSIFIER_FILES, ONNX_FILE, ONNX_INPUT, ONNX_OUTPUTS, WEIGHTS_FILE, load_model
+from pitviper.model import (
+    CLASSIFIER_FILES,
+    INT8_FILE,
+    ONNX_FILE,
+    ONNX_INPUT,
+    ONNX_OUTPUTS,
+    WEIGHTS_FILE,
+    has_int8_copy,
+    load_model,
+)
 from pitviper.runtime import open_session
 from pitviper.store.manifest import file_digest, read_manifest
 from tests.programs import program
@@ -104,6 +113,8 @@ class Contract:
 
     def test_the_folder_holds_nothing_of_this_machine(self, folder, model):
         listed = {ONNX_FILE, WEIGHTS_FILE, *CLASSIFIER_FILES}
+        if has_int8_copy(model):
+            listed.add(INT8_FILE)
         assert {path.name for path in model.iterdir()} == {"model.json", "tensorboard", *listed}
         assert set(read_manifest(model, "model", "model.json")["files"]) == listed
         for data in (file.read_bytes() for file in model.rglob("*.*")):
