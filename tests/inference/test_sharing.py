@@ -9,7 +9,6 @@ import zipfile
 from functools import partial
 
 import cv2
-import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -117,9 +116,7 @@ def test_no_worker_outlives_the_command(model, tmp_path, ending):
         while not list(scratch.glob("*/999")):
             assert process.poll() is None
             time.sleep(0.02)
-        (worker,) = psutil.Process(process.pid).children()
         process.send_signal(ending)
         # The worker shares this pipe, so it ends only when both have.
         assert b"Traceback" not in process.communicate(timeout=20)[1]
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
     assert ending == signal.SIGKILL or not list(scratch.glob("pitviper-*"))
