@@ -2,10 +2,12 @@
 
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 import zipfile
+from contextlib import closing
 from functools import partial
 
 import cv2
@@ -14,6 +16,7 @@ from typer.testing import CliRunner
 
 from pitviper.cli import app
 from pitviper.errors import PitviperError
+from pitviper.history.database import DATABASE_FILE
 from pitviper_inference.detect import sharing
 from tests.core.helpers import contents
 from tests.data.helpers import put
@@ -76,6 +79,12 @@ def entries(state):
     )
 
 
+def track_ids(state):
+    """Also of the tracks within alarms."""
+    with closing(sqlite3.connect(state / DATABASE_FILE)) as database:
+        return dict(database.execute("SELECT id, track_id FROM entries"))
+
+
 @pytest.mark.parametrize("flags", [(), ("--json", "--mot", "tracks", "--state", "state")])
 def test_lines_ids_alarms_and_files_are_those_of_one_process(detect, tmp_path, flags):
     alone, shared = detect(1, *flags), detect(3, *flags)
@@ -86,6 +95,7 @@ def test_lines_ids_alarms_and_files_are_those_of_one_process(detect, tmp_path, f
         assert '"track_id": 6' in shared.stdout
         assert contents(tmp_path / "3/tracks") == contents(tmp_path / "1/tracks")
         assert entries(tmp_path / "3/state") == entries(tmp_path / "1/state") != []
+        assert track_ids(tmp_path / "3/state") == track_ids(tmp_path / "1/state")
 
 
 def test_what_a_failed_worker_took_is_searched_again_and_nothing_is_doubled(detect, tmp_path, monkeypatch):

@@ -128,13 +128,13 @@ def detect(
             show(result)
             if recorded:
                 recorded.add(result)
-        for report in others.reports(tally.newest_track_id, findings) if others else ():
+        for report in others.reports(tally.newest_track_id, findings, recorded) if others else ():
             show(report)
     for remark in findings.remarks():
         progress.say(one_line(remark))
     if tally.frames:
         progress.say(tally.describe(spec.track) + "".join(f"; wrote {path}" for path in (out, mot, state) if path))
-    for row in _alarm_rows([*(recorded.alarms if recorded else ()), *(others.alarms if others else ())]):
+    for row in _alarm_rows(recorded.alarms if recorded else []):
         # With --json, every line of stdout is a frame.
         print(row, file=sys.stderr if as_json else sys.stdout, flush=True)
     for failure in (failures := findings.failures()):

@@ -14,6 +14,6 @@ video, a dataset's sequence, or the images of one folder in natural order.
 
 `--out NAME.mp4` writes one H.264 video, whose size the first frame sets, and which shows stills at 10 a second. A
 folder gets a PNG for each image and an MP4 for each video. Outputs appear only when they are whole, and never replace a
-source or lie inside one. With `--state`, a second run of the same files and model doubles nothing. An entry's
-`started_s` is when `detect` read it. Its `track_id` is the printed one only for one recording, or with `--workers 1`.
+source or lie inside one. With `--state`, a second run of the same files and model doubles nothing, and an entry's
+`started_s` is when `detect` read it.
 """

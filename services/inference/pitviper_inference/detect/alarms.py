@@ -12,7 +12,9 @@ from pitviper.specs.serve import HistorySpec
 from pitviper_inference.detect.detecting import FrameResult
 from pitviper_inference.history.incidents import AlarmRules, Box, Change, Incidents, Setting
 from pitviper_inference.history.recorder import Recorder
-from pitviper_inference.history.writer import HistoryWriter
+from pitviper_inference.history.writer import HistoryWriter, Write
+
+_RENUMBER = "UPDATE entries SET track_id = :track_id WHERE id = :id"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class RecordedAlarms:
     def __init__(self, model: str, join_s: float, state: str | None) -> None:
         self._model, self._rules = model, AlarmRules(join_s)
         self.alarms: list[Entry] = []
+        #: Of each alarm and track that has ended, by its entry's id.
+        self.track_ids: dict[str, int] = {}
         #: Why some of the history could not be written.
         self.failure: PitviperError | None = None
         self._recording: _Recording | None = None
@@ -56,6 +60,15 @@ class RecordedAlarms:
             if last_clip and last_clip is not recording.recorder.clip:
                 self._note_failure(last_clip.finish())
         self._take(changes)
+
+    def take_over(self, alarms: list[Entry], track_ids: dict[str, int], id_offset: int) -> None:
+        """What another process made of the next recording. Its track ids began at 1, and now count on."""
+        self._end_recording()
+        self.alarms += alarms
+        if self._writer:
+            for entry_id, track_id in track_ids.items():
+                self._writer.put(entry_id, Write(_RENUMBER, {"id": entry_id, "track_id": track_id + id_offset}))
+            self._writer.commit().result()
 
     def close(self) -> None:
         self._end_recording()
@@ -85,7 +98,9 @@ class RecordedAlarms:
             self._take(changes)
 
     def _take(self, changes: list[Change]) -> None:
-        self.alarms += [alarm.entry for event, alarm in changes if event == "ended" and alarm.entry.kind == "alarm"]
+        ended = [followed.entry for event, followed in changes if event == "ended"]
+        self.alarms += [entry for entry in ended if entry.kind == "alarm"]
+        self.track_ids |= {entry.id: entry.track_id for entry in ended}
         if self._writer and self._writer.has_staged:
             self._writer.commit().result()
 

@@ -25,6 +25,7 @@ from pitviper.history import Entry
 from pitviper.jobs.processes import Batch, Process, how_it_ended
 from pitviper.specs.data import ReadOptions
 from pitviper.specs.evaluate import DetectSpec
+from pitviper_inference.detect.alarms import RecordedAlarms
 from pitviper_inference.detect.reports import FrameReport
 
 TASK_FILE = "task.pickle"
@@ -45,7 +46,9 @@ class Outcome:
     """What follows the reports of a recording's frames in its file."""
 
     findings: Findings
+    #: These two are as in `RecordedAlarms`.
     alarms: list[Entry]
+    track_ids: dict[str, int]
 
 
 def claim(folder: Path, index: int) -> Path | None:
@@ -63,8 +66,6 @@ class Workers:
     def __init__(self, task: Task, folder: Path, batch: Batch, say: Callable[[str], None]) -> None:
         self._recordings, self._folder, self._batch, self._say = task.recordings, folder, batch, say
         self._done = range(0)
-        #: Of the recordings that `reports` has given.
-        self.alarms: list[Entry] = []
 
     def parts_left(self) -> Iterator[Part]:
         """What the command must search itself. If a worker fails, that is everything, so no error of theirs is lost."""
@@ -79,7 +80,9 @@ class Workers:
                 return
             yield from parts
 
-    def reports(self, newest_track_id: int, findings: Findings) -> Iterator[FrameReport]:
+    def reports(
+        self, newest_track_id: int, findings: Findings, recorded: RecordedAlarms | None
+    ) -> Iterator[FrameReport]:
         """After `parts_left`: all the rest. Each recording's ids count on from the one before."""
         for index in self._done:
             id_offset = newest_track_id
@@ -88,7 +91,8 @@ class Workers:
                     yield (report := record.detached(id_offset))
                     newest_track_id = max(newest_track_id, report.newest_track_id)
             findings.merge(record.findings)
-            self.alarms += record.alarms
+            if recorded:
+                recorded.take_over(record.alarms, record.track_ids, id_offset)
 
 
 @contextmanager

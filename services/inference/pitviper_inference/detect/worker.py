@@ -36,7 +36,7 @@ def _search(task: Task, detector: Detector, parts: list[Part], path: Path) -> No
                 recorded.add(result)
         if recorded.failure:
             raise recorded.failure
-        pickle.dump(Outcome(findings, recorded.alarms), file)
+        pickle.dump(Outcome(findings, recorded.alarms, recorded.track_ids), file)
 
 
 def main() -> None:
