@@ -23,6 +23,11 @@ def usable_cores() -> int:
     return cores if quota_us == "max" else min(cores, math.ceil(int(quota_us) / int(period_us)))
 
 
+def threads_each(cores: int, processes: int) -> int:
+    """For processes that share the `cores` that were asked for, which may be more than there are."""
+    return max(1, min(cores, usable_cores()) // processes)
+
+
 def thread_limits(threads: int) -> dict[str, str]:
     """The environment variables that hold a worker process and its libraries to so many threads."""
     names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")

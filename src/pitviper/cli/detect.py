@@ -12,7 +12,7 @@ import typer
 from pitviper.cli.flags import MODEL_HELP, MinScore, local_path
 from pitviper.cli.output import TerminalProgress, one_line
 from pitviper.cli.reading import reads_data
-from pitviper.cpu import usable_cores
+from pitviper.cpu import threads_each, usable_cores
 from pitviper.data import DRONE
 from pitviper.data.findings import Findings
 from pitviper.data.sources import by_recordings, list_parts
@@ -98,7 +98,7 @@ def detect(
     recordings, cores = by_recordings(parts), workers or usable_cores()
     # Drawings need every frame's pixels here, and ids that already count on.
     processes = 1 if out else max(1, min(cores, len(recordings)))
-    threads = max(1, min(cores, usable_cores()) // processes)
+    threads = threads_each(cores, processes)
     detector = Detector(folder, threads)
     if mot and DRONE not in detector.card.classes:
         raise InputError(f"--mot: holds drones, and {model} knows no such class; use --track --json")

@@ -173,6 +173,12 @@ def has_sharp_points(frame: Frame, factor: float) -> bool:
     return bool(((peaks > allowed) & (peaks > _LEAST_POINT_LEVELS)).any())
 
 
+def binned(image: Array, factor: int) -> Array:
+    """The means of whole blocks, for which OpenCV is much faster. What is left over at an edge is dropped."""
+    height, width = (max(1, side // factor) for side in image.shape)
+    return cv2.resize(image[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
+
+
 def shrunk(frame: Frame, size_wh: tuple[int, int]) -> Frame:
     """Each new pixel is the mean of those that it covers."""
     # OpenCV halves several times faster than it shrinks by any other factor.

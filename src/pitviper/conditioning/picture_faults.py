@@ -23,6 +23,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Frame
+from pitviper.conditioning.enlargement import binned
 
 #: Larger frames are thinned out, which bounds the time and keeps their noise.
 _LONGEST_SIDE_PX = 800
@@ -79,9 +80,9 @@ def thinned(frame: Frame) -> Frame:
 
 def signs_of(frame: Frame, before: Frame | None) -> Signs:
     """Of a `thinned` frame, and of the one that its camera gave about a second earlier."""
-    small = cv2.blur(_shrunk(frame, 2) if frame.shape[1] > _SPOTS_WIDTH_PX else frame, (3, 3))
-    coarse = _shrunk(small, 4).astype(np.float32)
-    blocks = _shrunk(coarse, 4)
+    small = cv2.blur(binned(frame, 2) if frame.shape[1] > _SPOTS_WIDTH_PX else frame, (3, 3))
+    coarse = binned(small, 4).astype(np.float32)
+    blocks = binned(coarse, 4)
     scene_range = _quantile(blocks, 0.99) - _quantile(blocks, 0.01)
     bright = cv2.subtract(small, cv2.dilate(small, _RING, borderType=cv2.BORDER_REPLICATE))
     dark = cv2.subtract(cv2.erode(small, _RING, borderType=cv2.BORDER_REPLICATE), small)
@@ -139,7 +140,7 @@ def _warmth(coarse: Floats, scene_range: float, spots: float) -> float:
     squares = np.square(offsets)
     skew = float((squares * offsets).mean() / max(squares.mean(), 1) ** 1.5)
     top = coarse[:third]
-    grain = _quantile(_shrunk(cv2.absdiff(top, cv2.blur(top, (3, 3))), 8), 0.5)
+    grain = _quantile(binned(cv2.absdiff(top, cv2.blur(top, (3, 3))), 8), 0.5)
     # Gain control makes bare sky as grainy as land, but then the glow above the horizon stands far out from it.
     has_sky = grain < _SKY_GRAIN * scene_range or (abs(skew) > _HORIZON_SKEW and skew * rise > 0)
     layout = _within(10 * rise, 2) + 0.7 * _within(skew, 1)
@@ -177,15 +178,9 @@ def _noise(frame: Frame, before: Frame) -> float:
     change = cv2.subtract(frame[::4], before[::4], dtype=cv2.CV_16S)
     steps = cv2.convertScaleAbs(change - np.roll(change, 1, axis=1))
     # Of four normal values' sum, the mean size is 1.6 of their deviation.
-    return _quantile(_shrunk(steps, _BLOCK_PX), 0.1) / 1.6
+    return _quantile(binned(steps, _BLOCK_PX), 0.1) / 1.6
 
 
 def _middle(image: Frame) -> Frame:
     margin = int(_OVERLAY_SHARE * len(image))
     return image[margin : len(image) - margin]
-
-
-def _shrunk(image: Array, factor: int) -> Array:
-    """The means of whole blocks, for which OpenCV is much faster."""
-    height, width = (max(1, side // factor) for side in image.shape)
-    return cv2.resize(image[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)

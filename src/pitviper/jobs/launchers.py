@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from subprocess import PIPE, STDOUT
 from typing import Any, Protocol
 
-from pitviper.cpu import thread_limits, usable_cores
+from pitviper.cpu import thread_limits, threads_each, usable_cores
 from pitviper.errors import InputError, MissingExtraError, PitviperError
 from pitviper.jobs.job import Job
 from pitviper.jobs.outputs import JOB_KEY
@@ -89,7 +89,7 @@ class LocalLauncher:
 
     def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
         shares = _shares(shards, self.workers, job.spec.shards_per_process)
-        environment = {**os.environ, **thread_limits(max(1, min(self.workers, usable_cores()) // len(shares)))}
+        environment = {**os.environ, **thread_limits(threads_each(self.workers, len(shares)))}
         job_file = job.folder.absolute() / JOB_KEY
         # -P keeps a stray module in the user's current folder from shadowing a library.
         command = [interpreter(job.spec), "-P", "-m", _worker_module(job.spec), str(job_file)]

@@ -10,9 +10,10 @@ import numpy as np
 
 from pitviper.arrays import Array, Floats, Frame
 from pitviper.conditioning.borders import Region
+from pitviper.conditioning.enlargement import binned
 from pitviper.motion.camera import AlignedFrame
 from pitviper.motion.fixtures import Fixtures
-from pitviper.motion.warping import IDENTITY, halved, inverted, moved_pairs, translation, warped
+from pitviper.motion.warping import IDENTITY, inverted, moved_pairs, translation, warped
 
 #: The frame, the near past and the far past.
 STACK_DEPTH = 3
@@ -75,15 +76,15 @@ class _Moving:
         return moved
 
     def at_half_size(self, half_frame: Frame) -> Frame:
-        """About `halved(self.whole())`, at a quarter of the cost."""
+        """About `binned(self.whole(), 2)`, at a quarter of the cost."""
         height, width = self.frame.shape
         ((x, y),) = moved_pairs([(width / 2, height / 2)], self.homography)
         # The picture's squares of four pixels are those that land nearest to the frame's, or fine texture would alias.
         left, top = round(x - width / 2) % min(2, width), round(y - height / 2) % min(2, height)
         homography = inverted(_FROM_HALF) @ self.homography @ translation((left, top)) @ _FROM_HALF
-        moved = warped(self._toned(halved(self.picture[top:, left:])), homography, fill=half_frame)
+        moved = warped(self._toned(binned(self.picture[top:, left:], 2)), homography, fill=half_frame)
         if self._fixture_mask is not None:
-            cv2.copyTo(half_frame, halved(self._fixture_mask), moved)
+            cv2.copyTo(half_frame, binned(self._fixture_mask, 2), moved)
         return moved
 
     def parts(self, windows: Sequence[Region]) -> list[Frame]:
@@ -116,8 +117,8 @@ class PartialStack:
 
     def at_half_size(self) -> tuple[Frame, Frame]:
         """The frame and all of its near past."""
-        half_frame, near = halved(self.pixels[0]), self._pasts.get(1)
-        return half_frame, near.at_half_size(half_frame) if near else halved(self.pixels[1])
+        half_frame, near = binned(self.pixels[0], 2), self._pasts.get(1)
+        return half_frame, near.at_half_size(half_frame) if near else binned(self.pixels[1], 2)
 
     def complete(self, windows: Sequence[Region] | None = None) -> None:
         """Put the pasts into these windows, or everywhere."""

@@ -56,12 +56,6 @@ def moved_pairs(points_xy: Iterable[Sequence[float]], homography: Floats) -> lis
     ]
 
 
-def halved(picture: Frame) -> Frame:
-    """The mean of each square of four pixels. An odd side loses its last pixel."""
-    height, width = (max(side // 2, 1) for side in picture.shape)
-    return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-
-
 def warped(picture: Frame, homography: Floats, fill: Frame) -> Frame:
     """`picture`, moved. What it does not cover is taken from `fill`, which also gives the size.
 

@@ -20,17 +20,17 @@ from pitviper_inference.detect.sharing import TASK_FILE, Outcome, Task, claim
 
 def search_from_last(folder: Path) -> None:
     task: Task = pickle.loads((folder / TASK_FILE).read_bytes())
-    detector = Detector(task.model)
+    detector, model_name = Detector(task.model), version_of(task.model).name
     # The first recording is always the command's.
     for index in range(len(task.recordings) - 1, 0, -1):
         if path := claim(folder, index):
-            _search(task, detector, task.recordings[index], path)
+            _search(task, detector, model_name, task.recordings[index], path)
 
 
-def _search(task: Task, detector: Detector, parts: list[Part], path: Path) -> None:
+def _search(task: Task, detector: Detector, model_name: str, parts: list[Part], path: Path) -> None:
     findings = Findings()
     with gzip.open(path, "wb", compresslevel=1) as file:
-        with closing(RecordedAlarms(version_of(task.model).name, task.join_s, task.state)) as recorded:
+        with closing(RecordedAlarms(model_name, task.join_s, task.state)) as recorded:
             for result in detect_parts(task.spec, detector, parts, task.reading, findings):
                 pickle.dump(result.detached(), file)
                 recorded.add(result)
