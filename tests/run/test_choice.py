@@ -11,6 +11,9 @@ from pitviper.data import UNIDENTIFIED, Sample
 from pitviper.detections import Detections
 from pitviper.experiment.alarm_results import alarm_verdict
 from pitviper.experiment.choice import best_of, outcome_at, passing_outcome, thresholds_to_try
+from pitviper.experiment.graph import Scope
+from pitviper.experiment.nodes.choosing import Choosing
+from pitviper.model import SHIPPED_MODEL
 from pitviper.scoring.flights import SENSITIVITIES, score_drone_clip
 
 TARGET = as_boxes([[20, 20, 30, 26]])
@@ -124,6 +127,14 @@ def test_the_preferred_model_gives_way_only_to_a_clearly_quieter_or_a_keener_one
 @pytest.mark.parametrize(("own", "is_descendant", "first"), [(0.45, False, 0.28), (0.1, True, 0.28), (0.1, False, 0.1)])
 def test_no_threshold_is_above_the_shipped_one(own, is_descendant, first):
     assert thresholds_to_try(own, 0.28, is_descendant=is_descendant) == pytest.approx([first, 0.75 * first])
+
+
+@pytest.mark.parametrize(("drones", "birds", "tries"), [([NEVER], [], 2), ([0], [0] * 3, 1), ([0], [], 1)])
+def test_a_lower_threshold_is_tried_for_missed_flights_and_not_for_false_alarms(drones, birds, tries, monkeypatch):
+    monkeypatch.setattr(Choosing, "_trial", lambda *_: {"real": alarms_of(drones, birds)})
+    choosing = Choosing(Scope(), "recommended", (), None, None, None, has_boxes=False, box_style=None)
+    tried = choosing._at_falling_thresholds(None, "some", {"some": SHIPPED_MODEL}, {"real": alarms_of([0], [])})
+    assert len(list(tried)) == tries
 
 
 def test_sensitivity_is_not_lowered_for_false_alarms_that_the_shipped_model_has_too():

@@ -13,7 +13,7 @@ Fine-tuning can lose far drones, so the shipped detector is a candidate too:
 - Without boxes it comes first, if a classifier was taught.
 
 Each candidate has the taught classifier, if there is one. It is tried at the shipped threshold, and at a lower one if
-it fails.
+it fails for lack of flights.
 
 The first that passes is recommended. A later one takes its place if it has clearly fewer false alarms and misses no
 more flights, or catches more real flights with no more false alarms. Its sensitivity is the passing one nearest to 0.5,
@@ -116,19 +116,27 @@ def thresholds_to_try(own: float, shipped: float, *, is_descendant: bool) -> lis
     return [usual, round(_LOWER_THRESHOLD_SHARE * usual, 3)]
 
 
-def _passes(outcome: Outcome, shipped: Trial) -> bool:
+def catches_enough(outcome: Outcome, shipped: Trial) -> bool:
+    """Whether it alarms on enough flights, and soon enough.
+
+    If so, a lower threshold has nothing to mend. It follows more clutter, and could only pass by chance.
+    """
     bar = outcome_at(shipped, USUAL_SENSITIVITY)
     slack = {REAL: 0, RENDERED: _RENDERED_SLACK}
-    keeps_flights = all(
+    return outcome.delay_s <= max(bar.delay_s, ALLOWED_DELAY_S) and all(
         outcome.flights_alarmed[kind] >= bar.flights_alarmed[kind] - math.floor(slack[kind] * alarms["flights"])
         for kind, alarms in shipped.items()
     )
+
+
+def _passes(outcome: Outcome, shipped: Trial) -> bool:
+    bar = outcome_at(shipped, USUAL_SENSITIVITY)
     is_louder = any(_is_clearly_more(outcome.false_alarms[kind], bar.false_alarms[kind]) for kind in shipped)
     if REAL in shipped:
         # A track that breaks in two is one more false alarm, and says nothing of the model.
         is_louder |= outcome.false_alarms[REAL] > bar.false_alarms[REAL] + 1
         is_louder |= outcome.recordings_alarmed[REAL] > bar.recordings_alarmed[REAL]
-    return keeps_flights and not is_louder and outcome.delay_s <= max(bar.delay_s, ALLOWED_DELAY_S)
+    return catches_enough(outcome, shipped) and not is_louder
 
 
 def _judged_false_alarms(outcome: Outcome) -> int:

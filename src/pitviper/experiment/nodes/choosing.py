@@ -14,6 +14,7 @@ from pitviper.experiment.choice import (
     Trial,
     best_of,
     can_be_beaten,
+    catches_enough,
     outcome_at,
     passing_outcome,
     thresholds_to_try,
@@ -116,7 +117,7 @@ class Choosing(Node[Choice]):
     def _at_falling_thresholds(
         self, context: Context, detector: str, folders: dict[str, Path], bar: Trial
     ) -> Iterator[Candidate]:
-        """Up to the first at which it passes."""
+        """Up to the first at which it passes, or fails only for its false alarms."""
         card, shipped = load_model(folders[detector]), load_model(SHIPPED_MODEL)
         is_descendant = card.lineage[0] == shipped.lineage[0]
         for threshold in thresholds_to_try(card.threshold, shipped.threshold, is_descendant=is_descendant):
@@ -125,7 +126,10 @@ class Choosing(Node[Choice]):
             if outcome := passing_outcome(trial, bar):
                 yield replace(candidate, outcome=outcome)
                 return
-            yield replace(candidate, outcome=outcome_at(trial, USUAL_SENSITIVITY), passes=False)
+            usual = outcome_at(trial, USUAL_SENSITIVITY)
+            yield replace(candidate, outcome=usual, passes=False)
+            if catches_enough(usual, bar):
+                return
 
     def _model(self, context: Context, candidate: Candidate, folders: dict[str, Path], output: Path) -> Path:
         classifier = context.output(self.classifier) if self.classifier and candidate.is_taught else SHIPPED_MODEL
