@@ -24,10 +24,11 @@ def ground(pan_px=0):
 
 
 class Blobs:
-    def __init__(self, family="pitnet", history=3, largest_px=40):
+    def __init__(self, family="pitnet", history=3, largest_px=40, padding_px=2.0):
         card = load_model(SHIPPED_MODEL)
         changes = {"family": family, "input": card.input.model_copy(update={"history": history}), "classifier": None}
         self.card, self.sizes, self._largest_px = card.model_copy(update=changes), [], largest_px
+        self._padding_px = padding_px
 
     def detect_batch(self, stacks, min_score=None, int8=False):
         self.sizes += [stack.shape[:0:-1] for stack in stacks]
@@ -36,7 +37,7 @@ class Blobs:
     def _blobs(self, frame):
         _, _, stats, centres = cv2.connectedComponentsWithStats((frame > 170).astype(np.uint8))
         is_blob = (stats[1:, 2:4].max(axis=1) <= self._largest_px) & (stats[1:, 4] > 1)
-        boxes_xyxy = around(centres[1:] + 0.5, stats[1:, 2:4] + 2.0)[is_blob]
+        boxes_xyxy = around(centres[1:] + 0.5, stats[1:, 2:4] + self._padding_px)[is_blob]
         return Detections(boxes_xyxy, np.full(len(boxes_xyxy), 0.5), ("drone",) * len(boxes_xyxy))
 
 
@@ -109,6 +110,28 @@ def test_a_lamp_soon_gets_no_window_and_a_drone_that_sets_off_from_there_does():
     results = run([with_drone(ground(), place_xy) for place_xy in places_xy])
     assert not any(len(result.candidates) for result in results[33:40] if not result.is_whole)
     assert 40 < reported(results)[0] <= 44
+
+
+@pytest.mark.parametrize("enlargement", [1, 2])
+def test_loose_boxes_are_tracked_as_tight_ones_are_and_reported_as_the_model_draws_them(enlargement):
+    # Before land a dot must move by a share of its span, and a loose box would treble that.
+    pictures = [ground()] * 10 + [with_drone(ground(), (100 + number // 4, 80)) for number in range(30)]
+    frames = [filmed(picture, number) for number, picture in enumerate(pictures)]
+    frames = [frame.repeat(enlargement, axis=0).repeat(enlargement, axis=1) for frame in frames]
+
+    def tracked_with(padding_px):
+        detector = Blobs(padding_px=padding_px)
+        pipeline = Pipeline(detector, track=TrackSpec())
+        results = [pipeline.process(frame, number / RATE_HZ) for number, frame in enumerate(frames)]
+        return results, pipeline.finish(), detector.sizes
+
+    (tight, _, tight_sizes), (loose, (ending,), loose_sizes) = tracked_with(2), tracked_with(14)
+    assert reported(loose) == reported(tight) != []
+    assert loose_sizes == tight_sizes
+    first, last = loose[reported(loose)[0]], loose[-1]
+    assert last.detections.boxes_xyxy == pytest.approx(last.candidates.boxes_xyxy)
+    assert first.tracked.events[0].box_xyxy == pytest.approx(first.candidates.boxes_xyxy[0])
+    assert ending.box_xyxy == pytest.approx(last.candidates.boxes_xyxy[0])
 
 
 def test_all_candidates_are_a_whole_search_and_change_no_track():

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Frame
-from pitviper.boxes import around, centres_xy, clip_to_frame, sizes_wh
+from pitviper.boxes import centres_xy, clip_to_frame, sizes_wh
 from pitviper.conditioning.enlargement import shrunk
 from pitviper.conditioning.schedule import NearSchedule
 from pitviper.detections import Detections, Network
+from pitviper.runtime.padding import box_padding_wh, padded
 
 #: The network knows drones up to about 100 px well, so the first copy may be this much smaller than the frame.
 _FIRST_FACTOR = 4
@@ -30,8 +31,6 @@ _WELL_KNOWN_PX, _SHARP_EDGE_SHARE = 72, 0.62
 _WEAKEST_SHARE = 0.25
 #: A finer pass has seen the same object if its box is at least this share as long.
 _SAME_OBJECT_SHARE = 0.4
-#: A warm dot on an even sky, the side of that picture, and the side of a box that fits the dot tightly.
-_DOT_SIGMA_PX, _DOT_PICTURE_PX, _TIGHT_DOT_PX = 1.2, 32, 4
 
 
 def shrunk_stack(stack: Array, size_wh: tuple[int, int]) -> Array:
@@ -52,33 +51,16 @@ def with_near_targets(
     if not len(on_sheet):
         return found
     # A model learns its labels' padding in pixels. Scaled up with a copy, that would make a small cloud a near drone.
-    padding_wh = _box_padding_wh(network)
-    on_sheet = _padded(on_sheet, -padding_wh)
+    padding_wh = box_padding_wh(network)
+    on_sheet = padded(on_sheet, -padding_wh)
     for copy, left_px in zip(copies, lefts_px, strict=True):
         near = _of_copy(on_sheet.moved((-left_px, -_MARGIN_PX)), copy, frame)
-        near = _padded(near.where(~_is_settled(near, _padded(found, -padding_wh), threshold)), padding_wh)
+        near = padded(near.where(~_is_settled(near, padded(found, -padding_wh), threshold)), padding_wh)
         if (near.scores >= threshold / 2).any():
             schedule.found()
         boxes_xyxy = clip_to_frame(near.boxes_xyxy, (frame.shape[1], frame.shape[0]))
         found = Detections.joined(found, replace(near, boxes_xyxy=boxes_xyxy))
     return found
-
-
-def _box_padding_wh(network: Network) -> Floats:
-    """By how many pixels the network's boxes are wider and higher than what they hold, as its box for a dot shows."""
-    along = np.exp(-np.square((np.arange(_DOT_PICTURE_PX) - _DOT_PICTURE_PX // 2) / _DOT_SIGMA_PX) / 2)
-    found = network((80 + 150 * np.outer(along, along)).astype(np.uint8)[None])
-    is_on_dot = (np.abs(centres_xy(found.boxes_xyxy) - _DOT_PICTURE_PX / 2) <= _TIGHT_DOT_PX).all(axis=1)
-    if not is_on_dot.any():
-        return np.zeros(2)
-    padding_wh: Floats = np.maximum(sizes_wh(found.boxes_xyxy[is_on_dot])[0] - _TIGHT_DOT_PX, 0)
-    return padding_wh
-
-
-def _padded(found: Detections, padding_wh: Floats) -> Detections:
-    """With each box that much wider and higher. Negative padding takes a box down to its centre at most."""
-    padded_wh = np.maximum(sizes_wh(found.boxes_xyxy) + padding_wh, 0)
-    return replace(found, boxes_xyxy=around(centres_xy(found.boxes_xyxy), padded_wh))
 
 
 def _pyramid(frame: Frame) -> list[Frame]:
