@@ -8,8 +8,14 @@ from pitviper.tonemap import noise_level
 
 #: A comb's teeth are this many grey levels deep, and this many times the noise and the unevenness of its gaps.
 _LEAST_DEPTH, _NOISE_MULTIPLE, _GAP_MULTIPLE = 8, 3, 1.2
-#: A comb is plain if this many teeth are this many times as deep as their gaps are uneven.
-_LEAST_PLAIN_TEETH, _PLAIN_GAP_MULTIPLE = 2, 3
+#: A comb is plain if this many pixels of its teeth have the next tooth right below. Text and wires have lone strokes.
+_LEAST_STACKED_PX = 3
+#: Both fields show a comb's target, the fainter with at least this share of the other's depth. Otherwise the target
+#: lies in one row of a progressive picture, its partner is noise, and mending would wipe it out.
+_LEAST_DEPTH_SHARE = 0.3
+#: Fewer pixels of teeth than the first hide no target, and noise makes as many. More than the second, in no plain comb,
+#: are the steps of a slanting wire.
+_LEAST_TEETH_PX, _MOST_LONE_TEETH_PX = 4, 64
 _TOOTH = np.ones((1, 2), np.uint8)
 #: A target moves at most this far between two fields, across and down.
 _FIELD_REACH_PX = (32, 3)
@@ -28,21 +34,32 @@ def deinterlace(frame: Frame) -> Frame | None:
     height, width = frame.shape
     if min(height, width) < _BLOCK_PX:
         return None
-    rows, columns, is_plain = _teeth(frame)
+    rows, columns, depths = _teeth(frame)
     is_paired = _have_partners(rows, columns, frame.shape)
     if not is_paired.any():
         return None
-    block_rows, block_columns = rows[is_paired] // _BLOCK_PX, columns[is_paired] // _BLOCK_PX
+    rows, columns, depths = rows[is_paired], columns[is_paired], depths[is_paired]
+    block_rows, block_columns = rows // _BLOCK_PX, columns // _BLOCK_PX
     blocks = np.zeros((height // _BLOCK_PX + 1, width // _BLOCK_PX + 1), np.uint8)
     blocks[block_rows, block_columns] = 1
     count, areas, bounds, _ = cv2.connectedComponentsWithStats(cv2.dilate(blocks, _AROUND_BLOCKS))
-    plain_teeth = np.bincount(areas[block_rows, block_columns][is_plain[is_paired]], minlength=count)
+    is_comb, is_plain = _judge_areas(rows, columns, depths, areas[block_rows, block_columns], count)
     mended = frame.copy()
-    for area in range(1, count):
+    for area in np.flatnonzero(is_comb):
         left, top, area_width, area_height = bounds[area, :4] * _BLOCK_PX
-        strip = mended[top : top + area_height + 1]
-        _mend_area(strip, slice(left, min(left + area_width, width)), plain_teeth[area] >= _LEAST_PLAIN_TEETH)
+        _mend_area(mended[top : top + area_height + 1], slice(left, min(left + area_width, width)), is_plain[area])
     return None if np.array_equal(mended, frame) else mended
+
+
+def _judge_areas(rows: Array, columns: Array, depths: Array, areas: Array, count: int) -> tuple[Array, Array]:
+    """From the teeth and the area of each: whether each of `count` areas may be a comb, and whether it plainly is."""
+    deepest_by_field = np.zeros((count, 2))
+    np.maximum.at(deepest_by_field, (areas, rows % 2), depths)
+    is_in_both_fields = deepest_by_field.min(axis=1) > _LEAST_DEPTH_SHARE * deepest_by_field.max(axis=1)
+    places = columns * (rows.max() + 3) + rows
+    is_plain = np.bincount(areas[np.isin(places + 2, places)], minlength=count) >= _LEAST_STACKED_PX
+    teeth_px = np.bincount(areas, minlength=count)
+    return is_in_both_fields & (teeth_px >= _LEAST_TEETH_PX) & (is_plain | (teeth_px <= _MOST_LONE_TEETH_PX)), is_plain
 
 
 def _mend_area(strip: Frame, columns: slice, is_surely_combed: bool) -> None:
@@ -64,7 +81,7 @@ def _mend_area(strip: Frame, columns: slice, is_surely_combed: bool) -> None:
 
 
 def _teeth(frame: Frame) -> tuple[Array, Array, Array]:
-    """The rows and columns at which one field shows something warm and the other does not, and where that is plain.
+    """The rows and columns at which one field shows something warm and the other does not, and by how many levels.
 
     A lens would have spread it over the rows beside it.
     """
@@ -76,8 +93,7 @@ def _teeth(frame: Frame) -> tuple[Array, Array, Array]:
     depths, unevenness = depths[rows, columns], np.ptp(gaps, axis=0).astype(int)
     least_depth = _NOISE_MULTIPLE * noise_level(frame[:: max(1, len(frame) // 16)])
     is_tooth = depths > np.maximum(_GAP_MULTIPLE * unevenness, least_depth)
-    is_plain = depths > np.maximum(_PLAIN_GAP_MULTIPLE * unevenness, 2 * least_depth)
-    return rows[is_tooth] + 3, columns[is_tooth], is_plain[is_tooth]
+    return rows[is_tooth] + 3, columns[is_tooth], depths[is_tooth]
 
 
 def _have_partners(rows: Array, columns: Array, shape: tuple[int, ...]) -> Array:
