@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pitviper.data import open_dataset
 from pitviper.errors import ConflictError, InputError, PitviperError
 from pitviper.jobs import InProcessLauncher, Step, submit
 from pitviper.model import SHIPPED_MODEL
@@ -78,6 +79,9 @@ def test_an_error_names_the_location_and_not_its_copy(bucket, tmp_path):
     bucket.write_bytes("raw/notes.txt", b"no frames")
     with pytest.raises(InputError) as raised:
         JobRunner().run(TrainSpec(), tmp_path / "model", train=bucket.where("raw"))
+    assert str(raised.value).startswith(f"{bucket.where('raw')}: holds no images")
+    with pytest.raises(InputError) as raised:
+        open_dataset(bucket.where("raw"))
     assert str(raised.value).startswith(f"{bucket.where('raw')}: holds no images")
 
 

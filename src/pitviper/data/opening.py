@@ -19,7 +19,9 @@ from pitviper.data.unread import unread_files
 from pitviper.errors import InputError
 from pitviper.history import is_state_folder
 from pitviper.specs.data import ReadOptions
+from pitviper.store import Location, is_remote
 from pitviper.store.fetching import local_copy
+from pitviper.store.location import naming_errors
 from pitviper.store.manifest import is_output
 
 _NO_SPLIT = "unsplit"
@@ -44,7 +46,9 @@ def open_dataset(location: str | Path, options: ReadOptions | None = None) -> Da
         >>> dataset = open_dataset(Path("data/halmstad/val"))
         >>> frame, drones_xyxy = dataset.frame(0), dataset.samples[0].boxes_of("drone")
     """
-    dataset = _open(local_copy(location), options or ReadOptions())
+    path = local_copy(location)
+    with naming_errors({path: Location.parse(location)} if is_remote(location) else {}):
+        dataset = _open(path, options or ReadOptions())
     settle_review(dataset)
     return dataset
 
