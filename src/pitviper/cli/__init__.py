@@ -49,6 +49,8 @@ def main() -> NoReturn:
     _take_any_text()
     # Or Python would search all that was imported for garbage before it exits.
     atexit.register(gc.freeze)
+    # Pydantic would read every installed package's metadata in search of plugins, and Pitviper uses none.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     if sys.argv[1:] and sys.argv[1] in _FRAME_COMMANDS:
         os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

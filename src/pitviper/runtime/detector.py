@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -106,8 +106,12 @@ class Detector:
     def __init__(self, folder: Path | str, threads: int | None = None) -> None:
         self.folder = folder = Path(folder)
         self.card = load_model(folder)
-        self._session = model_session(folder, threads)
-        self._int8_session = model_session(folder, threads, INT8_FILE) if has_int8_copy(folder) else self._session
+        self._session, self._threads = model_session(folder, threads), threads
+
+    @cached_property
+    def _int8_session(self) -> Any:
+        """Only tracking needs it, and loading it takes as long as searching an image."""
+        return model_session(self.folder, self._threads, INT8_FILE) if has_int8_copy(self.folder) else self._session
 
     def detect(
         self, frame: Pixels | Conditioned, min_score: float | None = None, stack: Array | None = None
