@@ -100,7 +100,8 @@ def extent_xyxy(mask: Array) -> Floats:
 
 
 def blurred(image: Floats, sigma_px: float, border: int = cv2.BORDER_REFLECT) -> Floats:
-    side = 2 * math.ceil(3 * sigma_px) + 1
+    # The fewest pixels that span three deviations to either side.
+    side = 2 * max(1, math.ceil(3 * sigma_px - 0.5)) + 1
     return cv2.GaussianBlur(image, (side, side), sigma_px, borderType=border) if sigma_px > 0 else image
 
 

@@ -5,11 +5,12 @@ from functools import cache, lru_cache
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pitviper.arrays import Array, Floats
 from pitviper.rng import rng_for
 from pitviper_render.camera.settings import Camera
-from pitviper_render.levels import floored, looked_up
+from pitviper_render.levels import floored
 from pitviper_render.physics import band_radiance, radiance_per_k
 
 MAX_COUNT = 2**14 - 1
@@ -20,13 +21,17 @@ _MID_SCALE_RADIANCE = float(band_radiance(300))
 _ROW_TO_COLUMN_NOISE = 0.5
 _CLUSTER_SHARE = 0.3
 _BLINKING_SHARE = 0.25
+_BANK_PX, _RUN_PX = 2**18, 256
 MAD_TO_DEVIATION = 1.4826
 
 
-def sense(radiance: Floats, camera: Camera, rng: np.random.Generator) -> Floats:
+def sense(radiance: Floats, camera: Camera, rng: np.random.Generator, *, is_still: bool = False) -> Floats:
     """Add the housing's glow, and noise that is fixed for the camera or fresh from `rng`."""
-    sensed = temporal_noise(radiance.shape, camera, rng)
-    sensed += fixed_pattern(camera, *radiance.shape)
+    if is_still:
+        sensed = _still_noise(radiance.shape, camera, rng)
+    else:
+        sensed = temporal_noise(radiance.shape, camera, rng)
+        sensed += fixed_pattern(camera, *radiance.shape)
     sensed += radiance
     if camera.dead_pixels:
         _add_dead_pixels(sensed, camera, rng)
@@ -35,32 +40,55 @@ def sense(radiance: Floats, camera: Camera, rng: np.random.Generator) -> Floats:
 
 def temporal_noise(shape: tuple[int, ...], camera: Camera, rng: np.random.Generator) -> Floats:
     """Of pixels, columns and rows, for one frame or for a stack of them."""
-    *frames, height, width = shape
-    noise = white_noise(rng, shape)
-    noise += (0.45 * camera.stripes * rng.normal(size=(*frames, 1, width))).astype(np.float32)
-    noise += (0.7 * _ROW_TO_COLUMN_NOISE * camera.stripes * rng.normal(size=(*frames, height, 1))).astype(np.float32)
-    noise *= np.float32(camera.noise_radiance)
-    return noise
+    return _striped_noise(rng, shape, camera.noise_radiance, *_temporal_stripes(shape, camera, rng))
 
 
 @lru_cache(maxsize=1)
 def fixed_pattern(camera: Camera, height: int, width: int) -> Floats:
     fixed = rng_for(camera.serial, "fixed pattern")
-    noise = camera.noise_radiance
-    columns = 0.9 * noise * camera.stripes * fixed.normal(size=width)
-    rows = 0.7 * _ROW_TO_COLUMN_NOISE * noise * camera.stripes * fixed.normal(size=height)
+    deviation = camera.noise_radiance * camera.fixed_pattern
+    return _striped_noise(fixed, (height, width), deviation, *_fixed_stripes((height, width), camera, fixed))
 
-    # The glow grows with the squared distance from the lens's axis, so it splits into rows and columns too.
-    axis_x, axis_y = fixed.normal(0.5, 0.06, 2) * [width, height]
-    glow = camera.vignetting_k * radiance_per_k() / ((width**2 + height**2) / 4)
-    columns += glow * (np.arange(width) - axis_x) ** 2
-    rows += glow * (np.arange(height) - axis_y) ** 2
 
-    pattern = white_noise(fixed, (height, width))
-    pattern *= np.float32(noise * camera.fixed_pattern)
-    pattern += columns.astype(np.float32)
-    pattern += rows.astype(np.float32)[:, None]
-    return pattern
+def _still_noise(shape: tuple[int, ...], camera: Camera, rng: np.random.Generator) -> Floats:
+    """One frame cannot tell fixed noise from fresh, so a single draw with the sum of their variances gives both."""
+    columns, rows = _temporal_stripes(shape, camera, rng)
+    fixed_columns, fixed_rows = _fixed_stripes(shape, camera, rng_for(camera.serial, "fixed pattern"))
+    deviation = camera.noise_radiance * math.hypot(1, camera.fixed_pattern)
+    return _striped_noise(rng, shape, deviation, columns + fixed_columns, rows + fixed_rows)
+
+
+def _temporal_stripes(shape: tuple[int, ...], camera: Camera, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The radiance that each column and each row gains."""
+    *frames, height, width = shape
+    deviation = camera.noise_radiance * camera.stripes
+    columns = rng.normal(0, 0.45 * deviation, (*frames, width))
+    return columns, rng.normal(0, 0.7 * _ROW_TO_COLUMN_NOISE * deviation, (*frames, height))
+
+
+def _fixed_stripes(shape: tuple[int, ...], camera: Camera, fixed: np.random.Generator) -> tuple[Floats, Floats]:
+    """The same for the fixed pattern, with the housing's glow."""
+    height, width = shape
+    deviation = camera.noise_radiance * camera.stripes
+    columns = fixed.normal(0, 0.9 * deviation, width)
+    rows = fixed.normal(0, 0.7 * _ROW_TO_COLUMN_NOISE * deviation, height)
+    axis_x, axis_y = fixed.normal(0.5, 0.06, 2).tolist()
+    if camera.vignetting_k:
+        # The glow grows with the squared distance from the lens's axis, so it splits into rows and columns too.
+        glow = camera.vignetting_k * radiance_per_k() / ((width**2 + height**2) / 4)
+        columns += glow * (np.arange(width) - axis_x * width) ** 2
+        rows += glow * (np.arange(height) - axis_y * height) ** 2
+    return columns, rows
+
+
+def _striped_noise(
+    rng: np.random.Generator, shape: tuple[int, ...], deviation: float, columns: Floats, rows: Floats
+) -> Floats:
+    noise = white_noise(rng, shape)
+    noise *= np.float32(deviation)
+    noise += columns.astype(np.float32)[..., None, :]
+    noise += rows.astype(np.float32)[..., None]
+    return noise
 
 
 def _add_dead_pixels(sensed: Floats, camera: Camera, rng: np.random.Generator) -> None:
@@ -82,9 +110,16 @@ def digitise(sensed: Floats) -> Array:
 
 
 def white_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    """Unit Gaussian noise. Each pixel picks its value from a table, which is several times faster than a draw."""
-    picks = rng.bit_generator.random_raw(math.ceil(math.prod(shape) / 4)).view(np.uint16)
-    return looked_up(_gaussian_table(), picks[: math.prod(shape)]).reshape(shape)
+    """Unit Gaussian noise, in a small part of the time that a draw for each pixel takes.
+
+    Each run of pixels is the sum of two runs from anywhere in a bank of noise. There are billions of such pairs, so
+    frames share no pattern that a network could learn.
+    """
+    runs, size = _noise_runs(), math.prod(shape)
+    first, second = rng.integers(len(runs), size=(2, math.ceil(size / _RUN_PX)))
+    noise = runs[first]
+    noise += runs[second]
+    return noise.ravel()[:size].reshape(shape)
 
 
 def noise_deviation(image: Floats) -> float:
@@ -96,5 +131,7 @@ def noise_deviation(image: Floats) -> float:
 
 
 @cache
-def _gaussian_table() -> Floats:
-    return rng_for(0, "noise table").standard_normal(2**16, dtype=np.float32)
+def _noise_runs() -> Floats:
+    """Every run of the bank, [runs, pixels], with half the unit variance."""
+    bank = rng_for(0, "noise bank").standard_normal(_BANK_PX, dtype=np.float32) * np.float32(math.sqrt(0.5))
+    return sliding_window_view(bank, _RUN_PX)

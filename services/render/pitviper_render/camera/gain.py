@@ -54,9 +54,7 @@ def sharpened(counts: Array, amount: float, limit_counts: float) -> Array:
     np.subtract(levels, detail, out=detail)
     cv2.threshold(detail, limit_counts, 0, cv2.THRESH_TRUNC, dst=detail)
     cv2.max(detail, (-limit_counts,), dst=detail)
-    detail *= np.float32(amount)
-    levels += detail
-    return _to_counts(levels)
+    return _to_counts(cv2.scaleAdd(detail, amount, levels, dst=detail))
 
 
 def flattened(counts: Array, amount: float, radius_px: float) -> Array:
@@ -73,10 +71,12 @@ def _to_counts(levels: Floats) -> Array:
 def shading_counts(counts: Array, amount: float, radius_px: float) -> Floats:
     height, width = counts.shape
     shrink = max(1, int(radius_px / 3))
-    small = cv2.resize(counts, (max(width // shrink, 1), max(height // shrink, 1)), interpolation=cv2.INTER_AREA)
+    # Means of whole blocks take an eighth of the time that any others do.
+    padded = cv2.copyMakeBorder(counts, 0, -height % shrink, 0, -width % shrink, cv2.BORDER_REFLECT)
+    small = cv2.resize(padded, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
     shading = blurred(small.astype(np.float32), radius_px / shrink, cv2.BORDER_REPLICATE)
     # About mid-scale, so that a sequence's level does not wander with its mean.
-    return cv2.resize(amount * (shading - MAX_COUNT / 2), (width, height), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(amount * (shading - MAX_COUNT / 2), padded.shape[::-1])[:height, :width]
 
 
 def tone_curve(counts: Array, camera: Camera) -> Floats:
@@ -96,9 +96,10 @@ def tone_curve(counts: Array, camera: Camera) -> Floats:
     steps[low : high + 1] += camera.equalisation * (equalised - slope)
     level = steps.cumsum()
     level += 0.5 - (level[low] + level[high]) / 2
-    inside = (level > 0) & (level < 1)
-    level[inside] **= camera.gamma
-    return (camera.black_level + camera.span_greys * level).astype(np.float32)
+    level = level.astype(np.float32)
+    black, white = np.searchsorted(level, np.array([0, 1], np.float32))
+    level[black:white] **= camera.gamma
+    return camera.black_level + camera.span_greys * level
 
 
 def _histogram(counts: Array) -> Array:
@@ -118,4 +119,5 @@ def _steepest(camera: Camera) -> float:
 
 
 def to_frame(greys: Floats) -> Frame:
-    return floored(greys + np.float32(0.5), 255, np.uint8)
+    """The nearest whole greys, from 0 to 255."""
+    return cv2.convertScaleAbs(cv2.threshold(greys, 0, 0, cv2.THRESH_TOZERO)[1])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Pixels
@@ -100,7 +101,7 @@ class Radiometric:
         """From the focal plane to the stored frame."""
         if self.background.already_imaged and not self.raw_counts:
             return self._capture_on_site(radiance, patches, time_s)
-        sensed = sense(radiance, self.camera, self._noise)
+        sensed = sense(radiance, self.camera, self._noise, is_still=self.scene.is_still)
         return Exposure(self._picture(digitise(sensed), time_s), sensed, patches)
 
     @cached_property
@@ -122,7 +123,7 @@ class Radiometric:
         if self.scene.targets[index].behind_clutter and (range_codes := self._scenery.range_codes(time_s)) is not None:
             is_nearer = self.scene.range_m(index, time_s) > RANGE_M_BY_CODE
             is_nearer[SKY_CODE] = False
-            hidden = is_nearer.take(range_codes)
+            hidden = cv2.LUT(range_codes, is_nearer.view(np.uint8)).view(bool)
         return target_patch(
             sprite,
             surface,
