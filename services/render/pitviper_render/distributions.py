@@ -4,7 +4,9 @@ Calibration relies on that: it compares profiles on the same draws.
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -33,7 +35,7 @@ def log_triangular(rng: np.random.Generator, low: float, typical: float, high: f
 
 
 def weighted_index(rng: np.random.Generator, odds: Sequence[float]) -> int:
-    return int(np.searchsorted(np.cumsum(odds), rng.random() * sum(odds), side="right"))
+    return bisect_right(list(accumulate(odds)), rng.random() * sum(odds))
 
 
 def happens(rng: np.random.Generator, share: float) -> bool:

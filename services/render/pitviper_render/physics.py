@@ -39,7 +39,10 @@ def transmittance(range_m: ArrayLike, extinction_per_km: float) -> Floats:
 
 def through_air(radiance: Floats, transmitted: Floats | float, air_radiance: float) -> Floats:
     """What reaches the lens: the air replaces what it absorbs with its own glow."""
-    return air_radiance + transmitted * (radiance - air_radiance)
+    arriving = radiance - air_radiance
+    arriving *= transmitted
+    arriving += air_radiance
+    return arriving
 
 
 @cache

@@ -20,6 +20,7 @@ from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile
 from pitviper.specs.render import RenderSpec
 from pitviper_render.blender.whole_frame import BlendFile
+from pitviper_render.distributions import weighted_index
 from pitviper_render.labels import styled
 from pitviper_render.recipes.blend_scene import BlendScene
 from pitviper_render.recipes.exposure import Recipe
@@ -90,8 +91,10 @@ class Renderer:
 
     def plan(self, index: int) -> ScenePlan:
         spec, group = self.spec, index // self._scenes_per_group
-        shares = np.cumsum([variant.share for variant in self._variants])
-        variant = self._variants[np.searchsorted(shares[:-1], rng_for(spec.seed, "variant", group).random(), "right")]
+        variant = self._variants[0]
+        if len(self._variants) > 1:
+            shares = [variant.share for variant in self._variants]
+            variant = self._variants[weighted_index(rng_for(spec.seed, "variant", group), shares)]
         turn, which = divmod(group, len(variant.pools))
         background_key = which, variant.pools[which][turn % len(variant.pools[which])]
         timing = sample_timing(rng_for(spec.seed, "timing", index), spec, variant.profile.motion)
@@ -153,15 +156,17 @@ class Renderer:
         self, plan: ScenePlan, index: int, frame: int, targets: Mapping[int, Visibility], meta: Mapping[str, Any]
     ) -> Sample:
         spec, scene, is_video = self.spec, plan.scene, self.spec.frames_per_scene > 1
-        # One draw for a whole track, as labels in a video are carried from frame to frame.
-        looseness = rng_for(spec.seed, "labels", plan.index).normal(size=len(scene.targets))[list(targets)]
+        style, looseness = plan.variant.profile.boxes, np.zeros(len(targets))
+        if style.scatter:
+            # One draw for a whole track, as labels in a video are carried from frame to frame.
+            looseness = rng_for(spec.seed, "labels", plan.index).normal(size=len(scene.targets))[list(targets)]
         tight_xyxy = as_boxes([target.box_xyxy for target in targets.values()])
         # Stills from one background are as alike as frames of one recording, and must be split together.
         recording = plan.index if is_video else plan.index // self._scenes_per_group
         sample = Sample(
             name=f"synthetic-{spec.seed}-{index:07d}",
             size_wh=spec.size_wh,
-            boxes_xyxy=styled(tight_xyxy, plan.variant.profile.boxes, spec.size_wh, looseness).round(2),
+            boxes_xyxy=styled(tight_xyxy, style, spec.size_wh, looseness).round(2),
             labels=tuple(scene.targets[number].airframe.label for number in targets),
             track_ids=tuple(_track_id(number) for number in targets) if is_video else None,
             sequence=f"synthetic-{spec.seed}-{recording:07d}",

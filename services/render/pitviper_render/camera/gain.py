@@ -118,6 +118,7 @@ def _steepest(camera: Camera) -> float:
     return camera.max_gain_grey_per_k / COUNTS_PER_K / camera.span_greys
 
 
-def to_frame(greys: Floats) -> Frame:
-    """The nearest whole greys, from 0 to 255."""
-    return cv2.convertScaleAbs(cv2.threshold(greys, 0, 0, cv2.THRESH_TOZERO)[1])
+def to_frame(greys: Floats, gain: float = 1, offset: float = 0) -> Frame:
+    """`gain * greys + offset`, as the nearest whole greys from 0 to 255."""
+    # OpenCV's quickest conversion takes the absolute value, so what would be negative is raised first.
+    return cv2.convertScaleAbs(cv2.max(greys, (-offset / gain,)), alpha=gain, beta=offset)

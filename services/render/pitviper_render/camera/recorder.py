@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, camera: Camera, *, is_still: bool = False) -> None:
         self._camera, self._is_still = camera, is_still
         self._codec: VideoCodec | None = None
-        self._key_frame_phase = rng_for(camera.serial, "key frames").random()
+        self._key_frame_phase = 0 if is_still else rng_for(camera.serial, "key frames").random()
         self._group_of_pictures: int | None = None
 
     def __call__(self, greys: Floats, time_s: float = 0) -> Frame:
@@ -46,7 +46,7 @@ class Recorder:
         if self._camera.compression != "video":
             return to_frame(greys)
         # Straight to the 220 levels. By way of 256 greys, every sixth level would get twice its share of pixels.
-        levels = to_frame((greys + np.float32(0.5)) * np.float32(219 / 255) + np.float32(16))
+        levels = to_frame(greys, 219 / 255, 16 + 0.5 * 219 / 255)
         return cv2.LUT(levels, _FROM_VIDEO_LEVELS)
 
     def compressed(self, frame: Frame, time_s: float) -> Frame:

@@ -4,8 +4,10 @@ Both have their true size and speed, keep to the ground, and are hidden by what 
 their shape are rare: nothing could tell them from a drone, and a detector would learn to pass over drones before land.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import cv2
@@ -25,9 +27,15 @@ _SHAPELESS_SHARE = 0.04
 _STRIDE_M = 1.5
 _SUPERSAMPLING = 4
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+#: No part of a car or a person lies further from its foot.
+_REACH_M = 3.0
 
-#: Polygons in metres right of the foot and below it, each with its kelvin above the ground.
-Shapes = list[tuple[Floats, float]]
+
+class Shapes(NamedTuple):
+    #: [parts, corners, 2], in metres right of the foot and below it.
+    outlines_m: Floats
+    #: Kelvin above the ground.
+    parts_k: tuple[float, ...]
 
 
 class Land(NamedTuple):
@@ -72,7 +80,7 @@ def sample_traffic(
     )
     movers = [_person(rng, land, place_xy) for place_xy in places_xy[_at(land.cover, places_xy) == Cover.GROUND]]
     for road in land.roads:
-        movers += [_car(rng, land, road) for _ in range(rng.poisson(1.5))]
+        movers += _cars(rng, land, road)
     least_share = 0.4 if happens(rng, _SHAPELESS_SHARE) else 1
 
     def has_fit_size(mover: Mover) -> bool:
@@ -91,15 +99,19 @@ def lone_mover(rng: np.random.Generator, kind: Literal["car", "person"], most_px
     return Mover(kind, *route, px_per_m, speed_m_s, foreshortening, parts_k)
 
 
-def _car(rng: np.random.Generator, land: Land, road: Mapping[str, Any]) -> Mover:
-    route_xy = np.array(road["points"], float)[:: rng.choice([-1, 1])]
-    px_per_m, foreshortening = land.px_per_m(route_xy), road["foreshortening"]
-    steps_m = np.hypot(*(np.diff(route_xy, axis=0) / (1, foreshortening)).T) / px_per_m[1:]
-    speed_m_s = log_between(rng, *_SPEED_M_S["car"])
-    times_s = np.r_[0, np.cumsum(steps_m)] / speed_m_s
-    times_s -= rng.random() * times_s[-1]
-    start_px_per_m = float(np.interp(0, times_s, px_per_m))
-    return Mover("car", route_xy, times_s, start_px_per_m, speed_m_s, foreshortening, _car_parts_k(rng))
+def _cars(rng: np.random.Generator, land: Land, road: Mapping[str, Any]) -> Iterator[Mover]:
+    if not (count := rng.poisson(1.5)):
+        return
+    route_xy, foreshortening = np.array(road["points"], float), road["foreshortening"]
+    px_per_m = land.px_per_m(route_xy)
+    steps_px = np.hypot(*((route_xy[1:] - route_xy[:-1]) / (1, foreshortening)).T)
+    for _ in range(count):
+        way = slice(None, None, (-1, 1)[rng.integers(2)])
+        speed_m_s = log_between(rng, *_SPEED_M_S["car"])
+        times_s = np.concatenate([[0], steps_px[way] / px_per_m[way][1:]]).cumsum() / speed_m_s
+        times_s -= rng.random() * times_s[-1]
+        start_px_per_m = float(np.interp(0, times_s, px_per_m[way]))
+        yield Mover("car", route_xy[way], times_s, start_px_per_m, speed_m_s, foreshortening, _car_parts_k(rng))
 
 
 def _person(rng: np.random.Generator, land: Land, place_xy: Floats) -> Mover:
@@ -128,30 +140,34 @@ def _person_parts_k(rng: np.random.Generator) -> tuple[float, float, float]:
 
 
 def _at(layer: Array, points_xy: Floats) -> Array:
-    inside = np.clip(points_xy, 0, np.array(layer.shape[::-1]) - 1).astype(int)
-    return layer[inside[..., 1], inside[..., 0]]
+    """The layer at these points, or at the nearest that it has."""
+    columns, rows = points_xy.astype(int).T
+    return layer.take(np.ravel_multi_index((rows, columns), layer.shape, mode="clip"))
 
 
 def add_mover(radiance: Floats, cover: Array, mover: Mover, from_background: Floats, time_s: float) -> None:
     """Draws it into the frame. `cover` is the frame's part of the layer."""
     foot_xy = from_background @ [*mover.place_xy(time_s), 1]
     rows, columns = radiance.shape
-    if not (mover.times_s[0] < time_s < mover.times_s[-1] and -80 < foot_xy[0] < columns + 80):
+    (foot_x, foot_y), to_pixels = foot_xy.tolist(), mover.px_per_m * from_background[:, :2].T
+    reach_px = _REACH_M * math.hypot(*to_pixels[0])
+    is_in_view = -reach_px < foot_x < columns + reach_px and -reach_px < foot_y < rows + reach_px
+    if not (is_in_view and mover.times_s[0] < time_s < mover.times_s[-1]):
         return
-    shapes = mover_shapes(mover, time_s)
-    outlines = [foot_xy + outline_m * mover.px_per_m @ from_background[:, :2].T for outline_m, _ in shapes]
-    points_xy = np.vstack(outlines)
+    outlines_m, parts_k = mover_shapes(mover, time_s)
+    outlines_xy = foot_xy + outlines_m @ to_pixels
+    points_xy = outlines_xy.reshape(-1, 2)
     left, top = np.maximum(points_xy.min(axis=0) - 1, 0).astype(int).tolist()
     right, bottom = np.minimum(points_xy.max(axis=0) + 2, (columns, rows)).astype(int).tolist()
     if right <= left or bottom <= top:
         return
     planes = np.zeros(((bottom - top) * _SUPERSAMPLING, (right - left) * _SUPERSAMPLING, 2), np.float32)
-    for outline_xy, (_, part_k) in zip(outlines, shapes, strict=True):
-        corners = ((outline_xy - (left, top) + 0.5) * _SUPERSAMPLING).astype(np.int32)
+    outlines = ((outlines_xy - (left - 0.5, top - 0.5)) * _SUPERSAMPLING).astype(np.int32)
+    for corners, part_k in zip(outlines, parts_k, strict=True):
         cv2.fillConvexPoly(planes, cv2.convexHull(corners), (part_k, 1))
     heat_k, opacity = cv2.split(cv2.resize(planes, (right - left, bottom - top), interpolation=cv2.INTER_AREA))
     # What covers the ground at its foot stands nearer than it does.
-    in_the_open = cover[int(np.clip(foot_xy[1], 0, rows - 1)), left:right] == Cover.GROUND
+    in_the_open = cover[min(max(int(foot_y), 0), rows - 1), left:right] == Cover.GROUND
     patch = radiance[top:bottom, left:right]
     patch += ((patch.mean() - patch) * opacity + heat_k * radiance_per_k()) * in_the_open
 
@@ -163,32 +179,36 @@ def mover_shapes(mover: Mover, time_s: float) -> Shapes:
 def _car_shapes(car: Mover, time_s: float) -> Shapes:
     ahead = (car.place_xy(time_s + 0.2) - car.place_xy(time_s - 0.2)) / (1, car.foreshortening)
     heading_rad = np.arctan2(ahead[1], ahead[0])
-    cos, sin = np.cos(heading_rad), np.sin(heading_rad)
-    to_picture = np.array([[cos, sin], [-sin, cos]]) * (1, car.foreshortening)
-    up = np.array([0, -np.sqrt(1 - car.foreshortening**2)])
-
-    def box(ahead_m: float, half_m: tuple[float, float], low_m: float, high_m: float) -> Floats:
-        plan = (_CORNERS * half_m + (ahead_m, 0)) @ to_picture
-        return np.vstack([plan + up * low_m, plan + up * high_m])
-
+    cos, sin = math.cos(heading_rad), math.sin(heading_rad)
+    upright = math.sqrt(1 - car.foreshortening**2)
+    to_picture = np.array([[cos, sin * car.foreshortening], [-sin, cos * car.foreshortening], [0, -upright]])
     body_k, glass_k, engine_k = car.parts_k
-    return [
-        (box(-1.35, (0.35, 0.95), 0, 0.6), engine_k),
-        (box(1.35, (0.35, 0.95), 0, 0.6), engine_k),
-        (box(0, (2.2, 0.85), 0.35, 0.9), body_k),
-        (box(1.6, (0.5, 0.65), 0.7, 0.9), engine_k),
-        (box(-0.3, (1.2, 0.75), 0.9, 1.4), glass_k),
-        (box(-0.4, (0.8, 0.6), 1.4, 1.45), body_k),
-    ]
+    return Shapes(_car_boxes_m() @ to_picture, (engine_k, engine_k, body_k, engine_k, glass_k, body_k))
+
+
+@cache
+def _car_boxes_m() -> Floats:
+    """The corners of two axles, the body, the bonnet, the cabin and the roof: ahead, to the side, and up."""
+
+    def box(ahead_m: float, half_m: tuple[float, float], low_m: float, high_m: float) -> list[tuple[float, ...]]:
+        return [(*corner, up_m) for up_m in (low_m, high_m) for corner in _CORNERS * half_m + (ahead_m, 0)]
+
+    return np.array(
+        [
+            box(-1.35, (0.35, 0.95), 0, 0.6),
+            box(1.35, (0.35, 0.95), 0, 0.6),
+            box(0, (2.2, 0.85), 0.35, 0.9),
+            box(1.6, (0.5, 0.65), 0.7, 0.9),
+            box(-0.3, (1.2, 0.75), 0.9, 1.4),
+            box(-0.4, (0.8, 0.6), 1.4, 1.45),
+        ]
+    )
 
 
 def _person_shapes(person: Mover, time_s: float) -> Shapes:
-    swing_m = 0.33 * np.sin(2 * np.pi * time_s / person.stride_s + person.route_xy[0, 0])
+    swing_m = 0.33 * math.sin(2 * math.pi * time_s / person.stride_s + person.route_xy[0, 0])
     legs_k, trunk_k, head_k = person.parts_k
-    shapes = [
-        (np.array([(foot_m - 0.05, 0), (foot_m + 0.05, 0), (0.13, 0.95), (-0.13, 0.95)]), legs_k)
-        for foot_m in (swing_m, -swing_m)
-    ]
-    shapes += [(_CORNERS * (0.2, 0.3) + (0, 1.18), trunk_k), (_CORNERS * (0.08, 0.12) + (0, 1.63), head_k)]
-    upright = max(np.sqrt(1 - person.foreshortening**2), 0.6)
-    return [(outline_m * (1, -upright), part_k) for outline_m, part_k in shapes]
+    legs = [[(foot_m - 0.05, 0), (foot_m + 0.05, 0), (0.13, 0.95), (-0.13, 0.95)] for foot_m in (swing_m, -swing_m)]
+    trunk, head = _CORNERS * (0.2, 0.3) + (0, 1.18), _CORNERS * (0.08, 0.12) + (0, 1.63)
+    upright = max(math.sqrt(1 - person.foreshortening**2), 0.6)
+    return Shapes(np.array([*legs, trunk, head]) * (1, -upright), (legs_k, legs_k, trunk_k, head_k))

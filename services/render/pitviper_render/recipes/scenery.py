@@ -21,8 +21,8 @@ class Scenery:
 
     def __init__(self, scene: Scene, background: Background, weather: Weather, skyline: Skyline | None) -> None:
         self._scene, self._weather, self._skyline = scene, weather, skyline
-        maps = [scene.to_background(time_s) for time_s in (0, *scene.times_s)]
-        maps += [scene.to_sky(time_s) for time_s in scene.times_s]
+        maps = [scene.to_background(time_s) for time_s in {0, *scene.times_s}]
+        maps += [scene.to_sky(time_s) for time_s in scene.times_s if time_s]
         region = _region(maps, scene.size_wh, background.size_wh)
         self._corner_xy = np.array([region[1].start, region[0].start])
         self._range_codes = None if background.range_codes is None else background.range_codes[region]
@@ -35,13 +35,12 @@ class Scenery:
         if self._range_codes is None:
             self._radiance = through_air(self._radiance, weather.sky_transmitted, weather.air_radiance)
             return
-        is_sky = self._range_codes == SKY_CODE
         more_cloud: Floats | float = 0
         if weather.cloud_contrast != 1:
             more_cloud = np.float32(weather.cloud_contrast - 1) * background.clouds[region]
-            self._radiance = self._radiance + is_sky * more_cloud
+            self._radiance = self._radiance + (self._range_codes == SKY_CODE) * more_cloud
         self._radiance = self._at_lens(self._radiance, self._range_codes)
-        if any(scene.times_s) and is_sky.any():
+        if any(scene.times_s) and (is_sky := self._range_codes == SKY_CODE).any():
             sky = self._at_lens(background.sky_radiance[region] + more_cloud, np.full_like(self._range_codes, SKY_CODE))
             self._radiance = self._radiance * ~is_sky
             self._drifting_sky = sky, is_sky.astype(np.float32)

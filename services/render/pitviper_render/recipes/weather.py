@@ -35,6 +35,11 @@ class Weather:
         return float(band_radiance(self.air_k))
 
     @cached_property
+    def reflected_radiance(self) -> Floats:
+        """What shines on a surface that faces the ground, and on one that faces the sky."""
+        return band_radiance([self.air_k, self.sky_k])
+
+    @cached_property
     def sky_transmitted(self) -> float:
         """The sky's own temperature already includes the humid air, but not the fog."""
         return self.contrast * float(transmittance(_FOG_DEPTH_M, self.fog_per_km))
@@ -72,4 +77,4 @@ def surface_radiance(parts: Sequence[Part], rise_k: Floats, weather: Weather) ->
     """
     emissivity = np.array([part.emissivity for part in parts])[:, None]
     own = band_radiance(weather.air_k + rise_k[:, None] + [0, weather.sun_k])
-    return emissivity * own + (1 - emissivity) * band_radiance([weather.air_k, weather.sky_k])
+    return emissivity * own + (1 - emissivity) * weather.reflected_radiance

@@ -26,7 +26,6 @@ _THERMAL_RADIUS_M = (12, 60)
 
 def sample_flight(rng: np.random.Generator, airframe: Airframe, motion: MotionProfile, reach_s: float) -> Flight:
     """A flight that is worked out for `reach_s` to either side of time 0."""
-    past_rng, future_rng = rng.spawn(2)
     habit = sample_habit(rng, airframe, motion)
     heading_rad = rng.uniform(0, 2 * math.pi)
     if happens(rng, habit.end_on_share):
@@ -44,11 +43,14 @@ def sample_flight(rng: np.random.Generator, airframe: Airframe, motion: MotionPr
         # Time 0 may fall on a leg, or within the manoeuvre that follows it.
         leg_s = habit.leg_scale * log_uniform(rng, motion.leg_s)
         leg_end_s = rng.uniform(-1.5, leg_s)
-        manoeuvres += _manoeuvres(future_rng, habit, motion, velocity_m_s, heading_rad, leg_end_s, reach_s)
-        # The past is drawn like a future, with time running backwards.
-        for later in _manoeuvres(past_rng, habit, motion, velocity_m_s, heading_rad, leg_s - leg_end_s, reach_s):
-            manoeuvres.append(Manoeuvre(-later.start_s - later.duration_s, later.duration_s, -later.change_m_s))
-            velocity_m_s = velocity_m_s + later.change_m_s
+        # Most stills lie within their leg, and generators are slow to make.
+        if min(leg_end_s, leg_s - leg_end_s) <= reach_s:
+            past_rng, future_rng = rng.spawn(2)
+            manoeuvres += _manoeuvres(future_rng, habit, motion, velocity_m_s, heading_rad, leg_end_s, reach_s)
+            # The past is drawn like a future, with time running backwards.
+            for later in _manoeuvres(past_rng, habit, motion, velocity_m_s, heading_rad, leg_s - leg_end_s, reach_s):
+                manoeuvres.append(Manoeuvre(-later.start_s - later.duration_s, later.duration_s, -later.change_m_s))
+                velocity_m_s = velocity_m_s + later.change_m_s
     if habit.name in ("bounding", "gliding"):
         swings.append(_undulation(wing_beat, 0.5 if habit.name == "bounding" else 0.08))
 

@@ -27,10 +27,16 @@ class Target:
     rise_k: Floats
     #: Whether nearer things in the background hide it. Otherwise it flies in front of them all.
     behind_clutter: bool
+    #: What has been worked out so far, by time and pitch.
+    _positions_m: dict[tuple[float, float], Floats] = field(default_factory=dict, init=False, repr=False)
 
     def position_at(self, time_s: float, pitch_rad: float) -> Floats:
         """In the frame of a camera that has not turned."""
-        return self.position_m + world_to_camera(pitch_rad) @ self.flight.offset_m(time_s)
+        if time_s == 0:
+            return self.position_m
+        if (key := (time_s, pitch_rad)) not in self._positions_m:
+            self._positions_m[key] = self.position_m + world_to_camera(pitch_rad) @ self.flight.offset_m(time_s)
+        return self._positions_m[key]
 
     def off_axis_xy(self, time_s: float, pitch_rad: float, focal_px: float) -> Floats:
         """How many pixels from that camera's axis it lies."""
@@ -56,6 +62,7 @@ class Scene:
     #: What has been worked out so far, by time.
     _views: dict[float, dict[int, View]] = field(default_factory=dict, init=False, repr=False)
     _aims: dict[float, Aim] = field(default_factory=dict, init=False, repr=False)
+    _maps: dict[float, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def is_still(self) -> bool:
@@ -72,7 +79,9 @@ class Scene:
 
     def to_background(self, time_s: float) -> Floats:
         """The [2, 3] map from the frame's pixels to the background's."""
-        return self.window.to_background(self.size_wh, *self.aim(time_s))
+        if time_s not in self._maps:
+            self._maps[time_s] = self.window.to_background(self.size_wh, *self.aim(time_s))
+        return self._maps[time_s]
 
     def to_sky(self, time_s: float) -> Floats:
         """The same for the sky, whose clouds drift."""

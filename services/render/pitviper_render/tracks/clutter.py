@@ -100,7 +100,7 @@ def _insect(rng: np.random.Generator, view: TrackView, times_s: Floats) -> Subje
 def _mover(rng: np.random.Generator, view: TrackView, times_s: Floats, kind: Literal["car", "person"]) -> Subject:
     mover, clock_s = lone_mover(rng, kind, _LARGEST_MOVER_PX), times_s - times_s.mean()
     gait_s = mover.stride_s * np.arange(_GAIT_STEPS) / _GAIT_STEPS
-    points_m = np.vstack([outline_m for time_s in gait_s for outline_m, _ in mover_shapes(mover, time_s)])
+    points_m = np.vstack([mover_shapes(mover, time_s).outlines_m for time_s in gait_s]).reshape(-1, 2)
     low_m, extent_m = points_m.min(axis=0), np.ptp(points_m, axis=0)
     cell_m = extent_m.max() / _MOVER_CELLS
     heats_k = np.array([_drawn_k(mover, time_s, low_m, cell_m) for time_s in gait_s])
@@ -115,7 +115,7 @@ def _mover(rng: np.random.Generator, view: TrackView, times_s: Floats, kind: Lit
 
 def _drawn_k(mover: Mover, time_s: float, corner_m: Floats, cell_m: float) -> Floats:
     heat_k = np.zeros((_MOVER_CELLS, _MOVER_CELLS), np.float32)
-    for outline_m, part_k in mover_shapes(mover, time_s):
+    for outline_m, part_k in zip(*mover_shapes(mover, time_s), strict=True):
         cv2.fillConvexPoly(heat_k, cv2.convexHull(((outline_m - corner_m) / cell_m).astype(np.int32)), (part_k,))
     return heat_k
 
