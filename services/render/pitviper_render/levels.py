@@ -1,9 +1,9 @@
 """Clipping, rounding and look-up for whole frames, with NumPy's results in less time."""
 
-import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats
+from pitviper.imaging.clipping import clipped
 
 #: NumPy widens indices to 64 bits before it uses them. This many then still fit in the processor's cache.
 _LOOKED_UP_AT_ONCE = 2**15
@@ -11,10 +11,7 @@ _LOOKED_UP_AT_ONCE = 2**15
 
 def floored(values: Floats, highest: int, dtype: type[np.uint8 | np.uint16]) -> Array:
     """Rounded down, and clipped to the levels from 0 to `highest`. May overwrite `values`."""
-    row = values.reshape(1, -1)
-    cv2.threshold(row, highest, 0, cv2.THRESH_TRUNC, dst=row)
-    cv2.threshold(row, 0, 0, cv2.THRESH_TOZERO, dst=row)
-    return row.astype(dtype).reshape(values.shape)
+    return clipped(values, highest).astype(dtype)
 
 
 def looked_up(table: Array, levels: Array) -> Array:

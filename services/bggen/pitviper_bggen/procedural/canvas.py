@@ -1,5 +1,6 @@
 """The picture being painted, far to near, and the small patches on which things are drawn in metres."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -101,7 +102,9 @@ class Sprite:
         # Small things are drawn enlarged, since OpenCV fattens every shape by half a pixel.
         area = self._size[0] * self._size[1]
         self._zoom = 4 if area < 2_000 else 2 if area < 40_000 else 1
-        self._origin = (foot - (left, top)) * self._zoom - 0.5
+        #: From metres to OpenCV's fractions of a pixel.
+        self._scale = np.array([1, -1]) * (self.px_per_m * self._zoom * 2**_FRACTION_BITS)
+        self._origin = ((foot - (left, top)) * self._zoom - 0.5) * 2**_FRACTION_BITS
         #: Opacity, and temperature and mottle times opacity.
         self._planes = np.zeros((max(1, bottom - top) * self._zoom, max(1, right - left) * self._zoom, 3), np.uint8)
 
@@ -115,7 +118,13 @@ class Sprite:
         self.fill([(left, bottom), (right, bottom), (right, top), (left, top)], surface)
 
     def blob(self, x: float, y: float, radius_x: float, radius_y: float, surface: Surface) -> None:
-        self.fill(_CIRCLE * (radius_x, radius_y) + (x, y), surface)
+        self.blobs(np.array([[x, y]]), np.array([[radius_x, radius_y]]), [surface])
+
+    def blobs(self, centres_m: Floats, radii_m: Floats, surfaces: Sequence[Surface]) -> None:
+        """Ellipses, each over those before it. The centres and the radii are [N, 2]."""
+        outlines = self._fixed(_CIRCLE * radii_m[:, None] + centres_m[:, None])
+        for outline, surface in zip(outlines, surfaces, strict=True):
+            cv2.fillPoly(self._planes, [outline], _colour(surface), cv2.LINE_AA, _FRACTION_BITS)
 
     def stroke(self, points_m: ArrayLike, width_m: float, surface: Surface) -> None:
         """A line through points [K, 2], or several [N, K, 2]. One thinner than a pixel comes out faint."""
@@ -149,8 +158,7 @@ class Sprite:
             self.canvas.features.add(feature)
 
     def _fixed(self, points_m: ArrayLike) -> Array:
-        scale = self.px_per_m * self._zoom
-        return ((np.asarray(points_m) * (scale, -scale) + self._origin) * 2**_FRACTION_BITS).astype(np.int32)
+        return (np.asarray(points_m) * self._scale + self._origin).astype(np.int32)
 
 
 def segments(x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike) -> Floats:

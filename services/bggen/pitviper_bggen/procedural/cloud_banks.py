@@ -7,7 +7,8 @@ whatever is sharp and warm in the sky is flying.
 import cv2
 import numpy as np
 
-from pitviper.arrays import Floats
+from pitviper.arrays import Array
+from pitviper.imaging.clipping import clipped
 from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas
 from pitviper_bggen.procedural.noise import flat_noise, smoothstep, warped
@@ -30,15 +31,16 @@ def add_cloud_banks(canvas: Canvas) -> None:
     billows = [flat_noise(rng, sky_k.shape, billow_px, 1.5) * billow_px * rng.uniform(0.06, 0.16) for _ in range(2)]
     softness = log_uniform(rng, 0.04, 0.25)
     for _ in range(rng.integers(1, 4)):
-        heaps, depth = (warped(plane, billows[0] * 2.0, billows[1]) for plane in _heaps(rng, sky_k.shape))
-        density = heaps + raggedness * np.minimum(heaps, 0.4) * rng.uniform(0.3, 1)
+        planes = cv2.split(warped(_heaps(rng, sky_k.shape), billows[0] * 2.0, billows[1]))
+        heaps, depth = (plane * np.float32(1 / 255) for plane in planes)
+        density = cv2.scaleAdd(raggedness * cv2.min(heaps, (0.4,)), rng.uniform(0.3, 1), heaps)
         opacity = smoothstep(density, 0.45 - softness, 0.45 + softness) * depth * rng.uniform(0.35, 1)
-        sky_k *= 1 - np.clip(opacity * (1 + shading * rng.uniform(0.02, 0.15)), 0, 0.97)
+        sky_k *= 1 - clipped(opacity * (1 + shading * rng.uniform(0.02, 0.15)), 0.97)
     canvas.features.add("cloud banks")
 
 
-def _heaps(rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
-    """One layer of domes on flat bases, from 0 to 1, and how opaque each is."""
+def _heaps(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """uint8 [H, W, 2]: one layer of domes on flat bases, and how opaque each is."""
     rows, columns = shape
     heaps, depth = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
     usual_px, crowding = log_uniform(rng, 6, 45), rng.uniform(1, 3)
@@ -55,5 +57,5 @@ def _heaps(rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[Floats, Fl
             cv2.ellipse(heaps, centre, (axes[0], axes[1] // 4), 0, 0, 180, 255, -1)
             cv2.ellipse(depth, centre, (axes[0] + 4, axes[1] + 4), 0, 0, 360, opacity, -1)
     sigma_px = rng.uniform(1, 2.5)
-    blurred = cv2.GaussianBlur(heaps.astype(np.float32), (0, 0), 1.5 * sigma_px, None, 0.6 * sigma_px)
-    return blurred / 255, cv2.blur(depth, (5, 5)).astype(np.float32) / 255
+    blurred = cv2.GaussianBlur(heaps, (0, 0), 1.5 * sigma_px, None, 0.6 * sigma_px)
+    return cv2.merge([blurred, cv2.blur(depth, (5, 5))])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.arrays import Floats
+from pitviper.imaging.clipping import clipped
 from pitviper.rng import rng_for
 
 _TILE_PX = 512
@@ -18,8 +19,14 @@ SMOOTH, CLOUDY, GRAINY = 2.3, 1.8, 1.2
 
 
 def smoothstep(values: Floats, low: float, high: float) -> Floats:
-    share = np.clip((values - low) / (high - low), 0, 1)
-    return share * share * (3 - 2 * share)
+    share = values - low
+    share *= 1 / (high - low)
+    share = clipped(share, 1)
+    step = share * -2
+    step += 3
+    step *= share
+    step *= share
+    return step
 
 
 def flat_noise(rng: Generator, shape: tuple[int, ...], feature_px: float, stretch: float = 1) -> Floats:
@@ -30,11 +37,12 @@ def flat_noise(rng: Generator, shape: tuple[int, ...], feature_px: float, stretc
     octaves = int(np.log2(max(1.0, feature_px / finest_px)) + 0.5)
     weights = 0.65 ** np.arange(octaves + 1)
     weights *= np.sqrt(12 / np.sum(weights**2)) * 1.15  # Uniform draws have variance 1/12, and resizing loses some.
-    field = np.zeros((1, 1), np.float32)
+    # The draws run from 0 to 1, and this takes their means out in advance.
+    field = np.full((1, 1), -0.5 * weights.sum(), np.float32)
     for octave, weight in zip(range(octaves, -1, -1), weights.tolist(), strict=True):
         size = ((columns >> octave) + 1, (rows >> octave) + 1)
         field = cv2.resize(field, size, interpolation=cv2.INTER_CUBIC)
-        field += (rng.random(size[::-1], np.float32) - 0.5) * weight
+        cv2.scaleAdd(rng.random(size[::-1], np.float32), weight, field, dst=field)
     return cv2.resize(field, (width, height), interpolation=cv2.INTER_CUBIC if finest_px > 2 else cv2.INTER_LINEAR)
 
 

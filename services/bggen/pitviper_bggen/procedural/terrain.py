@@ -5,6 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.arrays import Floats
+from pitviper.imaging.clipping import clipped
 from pitviper.imaging.land_cover import Cover
 from pitviper.rng import log_uniform
 from pitviper_bggen.procedural.canvas import Canvas
@@ -146,6 +147,7 @@ def _add_spot(rng: Generator, above_air_k: Floats, place_xy: tuple[int, int], ra
     rows, columns = above_air_k.shape
     x, y = place_xy
     reach = int(2 * radius_px) + 2
-    dy, dx = np.ogrid[max(-reach, -y) : min(reach, rows - y), max(-reach, -x) : min(reach, columns - x)]
+    top, bottom, left, right = max(y - reach, 0), min(y + reach, rows), max(x - reach, 0), min(x + reach, columns)
+    dy, dx = np.arange(top - y, bottom - y)[:, None], np.arange(left - x, right - x)
     distance = np.hypot(dx, dy * rng.uniform(0.8, 2.5)) / radius_px
-    above_air_k[dy + y, dx + x] += np.clip(1.6 - distance * rng.uniform(0.8, 1.25, distance.shape), 0, 1) * rise_k
+    above_air_k[top:bottom, left:right] += clipped(1.6 - distance * rng.uniform(0.8, 1.25, distance.shape), 1) * rise_k

@@ -80,18 +80,19 @@ def _crown(rng: Generator, sprite: Sprite, x_m: float, height_m: float, leaves: 
     sizes = rng.uniform(0.55, 1.25, clumps) * clump * radii.mean()
     shades = leaves.mottle_k * (rng.standard_normal(clumps) * 0.7 + np.sin(angles) * reach)
     xs, ys = x_m + np.cos(angles) * reach * radii[0], height_m + (np.sin(angles) * reach - 1) * radii[1]
-    for x, y, size, shade_k in np.column_stack([xs, ys, sizes, shades]).tolist():
-        sprite.blob(x, y, size, size * 0.8, leaves.warmer(shade_k))
+    surfaces = [leaves.warmer(shade_k) for shade_k in shades.tolist()]
+    sprite.blobs(np.array([xs, ys]).T, sizes[:, None] * (1, 0.8), surfaces)
 
 
 def _conifer(rng: Generator, sprite: Sprite, x_m: float, height_m: float, leaves: Surface, detail: int) -> None:
     """A cone of uneven tiers. Its outline goes down one side and up the other, in and out at each tier."""
-    tiers = int(np.clip(min(height_m * sprite.px_per_m / 5, detail + 8), 3, rng.integers(12, 24)))
+    tiers = int(max(min(height_m * sprite.px_per_m / 5, detail + 8, rng.integers(12, 24)), 3))
     drop = np.linspace(0, rng.uniform(0.7, 0.95), 2 * tiers)
     spread = drop ** rng.uniform(0.7, 1) * rng.uniform(0.17, 0.29)
-    reach = spread * np.tile([rng.uniform(0.25, 0.6), 1], tiers) * rng.uniform(0.65, 1.2, (2, 2 * tiers))
+    spread[::2] *= rng.uniform(0.25, 0.6)
+    reach = spread * rng.uniform(0.65, 1.2, (2, 2 * tiers))
     ys = 1 - drop + rng.normal(0, 0.12 / tiers, (2, 2 * tiers))
-    outline = np.column_stack([np.r_[reach[0], -reach[1, ::-1]], np.r_[ys[0], ys[1, ::-1]]])
+    outline = np.concatenate([(reach[0], ys[0]), (-reach[1, ::-1], ys[1, ::-1])], axis=1).T
     sprite.fill(outline * height_m + (x_m, 0), leaves)
 
 

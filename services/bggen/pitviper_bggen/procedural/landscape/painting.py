@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats
+from pitviper.imaging.clipping import clipped
 from pitviper.imaging.land_cover import Cover
 from pitviper.imaging.range_codes import range_code
 from pitviper.rng import log_uniform
@@ -46,7 +47,7 @@ def paint_slope(canvas: Canvas, slope: Slope, region_name: str) -> None:
             _put_variants(canvas, grid, buffer, name, feet_xy[slope.holds(feet_xy)])
 
     # By day shade is cooler than the open ground. At night it is warmer, since it is hidden from the cold sky.
-    sheltered_k = np.minimum(ground_k, 0.15 * ground_k) if canvas.view.sun else np.maximum(ground_k, 1)
+    sheltered_k = np.minimum(ground_k, 0.15 * ground_k) if canvas.view.sun else cv2.max(ground_k, (1,))
     ground_k += (sheltered_k - ground_k) * buffer.shade() * rng.uniform(0.5, 1)
     _finish(canvas, slope, region, buffer, ground_k, grain)
     canvas.features.add(region_name)
@@ -83,14 +84,13 @@ def _lay_roads(canvas: Canvas, grid: Grid, region: Region, ground_k: Floats, use
     in_rows = defaultdict(list)
     step_m = grid.parcel_m / 5
     for axis in (0, 1):
-        for border_m in grid.borders_m[axis]:
-            centre = grid.line(axis, border_m, step_m)
+        for border_m, centre in zip(grid.borders_m[axis], grid.line(axis, grid.borders_m[axis], step_m), strict=True):
             if not slope.holds(centre).any():
                 continue
             half_m = 0.0
             if rng.random() < region.road_share:
                 half_m, road_k = rng.uniform(*region.road_width_m) / 2, _ground_k(canvas, "road")
-                edges = np.stack([grid.line(axis, border_m + side * half_m, step_m) for side in (-1, 1)])
+                edges = grid.line(axis, border_m + np.array([-half_m, half_m]), step_m)
                 outline = np.vstack([edges[0], edges[1, ::-1]])
                 fill(ground_k, outline, road_k)
                 fill(uses, outline, _USE_CODES["road"])
@@ -144,12 +144,13 @@ def _scatter(canvas: Canvas, grid: Grid, thing: Thing, abundance: Floats, uses: 
         room = 2 * _MOST_LAYERS * uses.size / (thing.size_m * slope.px_per_m) ** 2
         feet_xy = rng.random((int(min(wanted, room, 2 * _MOST_COPIES)), 2)) * (slope.columns, slope.rows)
         chances = abundance / abundance.max()
-    feet_xy = feet_xy[slope.holds(feet_xy)]
+    feet_xy = feet_xy.compress(slope.holds(feet_xy), axis=0)
     columns, rows = feet_xy.astype(int).T
-    chances = chances[uses[rows, columns]]
+    places = rows * slope.columns + columns
+    chances = chances.take(uses.take(places))
     if not thing.lattice_m:
-        chances *= 0.5 + rng.uniform(-0.5, 0.5) * patches[rows, columns]
-    return feet_xy[rng.random(len(feet_xy)) < chances]
+        chances *= 0.5 + rng.uniform(-0.5, 0.5) * patches.take(places)
+    return feet_xy.compress(rng.random(len(feet_xy)) < chances, axis=0)
 
 
 def _put_variants(canvas: Canvas, grid: Grid, buffer: DepthBuffer, name: str, feet_xy: Floats) -> None:
@@ -166,12 +167,13 @@ def _put_variants(canvas: Canvas, grid: Grid, buffer: DepthBuffer, name: str, fe
 
 
 def _finish(canvas: Canvas, slope: Slope, region: Region, buffer: DepthBuffer, ground_k: Floats, grain: Floats) -> None:
-    """Joins the things to the ground, shades both by the lie of the land, and paints them."""
+    """Joins the things to the ground, shades both by the lie of the land, and paints them. Overwrites `ground_k`."""
     rng, sun = canvas.rng, canvas.view.sun
     things_k, covers = buffer.unpacked()
-    standing = covers > 0
+    standing = (covers > 0).view(np.uint8)
     # The same grain as the ground's, upside down so that the two are unrelated.
-    above_air_k = np.where(standing, things_k + grain[::-1] * (log_uniform(rng, 0.15, 0.5) * (1 + 2 * sun)), ground_k)
+    things_k += grain[::-1] * (log_uniform(rng, 0.15, 0.5) * (1 + 2 * sun))
+    above_air_k = cv2.copyTo(things_k, standing, ground_k)
     folds = flat_noise(rng, ground_k[::4, ::4].shape, log_uniform(rng, 12, 60), rng.uniform(0.7, 2.5))
     folds_k = (0.8 - np.abs(folds)) * (region.relief * rng.uniform(0.3, 1.3) * (1 + 2.5 * sun))
     above_air_k += cv2.resize(folds_k, (slope.columns, slope.rows))
@@ -179,10 +181,10 @@ def _finish(canvas: Canvas, slope: Slope, region: Region, buffer: DepthBuffer, g
     above_air_k = cv2.GaussianBlur(above_air_k, (3, 3), 0.5)
 
     rows = np.arange(slope.rows, dtype=np.float32)[:, None]
-    opacity = np.maximum(np.clip(rows + 1 - slope.crest.astype(np.float32), 0, 1), standing)
-    covers = np.where(standing, covers, np.uint8(Cover.GROUND))
+    opacity = np.maximum(clipped(rows + 1 - slope.crest.astype(np.float32), 1), standing)
+    covers = cv2.copyTo(covers, standing, np.full_like(covers, Cover.GROUND))
     range_m = slope.range_m / slope.nearness(rows)
     canvas.paint(slope.top, 0, above_air_k, opacity, range_m, covers)
     # A thing is as near as its foot, and so nearer than the ground that it hides.
     range_codes = canvas.range_codes[slope.top : slope.top + slope.rows]
-    np.copyto(range_codes, range_code(range_m[:, 0]).take(buffer.foot_rows()), where=standing)
+    cv2.copyTo(range_code(range_m[:, 0]).take(buffer.foot_rows()), standing, range_codes)

@@ -46,9 +46,12 @@ class Grid:
         widths = rng.uniform(0.5, 1.5, int((high_m - low_m) / self.parcel_m) + 3)
         return low_m + (np.cumsum(widths) / widths.mean() - 1.5) * self.parcel_m
 
-    def to_pixels(self, points_m: Floats) -> Floats:
-        bent_m = points_m + self._bend_m * np.sin(points_m[..., ::-1] * self._bend_rad_m)
-        return self.slope.to_pixels(bent_m @ self._turn)
+    def to_pixels(self, along_m: Floats, across_m: Floats) -> Floats:
+        """Pixels [..., 2]. The two broadcast, so the bends of a whole lattice cost a sine for each row and column."""
+        points_m = np.empty((*np.broadcast(along_m, across_m).shape, 2))
+        points_m[..., 0] = along_m + self._bend_m[0] * np.sin(across_m * self._bend_rad_m[0])
+        points_m[..., 1] = across_m + self._bend_m[1] * np.sin(along_m * self._bend_rad_m[1])
+        return self.slope.to_pixels((points_m.reshape(-1, 2) @ self._turn).reshape(points_m.shape))
 
     def parcels(self) -> list[Parcel]:
         """Those that show."""
@@ -57,32 +60,37 @@ class Grid:
         highs = np.stack(np.meshgrid(along[1:], across[1:]), axis=-1).reshape(-1, 2)
         corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
         shares = np.linspace(corners, np.roll(corners, -1, axis=0), _POINTS_A_SIDE, endpoint=False, axis=1)
-        outlines = self.to_pixels(lows[:, None] + shares.reshape(-1, 2) * (highs - lows)[:, None])
+        outlines_m = lows[:, None] + shares.reshape(-1, 2) * (highs - lows)[:, None]
+        outlines = self.to_pixels(outlines_m[..., 0], outlines_m[..., 1])
         size_wh = (self.slope.columns, self.slope.rows)
         showing = ((outlines.max(axis=1) > 0) & (outlines.min(axis=1) < size_wh)).all(axis=1)
         return [Parcel(lows[index], highs[index], outlines[index]) for index in np.flatnonzero(showing)]
 
-    def line(self, axis: int, offset_m: float, step_m: float) -> Floats:
-        """Pixels [N, 2], `step_m` apart, right across the grid, on which coordinate `axis` is `offset_m`."""
+    def line(self, axis: int, offset_m: float | Floats, step_m: float) -> Floats:
+        """Pixels [N, 2], `step_m` apart, right across the grid, on which coordinate `axis` is `offset_m`.
+
+        Several offsets [K] give as many lines, [K, N, 2].
+        """
         running_m = np.arange(self._low_m[1 - axis] - step_m, self._high_m[1 - axis] + 2 * step_m, step_m)
-        points_m = np.full((len(running_m), 2), offset_m)
-        points_m[:, 1 - axis] = running_m
-        return self.to_pixels(points_m)
+        return self._lines(axis, np.asarray(offset_m), running_m)
 
     def lattice(self, spacing_m: tuple[float, float]) -> Floats:
         """Pixels [N, 2] in rows along the roads."""
         extent_m = self._high_m - self._low_m
         thinning = max(1, np.sqrt(np.prod(extent_m / spacing_m) / _MOST_LATTICE_POINTS))
-        axes = (np.arange(self._low_m[axis], self._high_m[axis], spacing_m[axis] * thinning) for axis in (0, 1))
-        return self.to_pixels(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2))
+        axes = [np.arange(self._low_m[axis], self._high_m[axis], spacing_m[axis] * thinning) for axis in (0, 1)]
+        return self._lines(1, axes[1], axes[0]).reshape(-1, 2)
 
     def rows_in(self, parcel: Parcel, axis: int, spacing_m: float) -> Floats:
         """Parallel lines [N, K, 2] in pixels, such as furrows, terraces or painted markings."""
         offsets_m = np.arange(parcel.low_m[axis], parcel.high_m[axis], spacing_m)
-        points_m = np.empty((len(offsets_m), _POINTS_A_SIDE + 1, 2))
-        points_m[..., axis] = offsets_m[:, None]
-        points_m[..., 1 - axis] = np.linspace(parcel.low_m[1 - axis], parcel.high_m[1 - axis], _POINTS_A_SIDE + 1)
-        return self.to_pixels(points_m)
+        running_m = np.linspace(parcel.low_m[1 - axis], parcel.high_m[1 - axis], _POINTS_A_SIDE + 1)
+        return self._lines(axis, offsets_m, running_m)
+
+    def _lines(self, axis: int, offsets_m: Floats, running_m: Floats) -> Floats:
+        """For each offset on `axis`, the pixels at these places on the other."""
+        offsets_m = offsets_m[..., None]
+        return self.to_pixels(running_m, offsets_m) if axis else self.to_pixels(offsets_m, running_m)
 
 
 def fill(picture: Array, outline_xy: Floats, value: float) -> None:

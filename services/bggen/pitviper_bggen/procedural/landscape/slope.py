@@ -38,10 +38,12 @@ class Slope:
 
     def to_pixels(self, ground_m: Floats) -> Floats:
         """Points [..., 2] in metres right of the patch's centre and beyond it, as columns and rows."""
-        depth = 1 + ground_m[..., 1] * self.px_per_m * self.foreshortening / self._vanishing_px
+        depth = 1 + ground_m[..., 1] * (self.px_per_m * self.foreshortening / self._vanishing_px)
         nearness = 1 / np.maximum(depth, 0.2)
-        columns = self.columns / 2 + ground_m[..., 0] * self.px_per_m * nearness
-        return np.stack([columns, self.rows / 2 + (nearness - 1) * self._vanishing_px], axis=-1)
+        points_xy = np.empty(ground_m.shape)
+        points_xy[..., 0] = self.columns / 2 + ground_m[..., 0] * self.px_per_m * nearness
+        points_xy[..., 1] = self.rows / 2 + (nearness - 1) * self._vanishing_px
+        return points_xy
 
     def to_ground(self, points_xy: Floats) -> Floats:
         nearness = self.nearness(points_xy[..., 1])
@@ -52,5 +54,5 @@ class Slope:
     def holds(self, points_xy: Floats) -> Floats:
         """Which of these pixels [N, 2] lie on the ground."""
         columns, rows = points_xy.T
-        crest = self.crest[np.clip(columns, 0, self.columns - 1).astype(int)]
+        crest = self.crest.take(columns.astype(int), mode="clip")
         return (columns >= 0) & (columns < self.columns) & (rows >= np.maximum(crest, 0)) & (rows < self.rows)

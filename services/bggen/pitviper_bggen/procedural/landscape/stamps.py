@@ -1,5 +1,6 @@
 """Small pictures of things, each drawn once and then put down many times."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pitviper.arrays import Array, Floats
+from pitviper.imaging.clipping import clipped
 from pitviper.imaging.land_cover import Cover
 from pitviper_bggen.procedural.landscape.slope import Slope
 
@@ -65,8 +67,8 @@ class Sketch:
 
     def balls(self, centres_m: ArrayLike, radii_m: ArrayLike, above_air_k: ArrayLike) -> None:
         centres = self.pixels(centres_m).reshape(-1, 2).tolist()
-        radii_px = np.broadcast_to(np.asarray(radii_m) * self.px_per_m, len(centres)).astype(int).tolist()
-        temperatures_k = np.broadcast_to(above_air_k, len(centres)).tolist()
+        radii_px = np.full(len(centres), np.multiply(radii_m, self.px_per_m), int).tolist()
+        temperatures_k = np.full(len(centres), above_air_k).tolist()
         for centre, radius_px, ball_k in zip(centres, radii_px, temperatures_k, strict=True):
             cv2.circle(self.planes, centre, radius_px, (ball_k, 1), -1)
 
@@ -79,50 +81,52 @@ class DepthBuffer:
 
     def __init__(self, slope: Slope, ground_k: Floats, shadow_xy: Floats) -> None:
         """`shadow_xy` is where the shadow of a point one pixel above the ground falls."""
-        self._slope, self._ground_k, self._shadow_xy = slope, ground_k, shadow_xy
-        self._packed = np.zeros(ground_k.size, np.int32)
+        self._slope, self._shadow_xy = slope, shadow_xy
+        # Both have a border of one pixel, which takes whatever falls outside the slope.
+        self._ground_k = cv2.copyMakeBorder(ground_k, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        self._packed = np.zeros(self._ground_k.shape, np.int32)
         self._shade = np.zeros((slope.rows // 2 + 1, slope.columns // 2 + 1), np.float32)
 
     def put(self, stamp: Stamp, feet_xy: Floats, sizes: Floats, warmer_k: Floats) -> None:
         """Copies of a stamp at these pixels [N, 2], each with its own size and its own added warmth."""
         true_scale = self._slope.px_per_m / stamp.px_per_m
-        steps = np.rint(np.log(sizes * self._slope.nearness(feet_xy[:, 1])) / np.log(_SIZE_RATIO))
-        for step in np.unique(steps):
-            chosen = steps == step
-            self._put_scaled(stamp, true_scale * _SIZE_RATIO**step, feet_xy[chosen].astype(np.int32), warmer_k[chosen])
+        steps = np.rint(np.log(sizes * self._slope.nearness(feet_xy[:, 1])) / math.log(_SIZE_RATIO))
+        feet_xy, warmer_k = feet_xy.astype(int), warmer_k.astype(np.float32)
+        for step in set(steps.tolist()):
+            chosen = (steps == step).nonzero()[0]
+            self._put_scaled(stamp, true_scale * _SIZE_RATIO**step, feet_xy.take(chosen, axis=0), warmer_k[chosen])
 
     def _put_scaled(self, stamp: Stamp, scale: float, feet_xy: Array, warmer_k: Floats) -> None:
-        drawn_wh = np.array(stamp.planes.shape[1::-1])
-        size_wh = np.maximum(np.rint(drawn_wh * scale), 1).astype(int)
-        heat, opacity = cv2.split(cv2.resize(stamp.planes, size_wh.tolist(), interpolation=cv2.INTER_AREA))
+        drawn_height, drawn_width = stamp.planes.shape[:2]
+        width, height = max(round(drawn_width * scale), 1), max(round(drawn_height * scale), 1)
+        planes = cv2.resize(stamp.planes, (width, height), interpolation=cv2.INTER_AREA).reshape(-1, 2)
         leafy = stamp.cover == Cover.FOLIAGE
-        rows, columns = np.nonzero(opacity > (0.4 if leafy else 0.12))
-        heat, opacity = heat[rows, columns], opacity[rows, columns]
-        foot_x, foot_y = stamp.foot_xy * size_wh / drawn_wh
-        right, down = (columns - int(foot_x)).astype(np.int32), (rows - int(foot_y)).astype(np.int32)
+        shown = (planes[:, 1] > (0.4 if leafy else 0.12)).nonzero()[0]
+        if not len(shown):
+            return
+        heat, opacity = planes.take(shown, axis=0).T
+        rows, columns = np.divmod(shown, width)
+        foot_x, foot_y = stamp.foot_xy.tolist()
+        right, down = columns - int(foot_x * width / drawn_width), rows - int(foot_y * height / drawn_height)
 
-        xs, ys = feet_xy[:, :1] + right, feet_xy[:, 1:] + down
-        inside = (xs >= 0) & (xs < self._slope.columns) & (ys >= 0) & (ys < self._slope.rows)
-        places = (ys * self._slope.columns + xs) * inside
-        above_air_k = heat / opacity + warmer_k[:, None].astype(np.float32)
+        feet_x, feet_y = feet_xy[:, :1], feet_xy[:, 1:]
+        places = _places(self._packed, feet_y + (down + 1), feet_x + (right + 1))
+        above_air_k = heat / opacity + warmer_k[:, None]
         if not leafy:  # What shows through the edge of a crown is mostly another crown.
             above_air_k += (self._ground_k.take(places) - above_air_k) * (1 - opacity)
-        packed = ((above_air_k - _COLDEST_K) / _STEP_K).astype(np.int32).clip(0, _MOST_STEPS)
-        packed |= feet_xy[:, 1:] << _FOOT_SHIFT | int(stamp.cover) << _COVER_SHIFT
-        np.maximum.at(self._packed, places.ravel(), (packed * inside).ravel())
+        packed = clipped((above_air_k - _COLDEST_K) / _STEP_K, _MOST_STEPS).astype(np.int32)
+        packed |= (feet_y << _FOOT_SHIFT | int(stamp.cover) << _COVER_SHIFT).astype(np.int32)
+        np.maximum.at(self._packed.ravel(), places.ravel(), packed.ravel())
 
-        if len(rows) > _LEAST_SHADING_PX:
+        if len(shown) > _LEAST_SHADING_PX:
             casting = (opacity > 0.4) & ((rows | columns) & 1 == 0)
-            self._cast_shadows(feet_xy, right[casting], down[casting])
+            self._cast_shadows(feet_x, feet_y, right[casting], down[casting])
 
-    def _cast_shadows(self, feet_xy: Array, right: Array, down: Array) -> None:
+    def _cast_shadows(self, feet_x: Array, feet_y: Array, right: Array, down: Array) -> None:
         height_px = np.maximum(-down, 0)
-        shadow_x = (right + height_px * self._shadow_xy[0]).astype(np.int32)
-        shadow_y = (down + height_px * (1 + self._shadow_xy[1])).astype(np.int32)
-        rows, columns = self._shade.shape
-        ys = np.clip((feet_xy[:, 1:] + shadow_y) >> 1, 0, rows - 1)
-        xs = np.clip((feet_xy[:, :1] + shadow_x) >> 1, 0, columns - 1)
-        self._shade.ravel()[ys * columns + xs] = 1
+        shadow_x = (right + height_px * self._shadow_xy[0]).astype(int)
+        shadow_y = (down + height_px * (1 + self._shadow_xy[1])).astype(int)
+        self._shade.ravel()[_places(self._shade, (feet_y + shadow_y) >> 1, (feet_x + shadow_x) >> 1)] = 1
 
     def shade(self) -> Floats:
         """From 0 in the open to 1 in shadow. Its edge is soft, since the ground takes time to cool."""
@@ -131,10 +135,15 @@ class DepthBuffer:
 
     def foot_rows(self) -> Array:
         """For each pixel, the row in which the thing there stands; 0 where there is none."""
-        return self._packed.reshape(self._ground_k.shape) >> _FOOT_SHIFT
+        return self._packed[1:-1, 1:-1] >> _FOOT_SHIFT
 
     def unpacked(self) -> tuple[Floats, Array]:
         """For each pixel, the temperature and the cover of the thing there. The cover is 0 where there is none."""
-        packed = self._packed.reshape(self._ground_k.shape)
+        packed = self._packed[1:-1, 1:-1]
         above_air_k = (packed & _MOST_STEPS).astype(np.float32) * _STEP_K + _COLDEST_K
         return above_air_k, (packed >> _COVER_SHIFT).astype(np.uint8) & 7
+
+
+def _places(picture: Array, rows: Array, columns: Array) -> Array:
+    """Indices into the flattened picture. A pixel beyond its edge is taken to lie on it."""
+    return np.ravel_multi_index((rows, columns), picture.shape, mode="clip")

@@ -50,7 +50,7 @@ def _add_leaves(canvas: Canvas, sketch: Sketch, radius_m: float, span_m: tuple[f
     heart = np.linspace(0.2, 0.75, 6)
     heart_girth = 1 - heart if conifer else np.sqrt(1 - (2 * heart - 1) ** 2)
     heart_m = np.outer(span_m[0] + heart * (span_m[1] - span_m[0]), _UP)
-    sketch.balls(heart_m, heart_girth * radius_m * 0.52, float(np.percentile(leaves_k, 15 if sun else 85)))
+    sketch.balls(heart_m, heart_girth * radius_m * 0.52, np.sort(leaves_k)[int(clumps * (0.15 if sun else 0.85))])
     far_to_near = np.argsort(centres_m[:, 2] * sketch.foreshortening - centres_m[:, 1] * sketch.upright)
     sketch.balls(centres_m[far_to_near], radii_m[far_to_near], leaves_k[far_to_near])
 
