@@ -57,13 +57,13 @@ class ShardWriter:
     def add(self, index: int, sample: Sample, pixels: Pixels, layers: Mapping[str, Pixels] | None = None) -> None:
         """Store a sample under a key made from `index`, which must be unique in the dataset.
 
-        `layers` are further images of the same sample, stored as KEY.NAME.png. An 8-bit one is taken to hold codes.
+        `layers` are further images of the same sample, stored as KEY.NAME.png.
         """
         key = f"{index:09d}"
         self._add_file(f"{key}.json", json.dumps(sample_to_json(sample), allow_nan=False).encode())
-        self._add_file(f"{key}.png", encode_png(pixels))
+        self._add_file(f"{key}.png", _encode_grey(pixels))
         for name, layer in (layers or {}).items():
-            self._add_file(f"{key}.{name}.png", _encode_codes(layer) if layer.dtype == np.uint8 else encode_png(layer))
+            self._add_file(f"{key}.{name}.png", _encode_grey(layer))
         self._images += 1
         self._empty_images += not sample.labels
         self._boxes.update(sample.labels)
@@ -73,7 +73,7 @@ class ShardWriter:
 
         It is part of the past of every later sample of that sequence. Add it just before or just after the sample.
         """
-        self._add_file(f"{index:09d}.at{round(time_s * 1e6)}us.png", encode_png(pixels))
+        self._add_file(f"{index:09d}.at{round(time_s * 1e6)}us.png", _encode_grey(pixels))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -112,17 +112,12 @@ def encode_png(pixels: Pixels) -> bytes:
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
-def _encode_codes(codes: Pixels) -> bytes:
-    """A PNG without a filter, which OpenCV cannot write. A map of even areas is then read four times as fast."""
-    # Imported only now, since it slows the start of every command that reads a dataset.
-    import av
+def _encode_grey(pixels: Pixels) -> bytes:
+    """A PNG in a quarter of OpenCV's time, and of about the same size. Its level 1 is a deflate made for pictures."""
+    # Imported only now, since it loads NVIDIA's compiler wherever that is installed.
+    import kornia_rs
 
-    encoder = av.CodecContext.create("png", "w")
-    encoder.height, encoder.width = codes.shape
-    encoder.pix_fmt, encoder.thread_count = "gray", 1
-    encoder.options = {"pred": "none", "compression_level": "1"}
-    (packet,) = encoder.encode(av.VideoFrame.from_ndarray(codes, "gray"))
-    return bytes(packet)
+    return kornia_rs.image.Image.frombuffer(pixels[..., None]).encode("png", compress_level=1)
 
 
 def sample_to_json(sample: Sample) -> dict[str, Any]:
