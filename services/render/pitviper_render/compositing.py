@@ -45,15 +45,16 @@ def target_patch(
     `hidden` is true at the frame's pixels where something stands in front of the target.
     """
     samples = sprite.supersample
-    size_hw = np.array(sprite.part_ids.shape) // samples
+    height, width = (side // samples for side in sprite.part_ids.shape)
     glow_px = math.hypot(blur_px, GLOW_PX) if glow else 0
-    reach = math.ceil(max(3 * blur_px, 2 * glow_px) + min(math.hypot(*smear_xy), size_hw.max() + 4) / 2)
-    origin_yx = np.array(sprite.origin_xy[::-1])
-    start_yx, stop_yx = np.maximum(origin_yx, 0), np.minimum(origin_yx + size_hw, background.shape)
-    if (start_yx >= stop_yx).any():
+    reach = math.ceil(max(3 * blur_px, 2 * glow_px) + min(math.hypot(*smear_xy), max(height, width) + 4) / 2)
+    x, y = sprite.origin_xy
+    frame_height, frame_width = background.shape
+    left, top, right, bottom = max(x, 0), max(y, 0), min(x + width, frame_width), min(y + height, frame_height)
+    if left >= right or top >= bottom:
         return None
-    in_frame = _slices(start_yx, stop_yx)
-    in_sprite = _slices((start_yx - origin_yx) * samples, (stop_yx - origin_yx) * samples)
+    in_frame = np.s_[top:bottom, left:right]
+    in_sprite = np.s_[(top - y) * samples : (bottom - y) * samples, (left - x) * samples : (right - x) * samples]
 
     solid = sprite.part_ids[in_sprite] > 0
     rotor = sprite.rotor[in_sprite] * np.float32(1 / 255)
@@ -64,16 +65,16 @@ def target_patch(
         return None
 
     body = solid * (1 - rotor)
-    size_wh = tuple((stop_yx - start_yx)[::-1].tolist())
+    size_wh = right - left, bottom - top
     coverage = _in_pixels(body + rotor, sprite, size_wh)
     emitted = (body * surface[in_sprite] + rotor * rotor_value).astype(np.float32)
     signal = _in_pixels(emitted, sprite, size_wh)
 
-    outer_start_yx, outer_stop_yx = np.maximum(start_yx - reach, 0), np.minimum(stop_yx + reach, background.shape)
-    difference = np.zeros(outer_stop_yx - outer_start_yx, np.float32)
-    inner = _slices(start_yx - outer_start_yx, stop_yx - outer_start_yx)
-    difference[inner] = contrast * (signal - coverage * background[in_frame])
-    rows, columns = _slices(outer_start_yx, outer_stop_yx)
+    rows = slice(max(top - reach, 0), min(bottom + reach, frame_height))
+    columns = slice(max(left - reach, 0), min(right + reach, frame_width))
+    margins = top - rows.start, rows.stop - bottom, left - columns.start, columns.stop - right
+    difference = (contrast * (signal - coverage * background[in_frame])).astype(np.float32)
+    difference = cv2.copyMakeBorder(difference, *margins, cv2.BORDER_CONSTANT, value=0)
     difference = smeared(difference, smear_xy, reach, cv2.BORDER_CONSTANT)
     spread = blurred(difference, blur_px, cv2.BORDER_CONSTANT)
     if glow:
@@ -82,7 +83,7 @@ def target_patch(
         rows=rows,
         columns=columns,
         difference=spread,
-        box_xyxy=extent_xyxy(solid) / samples + np.tile(start_yx[::-1], 2),
+        box_xyxy=extent_xyxy(solid) / samples + (left, top, left, top),
         visible_share=np.count_nonzero(solid) / np.count_nonzero(sprite.part_ids),
     )
 
@@ -126,7 +127,3 @@ def _in_pixels(samples: Floats, sprite: Sprite, size_wh: tuple[int, int]) -> Flo
         along_x, along_y = (np.array([max(by, 0), 1 - abs(by), max(-by, 0)], np.float32) for by in sprite.remainder_xy)
         samples = cv2.sepFilter2D(samples, -1, along_x, along_y, borderType=cv2.BORDER_REPLICATE)
     return cv2.resize(samples, size_wh, interpolation=cv2.INTER_AREA)
-
-
-def _slices(start_yx: Array, stop_yx: Array) -> tuple[slice, slice]:
-    return slice(int(start_yx[0]), int(stop_yx[0])), slice(int(start_yx[1]), int(stop_yx[1]))

@@ -233,12 +233,12 @@ def _describe_target(scene: Scene, number: int, view: View, visibility: Visibili
 
 def _rounded(value: Any) -> Any:
     """Plain JSON values, without digits that mean nothing."""
-    if isinstance(value, float | np.floating):
+    if isinstance(value, (float, np.floating)):
         return round(float(value), 3)
     if isinstance(value, np.ndarray):
         return value.astype(float).round(3).tolist()
     if isinstance(value, dict):
         return {key: _rounded(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_rounded(member) for member in value]
     return value

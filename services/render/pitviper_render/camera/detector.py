@@ -53,7 +53,7 @@ def fixed_pattern(camera: Camera, height: int, width: int) -> Floats:
 def _still_noise(shape: tuple[int, ...], camera: Camera, rng: np.random.Generator) -> Floats:
     """One frame cannot tell fixed noise from fresh, so a single draw with the sum of their variances gives both."""
     columns, rows = _temporal_stripes(shape, camera, rng)
-    fixed_columns, fixed_rows = _fixed_stripes(shape, camera, rng_for(camera.serial, "fixed pattern"))
+    fixed_columns, fixed_rows = _fixed_stripes(shape, camera, rng)
     deviation = camera.noise_radiance * math.hypot(1, camera.fixed_pattern)
     return _striped_noise(rng, shape, deviation, columns + fixed_columns, rows + fixed_rows)
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats
@@ -13,6 +12,7 @@ from pitviper_render.clutter.insects import Insects, add_insects, sample_insects
 from pitviper_render.clutter.traffic import Land, Mover, add_mover, sample_traffic
 from pitviper_render.clutter.wind import Wind, sample_wind, stirred
 from pitviper_render.distributions import happens
+from pitviper_render.scene.background import cut
 
 
 class Scenery(Protocol):
@@ -45,13 +45,12 @@ class Clutter:
         """
         if self.land_cover is not None and (self.wind or self.movers):
             to_background = self.to_background @ np.linalg.inv(_square(to_frame))
-            flags, size_wh = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, radiance.shape[::-1]
-            cover = cv2.warpAffine(self.land_cover, to_background[:2], size_wh, None, flags, cv2.BORDER_REFLECT)
             if self.wind is not None:
+                cover = cut(self.land_cover, to_background[:2], (radiance.shape[1], radiance.shape[0]))
                 radiance = stirred(radiance, cover, self.wind, to_background, time_s)
             from_background = np.linalg.inv(to_background)[:2]
             for mover in self.movers:
-                add_mover(radiance, cover, mover, from_background, time_s)
+                add_mover(radiance, self.land_cover, mover, from_background, time_s)
         if self.insects is not None:
             add_insects(radiance, self.insects, time_s)
         return radiance
@@ -69,13 +68,13 @@ def sample_clutter(
     """`to_background` [2, 3] maps the pixels of the frame at time 0 to the background's."""
     # Each kind has its own generator, so that changing one share leaves the others' draws alone.
     wind_seed, traffic_seed, insects_seed = rng.integers(2**63, size=3).tolist()
-    traffic_rng, insects_rng = np.random.default_rng(traffic_seed), np.random.default_rng(insects_seed)
+    has_traffic, has_insects = happens(rng, profile.traffic_share), happens(rng, profile.insects_share)
     cover, range_codes = background.land_cover, background.range_codes
     movers: list[Mover] = []
-    if happens(traffic_rng, profile.traffic_share) and cover is not None and range_codes is not None:
+    if has_traffic and cover is not None and range_codes is not None:
         land = Land(cover, range_codes, background.meta["focal_px"], background.meta["roads"])
-        movers = sample_traffic(traffic_rng, land, to_background, size_wh)
-    insects = sample_insects(insects_rng, background.air_k) if happens(insects_rng, profile.insects_share) else None
+        movers = sample_traffic(np.random.default_rng(traffic_seed), land, to_background, size_wh)
+    insects = sample_insects(np.random.default_rng(insects_seed), background.air_k) if has_insects else None
     wind = None if is_still else sample_wind(np.random.default_rng(wind_seed), profile)
     return Clutter(_square(to_background), cover, wind, tuple(movers), insects)
 

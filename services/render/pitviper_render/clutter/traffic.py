@@ -18,6 +18,7 @@ from pitviper.imaging.land_cover import Cover
 from pitviper.imaging.range_codes import RANGE_M_BY_CODE
 from pitviper_render.distributions import happens, log_between
 from pitviper_render.physics import radiance_per_k
+from pitviper_render.scene.background import values_at
 
 _LENGTH_M = {"car": 4.4, "person": 1.75}
 _SPEED_M_S = {"car": (3, 18), "person": (0.7, 2.5)}
@@ -45,7 +46,7 @@ class Land(NamedTuple):
     roads: Sequence[Mapping[str, Any]]
 
     def px_per_m(self, points_xy: Floats) -> Floats:
-        return self.focal_px / RANGE_M_BY_CODE[_at(self.range_codes, points_xy)]
+        return self.focal_px / RANGE_M_BY_CODE[values_at(self.range_codes, points_xy)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ def sample_traffic(
     places_xy = (
         rng.uniform(-0.1, 1.1, (rng.integers(1, 14), 2)) * size_wh @ to_background[:, :2].T + to_background[:, 2]
     )
-    movers = [_person(rng, land, place_xy) for place_xy in places_xy[_at(land.cover, places_xy) == Cover.GROUND]]
+    movers = [_person(rng, land, place_xy) for place_xy in places_xy[values_at(land.cover, places_xy) == Cover.GROUND]]
     for road in land.roads:
         movers += _cars(rng, land, road)
     least_share = 0.4 if happens(rng, _SHAPELESS_SHARE) else 1
@@ -139,14 +140,8 @@ def _person_parts_k(rng: np.random.Generator) -> tuple[float, float, float]:
     return clothes_k * rng.uniform(0.8, 1.2), clothes_k, clothes_k + rng.uniform(1, 5)
 
 
-def _at(layer: Array, points_xy: Floats) -> Array:
-    """The layer at these points, or at the nearest that it has."""
-    columns, rows = points_xy.astype(int).T
-    return layer.take(np.ravel_multi_index((rows, columns), layer.shape, mode="clip"))
-
-
 def add_mover(radiance: Floats, cover: Array, mover: Mover, from_background: Floats, time_s: float) -> None:
-    """Draws it into the frame. `cover` is the frame's part of the layer."""
+    """Draws it into the frame. `cover` is the background's whole layer."""
     foot_xy = from_background @ [*mover.place_xy(time_s), 1]
     rows, columns = radiance.shape
     (foot_x, foot_y), to_pixels = foot_xy.tolist(), mover.px_per_m * from_background[:, :2].T
@@ -167,7 +162,9 @@ def add_mover(radiance: Floats, cover: Array, mover: Mover, from_background: Flo
         cv2.fillConvexPoly(planes, cv2.convexHull(corners), (part_k, 1))
     heat_k, opacity = cv2.split(cv2.resize(planes, (right - left, bottom - top), interpolation=cv2.INTER_AREA))
     # What covers the ground at its foot stands nearer than it does.
-    in_the_open = cover[min(max(int(foot_y), 0), rows - 1), left:right] == Cover.GROUND
+    to_background = cv2.invertAffineTransform(from_background)
+    ground_xy = np.arange(left, right)[:, None] * to_background[:, 0] + to_background[:, 1:] @ (foot_y, 1)
+    in_the_open = values_at(cover, ground_xy + 0.5) == Cover.GROUND
     patch = radiance[top:bottom, left:right]
     patch += ((patch.mean() - patch) * opacity + heat_k * radiance_per_k()) * in_the_open
 

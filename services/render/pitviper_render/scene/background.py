@@ -117,7 +117,7 @@ def sample_window(
     # Below half size, sampling would skip pixels; far above full size, edges would turn soft.
     low = max(0.5, least_zoom * 1.08)
     zoom = distributions.log_between(rng, low, max(1.15, low * 1.2))
-    roll_rad = float(np.clip(rng.normal(0, 0.02), -0.06, 0.06))
+    roll_rad = min(max(rng.normal(0, 0.02), -0.06), 0.06)
     mirrored, place_xy = distributions.happens(rng, 0.5), rng.random(2)
     if background.already_imaged:
         # Whole pixels at the camera's own scale keep its noise and sharpness.
@@ -152,3 +152,9 @@ def cut(layer: Array, to_background: Floats, size_wh: tuple[int, int]) -> Array:
     return cv2.warpAffine(
         layer, to_background, size_wh, flags=method | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT
     )
+
+
+def values_at(layer: Array, points_xy: Floats) -> Array:
+    """The layer at one point or at several [N, 2], or at the nearest that it has."""
+    columns, rows = points_xy.astype(int).T
+    return layer.take(np.ravel_multi_index((rows, columns), layer.shape, mode="clip"))

@@ -97,18 +97,25 @@ class Flight:
         return self._position_m(time_s) - self._origin_m
 
     def velocity_at(self, time_s: Times) -> Floats:
-        done, _ = self._progress(time_s)
-        changed_m_s = (3 * done**2 - 2 * done**3) @ self._changes_m_s
-        return self.first_velocity_m_s + self.sway.velocity_m_s(time_s) + changed_m_s
+        velocity_m_s = self.first_velocity_m_s + self.sway.velocity_m_s(time_s)
+        if self.manoeuvres:
+            done, _ = self._progress(time_s)
+            velocity_m_s += (3 * done**2 - 2 * done**3) @ self._changes_m_s
+        return velocity_m_s
 
     def acceleration_at(self, time_s: Times) -> Floats:
-        done, _ = self._progress(time_s)
-        return self.sway.acceleration_m_s2(time_s) + (6 * done * (1 - done) / self._durations_s) @ self._changes_m_s
+        acceleration_m_s2 = self.sway.acceleration_m_s2(time_s)
+        if self.manoeuvres:
+            done, _ = self._progress(time_s)
+            acceleration_m_s2 += (6 * done * (1 - done) / self._durations_s) @ self._changes_m_s
+        return acceleration_m_s2
 
     def _position_m(self, time_s: Times) -> Floats:
-        done, since_end_s = self._progress(time_s)
-        changed_m = (self._durations_s * (done**3 - done**4 / 2) + since_end_s) @ self._changes_m_s
-        return np.multiply.outer(time_s, self.first_velocity_m_s) + self.sway.offset_m(time_s) + changed_m
+        position_m = np.multiply.outer(time_s, self.first_velocity_m_s) + self.sway.offset_m(time_s)
+        if self.manoeuvres:
+            done, since_end_s = self._progress(time_s)
+            position_m += (self._durations_s * (done**3 - done**4 / 2) + since_end_s) @ self._changes_m_s
+        return position_m
 
     def _progress(self, time_s: Times) -> tuple[Floats, Floats]:
         """For each manoeuvre, the share of it that is done, and the time since its end."""
@@ -130,7 +137,7 @@ class Flight:
 
     @cached_property
     def _changes_m_s(self) -> Floats:
-        return np.array([manoeuvre.change_m_s for manoeuvre in self.manoeuvres]).reshape(-1, 3)
+        return np.array([manoeuvre.change_m_s for manoeuvre in self.manoeuvres])
 
 
 def attitude(airframe: Airframe, flight: Flight, time_s: Times) -> Floats:

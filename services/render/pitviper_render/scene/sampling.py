@@ -14,7 +14,7 @@ from pitviper.rng import rng_for
 from pitviper.specs.base import Range
 from pitviper.specs.profile import Profile, TargetProfile
 from pitviper_render import distributions
-from pitviper_render.scene.background import Background, Window, sample_window
+from pitviper_render.scene.background import Background, Window, sample_window, values_at
 from pitviper_render.scene.camera_motion import sample_camera_motion
 from pitviper_render.scene.flight_plans import sample_flight
 from pitviper_render.scene.scene import EXPOSURE_S, Scene, Target
@@ -72,6 +72,7 @@ def sample_scene(
     focal_px = 1000 * focal_length_mm / pixel_pitch_um
 
     reach_s = max(map(abs, times_s)) + EXPOSURE_S
+    to_background = window.to_background(size_wh)
     targets: list[Target] = []
     taken: list[tuple[Floats, float]] = []
     for number, (kind, size_px) in enumerate(sized):
@@ -80,7 +81,7 @@ def sample_scene(
             clutter_share *= _AIRCRAFT_OVER_CLUTTER
         over_clutter = distributions.happens(rng, clutter_share)
         centre_xy = _sample_place(
-            rng, background, window, size_wh, size_px, profile.targets.height, over_clutter, taken
+            rng, background, to_background, size_wh, size_px, profile.targets.height, over_clutter, taken
         )
         if centre_xy is None:
             continue
@@ -162,7 +163,7 @@ def _sample_lens_mm(rng: np.random.Generator, profile: Profile, pixel_pitch_um: 
 def _sample_place(
     rng: np.random.Generator,
     background: Background,
-    window: Window,
+    to_background: Floats,
     size_wh: tuple[int, int],
     size_px: float,
     height: Range,
@@ -170,7 +171,7 @@ def _sample_place(
     taken: Sequence[tuple[Floats, float]],
 ) -> Floats | None:
     """A free place of the wanted kind; failing that any free place; None in a frame that is full."""
-    places_xy = rng.uniform([0, 1 - height.high], [1, 1 - height.low], (_PLACES_TRIED, 2)) * size_wh
+    places_xy = (rng.random((_PLACES_TRIED, 2)) * (1, height.high - height.low) + (0, 1 - height.high)) * size_wh
     for other_xy, other_px in taken:
         # Targets keep apart, so that each box holds one.
         places_xy = places_xy[np.abs(places_xy - other_xy).max(axis=1) > 0.6 * (size_px + other_px) + 8]
@@ -179,10 +180,8 @@ def _sample_place(
     if background.range_codes is None:
         is_sky = places_xy[:, 1] < 0.6 * size_wh[1]
     else:
-        to_background = window.to_background(size_wh)
         background_xy = places_xy @ to_background[:, :2].T + to_background[:, 2]
-        x, y = np.clip(background_xy, 0, np.array(background.size_wh) - 1).astype(int).T
-        is_sky = background.range_codes[y, x] == SKY_CODE
+        is_sky = values_at(background.range_codes, background_xy) == SKY_CODE
     return places_xy[np.argmax(is_sky != over_clutter)]
 
 
