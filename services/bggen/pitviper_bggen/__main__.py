@@ -1,8 +1,6 @@
-import gc
-
+from pitviper.imaging.memory import prepare_for_many_pictures
 from pitviper.jobs import worker_main
 from pitviper_bggen.steps import STEPS
 
-# What was imported stays to the end, so no collection need search it, not even the one at exit.
-gc.freeze()
+prepare_for_many_pictures()
 worker_main(*STEPS)

@@ -1,7 +1,10 @@
 """The render step: one shard of frames."""
 
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from pitviper.data.stored import StoredDataset, dataset_fields, shard_name, shard_writer
@@ -13,12 +16,16 @@ from pitviper_render.blender.whole_frame import BlendFile
 from pitviper_render.renderer import Renderer
 from pitviper_render.scene.sampling import UserMeshes
 
+#: Each report of progress wakes the process that shows it.
+_REPORT_EVERY_S = 0.2
+
 
 def render_shard(context: ShardContext[RenderSpec]) -> dict[str, Any]:
     spec, assets = context.spec, context.spec.assets
-    backgrounds = [StoredDataset(given.path) for given in context.job.all_inputs("backgrounds")]
+    backgrounds = _opened(*((given.path, given.digest) for given in context.job.all_inputs("backgrounds")))
     user_meshes = user_meshes_of(context.job, assets)
     first, unseen = context.shard * spec.scenes_per_shard, 0
+    unreported, report_s = 0, time.monotonic()
     with ExitStack() as stack:
         blend_file = None
         for scene in context.job.all_inputs("scene"):
@@ -28,7 +35,11 @@ def render_shard(context: ShardContext[RenderSpec]) -> dict[str, Any]:
         for index, sample, pixels in renderer.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
             shard.add(index, sample, pixels)
             unseen += sum(not target["seen"] for target in sample.meta["targets"])
-            context.advance(1)
+            unreported += 1
+            if time.monotonic() >= report_s:
+                context.advance(unreported)
+                unreported, report_s = 0, time.monotonic() + _REPORT_EVERY_S
+    context.advance(unreported)
     return {**shard.summary, "unseen_targets": unseen}
 
 
@@ -42,6 +53,12 @@ def user_meshes_of(job: Job[Any], assets: AssetSettings) -> UserMeshes:
         for mesh in job.all_inputs("mesh")
     ]
     return UserMeshes(airframes, assets.mesh_share)
+
+
+@lru_cache(maxsize=1)
+def _opened(*paths_and_digests: tuple[Path, str]) -> list[StoredDataset]:
+    """Once for all the shards of a process, since to open a dataset reads every sample's record."""
+    return [StoredDataset(path) for path, _ in paths_and_digests]
 
 
 def _bounds(ranges: Mapping[str, Range]) -> dict[str, tuple[float, float]]:

@@ -97,10 +97,16 @@ def _wrapped(coordinates: Floats) -> Floats:
 @cache
 def _atlas(slope: float) -> Floats:
     """A tile that repeats without a seam, above ever more blurred copies of itself. The same in every process."""
-    frequency = np.hypot(np.fft.fftfreq(_TILE_PX)[:, None], np.fft.rfftfreq(_TILE_PX))
-    white = rng_for(0, f"noise tile {slope}").standard_normal((_TILE_PX, _TILE_PX))
-    spectrum = np.fft.rfft2(white) * (frequency**2 + (0.5 / _FEATURE_PX) ** 2) ** (-slope / 2)
-    spectrum[0, 0] = 0
-    sigmas_px = 0.45 * 2.0 ** np.arange(_BLUR_LEVELS)
-    levels = [np.fft.irfft2(spectrum * np.exp(-2 * (np.pi * sigma * frequency) ** 2)) for sigma in sigmas_px]
-    return (np.vstack([np.pad(level, (0, 1), "wrap") for level in levels]) / levels[0].std()).astype(np.float32)
+    along = np.fft.fftfreq(_TILE_PX).astype(np.float32)
+    white = rng_for(0, f"noise tile {slope}").standard_normal((_TILE_PX, _TILE_PX)).astype(np.float32)
+    amplitude = (along[:, None] ** 2 + along**2 + (0.5 / _FEATURE_PX) ** 2) ** (-slope / 2)
+    amplitude[0, 0] = 0
+    spectrum = cv2.dft(white, flags=cv2.DFT_COMPLEX_OUTPUT)
+    levels = []
+    for sigma_px in (0.45 * 2**level for level in range(_BLUR_LEVELS)):
+        passed = np.exp(-2 * (np.pi * sigma_px * along) ** 2)
+        # Denormal numbers, which the products of a longer tail would be, slow the processor many times.
+        passed[passed < 1e-9] = 0
+        gain = amplitude * np.outer(passed, passed)
+        levels.append(cv2.idft(spectrum * cv2.merge([gain, gain]), flags=cv2.DFT_REAL_OUTPUT))
+    return np.vstack([cv2.copyMakeBorder(level, 0, 1, 0, 1, cv2.BORDER_WRAP) for level in levels]) / levels[0].std()

@@ -88,15 +88,17 @@ def tone_curve(counts: Array, camera: Camera) -> Floats:
     histogram = _histogram(counts)
     low, high, slope = _linear_stretch(histogram, camera)
 
-    # How far the output, from 0 to 1, rises at each count. Beyond the cuts it goes on linearly, to saturation.
-    steps = np.full(MAX_COUNT + 1, slope)
+    # How far the output, from 0 to 1, rises at each count between the cuts.
     body = histogram[low : high + 1]
     capped = np.minimum(body, camera.plateau * body.mean())
     equalised = np.minimum(capped / capped.sum(), _steepest(camera))
-    steps[low : high + 1] += camera.equalisation * (equalised - slope)
-    level = steps.cumsum()
-    level += 0.5 - (level[low] + level[high]) / 2
-    level = level.astype(np.float32)
+    risen = (slope + camera.equalisation * (equalised - slope)).cumsum()
+    start = 0.5 - (risen[0] + risen[-1]) / 2
+    # Beyond the cuts it goes on linearly, to saturation.
+    level = np.empty(MAX_COUNT + 1, np.float32)
+    level[:low] = start + slope * np.arange(1 - low, 1, dtype=np.float32)
+    level[low : high + 1] = start + risen
+    level[high + 1 :] = start + risen[-1] + slope * np.arange(1, MAX_COUNT + 1 - high, dtype=np.float32)
     black, white = np.searchsorted(level, np.array([0, 1], np.float32))
     level[black:white] **= camera.gamma
     return camera.black_level + camera.span_greys * level

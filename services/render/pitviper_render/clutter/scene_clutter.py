@@ -68,13 +68,13 @@ def sample_clutter(
     """`to_background` [2, 3] maps the pixels of the frame at time 0 to the background's."""
     # Each kind has its own generator, so that changing one share leaves the others' draws alone.
     wind_seed, traffic_seed, insects_seed = rng.integers(2**63, size=3).tolist()
-    has_traffic, has_insects = happens(rng, profile.traffic_share), happens(rng, profile.insects_share)
+    traffic_rng, insects_rng = np.random.default_rng(traffic_seed), np.random.default_rng(insects_seed)
     cover, range_codes = background.land_cover, background.range_codes
     movers: list[Mover] = []
-    if has_traffic and cover is not None and range_codes is not None:
+    if happens(traffic_rng, profile.traffic_share) and cover is not None and range_codes is not None:
         land = Land(cover, range_codes, background.meta["focal_px"], background.meta["roads"])
-        movers = sample_traffic(np.random.default_rng(traffic_seed), land, to_background, size_wh)
-    insects = sample_insects(np.random.default_rng(insects_seed), background.air_k) if has_insects else None
+        movers = sample_traffic(traffic_rng, land, to_background, size_wh)
+    insects = sample_insects(insects_rng, background.air_k) if happens(insects_rng, profile.insects_share) else None
     wind = None if is_still else sample_wind(np.random.default_rng(wind_seed), profile)
     return Clutter(_square(to_background), cover, wind, tuple(movers), insects)
 
