@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pitviper.specs.profile import CameraProfile
-from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT, digitise, sense
+from pitviper_render.camera.detector import COUNTS_PER_K, MAX_COUNT, digitise, sense, white_noise
 from pitviper_render.camera.gain import GainControl, to_frame, tone_curve
 from pitviper_render.camera.recorder import Recorder
 from pitviper_render.camera.settings import Camera, sample_camera
@@ -46,6 +46,31 @@ def test_temporal_noise_has_its_netd_and_the_fixed_pattern_stays():
     assert np.mean(first * second) ** 0.5 == pytest.approx(0.1, rel=0.03)
     another_camera = sensed_k(1, noise_mk=50, fixed_pattern=2, serial=1)
     assert abs(np.corrcoef(first.ravel(), another_camera.ravel())[0, 1]) < 0.02
+
+
+@pytest.mark.parametrize("effect", [{"fixed_pattern": 2}, {"stripes": 2}, {"vignetting_k": 4}])
+def test_a_still_has_the_noise_of_a_sequences_frame(effect):
+    def deviations(is_still):
+        cameras = [replace(IDEAL, noise_mk=50, serial=serial, **effect) for serial in range(200)]
+        rng = np.random.default_rng(0)
+        noise = np.array([sense(FLAT, camera, rng, is_still=is_still) - FLAT for camera in cameras])
+        return [noise.std(), noise.mean(axis=1).std(), noise.mean(axis=2).std()]
+
+    assert deviations(is_still=True) == pytest.approx(deviations(is_still=False), rel=0.1)
+
+
+def test_white_noise_is_gaussian_and_no_row_comes_twice():
+    rng = np.random.default_rng(0)
+    noise = np.vstack([white_noise(rng, (512, 512)) for _ in range(4)])
+    assert [noise.mean(), noise.std()] == pytest.approx([0, 1], abs=0.01)
+    assert np.mean(np.abs(noise) > 3) == pytest.approx(0.0027, rel=0.1)
+    assert np.abs(np.corrcoef(noise) - np.eye(len(noise))).max() < 0.5
+
+
+def test_greys_are_rounded_and_clipped():
+    greys = np.array([[-300, -0.6, 0.4, 0.6, 254.6, 900]], np.float32)
+    assert to_frame(greys).tolist() == [[0, 0, 0, 1, 255, 255]]
+    assert to_frame(greys, gain=0.5, offset=16).tolist() == [[0, 16, 16, 16, 143, 255]]
 
 
 def test_stripes_are_stronger_in_columns_than_in_rows():

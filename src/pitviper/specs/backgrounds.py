@@ -25,7 +25,7 @@ class BackgroundsSpec(JobSpec):
 
     step: ClassVar[str] = "backgrounds"
     service: ClassVar[str] = "bggen"
-    version: ClassVar[int] = 6
+    version: ClassVar[int] = 7
     shards_per_process: ClassVar[int] = 8
 
     count: Count = 200

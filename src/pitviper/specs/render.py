@@ -54,7 +54,7 @@ class Mix(Spec):
 class RenderSpec(JobSpec):
     step: ClassVar[str] = "render"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 6
+    version: ClassVar[int] = 7
     shards_per_process: ClassVar[int] = 8
 
     count: Annotated[int, Field(ge=1, le=10_000_000)] = 6000
@@ -141,6 +141,7 @@ class RenderTracksSpec(JobSpec):
 
     step: ClassVar[str] = "render-tracks"
     service: ClassVar[str] = "render"
+    version: ClassVar[int] = 2
     kind: ClassVar[str] = "tracks"
     shards_per_process: ClassVar[int] = 8
 
@@ -172,7 +173,7 @@ class RenderTracksSpec(JobSpec):
 class CalibrateSpec(JobSpec):
     step: ClassVar[str] = "calibrate"
     service: ClassVar[str] = "render"
-    version: ClassVar[int] = 6
+    version: ClassVar[int] = 7
     kind: ClassVar[str] = "calibration"
 
     seed: Seed = 0
