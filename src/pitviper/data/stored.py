@@ -61,9 +61,9 @@ class ShardWriter:
         """
         key = f"{index:09d}"
         self._add_file(f"{key}.json", json.dumps(sample_to_json(sample), allow_nan=False).encode())
-        self._add_file(f"{key}.png", encode_png(pixels))
+        self._add_file(f"{key}.png", _encode_grey(pixels))
         for name, layer in (layers or {}).items():
-            self._add_file(f"{key}.{name}.png", encode_png(layer))
+            self._add_file(f"{key}.{name}.png", _encode_grey(layer))
         self._images += 1
         self._empty_images += not sample.labels
         self._boxes.update(sample.labels)
@@ -73,7 +73,7 @@ class ShardWriter:
 
         It is part of the past of every later sample of that sequence. Add it just before or just after the sample.
         """
-        self._add_file(f"{index:09d}.at{round(time_s * 1e6)}us.png", encode_png(pixels))
+        self._add_file(f"{index:09d}.at{round(time_s * 1e6)}us.png", _encode_grey(pixels))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -92,7 +92,7 @@ def shard_name(shard: int) -> str:
 @contextmanager
 def shard_writer(file: Any) -> Iterator[ShardWriter]:
     """Use as `with task.writer(shard_name(task.shard)) as file, shard_writer(file) as shard:`."""
-    with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+    with tarfile.TarFile(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT, copybufsize=2**20) as archive:
         yield ShardWriter(archive)
 
 
@@ -110,6 +110,14 @@ def dataset_fields(summaries: Iterable[Mapping[str, Any]], labelled: bool = True
 def encode_png(pixels: Pixels) -> bytes:
     # OpenCV's default (run-length strategy, level 1) is several times faster than Pillow's on noisy frames.
     return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def _encode_grey(pixels: Pixels) -> bytes:
+    """A PNG in a quarter of OpenCV's time, and of about the same size. Its level 1 is a deflate made for pictures."""
+    # Imported only now, since it loads NVIDIA's compiler wherever that is installed.
+    import kornia_rs
+
+    return kornia_rs.image.Image.frombuffer(pixels[..., None]).encode("png", compress_level=1)
 
 
 def sample_to_json(sample: Sample) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pitviper.arrays import Floats
+from pitviper.imaging.clipping import clipped
 from pitviper.rng import rng_for
 
 _TILE_PX = 512
@@ -18,8 +19,14 @@ SMOOTH, CLOUDY, GRAINY = 2.3, 1.8, 1.2
 
 
 def smoothstep(values: Floats, low: float, high: float) -> Floats:
-    share = np.clip((values - low) / (high - low), 0, 1)
-    return share * share * (3 - 2 * share)
+    share = values - low
+    share *= 1 / (high - low)
+    share = clipped(share, 1)
+    step = share * -2
+    step += 3
+    step *= share
+    step *= share
+    return step
 
 
 def flat_noise(rng: Generator, shape: tuple[int, ...], feature_px: float, stretch: float = 1) -> Floats:
@@ -30,11 +37,12 @@ def flat_noise(rng: Generator, shape: tuple[int, ...], feature_px: float, stretc
     octaves = int(np.log2(max(1.0, feature_px / finest_px)) + 0.5)
     weights = 0.65 ** np.arange(octaves + 1)
     weights *= np.sqrt(12 / np.sum(weights**2)) * 1.15  # Uniform draws have variance 1/12, and resizing loses some.
-    field = np.zeros((1, 1), np.float32)
+    # The draws run from 0 to 1, and this takes their means out in advance.
+    field = np.full((1, 1), -0.5 * weights.sum(), np.float32)
     for octave, weight in zip(range(octaves, -1, -1), weights.tolist(), strict=True):
         size = ((columns >> octave) + 1, (rows >> octave) + 1)
         field = cv2.resize(field, size, interpolation=cv2.INTER_CUBIC)
-        field += (rng.random(size[::-1], np.float32) - 0.5) * weight
+        cv2.scaleAdd(rng.random(size[::-1], np.float32), weight, field, dst=field)
     return cv2.resize(field, (width, height), interpolation=cv2.INTER_CUBIC if finest_px > 2 else cv2.INTER_LINEAR)
 
 
@@ -89,10 +97,16 @@ def _wrapped(coordinates: Floats) -> Floats:
 @cache
 def _atlas(slope: float) -> Floats:
     """A tile that repeats without a seam, above ever more blurred copies of itself. The same in every process."""
-    frequency = np.hypot(np.fft.fftfreq(_TILE_PX)[:, None], np.fft.rfftfreq(_TILE_PX))
-    white = rng_for(0, f"noise tile {slope}").standard_normal((_TILE_PX, _TILE_PX))
-    spectrum = np.fft.rfft2(white) * (frequency**2 + (0.5 / _FEATURE_PX) ** 2) ** (-slope / 2)
-    spectrum[0, 0] = 0
-    sigmas_px = 0.45 * 2.0 ** np.arange(_BLUR_LEVELS)
-    levels = [np.fft.irfft2(spectrum * np.exp(-2 * (np.pi * sigma * frequency) ** 2)) for sigma in sigmas_px]
-    return (np.vstack([np.pad(level, (0, 1), "wrap") for level in levels]) / levels[0].std()).astype(np.float32)
+    along = np.fft.fftfreq(_TILE_PX).astype(np.float32)
+    white = rng_for(0, f"noise tile {slope}").standard_normal((_TILE_PX, _TILE_PX)).astype(np.float32)
+    amplitude = (along[:, None] ** 2 + along**2 + (0.5 / _FEATURE_PX) ** 2) ** (-slope / 2)
+    amplitude[0, 0] = 0
+    spectrum = cv2.dft(white, flags=cv2.DFT_COMPLEX_OUTPUT)
+    levels = []
+    for sigma_px in (0.45 * 2**level for level in range(_BLUR_LEVELS)):
+        passed = np.exp(-2 * (np.pi * sigma_px * along) ** 2)
+        # Denormal numbers, which the products of a longer tail would be, slow the processor many times.
+        passed[passed < 1e-9] = 0
+        gain = amplitude * np.outer(passed, passed)
+        levels.append(cv2.idft(spectrum * cv2.merge([gain, gain]), flags=cv2.DFT_REAL_OUTPUT))
+    return np.vstack([cv2.copyMakeBorder(level, 0, 1, 0, 1, cv2.BORDER_WRAP) for level in levels]) / levels[0].std()

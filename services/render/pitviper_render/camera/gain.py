@@ -54,9 +54,7 @@ def sharpened(counts: Array, amount: float, limit_counts: float) -> Array:
     np.subtract(levels, detail, out=detail)
     cv2.threshold(detail, limit_counts, 0, cv2.THRESH_TRUNC, dst=detail)
     cv2.max(detail, (-limit_counts,), dst=detail)
-    detail *= np.float32(amount)
-    levels += detail
-    return _to_counts(levels)
+    return _to_counts(cv2.scaleAdd(detail, amount, levels, dst=detail))
 
 
 def flattened(counts: Array, amount: float, radius_px: float) -> Array:
@@ -73,10 +71,12 @@ def _to_counts(levels: Floats) -> Array:
 def shading_counts(counts: Array, amount: float, radius_px: float) -> Floats:
     height, width = counts.shape
     shrink = max(1, int(radius_px / 3))
-    small = cv2.resize(counts, (max(width // shrink, 1), max(height // shrink, 1)), interpolation=cv2.INTER_AREA)
+    # Means of whole blocks take an eighth of the time that any others do.
+    padded = cv2.copyMakeBorder(counts, 0, -height % shrink, 0, -width % shrink, cv2.BORDER_REFLECT)
+    small = cv2.resize(padded, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
     shading = blurred(small.astype(np.float32), radius_px / shrink, cv2.BORDER_REPLICATE)
     # About mid-scale, so that a sequence's level does not wander with its mean.
-    return cv2.resize(amount * (shading - MAX_COUNT / 2), (width, height), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(amount * (shading - MAX_COUNT / 2), padded.shape[::-1])[:height, :width]
 
 
 def tone_curve(counts: Array, camera: Camera) -> Floats:
@@ -88,17 +88,20 @@ def tone_curve(counts: Array, camera: Camera) -> Floats:
     histogram = _histogram(counts)
     low, high, slope = _linear_stretch(histogram, camera)
 
-    # How far the output, from 0 to 1, rises at each count. Beyond the cuts it goes on linearly, to saturation.
-    steps = np.full(MAX_COUNT + 1, slope)
+    # How far the output, from 0 to 1, rises at each count between the cuts.
     body = histogram[low : high + 1]
     capped = np.minimum(body, camera.plateau * body.mean())
     equalised = np.minimum(capped / capped.sum(), _steepest(camera))
-    steps[low : high + 1] += camera.equalisation * (equalised - slope)
-    level = steps.cumsum()
-    level += 0.5 - (level[low] + level[high]) / 2
-    inside = (level > 0) & (level < 1)
-    level[inside] **= camera.gamma
-    return (camera.black_level + camera.span_greys * level).astype(np.float32)
+    risen = (slope + camera.equalisation * (equalised - slope)).cumsum()
+    start = 0.5 - (risen[0] + risen[-1]) / 2
+    # Beyond the cuts it goes on linearly, to saturation.
+    level = np.empty(MAX_COUNT + 1, np.float32)
+    level[:low] = start + slope * np.arange(1 - low, 1, dtype=np.float32)
+    level[low : high + 1] = start + risen
+    level[high + 1 :] = start + risen[-1] + slope * np.arange(1, MAX_COUNT + 1 - high, dtype=np.float32)
+    black, white = np.searchsorted(level, np.array([0, 1], np.float32))
+    level[black:white] **= camera.gamma
+    return camera.black_level + camera.span_greys * level
 
 
 def _histogram(counts: Array) -> Array:
@@ -117,5 +120,7 @@ def _steepest(camera: Camera) -> float:
     return camera.max_gain_grey_per_k / COUNTS_PER_K / camera.span_greys
 
 
-def to_frame(greys: Floats) -> Frame:
-    return floored(greys + np.float32(0.5), 255, np.uint8)
+def to_frame(greys: Floats, gain: float = 1, offset: float = 0) -> Frame:
+    """`gain * greys + offset`, as the nearest whole greys from 0 to 255."""
+    # OpenCV's quickest conversion takes the absolute value, so what would be negative is raised first.
+    return cv2.convertScaleAbs(cv2.max(greys, (-offset / gain,)), alpha=gain, beta=offset)
