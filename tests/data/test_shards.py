@@ -1,13 +1,18 @@
-"""Stored datasets whose shards change under their reader."""
+"""Stored datasets: their pictures, and shards that change under their reader."""
 
 import hashlib
 import io
+import tarfile
 
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 from pitviper.boxes import as_boxes
-from pitviper.data import Sample, shards
+from pitviper.data import Sample, shards, stored
 from pitviper.data.sources import read_source
 from pitviper.data.stored import shard_writer
 from pitviper.errors import InputError
@@ -73,3 +78,22 @@ def test_stored_sequences_keep_their_frame_numbers_and_times(tmp_path):
         ("e", 0, 0, None, False),
         ("f", 0, 1, None, False),
     ]
+
+
+pictures = arrays(st.sampled_from([np.uint8, np.uint16]), array_shapes(min_dims=2, max_dims=2, max_side=20))
+
+
+@given(pictures)
+def test_another_library_reads_a_shards_pictures(pixels):
+    with shard_writer(buffer := io.BytesIO()) as shard:
+        shard.add(0, SAMPLES[0], pixels.T)
+    with tarfile.open(fileobj=io.BytesIO(buffer.getvalue())) as archive:
+        data = np.frombuffer(archive.extractfile("000000000.png").read(), np.uint8)
+    np.testing.assert_array_equal(cv2.imdecode(data, cv2.IMREAD_UNCHANGED), pixels.T, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_shards_that_opencv_wrote_keep_their_pixels(tmp_path, monkeypatch, dtype):
+    monkeypatch.setattr(stored, "_encode_grey", stored.encode_png)
+    frame = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=(64, 96), dtype=dtype)
+    np.testing.assert_array_equal(read(store(tmp_path, SAMPLES[:1], frames=[frame])).pixels(0), frame, strict=True)

@@ -40,8 +40,8 @@ from pitviper.store.manifest import digest_of, output_digest, read_manifest
 #: In the manifest of a copy that was made for a server: the digest of the user's own dataset, as it was read.
 #: The copy takes that identity, and the options for reading do not apply to it again.
 STANDS_FOR = "stands_for"
-#: The signature, width and height.
-_PNG_HEADER = struct.Struct(">4s12xII")
+#: The signature, width, height and bits a pixel.
+_PNG_HEADER = struct.Struct(">4s12xIIB")
 #: After the key of a later sample: an unlabelled frame of its sequence, with its time in microseconds.
 _EARLIER_FRAME = re.compile(r"at(-?[0-9]+)us\.png")
 
@@ -118,6 +118,17 @@ def _encode_grey(pixels: Pixels) -> bytes:
     import kornia_rs
 
     return kornia_rs.image.Image.frombuffer(pixels[..., None]).encode("png", compress_level=1)
+
+
+def _decode_grey(data: bytes, width: int, height: int, bits: int) -> Pixels | None:
+    """In less than half of OpenCV's time. None if the PNG is damaged, or is not grey."""
+    import kornia_rs
+
+    decode = kornia_rs.io.decode_image_png_u16 if bits == 16 else kornia_rs.io.decode_image_png_u8
+    try:
+        return decode(data, (height, width), "mono")[..., 0]
+    except Exception:  # It raises nothing narrower.
+        return None
 
 
 def sample_to_json(sample: Sample) -> dict[str, Any]:
@@ -253,7 +264,7 @@ class StoredDataset(Dataset):
         shard, data, pixels = self._places[index][0].path, self._bytes(index, extension), None
         if len(data) > _PNG_HEADER.size and (header := _PNG_HEADER.unpack_from(data.data))[0] == b"\x89PNG":
             check_frame_size(header[1], header[2], f"{shard}: {self.samples[index].name}")
-            pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+            pixels = _decode_grey(data.tobytes(), *header[1:])
         if pixels is None:
             raise InputError(f"{shard}: {self.samples[index].name} is damaged; copy the dataset again or make it again")
         return pixels
