@@ -66,4 +66,7 @@ $(UNIT_VENV)/.done: pyproject.toml
 	mkdir -p "$(@D)"
 	touch $@
 
+# It holds an install of Pitviper.
+.tools/detectron2/.done: pyproject.toml constraints.txt
+
 -include deploy/deploy.mk protos/protos.mk
