@@ -92,6 +92,7 @@ def shard_name(shard: int) -> str:
 @contextmanager
 def shard_writer(file: Any) -> Iterator[ShardWriter]:
     """Use as `with task.writer(shard_name(task.shard)) as file, shard_writer(file) as shard:`."""
+    # With so large a buffer, a picture is written in one piece.
     with tarfile.TarFile(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT, copybufsize=2**20) as archive:
         yield ShardWriter(archive)
 

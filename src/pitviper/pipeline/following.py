@@ -21,8 +21,8 @@ class Follower:
 
     The classifier, and the tracker's settings, may be changed between frames.
 
-    Both judge a target by its size, and a model that learnt from loose labels makes a dot three times as wide. So they
-    get each box without the model's padding, and what they report gets it back.
+    The tracker and the classifier judge a target by its size, and a model that learnt from loose labels makes a dot
+    three times as wide. So they get each box without the model's padding, and what they report gets it back.
     """
 
     def __init__(self, tracker: Tracker, classifier: TrackClassifier | None = None) -> None:
@@ -48,8 +48,6 @@ class Follower:
         tracked = aligned.track(self.tracker, padded(searched.found, -self._padding_wh), searched.parts_xyxy)
         self._identifier.classifier, self._identifier.sensitivity = self.classifier, self.tracker.spec.sensitivity
         tracked = self._identifier.update(tracked, aligned.view, aligned.motion, aligned.time_s, aligned.arrived_s)
-        if not self._padding_wh.any():
-            return tracked
         detections = replace(tracked.detections, boxes_xyxy=self._as_drawn(tracked.detections.boxes_xyxy))
         return replace(tracked, detections=detections, events=self._events_as_drawn(tracked.events))
 
@@ -58,6 +56,8 @@ class Follower:
         return self._events_as_drawn(self._identifier.finish(self.tracker.finish()))
 
     def _as_drawn(self, tight_xyxy: Boxes) -> Boxes:
+        if not self._padding_wh.any():
+            return tight_xyxy
         return clip_to_frame(padded_boxes(tight_xyxy, self._padding_wh), self._size_wh)
 
     def _events_as_drawn(self, events: tuple[TrackEvent, ...]) -> tuple[TrackEvent, ...]:

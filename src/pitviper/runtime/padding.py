@@ -1,4 +1,4 @@
-"""The margin that a model leaves round its targets. It learns that from its labels, as so many pixels at any size."""
+"""The padding of a model's boxes. It learns that from its labels, as so many pixels round a target of any size."""
 
 from dataclasses import replace
 
