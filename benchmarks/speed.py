@@ -4,22 +4,26 @@
 
 Each cell is the CPU time of a frame in milliseconds, and after it the wall time. A command's times include its start,
 and a service's are those of its own process. --quick takes 640x512 and the short clip alone.
+Start-up is also timed against version 0.1.0, which is taken from this checkout's history.
 """
 
 import argparse
 import os
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import cv2
 import psutil
 
-from benchmarks.common import Cost, pitviper
+from benchmarks.common import Cost, measure, pitviper, verdict
 from benchmarks.speed_footage import RATE_HZ, write_clip
 from pitviper import Detector, FootageWarning
 from pitviper.data.sources import read_source
@@ -29,6 +33,8 @@ from tests.serving.helpers import png, raw, serving
 
 SIZES_WH = ((320, 256), (640, 512), (1280, 1024))
 STILLS, SHORT_FRAMES, LONG_FRAMES = 5, 25, 150
+FIRST_RELEASE = "f2844dd"
+STARTS = 9
 
 
 class Timing(NamedTuple):
@@ -81,6 +87,21 @@ def camera(clip: Path, frames: int) -> Iterator[Timing]:
         yield Timing(f"camera at {RATE_HZ} Hz", int(answered() - before), cost)
 
 
+def start_up(still: Path, earlier: Path) -> bool:
+    """The two versions take turns, so that a busy moment slows both."""
+    earlier.mkdir()
+    archive = subprocess.check_output(["git", "-C", Path(__file__).parents[1], "archive", FIRST_RELEASE])
+    subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
+    packages = os.pathsep.join(map(str, [earlier / "src", *earlier.glob("services/*")]))
+    earlier_pitviper = partial(measure, "env", f"PYTHONPATH={packages}", sys.executable, "-m", "pitviper")
+    met = []
+    for name, words in {"--help": ["--help"], "detect on one image": ["detect", still]}.items():
+        pairs_s = [(pitviper(*words).wall_s, earlier_pitviper(*words).wall_s) for _ in range(STARTS)]
+        now_s, before_s = map(median, zip(*pairs_s, strict=True))
+        met.append(verdict(f"{name}, {now_s:.2f} s against {before_s:.2f} s", now_s / before_s, at_most=0.5))
+    return all(met)
+
+
 def _count(results: Iterator[object]) -> int:
     return sum(1 for _ in results)
 
@@ -93,7 +114,6 @@ def main() -> None:
     # An installed package has its bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     warnings.simplefilter("ignore", FootageWarning)
-    helped = min((pitviper("--help") for _ in range(3)), key=lambda cost: cost.wall_s)
     table: dict[str, list[str]] = {}
     with tempfile.TemporaryDirectory() as folder, serving(config={"threads": None}) as server:
         detector = Detector()
@@ -110,9 +130,10 @@ def main() -> None:
                 *command_line(still, clips),
             ):
                 table.setdefault(name, []).append(f"{1000 * cost.cpu_s / count:.1f} / {1000 * cost.wall_s / count:.1f}")
-    print(f"pitviper --help: {1000 * helped.cpu_s:.0f} / {1000 * helped.wall_s:.0f}")
+        starts_soon = start_up(Path(folder, "640.png"), Path(folder, FIRST_RELEASE))
     for name, cells in {"": [f"{width}x{height}" for width, height in sizes_wh], **table}.items():
         print(f"{name:40}", *(f"{cell:>17}" for cell in cells))
+    sys.exit(not starts_soon)
 
 
 if __name__ == "__main__":

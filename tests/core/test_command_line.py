@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 from pkgutil import iter_modules
 
+import cv2
+import numpy as np
 from rich.console import Console
 
 from pitviper import __version__
@@ -31,6 +33,13 @@ def test_every_command_starts_without_heavy_libraries():
     assert "pitviper.cli.run" in loaded
     assert loaded & HEAVY == set()
     assert not [name for name in loaded if name.startswith("pitviper_")]
+
+
+def test_one_image_is_searched_without_what_only_other_work_needs(tmp_path):
+    cv2.imwrite(str(tmp_path / "sky.png"), np.full((64, 64), 40, np.uint8))
+    loaded = loaded_by(f"from pitviper.cli import app; app(['detect', '{tmp_path}/sky.png'], standalone_mode=False)")
+    assert "onnxruntime" in loaded
+    assert loaded & {"av", "filelock", "rich.progress", "rich.table", "scipy", "yaml"} == set()
 
 
 def test_every_command_is_listed_with_its_module():

@@ -38,6 +38,9 @@ def commands_of(module: str) -> dict[str, click.Command]:
     try:
         group = get_group(import_module(f"pitviper.cli.{module}").app)
     finally:
+        # This pair moves them to the oldest generation unsearched. On their own way there they are searched twice.
+        gc.freeze()
+        gc.unfreeze()
         gc.enable()
     return {group.name: group} if group.name else dict(group.commands)
 

@@ -84,7 +84,6 @@ def detect(
 ) -> None:
     """Find drones in images and videos. Whatever cannot be read is named at the end, with exit code 2."""
     from pitviper_inference.detect.detecting import detect_parts
-    from pitviper_inference.detect.outputs import detect_outputs
 
     spec = DetectSpec.from_flags(
         min_score=min_score,
@@ -114,7 +113,11 @@ def detect(
         tally.add(report)
 
     with ExitStack() as stack:
-        outputs = stack.enter_context(detect_outputs(sources, out, mot, overwrite, spec, findings.paths))
+        outputs = []
+        if out or mot:
+            from pitviper_inference.detect.outputs import detect_outputs
+
+            outputs = stack.enter_context(detect_outputs(sources, out, mot, overwrite, spec, findings.paths))
         recorded = stack.enter_context(closing(_recorded_alarms(folder, join_s, state))) if spec.track else None
         if model is None:
             progress.say("no --model given; using the shipped detector")

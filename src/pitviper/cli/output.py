@@ -6,15 +6,19 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from rich import box
-from rich import progress as bars
 from rich.console import Console, RenderableType
-from rich.table import Table
 
 from pitviper.progress import Advance
 from pitviper.store.location import FETCHED, with_names
+
+# Tables and bars take as long to import as a small image takes to search.
+if TYPE_CHECKING:
+    from rich.progress import Progress
+    from rich.table import Table
 
 # Markup and emoji codes are off, since file and class names pass through here.
 stdout = Console(markup=False, emoji=False, highlight=False)
@@ -42,8 +46,10 @@ def show(result: Any, as_json: bool, *for_people: RenderableType) -> None:
         stdout.print(printable(part) if isinstance(part, str) else part, soft_wrap=isinstance(part, str))
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> "Table":
     """Names on the left, figures on the right."""
+    from rich.table import Table
+
     result = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for index, title in enumerate(header):
         result.add_column(printable(title), justify="right" if index else "left", overflow="fold")
@@ -57,7 +63,12 @@ class TerminalProgress:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._display = bars.Progress(
+
+    @cached_property
+    def _display(self) -> "Progress":
+        from rich import progress as bars
+
+        return bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
             bars.TaskProgressColumn(),
@@ -77,9 +88,9 @@ class TerminalProgress:
 
     @contextmanager
     def bar(self, title: str, total: int, done: int = 0) -> Iterator[Advance]:
-        display = self._display
         started_s = logged_s = time.monotonic()
         with self._lock:
+            display = self._display
             task = display.add_task(printable(title), total=total, completed=done)
             state = display.tasks[-1]
             display.start()

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import re
 import textwrap
 from collections.abc import Mapping
 from functools import cache
@@ -10,14 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_args
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from pitviper.errors import InputError
 
 MAX_YAML_BYTES = 1_000_000
-#: All from the first quotation on, unless that is of one character or of a token such as '<block end>'.
-_QUOTED_TEXT = re.compile(r""":? (?!'.'|'\\.'|'<[a-z ]+>')['"].*""", re.DOTALL)
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -155,17 +151,11 @@ def _with_whole_ranges(spec_type: type[Spec], values: Mapping[str, Any]) -> dict
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML file. An empty file is an empty mapping."""
+    from pitviper.specs.yaml_files import parse_yaml
+
     if path.stat().st_size > MAX_YAML_BYTES:
         raise InputError(f"{path}: over {MAX_YAML_BYTES:,} bytes, too large for settings; check the path")
-    try:
-        values = yaml.load(path.read_bytes(), Loader=_SettingsLoader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        cause = getattr(error, "problem", None) or getattr(error, "reason", error)
-        # A password that begins with * or ! is read as an alias or a tag, which the error would quote.
-        cause = _QUOTED_TEXT.sub("", str(cause))
-        raise InputError(f"{path}{line}: not valid YAML ({cause}); correct it and save it as UTF-8") from None
+    values = parse_yaml(path)
     if not isinstance(values, dict | None):
         raise InputError(f"{path}: expected `key: value` lines, found a {type(values).__name__}")
     return values or {}
@@ -181,19 +171,6 @@ def describe_invalid(error: ValidationError) -> str:
     is_quotable = isinstance(problem["input"], str | int | float) and "@" not in str(problem["input"])
     given = f" (got {problem['input']!r:.60})" if is_quotable else ""
     return f"{key}: {cause}{given}" if key else cause
-
-
-class _SettingsLoader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last value."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

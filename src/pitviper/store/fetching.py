@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 from pitviper.errors import InputError
 from pitviper.store import Entry, Files, FolderStore, Location, LocationLike, cache_folder, open_store
 from pitviper.store.location import FETCHED
@@ -64,6 +62,9 @@ def fingerprint(entries: list[Entry]) -> str:
 
 def fetch(parent: Files, entries: list[Entry]) -> Path:
     """The folder that holds these files. Several workers on one machine share it, and an interrupted copy resumes."""
+    # Every reader imports this module, and few fetch anything.
+    from filelock import FileLock
+
     copies = cache_folder().absolute() / "inputs"
     copies.mkdir(parents=True, exist_ok=True)
     copy = FolderStore(copies / fingerprint(entries))

@@ -4,8 +4,6 @@ import posixpath
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
 from pitviper.data import limits
 from pitviper.data.layouts.base import Reader, parents, whole_number
 from pitviper.data.names import is_split_name
@@ -80,6 +78,8 @@ def _yaml_list(reader: Reader, name: str) -> ClassList | None:
     data = reader.tree.read(name, limits.MAX_FRAME_LABEL_BYTES)
     if b"names" not in data.replace(b"\0", b""):
         return None
+    import yaml
+
     try:
         # Everything stays text, also a class called `no` or `007`.
         settings = yaml.load(data, Loader=yaml.BaseLoader)
