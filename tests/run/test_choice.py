@@ -133,8 +133,27 @@ def test_no_threshold_is_above_the_shipped_one(own, is_descendant, first):
 def test_a_lower_threshold_is_tried_for_missed_flights_and_not_for_false_alarms(drones, birds, tries, monkeypatch):
     monkeypatch.setattr(Choosing, "_trial", lambda *_: {"real": alarms_of(drones, birds)})
     choosing = Choosing(Scope(), "recommended", (), None, None, None, has_boxes=False, box_style=None)
-    tried = choosing._at_falling_thresholds(None, "some", {"some": SHIPPED_MODEL}, {"real": alarms_of([0], [])})
+    tried = choosing._tries(None, "some", {"some": SHIPPED_MODEL}, {"real": alarms_of([0], [])})
     assert len(list(tried)) == tries
+
+
+@pytest.mark.parametrize(("drones", "birds"), [([NEVER], []), ([0], [0] * 3)])
+def test_the_box_style_is_kept_when_the_taught_classifier_fails(drones, birds, monkeypatch):
+    bar, taught = {"real": alarms_of([0], [])}, {"real": alarms_of(drones, birds)}
+    monkeypatch.setattr(Choosing, "_trial", lambda _, __, candidate, ___: taught if candidate.is_taught else bar)
+    choosing = Choosing(Scope(), "recommended", (), "a classifier", None, None, has_boxes=True, box_style=None)
+    tried = list(choosing._tries(None, "box-style", {"box-style": SHIPPED_MODEL}, bar))
+    assert [(entry.is_taught, entry.passes) for entry in tried] == [(True, False), (False, True)]
+    assert tried[0].threshold == tried[1].threshold
+
+
+@pytest.mark.parametrize(("shift", "sensitivity"), [(0, None), (0.05, 0.55)])
+def test_sensitivity_is_raised_only_for_a_model_that_is_quieter_further_up(shift, sensitivity):
+    """No bird alarms at 0.55 with either model, so that alone cannot tell them apart."""
+    birds = [0.59, 0.64, 0.69]
+    shipped = {"real": alarms_of([0], birds)}
+    outcome = passing_outcome({"real": alarms_of([0.55], [least + shift for least in birds])}, shipped)
+    assert (outcome and outcome.sensitivity) == sensitivity
 
 
 def test_sensitivity_is_not_lowered_for_false_alarms_that_the_shipped_model_has_too():

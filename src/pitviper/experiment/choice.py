@@ -5,6 +5,10 @@ flights, and on no more real recordings without a drone. It may have one real fa
 of the rendered flights. Rendered false alarms count only if they are clearly more. Its median delay may be 2 s, or the
 shipped model's.
 
+Each step of sensitivity adds about half as many false alarms again, which a few recordings seldom show. So above 0.5
+there is a further test, at sensitivities where false alarms are frequent enough to count. Summed from the candidate's
+sensitivity to 0.2 above it, they must be no more than the shipped model's from 0.5 to 0.7.
+
 The candidates are the first two that were trained of `finetune`, `finetune-birds`, `synthetic-birds` and `synthetic`.
 Fine-tuning can lose far drones, so the shipped detector is a candidate too:
 
@@ -13,7 +17,8 @@ Fine-tuning can lose far drones, so the shipped detector is a candidate too:
 - Without boxes it comes first, if a classifier was taught.
 
 Each candidate has the taught classifier, if there is one. It is tried at the shipped threshold, and at a lower one if
-it fails for lack of flights.
+it fails for lack of flights. If `box-style` fails, it is instead tried with the shipped classifier, so that the box
+style is not lost along with a classifier that is no better.
 
 The first that passes is recommended. A later one takes its place if it has clearly fewer false alarms and misses no
 more flights, or catches more real flights with no more false alarms. Its sensitivity is the passing one nearest to 0.5,
@@ -42,6 +47,7 @@ _RENDERED_SLACK = 0.05
 _LOWER_THRESHOLD_SHARE = 0.75
 #: A few recordings without a false alarm say little of what a much higher sensitivity would do in a night.
 _MOST_FREE_STEPS = 2
+_STEPS_AHEAD = 4
 
 REAL, RENDERED = "real", "rendered"
 #: One model's alarms on the real recordings that are held out, on rendered ones, or on both.
@@ -76,7 +82,7 @@ def passing_outcome(candidate: Trial, shipped: Trial) -> Outcome | None:
     false alarm. It is never lowered further, as the few real flights are seldom the far ones that would be lost first.
     """
     outcomes = [outcome_at(candidate, sensitivity) for sensitivity in SENSITIVITIES]
-    if not (passing := [outcome for outcome in outcomes if _passes(outcome, shipped)]):
+    if not (passing := [outcome for outcome in outcomes if _passes(outcome, candidate, shipped)]):
         return None
     nearest = min(passing, key=lambda outcome: (abs(outcome.sensitivity - USUAL_SENSITIVITY), -outcome.sensitivity))
     place = passing.index(nearest)
@@ -129,14 +135,23 @@ def catches_enough(outcome: Outcome, shipped: Trial) -> bool:
     )
 
 
-def _passes(outcome: Outcome, shipped: Trial) -> bool:
+def _passes(outcome: Outcome, candidate: Trial, shipped: Trial) -> bool:
     bar = outcome_at(shipped, USUAL_SENSITIVITY)
     is_louder = any(_is_clearly_more(outcome.false_alarms[kind], bar.false_alarms[kind]) for kind in shipped)
     if REAL in shipped:
         # A track that breaks in two is one more false alarm, and says nothing of the model.
         is_louder |= outcome.false_alarms[REAL] > bar.false_alarms[REAL] + 1
         is_louder |= outcome.recordings_alarmed[REAL] > bar.recordings_alarmed[REAL]
+    if outcome.sensitivity > USUAL_SENSITIVITY:
+        is_louder |= _false_alarms_from(candidate, outcome.sensitivity) > _false_alarms_from(shipped, USUAL_SENSITIVITY)
     return catches_enough(outcome, shipped) and not is_louder
+
+
+def _false_alarms_from(trial: Trial, sensitivity: float) -> int:
+    """The sum over this sensitivity and the next few."""
+    first, last = SENSITIVITIES.index(sensitivity), len(SENSITIVITIES) - 1
+    ahead = (SENSITIVITIES[min(first + step, last)] for step in range(1 + _STEPS_AHEAD))
+    return sum(_judged_false_alarms(outcome_at(trial, each)) for each in ahead)
 
 
 def _judged_false_alarms(outcome: Outcome) -> int:

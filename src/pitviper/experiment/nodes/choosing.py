@@ -100,7 +100,7 @@ class Choosing(Node[Choice]):
         tried = [replace(shipped, outcome=outcome_at(bar, USUAL_SENSITIVITY))]
         chosen = tried[0]
         for name in preferred:
-            tried += self._at_falling_thresholds(context, name, folders, bar)
+            tried += self._tries(context, name, folders, bar)
             if passed := [(entry, entry.outcome) for entry in tried[1:] if entry.passes and entry.outcome]:
                 chosen, outcome = passed[best_of([outcome for _, outcome in passed])]
                 if not can_be_beaten(outcome, bar):
@@ -114,21 +114,24 @@ class Choosing(Node[Choice]):
         evaluation = stored_evaluation(EvaluateSpec(), drones, model, folder, context.progress, context.threads)
         return (evaluation["scores"]["drone_frames"]["map50"] or 0) >= LEAST_SUITED_MAP50
 
-    def _at_falling_thresholds(
-        self, context: Context, detector: str, folders: dict[str, Path], bar: Trial
-    ) -> Iterator[Candidate]:
-        """Up to the first at which it passes, or fails only for its false alarms."""
+    def _tries(self, context: Context, detector: str, folders: dict[str, Path], bar: Trial) -> Iterator[Candidate]:
+        """Up to the first that passes, or whose failure the next could not mend."""
         card, shipped = load_model(folders[detector]), load_model(SHIPPED_MODEL)
         is_descendant = card.lineage[0] == shipped.lineage[0]
-        for threshold in thresholds_to_try(card.threshold, shipped.threshold, is_descendant=is_descendant):
-            candidate = Candidate(detector, self.classifier is not None, threshold)
+        usual, lower = thresholds_to_try(card.threshold, shipped.threshold, is_descendant=is_descendant)
+        candidates = [Candidate(detector, self.classifier is not None, usual)]
+        if detector != BOX_STYLE:
+            candidates.append(replace(candidates[0], threshold=lower))
+        elif self.classifier:
+            candidates.append(replace(candidates[0], is_taught=False))
+        for candidate in candidates:
             trial = self._trial(context, candidate, folders)
             if outcome := passing_outcome(trial, bar):
                 yield replace(candidate, outcome=outcome)
                 return
-            usual = outcome_at(trial, USUAL_SENSITIVITY)
-            yield replace(candidate, outcome=usual, passes=False)
-            if catches_enough(usual, bar):
+            outcome = outcome_at(trial, USUAL_SENSITIVITY)
+            yield replace(candidate, outcome=outcome, passes=False)
+            if detector != BOX_STYLE and catches_enough(outcome, bar):
                 return
 
     def _model(self, context: Context, candidate: Candidate, folders: dict[str, Path], output: Path) -> Path:
