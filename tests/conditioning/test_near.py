@@ -36,3 +36,17 @@ def test_a_small_sharp_cloud_is_no_near_drone(padding_px):
 def test_a_near_drones_box_has_the_padding_once(padding_px):
     (size_wh,) = sizes_wh(searched((96, 64), padding_px).boxes_xyxy)
     assert size_wh == pytest.approx(np.add((96, 64), padding_px), abs=10)
+
+
+@pytest.mark.parametrize(("width_px", "passes"), [(10, 1), (60, 8)])
+def test_a_drone_that_the_first_pass_is_sure_of_calls_for_no_near_pass_as_it_flies(width_px, passes):
+    finder, schedule, sheets = finder_of_small_blobs(0), NearSchedule(), []
+
+    def network(stack):
+        sheets.append(stack)
+        return Detections()
+
+    for x in range(60, 220, 20):
+        frame = cv2.circle(np.full((256, 320), 80, np.uint8), (x, 100), width_px // 2, 230, cv2.FILLED)
+        with_near_targets(finder(frame[None]), network, frame[None], schedule, threshold=0.5)
+    assert len(sheets) == passes

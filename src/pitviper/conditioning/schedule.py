@@ -35,17 +35,18 @@ class NearSchedule:
     """The search for near targets is also due whenever something large has moved since the last one."""
 
     def __init__(self) -> None:
-        self._schedule = Schedule(period=16, memory=64)
-        self._searched: Frame | None = None
+        self._schedule = Schedule(period=16, memory=16)
+        self._searched: tuple[Frame, Frame] | None = None
 
-    def is_due(self, coarsest: Frame) -> bool:
-        """Call it once for each frame, with a copy some 40 px wide."""
-        before = self._searched
-        is_due = self._schedule.is_due() or before is None or before.shape != coarsest.shape
-        if is_due or cv2.norm(coarsest, before, cv2.NORM_INF) > _NEAR_CHANGE_LEVELS:
-            self._searched = coarsest
-            return True
-        return False
+    def is_due(self, coarsest: Frame, unexplained: Frame) -> bool:
+        """Call it once for each frame, with a copy some 40 px wide, and a mask of that which is 0 on known targets."""
+        is_due, searched = self._schedule.is_due(), self._searched
+        if not is_due and searched and searched[0].shape == coarsest.shape:
+            before, unexplained_before = searched
+            if cv2.norm(coarsest, before, cv2.NORM_INF, unexplained & unexplained_before) <= _NEAR_CHANGE_LEVELS:
+                return False
+        self._searched = coarsest, unexplained
+        return True
 
     def found(self) -> None:
         self._schedule.found()

@@ -7,8 +7,8 @@ window, so a window's score is discounted until its track is reported. The other
 search the whole frame whenever there is anything to look at.
 
 `pitnet` knows drones up to about 100 px wide. For nearer ones it searches smaller copies of the frame: when something
-large has moved, while a near target is in view, and in every 16th search. A frame of over 2 megapixels is searched in
-overlapping tiles.
+large has moved that the search at full size has not found, while a near target is in view, and in every 16th search. A
+frame of over 2 megapixels is searched in overlapping tiles.
 """
 
 import math

@@ -43,7 +43,7 @@ def with_near_targets(
     """What the pass at full size `found` in the stack, and the large objects that it has not settled."""
     frame = stack[0]
     copies = _pyramid(frame)
-    if not copies or not schedule.is_due(copies[-1]):
+    if not copies or not schedule.is_due(copies[-1], _unexplained(found.above(threshold), copies[-1], frame)):
         return found
     sheet, lefts_px = _side_by_side(copies)
     past_sheets = [_side_by_side(_pyramid(past))[0] for past in stack[1:]]
@@ -61,6 +61,17 @@ def with_near_targets(
         boxes_xyxy = clip_to_frame(near.boxes_xyxy, (frame.shape[1], frame.shape[0]))
         found = Detections.joined(found, replace(near, boxes_xyxy=boxes_xyxy))
     return found
+
+
+def _unexplained(sure: Detections, copy: Frame, frame: Frame) -> Frame:
+    """A mask of the copy that is 0 under these targets. A far drone would otherwise call for a near pass as it flies.
+
+    If they are a near drone's motors, its body still shows beside them.
+    """
+    mask = np.ones_like(copy)
+    for left, top, right, bottom in (sure.boxes_xyxy.clip(0) * copy.shape[1] / frame.shape[1]).astype(int).tolist():
+        mask[top : bottom + 1, left : right + 1] = 0
+    return mask
 
 
 def _pyramid(frame: Frame) -> list[Frame]:
