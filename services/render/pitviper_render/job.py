@@ -1,6 +1,5 @@
 """The render step: one shard of frames."""
 
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import lru_cache
@@ -16,16 +15,12 @@ from pitviper_render.blender.whole_frame import BlendFile
 from pitviper_render.renderer import Renderer
 from pitviper_render.scene.sampling import UserMeshes
 
-#: Each report of progress wakes the process that shows it.
-_REPORT_EVERY_S = 0.2
-
 
 def render_shard(context: ShardContext[RenderSpec]) -> dict[str, Any]:
     spec, assets = context.spec, context.spec.assets
     backgrounds = _opened(*((given.path, given.digest) for given in context.job.all_inputs("backgrounds")))
     user_meshes = user_meshes_of(context.job, assets)
     first, unseen = context.shard * spec.scenes_per_shard, 0
-    unreported, report_s = 0, time.monotonic()
     with ExitStack() as stack:
         blend_file = None
         for scene in context.job.all_inputs("scene"):
@@ -35,11 +30,7 @@ def render_shard(context: ShardContext[RenderSpec]) -> dict[str, Any]:
         for index, sample, pixels in renderer.frames(range(first, min(first + spec.scenes_per_shard, spec.scenes))):
             shard.add(index, sample, pixels)
             unseen += sum(not target["seen"] for target in sample.meta["targets"])
-            unreported += 1
-            if time.monotonic() >= report_s:
-                context.advance(unreported)
-                unreported, report_s = 0, time.monotonic() + _REPORT_EVERY_S
-    context.advance(unreported)
+            context.advance(1)
     return {**shard.summary, "unseen_targets": unseen}
 
 

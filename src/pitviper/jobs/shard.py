@@ -1,9 +1,12 @@
 """The worker's side of a job: write one shard, then its receipt, and at the end the manifest."""
 
 import argparse
+import gc
 import json
 import os
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +24,8 @@ from pitviper.store.manifest import FORMAT_VERSION, file_digest
 
 #: Marks the lines of a worker's output that are meant for its launcher; libraries print there too.
 EVENT_PREFIX = "pitviper-event "
+#: Each report of progress wakes the process that shows it.
+_REPORT_EVERY_S = 0.2
 
 Summary = dict[str, Any]
 
@@ -125,7 +130,9 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
         if job.id != values["id"]:
             raise PitviperError(f"{sys.executable}: has another version of Pitviper; install the same one there")
         for shard in arguments.shard or [0]:
-            run_shard(step, job, shard, lambda units: _emit(advance=units), lambda line: _emit(say=line))
+            advance = _ThrottledAdvance()
+            run_shard(step, job, shard, advance, lambda line: _emit(say=line))
+            advance(0)
     except ModuleNotFoundError as error:
         _emit(error=str(MissingExtraError(str(error.name), extra)))
         sys.exit(1)
@@ -134,7 +141,24 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
             raise
         _emit(error=str(known))
         sys.exit(known.exit_code)
+    # Or Python would search all that was imported for garbage before it exits.
+    gc.freeze()
     sys.exit(0)
+
+
+class _ThrottledAdvance:
+    """Reports progress a few times a second, and at once for 0 units."""
+
+    def __init__(self) -> None:
+        self._units, self._due_s = 0, 0.0
+        self._lock = threading.Lock()
+
+    def __call__(self, units: int) -> None:
+        with self._lock:
+            self._units += units
+            if not units or time.monotonic() >= self._due_s:
+                _emit(advance=self._units)
+                self._units, self._due_s = 0, time.monotonic() + _REPORT_EVERY_S
 
 
 def _emit(**event: Any) -> None:
