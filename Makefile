@@ -13,6 +13,9 @@ APT_TOOLS := $(filter-out $(CONDA_TOOLS),$(call done_marks,$(wildcard scripts/to
 # A file's tests share a process, and files start in the order of tests/conftest.py.
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
+# Tests start the command hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install tools demo lint test test-conda test-unit test-gpu constraints reference
 
 install: $(VENV)/.local
