@@ -7,8 +7,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
 
-# The tracker imports this at its first track, which here would hold up every camera for half a second.
-import scipy.optimize  # noqa: F401
 import uvloop
 
 from pitviper.errors import InputError
