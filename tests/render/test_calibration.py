@@ -82,17 +82,31 @@ def test_the_simulated_camera_is_recovered(fitted_file):
     # Each true value lies further from where the fit starts than it is allowed to miss by.
     camera = Profile.from_yaml(fitted_file).camera
     assert middle(camera.blur_px) == pytest.approx(1.3, rel=0.2)
-    assert middle(camera.black_level) == pytest.approx(45, abs=10)
-    assert middle(camera.white_level) == pytest.approx(210, abs=15)
     assert (camera.video_share, camera.jpeg_share) == (0, 1)
     assert middle(camera.quality) == pytest.approx(88, abs=8)
+
+
+def recipes_of(profile, backgrounds):
+    renderer = Renderer(RenderSpec(width=256, height=192, count=24, profile=profile), [backgrounds], UserMeshes())
+    return [renderer.recipe(renderer.plan(index)) for index in range(24)]
+
+
+def test_the_darkest_and_brightest_greys_are_recovered(fitted_file, backgrounds):
+    # The black and white levels themselves cannot be known, as other settings of gain control make up for them.
+    def extremes(profile):
+        frames = [recipe.expose(0, {}).pixels for recipe in recipes_of(profile, backgrounds)]
+        return np.median([np.percentile(frame, [2, 98]) for frame in frames], axis=0)
+
+    true = Profile.parse(TRUTH, "truth")
+    at_start = true.changed("test", {"camera": {"black_level": [5, 5], "white_level": [250, 250]}})
+    assert extremes(Profile.from_yaml(fitted_file)) == pytest.approx(extremes(true), abs=6)
+    assert np.abs(extremes(at_start) - extremes(true)).min() > 25
 
 
 def test_the_noise_is_recovered_in_greys(fitted_file, backgrounds):
     # In kelvins it cannot be known, as a weaker scene with less noise gives the same picture.
     def noise_greys(profile):
-        renderer = Renderer(RenderSpec(width=256, height=192, count=24, profile=profile), [backgrounds], UserMeshes())
-        recipes = [renderer.recipe(renderer.plan(index)) for index in range(24)]
+        recipes = recipes_of(profile, backgrounds)
         return np.median(
             [(recipe.expose(0, {}).pixels.astype(int) - recipe.expose(0, {}).pixels).std() for recipe in recipes]
         )
