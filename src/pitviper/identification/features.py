@@ -5,6 +5,7 @@ None holds an absolute grey level or a place in the frame. Those tell the site, 
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pitviper.arrays import Floats
@@ -102,7 +103,8 @@ def _fit(ages_s: Floats, path_xy: Floats, span_s: float) -> Floats:
     # Legendre's polynomials are orthogonal, so each coefficient has a meaning of its own, in pixels.
     basis = np.polynomial.legendre.legvander(1 - 2 * ages_s / ages_s[0], 3)
     centred_xy = path_xy - path_xy.mean(axis=0)
-    coefficients = np.linalg.solve(basis.T @ basis + 1e-3 * np.eye(4), basis.T @ centred_xy)
+    # NumPy's solver would wake OpenBLAS's threads, which then spin on every other core until the next look.
+    coefficients = cv2.solve(basis.T @ basis + 1e-3 * np.eye(4), basis.T @ centred_xy)[1]
     _, half_way_xy, bend_xy, wiggle_xy = coefficients
     scatter_px = np.sqrt(np.square(centred_xy - basis @ coefficients).mean())
     half_way_px = np.hypot(*half_way_xy) + 1e-6
