@@ -42,6 +42,12 @@ def test_one_image_is_searched_without_what_only_other_work_needs(tmp_path):
     assert loaded & {"av", "filelock", "rich.progress", "rich.table", "scipy", "yaml"} == set()
 
 
+def test_garbage_is_collected_again_by_the_time_a_command_runs():
+    spy = "detect.list_parts = lambda *_, **__: sys.exit(print(gc.isenabled()))"
+    code = f"import gc, sys; from pitviper.cli import detect, main; {spy}; main()"
+    assert subprocess.check_output([sys.executable, "-c", code, "detect", "sky.png"], text=True) == "True\n"
+
+
 def test_every_command_is_listed_with_its_module():
     names = [module.name for module in iter_modules(package.__path__)]
     modules = [name for name in names if hasattr(import_module(f"pitviper.cli.{name}"), "app")]

@@ -32,6 +32,10 @@ def _root(
     ] = False,
 ) -> None:
     """A drone alarm for thermal cameras."""
+    # The command's module has been imported by now, so the pause that `main` began is over.
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
 
 
 def _take_any_text() -> None:
@@ -47,7 +51,8 @@ def _take_any_text() -> None:
 def main() -> NoReturn:
     """Exit codes: 0 done, 2 bad input, 1 anything else."""
     _take_any_text()
-    # Or Python would search all that was imported for garbage before it exits.
+    # Imports make many objects and no garbage. Python would search them as they come, and again before it exits.
+    gc.disable()
     atexit.register(gc.freeze)
     # Pydantic would read every installed package's metadata in search of plugins, and Pitviper uses none.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")

@@ -1,6 +1,5 @@
 """The list of commands. Each one's module is imported only when it is run, so that the others cost it no time."""
 
-import gc
 from importlib import import_module
 from typing import Any
 
@@ -33,15 +32,7 @@ COMMANDS = {
 
 def commands_of(module: str) -> dict[str, click.Command]:
     """A module has one or more commands, or is itself one that has others under it."""
-    # Imports make many objects and no garbage.
-    gc.disable()
-    try:
-        group = get_group(import_module(f"pitviper.cli.{module}").app)
-    finally:
-        # This pair moves them to the oldest generation unsearched. On their own way there they are searched twice.
-        gc.freeze()
-        gc.unfreeze()
-        gc.enable()
+    group = get_group(import_module(f"pitviper.cli.{module}").app)
     return {group.name: group} if group.name else dict(group.commands)
 
 
