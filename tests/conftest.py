@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from tests.state_folders import state_of_its_own, state_outside_home  # noqa: F4
 
 # Tests run side by side, so a thread that spins while it waits takes the core that it is waiting for.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# gRPC names a server in a debug record while it frees that server. If `caplog` kept the record, Python would crash.
+logging.getLogger("grpc").setLevel(logging.INFO)
 
 #: A test with one of these fixtures, or with a store's kind as a parameter, needs no mark of its own to run MinIO.
 MINIO_FIXTURES, MINIO_PARAMETERS = {"minio", "steady_minio"}, ("s3", "bucket")
