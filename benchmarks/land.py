@@ -3,8 +3,9 @@
     python -m benchmarks.land [--model MODEL] [--quick] [--only TEST...] [--by-flight] [--every-frame]
                               [--flights N] [--cache DIR]
 
-Rendered drones fly over the frames in two kinds of footage; the same frames make noisy video without a drone; and they
-are searched as stills. The clips are made once, with Blender, and kept as MP4 files with MOT labels.
+Rendered drones fly over the frames in three kinds of footage; so do near birds and aircraft. The same frames make
+noisy video without a drone, and are searched as stills. The clips are made once, with Blender, and kept as MP4 files
+with MOT labels.
 """
 
 import argparse
@@ -31,8 +32,17 @@ from pitviper.scoring.flights import RecordingScore, TrackedFrame, lies_on, scor
 from pitviper.specs.tracking import TrackSpec
 
 #: How many clips or stills each test has: in full, and with --quick.
-COUNTS = {"long-lens": (24, 4), "followed-dot": (24, 8), "no-drone": (60, 6), "stills": (120, 30)}
-TRACKED_TARGETS = {"long-lens": 0.8, "followed-dot": 0.6}
+COUNTS = {
+    "long-lens": (24, 4),
+    "followed-dot": (24, 8),
+    "no-drone": (60, 6),
+    "stills": (120, 30),
+    "near": (48, 8),
+    "near-other": (36, 6),
+}
+TRACKED_TARGETS = {"long-lens": 0.8, "followed-dot": 0.6, "near": 0.8}
+#: The most that may alarm. For birds and aircraft it is the share that is asked of Halmstad's: 14 of 72.
+ALARMED_TARGETS = {"no-drone": 0.05, "near-other": 0.2}
 #: It shares no factor with the number of frames, so any first few clips are of unlike views.
 _STRIDE = 37
 
@@ -122,12 +132,12 @@ def report_flights(kind: str, results: list[Outcome], by_flight: bool) -> bool:
     return verdict(name, alarms["tracked_share"], at_least=TRACKED_TARGETS[kind])
 
 
-def report_no_drone(results: list[Outcome]) -> bool:
+def report_no_drone(kind: str, results: list[Outcome]) -> bool:
     alarms = summarise_alarms([result.score for result in results])
     alarmed, clips = alarms["other_recordings_alarmed"], alarms["other_recordings"]
     numbers = [int(name.rpartition("-")[2]) for name in alarms["with_false_alarms"]]
-    print(f"no-drone: {alarms['stray_tracks']} drone tracks in {alarmed} of {clips} clips {numbers}; the odd ones pan")
-    return verdict("no-drone, share of clips with a drone track", alarmed / clips, at_most=0.05)
+    print(f"{kind}: {alarms['stray_tracks']} drone tracks in {alarmed} of {clips} clips {numbers}")
+    return verdict(f"{kind}, share of clips with a drone track", alarmed / clips, at_most=ALARMED_TARGETS[kind])
 
 
 def report_stills(detector: Detector, count: int) -> bool:
@@ -154,8 +164,8 @@ def main() -> None:
         count = COUNTS[test][arguments.quick]
         if test == "stills":
             met &= report_stills(detector, count)
-        elif test == "no-drone":
-            met &= report_no_drone(outcomes(detector, test, count, folder, track))
+        elif test in ALARMED_TARGETS:
+            met &= report_no_drone(test, outcomes(detector, test, count, folder, track))
         else:
             flights = outcomes(detector, test, arguments.flights or count, folder, track)
             met &= report_flights(test, flights, arguments.by_flight)

@@ -1,6 +1,6 @@
-"""Video made from real frames of land: with a rendered drone, in two kinds of footage, and with none.
+"""Video made from real frames of land: with a rendered drone, with another flyer, and with none.
 
-Only the drone's picture comes from Pitviper's renderer. Its path, the camera and the recorder are made here, so that
+Only the target's picture comes from Pitviper's renderer. Its path, the camera and the recorder are made here, so that
 a detector gains nothing by having learnt the renderer's own.
 """
 
@@ -14,13 +14,15 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from pitviper.rng import rng_for
+from pitviper.data import DRONE
+from pitviper.rng import log_uniform, rng_for
 
 #: Raise it whenever the clips change, since they are cached under it.
 VERSION = 1
 RATE_HZ = 25
 FLIGHT_FRAMES, EMPTY_FRAMES = 100, 75
 _AIRFRAMES = ("phantom", "mavic", "inspire", "mini", "open-frame", "hexacopter")
+_OTHERS = ("bird", "airplane", "helicopter")
 #: A microbolometer's time constant, as a share of the time between frames.
 _EXPOSURE_SHARE = 0.25
 #: Of so many paths, the drone takes the one over the roughest ground, since these views hold bare sports fields too.
@@ -36,14 +38,17 @@ class Clip:
     size_wh: tuple[int, int]
     #: [frames, 2]: the point of the ground at the frame's top left corner.
     camera_xy: np.ndarray
-    #: [frames, 2], on the ground; None without a drone.
-    drone_xy: np.ndarray | None = None
-    drone_width_px: float = 0
+    #: [frames, 2], on the ground; None if nothing flies.
+    target_xy: np.ndarray | None = None
+    target_width_px: float = 0
     sharpening: float = 0
     #: How far the air and the wind move the ground about.
     shimmer_px: float = 0
     has_overlay: bool = False
     stuck_pixels: list[tuple[int, int, int]] = field(default_factory=list)
+    label: str = DRONE
+    #: If the ground stands for sky: by how many grey levels the target's shell is warmer.
+    sky_contrast: float = 0
 
 
 def long_lens(rng: Generator, land: np.ndarray, number: int) -> Clip:
@@ -74,6 +79,27 @@ def followed_dot(rng: Generator, land: np.ndarray, number: int) -> Clip:
     return Clip(ground, (256, 256), camera_xy, drone_xy, 1 + number % 4, rng.uniform(0, 0.5), rng.uniform(0, 0.2))
 
 
+def near(rng: Generator, land: np.ndarray, number: int) -> Clip:
+    """640x512. The drone is 50 to 250 px wide. It flies, or in every other clip hovers.
+
+    In every other pair of clips, the land is blurred and darkened until it is like cloud.
+    """
+    clip = Clip(land.astype(np.float32), (640, 512), _tremor(rng, FLIGHT_FRAMES), sharpening=rng.uniform(0, 1))
+    if number % 4 >= 2:
+        clip.ground, clip.sky_contrast = 0.5 * cv2.GaussianBlur(clip.ground, (0, 0), 16), rng.uniform(25, 90)
+    clip.target_xy = _rough_path(rng, clip.ground, 0.05 if number % 2 else rng.uniform(1, 2.5), margin_px=140)
+    clip.target_width_px = log_uniform(rng, 50, 250)
+    return clip
+
+
+def near_other(rng: Generator, land: np.ndarray, number: int) -> Clip:
+    """As `near`, with a bird, an airplane or a helicopter that crosses the view."""
+    clip, progress = near(rng, land, number), np.linspace(-1, 1, FLIGHT_FRAMES)[:, None]
+    clip.target_xy = (320, 256) + progress * rng.uniform((120, -50), (220, 50)) + progress**2 * rng.normal(0, 8, 2)
+    clip.label = _OTHERS[number % len(_OTHERS)]
+    return clip
+
+
 def no_drone(rng: Generator, land: np.ndarray, number: int) -> Clip:
     """640x512, with a pixel stuck at white. The camera stands, or in every other clip pans."""
     heading_rad = rng.normal(0, 0.3) + math.pi * rng.integers(2)
@@ -90,15 +116,21 @@ def no_drone(rng: Generator, land: np.ndarray, number: int) -> Clip:
     )
 
 
-KINDS = {"long-lens": long_lens, "followed-dot": followed_dot, "no-drone": no_drone}
+KINDS = {
+    "long-lens": long_lens,
+    "followed-dot": followed_dot,
+    "near": near,
+    "near-other": near_other,
+    "no-drone": no_drone,
+}
 
 
 def write_clip(kind: str, number: int, land: np.ndarray, folder: Path) -> None:
     """Write `KIND-NUMBER.mp4` and its MOT labels. The same arguments give the same clip."""
     rng = rng_for(0, f"land {kind}", number)
     clip = KINDS[kind](rng, land, number)
-    sensor, sprites = _Sensor(rng, clip), _drone_sprites(rng, clip)
-    paint = _drone_painter(rng, clip, sprites) if sprites else None
+    sensor, sprites = _Sensor(rng, clip), _sprites(rng, clip)
+    paint = _painter(rng, clip, sprites) if sprites else None
     path, rows = folder / f"{kind}-{number:03d}.mp4", []
     with av.open(str(path), "w") as container:
         options = {"crf": str(rng.integers(18, 27)), "preset": "veryfast"}
@@ -110,7 +142,7 @@ def write_clip(kind: str, number: int, land: np.ndarray, folder: Path) -> None:
                 rows.append(f"{frame + 1},1,{x0:.2f},{y0:.2f},{x1 - x0:.2f},{y1 - y0:.2f},1,1,1\n")
             container.mux(stream.encode(av.VideoFrame.from_ndarray(sensor.picture(view, frame), "gray")))
         container.mux(stream.encode())
-    path.with_suffix(".csv").write_text("".join(rows))
+    path.with_suffix(".csv").write_text("".join(rows) if clip.label == DRONE else "")
 
 
 def _tremor(rng: Generator, frames: int) -> np.ndarray:
@@ -166,51 +198,59 @@ def _steps(places_xy: np.ndarray) -> np.ndarray:
     return np.diff(places_xy, axis=0, prepend=places_xy[:1])
 
 
-def _drone_sprites(rng: Generator, clip: Clip) -> list:
-    """A sprite for each frame, of a drone that is seen from the side, turns slowly and rocks."""
-    if clip.drone_xy is None:
+def _sprites(rng: Generator, clip: Clip) -> list:
+    """A sprite for each frame, of a target that is seen from the side and rocks. A drone also turns slowly."""
+    if clip.target_xy is None:
         return []
     # Only making the clips needs Blender.
     from pitviper_render.blender.sprites import render_sprites
     from pitviper_render.targets.airframe import View
-    from pitviper_render.targets.catalogue import airframe
+    from pitviper_render.targets.catalogue import AIRFRAME_NAMES, airframe
 
-    drone, range_m = airframe(str(rng.choice(_AIRFRAMES))), 500.0
+    target = airframe(str(rng.choice(_AIRFRAMES if clip.label == DRONE else AIRFRAME_NAMES[clip.label])))
+    range_m = 500.0
     level = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
     yaw_rad, turn_rad_s = rng.uniform(0, 2 * math.pi), rng.normal(0, 0.2)
     pitch_rad, lean_rad = rng.uniform(-0.4, 0.25), rng.normal(0, 0.12)
+    if clip.label != DRONE:
+        yaw_rad, turn_rad_s, pitch_rad, lean_rad = rng.normal(0, 0.3), 0, rng.uniform(-0.9, -0.1), 0
 
     def rotation(time_s: float) -> np.ndarray:
         tilt = cv2.Rodrigues(np.array([pitch_rad, 0, lean_rad + 0.05 * math.sin(4 * time_s)]))[0]
         return tilt @ level @ cv2.Rodrigues(np.array([0, 0, yaw_rad + turn_rad_s * time_s]))[0]
 
-    mesh = drone.meshes[0]
+    mesh = target.meshes[0]
     solid_m = mesh.vertices_m[mesh.triangles[mesh.part_ids > 0].ravel()]
-    focal_px = clip.drone_width_px * range_m / np.ptp(solid_m @ rotation(FLIGHT_FRAMES / RATE_HZ / 2)[0])
+    focal_px = clip.target_width_px * range_m / np.ptp(solid_m @ rotation(FLIGHT_FRAMES / RATE_HZ / 2)[0])
     position_m, zenith = np.array([0, 0, range_m]), np.array([0.0, -1, 0])
+    beats = np.arange(FLIGHT_FRAMES) / RATE_HZ * target.wing_beat_hz
+    phases = (beats % 1 * len(target.meshes)).astype(int).tolist()
     views = [
-        View(drone, 0, rotation(frame / RATE_HZ), position_m, focal_px, tuple(place_xy), zenith)
-        for frame, place_xy in enumerate(clip.drone_xy - clip.camera_xy)
+        View(target, phases[frame], rotation(frame / RATE_HZ), position_m, focal_px, tuple(place_xy), zenith)
+        for frame, place_xy in enumerate(clip.target_xy - clip.camera_xy)
     ]
-    rises_k = np.array([rng.uniform(*part.rise_k) for part in drone.parts])
+    rises_k = np.array([rng.uniform(*part.rise_k) for part in target.parts])
     warmths = np.concatenate([[0], (rises_k - rises_k.min()) / np.ptp(rises_k)])
     return [(sprite, warmths[sprite.part_ids]) for sprite in render_sprites(views)]
 
 
-def _drone_painter(rng: Generator, clip: Clip, sprites: list) -> Callable[[np.ndarray, int], np.ndarray]:
-    """A function that adds the drone to a frame's view, and returns its box. It is no brighter than the clutter.
+def _painter(rng: Generator, clip: Clip, sprites: list) -> Callable[[np.ndarray, int], np.ndarray]:
+    """A function that adds the target to a frame's view, and returns its box.
 
-    It stands out from the ground under its path as much as that view's brightest specks do from theirs. A large one
-    keeps its own grey, so it fades or turns dark where it crosses warm ground.
+    Before land, it stands out from the ground under its path as much as that view's brightest specks do from theirs. A
+    large one keeps its own grey, so it fades or turns dark where it crosses warm ground.
     """
     from pitviper_render.compositing import target_patch
 
     contrast = max(np.percentile(_local_contrast(clip.ground), rng.uniform(99, 99.9)), _LEAST_CONTRAST)
-    columns, rows = clip.drone_xy.astype(int).T
+    columns, rows = clip.target_xy.astype(int).T
     motors = min(np.percentile(clip.ground[rows, columns], 75) + 2 * contrast, clip.ground.max())
     shell = motors - contrast
-    blur_px, steps_xy = rng.uniform(0.5, 0.9), _steps(clip.drone_xy - clip.camera_xy)
-    is_dot = clip.drone_width_px <= 4
+    if clip.sky_contrast:
+        shell = clip.ground[rows, columns].max() + clip.sky_contrast
+        motors = shell + clip.sky_contrast
+    blur_px, steps_xy = rng.uniform(0.5, 0.9), _steps(clip.target_xy - clip.camera_xy)
+    is_dot = clip.target_width_px <= 4
 
     def paint(view: np.ndarray, frame: int) -> np.ndarray:
         sprite, warmth = sprites[frame]
@@ -218,7 +258,7 @@ def _drone_painter(rng: Generator, clip: Clip, sprites: list) -> Callable[[np.nd
         if is_dot:
             patch = target_patch(sprite, 1 + warmth, 0, np.zeros_like(view), **optics)
             # By its sum, so that its peak rises and falls as it crosses the pixels.
-            spread_px2 = 2 * math.pi * (blur_px**2 + (clip.drone_width_px / 5) ** 2)
+            spread_px2 = 2 * math.pi * (blur_px**2 + (clip.target_width_px / 5) ** 2)
             added = patch.difference * (contrast * spread_px2 / patch.difference.sum())
         else:
             patch = target_patch(sprite, shell + (motors - shell) * warmth, shell, view, **optics)
