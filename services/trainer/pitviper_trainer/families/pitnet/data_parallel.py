@@ -39,13 +39,13 @@ class ThreadedDataParallel:
         return self._pool.submit(draw, step)
 
     def gradients(self, network: PitNet, batch: Batch, spec: Loss) -> tuple[Tensor, list[Tensor]]:
-        """The parts of the whole batch's loss, and the gradient of their sum for each parameter."""
+        """The parts of the whole batch's loss, and the gradient of their sum for each weight that learns."""
 
         def share(*tensors: Tensor) -> tuple[Tensor, ...]:
             own = Batch(*tensors)
             logits, codes = quick_forward(network, own.crops)
             parts = detection_loss(logits, codes, own, spec) * (len(own.crops) / len(batch.crops))
-            return parts.detach(), *torch.autograd.grad(parts.sum(), list(network.parameters()))
+            return parts.detach(), *torch.autograd.grad(parts.sum(), network.learning_weights())
 
         chunks = (tensor.chunk(self._size) for tensor in vars(batch).values())
         results_by_thread = self._pool.map(share, *chunks)

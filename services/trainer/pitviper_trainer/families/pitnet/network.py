@@ -154,11 +154,14 @@ class PitNet(nn.Module):
         outputs = self.head(features)
         return outputs[:, 4:], outputs[:, :4]
 
-    def keep_only_box_gradients(self) -> None:
-        """Zero the gradients of all that has a say in the scores, which leaves the head's four box outputs."""
-        for name, weight in self.named_parameters():
-            assert weight.grad is not None
-            weight.grad[4 if name.startswith("head.") else 0 :] = 0
+    def learning_weights(self) -> list[nn.Parameter]:
+        return [weight for weight in self.parameters() if weight.requires_grad]
+
+    def learn_boxes_only(self) -> None:
+        """Freeze all that has a say in the scores, which leaves the head's four box outputs."""
+        self.requires_grad_(False)
+        for weight in self.head.requires_grad_(True).parameters():
+            weight.register_hook(lambda gradient: torch.cat([gradient[:4], torch.zeros_like(gradient[4:])]))
 
     def start_from(self, weights: dict[str, Tensor]) -> None:
         """Take another model's weights. Its classes must be the first of ours; further ones stay fresh.

@@ -45,8 +45,7 @@ class MuonAdamEma:
         assert spec.steps is not None
         assert spec.learning_rate is not None
         self.network, self.average = network, copy.deepcopy(network).requires_grad_(False)
-        self._steps, self._peak_rate, self._boxes_only = spec.steps, spec.learning_rate, spec.boxes_only
-        self._weight_decay = 0 if spec.boxes_only else spec.decay
+        self._steps, self._peak_rate, self._weight_decay = spec.steps, spec.learning_rate, spec.decay
         self._average_steps = max(1.0, spec.averaged_share * spec.steps)
         self._inner = {
             name: weight
@@ -58,19 +57,18 @@ class MuonAdamEma:
         self._adam = torch.optim.Adam(others, betas=(_MOMENTUM, 0.99), fused=True)
 
     def step(self, gradients: Sequence[Tensor], step: int) -> None:
-        """`gradients` are in the order of the network's parameters."""
-        for weight, gradient in zip(self.network.parameters(), gradients, strict=True):
+        """`gradients` are in the order of the network's `learning_weights`."""
+        for weight, gradient in zip(self.network.learning_weights(), gradients, strict=True):
             # The fused update needs each gradient laid out in memory as its weight is.
             weight.grad = torch.empty_like(weight).copy_(gradient)
-        if self._boxes_only:
-            self.network.keep_only_box_gradients()
         rate = self._peak_rate * rate_share(step, self._steps)
         with torch.no_grad():
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
             self._adam.param_groups[0]["lr"] = rate * _ADAM_SHARE
             self._adam.step()
             for name, weight in self._inner.items():
-                assert weight.grad is not None
+                if weight.grad is None:
+                    continue
                 momentum = self._momenta[name].lerp_(weight.grad, 1 - _MOMENTUM)
                 # In this order the channels-last weights are a matrix without a copy.
                 ahead = weight.grad.lerp(momentum, _MOMENTUM).permute(0, 2, 3, 1)
@@ -89,6 +87,8 @@ class MuonAdamEma:
             tensor.copy_(state[name])
         adam = self._adam.state_dict()
         for index, weight in enumerate(self._adam.param_groups[0]["params"]):
+            if not weight.requires_grad:
+                continue
             # The fused update needs each moment laid out in memory as its weight is.
             moments = {
                 name: torch.empty_like(weight).copy_(state[f"adam/{index}/{name}"])

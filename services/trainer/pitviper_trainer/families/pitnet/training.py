@@ -86,6 +86,8 @@ def _initial_network(context: TrainContext) -> PitNet:
     network = PitNet(context.spec.network, len(context.classes))
     if context.init is not None:
         network.start_from(safetensors.torch.load(read_model_file(context.init, WEIGHTS_FILE)))
+    if context.spec.boxes_only:
+        network.learn_boxes_only()
     return network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
