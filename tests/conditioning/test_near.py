@@ -50,3 +50,11 @@ def test_a_drone_that_the_first_pass_is_sure_of_calls_for_no_near_pass_as_it_fli
         frame = cv2.circle(np.full((256, 320), 80, np.uint8), (x, 100), width_px // 2, 230, cv2.FILLED)
         with_near_targets(finder(frame[None]), network, frame[None], schedule, threshold=0.5)
     assert len(sheets) == passes
+
+
+@pytest.mark.parametrize(("is_sure", "passes"), [(True, 12), (False, 2)])
+def test_a_doubtful_find_keeps_the_near_pass_due_only_briefly(is_sure, passes):
+    schedule, still, everywhere = NearSchedule(), np.zeros((32, 40), np.uint8), np.ones((32, 40), np.uint8)
+    assert schedule.is_due(still, everywhere)
+    schedule.found(is_sure)
+    assert sum(schedule.is_due(still, everywhere) for _ in range(12)) == passes

@@ -56,6 +56,19 @@ def test_a_clear_drone_alarms_in_the_frame_that_confirms_it():
     assert events(watch(Scripted(lambda _: {"drone": 0.995, "bird": 0.005}))[0]) == [(2, "started", 1, "drone")]
 
 
+@pytest.mark.parametrize(
+    ("side_px", "score", "label", "alarms"),
+    [(120, 0.7, "drone", True), (120, 0.42, "drone", False), (120, 0.9, "bird", False), (40, 0.9, "drone", False)],
+)
+def test_a_near_drone_of_which_the_detector_is_sure_alarms_though_the_classifier_doubts(side_px, score, label, alarms):
+    tracker, identifier = Tracker(0.3), Identifier(Scripted(lambda _: {"drone": 0.2, "helicopter": 0.8}), 0.5)
+    for number in range(60):
+        found = detected((100 + number, 120, score, label), side_px=side_px)
+        tracked = tracker.update(found, number / 30, SKY, motion=CameraMotion())
+        tracked = identifier.update(tracked, VIEW, CameraMotion(), number / 30)
+    assert tracked.detections.labels == ("drone" if alarms else "unidentified",)
+
+
 def test_a_drone_stays_a_drone():
     results, endings = watch(Scripted(lambda time_s: {"drone": 0.9, "bird": 0.1} if time_s < 2 else {"airplane": 1}))
     assert story(results) == [("started", "unidentified"), ("ended", "unidentified"), ("started", "drone")]

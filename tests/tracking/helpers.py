@@ -10,12 +10,12 @@ from pitviper.tracking import Tracker
 SKY = np.full((256, 320), 60, np.uint8)
 
 
-def detected(*targets):
-    """From (x, y), (x, y, score) or (x, y, score, label); every box is 6 px."""
+def detected(*targets, side_px=6):
+    """From (x, y), (x, y, score) or (x, y, score, label)."""
     rows = [(*target, *(0.8, "drone")[len(target) - 2 :]) for target in targets]
     centres = np.array([row[:2] for row in rows], float).reshape(-1, 2)
     return Detections(
-        around(centres, np.full_like(centres, 6)), np.array([r[2] for r in rows]), tuple(r[3] for r in rows)
+        around(centres, np.full_like(centres, side_px)), np.array([r[2] for r in rows]), tuple(r[3] for r in rows)
     )
 
 

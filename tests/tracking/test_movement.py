@@ -151,3 +151,17 @@ def test_a_drone_that_has_always_hovered_before_land_needs_a_high_score_and_a_cl
         view = Conditioned(frame, frame, SIZE_WH, Region(0, 0, *SIZE_WH))
         reported.append(bool(stage.align(view, 3, number / 10).track(tracker, detected((30, 60, score))).track_ids))
     assert (any(reported[:10]), all(reported[11:]), any(reported)) == (False, is_reported, is_reported)
+
+
+def test_a_near_drones_struts_and_glints_are_neither_text_nor_a_stuck_pixel():
+    picture = SKY.astype(np.uint8)
+    picture[40, 80] = picture[70:85, 60] = 255
+    glint_xyxy, strut_xyxy, drone_xyxy = np.array([[77, 37, 84, 44], [57, 74, 64, 81], [40, 35, 120, 90]], float)
+    alone = Scene(np.array([picture] * 3), np.eye(3))
+    assert alone.is_one_pixel(glint_xyxy)
+    assert alone.is_drawn(strut_xyxy)
+
+    picture[55:70, 45:115] = 250
+    on_drone = Scene(np.array([picture] * 3), np.eye(3))
+    assert not on_drone.is_one_pixel(drone_xyxy)
+    assert not on_drone.is_drawn(drone_xyxy)

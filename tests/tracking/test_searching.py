@@ -105,6 +105,13 @@ def test_a_near_drone_that_only_the_smaller_copies_show_has_a_box_in_every_frame
     assert reported(run(pictures, Blobs(largest_px=16)))[-15:] == list(range(5, 20))
 
 
+def test_a_near_drone_is_followed_between_searches_by_the_smaller_copies_alone():
+    detector = Blobs(largest_px=16)
+    results = run([with_drone(SKY, (100 + number, 120), radius_px=60) for number in range(20)], detector)
+    assert reported(results)[-15:] == list(range(5, 20))
+    assert detector.sizes.count(SIZE_WH) == len(whole(results))
+
+
 def test_a_lamp_soon_gets_no_window_and_a_drone_that_sets_off_from_there_does():
     places_xy = [(100, 80)] * 40 + [(100 + 3 * number, 80) for number in range(1, 12)]
     results = run([with_drone(ground(), place_xy) for place_xy in places_xy])

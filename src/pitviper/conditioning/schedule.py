@@ -8,6 +8,8 @@ from pitviper.arrays import Frame
 
 #: A near target changes a pixel of the coarsest picture by more grey levels than this as it moves.
 _NEAR_CHANGE_LEVELS = 16
+#: A weak find of a near target is looked for again in this many searches.
+_DOUBTFUL_MEMORY = 2
 
 
 @dataclass
@@ -27,8 +29,8 @@ class Schedule:
         self._frames += 1
         return self._frames <= self._alert_until or self._frames % self.period == 1
 
-    def found(self) -> None:
-        self._alert_until = self._frames + self.memory
+    def found(self, memory: int | None = None) -> None:
+        self._alert_until = max(self._alert_until, self._frames + (memory or self.memory))
 
 
 class NearSchedule:
@@ -48,5 +50,6 @@ class NearSchedule:
         self._searched = coarsest, unexplained
         return True
 
-    def found(self) -> None:
-        self._schedule.found()
+    def found(self, is_sure: bool) -> None:
+        """A roof that looks a little like a drone would otherwise keep the search due for ever."""
+        self._schedule.found(None if is_sure else _DOUBTFUL_MEMORY)

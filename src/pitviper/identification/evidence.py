@@ -18,7 +18,22 @@ _FIRST_LOOK_S = 0.3
 _LEAST_AGE_S, _NAMED_CHANCE, _MOST_DRONE_CHANCE = 2.0, 0.7, 0.08
 #: A name is withdrawn at looser bounds than it was given at, so that it does not come and go.
 _WITHDRAWN_CHANCE, _WITHDRAWN_DRONE_CHANCE = 0.3, 0.25
+#: The classifier learnt from targets up to the first span. From the second on, the detector's score counts in full.
+_NEAR_SPANS_PX = (56, 90)
+#: Near birds and aircraft that pass for drones score about this. Each tenth above it adds 2 to a drone's log odds.
+_DOUBTFUL_SCORE, _LOG_ODDS_PER_SCORE = 0.4, 20
 _DRONE_COLUMN = TRACK_CLASSES.index(DRONE)
+
+
+def with_detectors_score(chances: Floats, drone_score: float, span_px: float) -> Floats:
+    """The classifier's chances, with more for a drone where the detector is sure of a near one.
+
+    The classifier sees every target in a patch of 24 px, so only the detector sees a near one's rotors and legs.
+    """
+    nearness = np.interp(span_px, _NEAR_SPANS_PX, (0, 1))
+    odds = chances.astype(float)
+    odds[_DRONE_COLUMN] *= math.exp(nearness * _LOG_ODDS_PER_SCORE * max(drone_score - _DOUBTFUL_SCORE, 0))
+    return odds / odds.sum()
 
 
 class Evidence:

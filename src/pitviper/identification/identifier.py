@@ -57,7 +57,7 @@ class Identifier:
                 self._subjects[event.track_id] = Subject(self._clock.elapsed_s, self._kept_frames)
                 self._leads_s[event.track_id] = event.duration_s
         self._record(tracked, view, motion or CameraMotion())
-        self._look(tracked.track_ids)
+        self._look(tracked)
 
         found, labels, least_sensitivities = tracked.detections, [], []
         for row, track_id in enumerate(tracked.track_ids):
@@ -98,12 +98,12 @@ class Identifier:
             else:
                 subject.miss(motion)
 
-    def _look(self, track_ids: Sequence[int]) -> None:
+    def _look(self, tracked: Tracked) -> None:
         if self.classifier:
-            due = [self._subjects[track_id] for track_id in track_ids]
-            due = sorted((subject for subject in due if subject.due_s <= subject.seen_s), key=lambda due: due.due_s)
-            for subject in due[:_MOST_LOOKS_A_FRAME]:
-                subject.look(self.classifier)
+            found, subjects = tracked.detections, [self._subjects[track_id] for track_id in tracked.track_ids]
+            due_rows = [row for row, subject in enumerate(subjects) if subject.due_s <= subject.seen_s]
+            for row in sorted(due_rows, key=lambda row: subjects[row].due_s)[:_MOST_LOOKS_A_FRAME]:
+                subjects[row].look(self.classifier, found.scores[row] if found.labels[row] == DRONE else 0)
 
     def _verdict(self, track_id: int, detected_label: str) -> tuple[str, float]:
         """The track's label, and the least sensitivity at which that would be `drone`."""

@@ -20,7 +20,10 @@ class Look(NamedTuple):
 
 
 def replay(classifier: TrackClassifier, tracklet: Tracklet) -> list[Look]:
-    """The verdict after each of the looks that `Identifier` takes at a track. There is at least one."""
+    """The verdict after each of the looks that `Identifier` takes at a track. There is at least one.
+
+    It is the classifier's alone. A tracklet lacks the detector's scores, which count too while a target is near.
+    """
     evidence, looks = Evidence(), []
     for age_s, features in features_at_looks(tracklet):
         evidence.add(classifier.chances(features), age_s)

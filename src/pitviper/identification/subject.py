@@ -4,7 +4,7 @@ import numpy as np
 
 from pitviper.arrays import Floats, Frame
 from pitviper.identification.classifier import TrackClassifier
-from pitviper.identification.evidence import Evidence
+from pitviper.identification.evidence import Evidence, with_detectors_score
 from pitviper.identification.features import PATH_SPANS_S, features_of
 from pitviper.identification.measures import Measures, measure
 from pitviper.motion import CameraMotion
@@ -27,12 +27,14 @@ class Subject:
         self.recorder, self.evidence = TrackletRecorder(kept_frames), Evidence()
         self.first_s = self.due_s = self.seen_s = first_s
         self._centre_xy: Floats | None = None
+        self._span_px = 0.0
         self._recorded_s = first_s
         self._measures: Measures | None = None
 
     def see(self, frame: Frame, box_xyxy: Floats, motion: CameraMotion, time_s: float) -> None:
         """Note the target in a conditioned frame, in whose pixels the box and the motion are."""
         centre_xy, self.seen_s = box_xyxy.reshape(2, 2).mean(axis=0), time_s
+        self._span_px = float((box_xyxy[2:] - box_xyxy[:2]).max())
         is_still = self._centre_xy is not None and np.abs(centre_xy - self._centre_xy).max() < _HELD_PX
         # A shutter or a repeated frame would make an airliner stop and jump, as only a drone can.
         if not (motion.frozen_s and is_still):
@@ -42,7 +44,8 @@ class Subject:
     def miss(self, motion: CameraMotion) -> None:
         self.recorder.miss(self._ground_shift_xy(motion))
 
-    def look(self, classifier: TrackClassifier) -> None:
+    def look(self, classifier: TrackClassifier, drone_score: float) -> None:
+        """`drone_score` is the track's mean score, or 0 if the detector takes it for something else."""
         measured_s = -np.inf if self._measures is None else self._measures.times_s[-1]
         if self._recorded_s > measured_s:
             recent = self.recorder.tracklet(min(self._recorded_s - measured_s, PATH_SPANS_S[-1]))
@@ -50,7 +53,8 @@ class Subject:
             self._measures = new if self._measures is None else self._measures.followed_by(new).latest(PATH_SPANS_S[-1])
         assert self._measures is not None
         age_s = self.seen_s - self.first_s
-        self.evidence.add(classifier.chances(features_of(self._measures)), age_s)
+        chances = classifier.chances(features_of(self._measures))
+        self.evidence.add(with_detectors_score(chances, drone_score, self._span_px), age_s)
         self.due_s = self.first_s + next_look_s(age_s)
 
     def _ground_shift_xy(self, motion: CameraMotion) -> Floats | None:

@@ -7,8 +7,8 @@ window, so a window's score is discounted until its track is reported. The other
 search the whole frame whenever there is anything to look at.
 
 `pitnet` knows drones up to about 100 px wide. For nearer ones it searches smaller copies of the frame: when something
-large has moved that the search at full size has not found, while a near target is in view, and in every 16th search. A
-frame of over 2 megapixels is searched in overlapping tiles.
+large has moved that the search at full size has not found, and in every 16th search. While it follows a target of 72 px
+or more, it searches them in every frame. A frame of over 2 megapixels is searched in overlapping tiles.
 """
 
 import math
@@ -23,7 +23,7 @@ from pitviper.detections import BatchNetwork, Detections
 from pitviper.model import ModelCard
 from pitviper.motion.warping import inverted, moved_points
 from pitviper.pipeline.aligning import Aligned, Searched
-from pitviper.runtime.near import LEAST_TARGET_PX
+from pitviper.runtime.near import LEAST_TARGET_PX, WELL_KNOWN_PX
 from pitviper.runtime.search import search, search_round, takes_windows
 from pitviper.runtime.windows import searched_parts, sees_well, window_round
 from pitviper.tracking import Tracker
@@ -39,6 +39,8 @@ _LOST_SHARE = 0.5
 _CHANGE_PX = 12
 #: The tracker compares a target with the past round it, up to this far beyond its window.
 _SURROUND_PX = 16
+#: A window at full size shows only the motors of a larger target.
+_LARGEST_IN_WINDOW_PX = 110
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class _Plan:
     windows: list[Region]
     #: What each is for.
     boxes_xyxy: Boxes
+    #: Where targets are expected that need the near pass.
+    near_xyxy: Boxes
 
 
 class SearchStage:
@@ -80,16 +84,20 @@ class SearchStage:
         expected = aligned.expected(tracker)
         plan = _plan(expected, aligned, frame_wh)
         self._regions = [_widened(window, frame_wh) for window in plan.windows]
-        if not plan.windows:
+        has_near = bool(len(plan.near_xyxy))
+        if not (plan.windows or has_near):
             return Searched(Detections(), as_boxes([]))
         area_px2 = sum(math.prod(window.size_wh) for window in plan.windows)
         if not takes_windows(card) or area_px2 > _MOST_WINDOW_SHARE * view.frame.size:
             return self._whole(network, card, aligned)
 
-        # Windows in the smaller copy cover more of the frame.
-        self._regions = None if view.other_size_wh else self._regions
+        # Smaller copies cover more of the frame.
+        self._regions = None if view.other_size_wh or has_near else self._regions
         aligned.complete_past(self._regions)
-        found = search_round(network, view, aligned.stack, plan.windows, plan.boxes_xyxy, tracker.min_score)
+        threshold = card.threshold if has_near else None
+        found = search_round(network, view, aligned.stack, plan.windows, plan.boxes_xyxy, tracker.min_score, threshold)
+        parts_xyxy = view.to_file(np.vstack([searched_parts(plan.windows, frame_wh), plan.near_xyxy]))
+        found = found.where(lie_within(centres_xy(found.boxes_xyxy), parts_xyxy)) if has_near else found
         least_span_px = LEAST_TARGET_PX * aligned.to_file[0, 0]
         large = [target for target in expected if target.span_px >= least_span_px]
         lost = [target for target in large if target.latest_score >= tracker.threshold]
@@ -99,7 +107,7 @@ class SearchStage:
             whole = self._whole(network, card, aligned)
             self._may_search_again = any(_shows(whole.found, target, tracker.threshold) for target in lost)
             return whole
-        return Searched(found, view.to_file(searched_parts(plan.windows, frame_wh)))
+        return Searched(found, parts_xyxy)
 
 
 def search_whole(network: BatchNetwork, card: ModelCard, aligned: Aligned) -> Searched:
@@ -113,14 +121,17 @@ def _plan(expected: list[Expected], aligned: Aligned, frame_wh: tuple[int, int])
     targets = expected[: sum(target.is_reported for target in expected) + _MOST_CANDIDATES]
     corners_xy = np.reshape([target.box_xyxy for target in targets], (-1, 2))
     targets_xyxy = as_boxes(moved_points(corners_xy, inverted(aligned.to_file)))
+    spans_px = np.array([target.span_px for target in targets]) / aligned.to_file[0, 0]
+    near_xyxy, targets_xyxy = targets_xyxy[spans_px >= WELL_KNOWN_PX], targets_xyxy[spans_px <= _LARGEST_IN_WINDOW_PX]
     changes_xy = aligned.glance.changes_xy
+    changes_xy = changes_xy[~lie_within(changes_xy, near_xyxy)]
     windows: list[Region] = []
     boxes_xyxy = []
     for box_xyxy in [*targets_xyxy.tolist(), *around(changes_xy, np.full_like(changes_xy, _CHANGE_PX)).tolist()]:
         if not any(sees_well(window, box_xyxy, frame_wh) for window in windows):
             windows.append(window_round(box_xyxy, frame_wh))
             boxes_xyxy.append(box_xyxy)
-    return _Plan(windows, as_boxes(boxes_xyxy))
+    return _Plan(windows, as_boxes(boxes_xyxy), near_xyxy)
 
 
 def _widened(window: Region, frame_wh: tuple[int, int]) -> Region:

@@ -26,7 +26,7 @@ _LEAST_SIDE_PX = 32
 #: A copy answers for boxes of this many of its own pixels, and of the frame's. Smaller ones are for a finer pass.
 _LEAST_BOX_PX, LEAST_TARGET_PX = 4, 20
 #: The pass at full size is the better judge of a smaller object, if its edges rise by this share within 3 px.
-_WELL_KNOWN_PX, _SHARP_EDGE_SHARE = 72, 0.62
+WELL_KNOWN_PX, _SHARP_EDGE_SHARE = 72, 0.62
 #: Weaker detections, as a share of the threshold, are not worth the look at full size that each costs.
 _WEAKEST_SHARE = 0.25
 #: A finer pass has seen the same object if its box is at least this share as long.
@@ -40,7 +40,7 @@ def shrunk_stack(stack: Array, size_wh: tuple[int, int]) -> Array:
 def with_near_targets(
     found: Detections, network: Network, stack: Array, schedule: NearSchedule, threshold: float
 ) -> Detections:
-    """What the pass at full size `found` in the stack, and the large objects that it has not settled."""
+    """What the pass at full size `found` in the stack and, if they are due, the large objects that it left open."""
     frame = stack[0]
     copies = _pyramid(frame)
     if not copies or not schedule.is_due(copies[-1], _unexplained(found.above(threshold), copies[-1], frame)):
@@ -56,8 +56,8 @@ def with_near_targets(
     for copy, left_px in zip(copies, lefts_px, strict=True):
         near = _of_copy(on_sheet.moved((-left_px, -_MARGIN_PX)), copy, frame)
         near = padded(near.where(~_is_settled(near, padded(found, -padding_wh), threshold)), padding_wh)
-        if (near.scores >= threshold / 2).any():
-            schedule.found()
+        if (score := near.scores.max(initial=0)) >= threshold / 2:
+            schedule.found(is_sure=score >= threshold)
         boxes_xyxy = clip_to_frame(near.boxes_xyxy, (frame.shape[1], frame.shape[0]))
         found = Detections.joined(found, replace(near, boxes_xyxy=boxes_xyxy))
     return found
@@ -109,7 +109,7 @@ def _of_copy(found: Detections, copy: Frame, frame: Frame) -> Detections:
 def _is_clear_at_full_size(frame: Frame, box_xyxy: Floats) -> bool:
     """A small cloud shrinks to the same blob as a drone. If it is sharp, the pass at full size has told them apart."""
     left, top, right, bottom = np.rint(box_xyxy).astype(int)
-    if max(right - left, bottom - top) >= _WELL_KNOWN_PX:
+    if max(right - left, bottom - top) >= WELL_KNOWN_PX:
         return False
     patch = cv2.blur(frame[top : bottom + 1, left : right + 1], (2, 2))
     steepest = cv2.morphologyEx(patch, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max()

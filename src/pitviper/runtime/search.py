@@ -10,6 +10,7 @@ from pitviper.arrays import Array, Boxes
 from pitviper.boxes import centres_xy, iou
 from pitviper.conditioning import Conditioned
 from pitviper.conditioning.borders import Region
+from pitviper.conditioning.schedule import NearSchedule
 from pitviper.detections import BatchNetwork, Detections, Network
 from pitviper.model import ModelCard
 from pitviper.runtime.near import shrunk_stack, with_near_targets
@@ -54,10 +55,17 @@ def search_round(
     windows: Sequence[Region],
     boxes_xyxy: Boxes,
     min_score: float,
+    near_threshold: float | None = None,
 ) -> Detections:
-    """As `search`, but only in windows of the conditioned frame, each of which lies round one of the boxes."""
+    """As `search`, but only in windows of the conditioned frame, each of which lies round one of the boxes.
+
+    With `near_threshold`, which is the model's own, the whole stack also gets the near pass.
+    """
     stack = view.frame[None] if stack is None else stack
     found = search_windows(network, stack, windows, min_score)
+    if near_threshold is not None:
+        # A new schedule is due at once.
+        found = with_near_targets(found, lambda sheet: network([sheet])[0], stack, NearSchedule(), near_threshold)
     if size_wh := view.other_size_wh:
         scales = np.tile(np.divide(view.frame.shape[::-1], size_wh), 2)
         small_windows = [window_round(box_xyxy, size_wh) for box_xyxy in (boxes_xyxy / scales).tolist()]

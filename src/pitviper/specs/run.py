@@ -14,7 +14,7 @@ class RunSpec(JobSpec):
     step: ClassVar[str] = "run"
     service: ClassVar[str] = "local"
     #: Rises with the version of any step that a run has.
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
     kind: ClassVar[str] = "run"
     manifest: ClassVar[str] = "run.json"
 

@@ -8,7 +8,7 @@ frame.
 - One before land is reported once it has moved about 2 px and a seventh of its span. With a classifier, it is also
   reported after 1 s if its mean score is halfway from the threshold to 1.
 - One sharp pixel that keeps its place in the picture, or lies on a thin white stroke, is not reported.
-- One that neither stands out nor differs clearly from its past is reported once the detector has been sure for 0.8 s.
+- A small one that neither stands out nor differs clearly from its past is reported after 0.8 s of sure detections.
 - One that flies on where the detector misses it is held by its difference from the past, for at most 2 s.
 - One that stops before land is held by its patch, for 200 times as long as it was detected and at most 20 minutes.
 """
@@ -24,6 +24,8 @@ from pitviper.tracking.scene import Appearance, Scene
 
 #: A target passes the blobs round it this many times, in this many frames. Noise passes them about three times.
 _LEAST_SALIENCE, _LEAST_SALIENT_LOOKS = 5.0, 3
+#: No patch of noise is this large. A near target is too broad to pass as a blob.
+_LARGEST_NOISE_PX = 56
 #: A fainter one counts once the detector has been sure of it for this long, which outlasts the near past.
 _LONGEST_NOISE_S = 0.8
 #: A detection's centre wanders by less than this, in pixels and in spans together, on something that stands still.
@@ -97,18 +99,19 @@ class Movement:
 
     def see(self, scene: Scene, box_xyxy: Floats, step_s: float, is_reported: bool, is_sure: bool) -> None:
         """Note a detection. One that is reported already needs no further look at its surroundings."""
+        left, top, right, bottom = box_xyxy.tolist()
+        centre_xy, span_px = ((left + right) / 2, (top + bottom) / 2), max(right - left, bottom - top)
         if not self.stands_out:
             self._sure_s += step_s * is_sure
-            self._salient_looks += scene.salience(box_xyxy) >= _LEAST_SALIENCE
-        left, top, right, bottom = box_xyxy.tolist()
-        centre_xy = (left + right) / 2, (top + bottom) / 2
+            is_near = is_sure and span_px > _LARGEST_NOISE_PX * scene.to_file[0, 0]
+            self._salient_looks += is_near or scene.salience(box_xyxy) >= _LEAST_SALIENCE
         if not is_reported:
             self._judge_sharpness(scene, box_xyxy, travel_px=math.dist(centre_xy, self.first_xy))
         if self.has_moved:
             return
         self._with_past_s += step_s * scene.has_past
         self._without_past_s += step_s * (not scene.has_past)
-        least_px = _TRAVEL_PX + _TRAVEL_SPANS * max(right - left, bottom - top)
+        least_px = _TRAVEL_PX + _TRAVEL_SPANS * span_px
         is_stuck = math.dist(centre_xy, self.first_xy) < least_px and scene.is_one_pixel(box_xyxy)
         self._changes += self._changes < _LEAST_CHANGES and not is_stuck and scene.has_changed(box_xyxy)
         pan_error_px = _PAN_ERROR_SHARE * math.dist(self.origin_xy, self.first_xy)

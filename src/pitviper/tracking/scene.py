@@ -25,8 +25,12 @@ _SKY_LEVELS, _SKY_SHARE = 1.4, 0.05
 _NOISE_IN_DETAIL = 0.38
 #: A lens gives each of a point's four neighbours more than this share of its rise.
 _LEAST_SPREAD = 0.22
+#: No detector draws a larger box round one pixel. In a larger one, that pixel is a glint on something else.
+_LARGEST_SPECK_PX = 32
 #: Cameras draw at least this white, and a stroke stands out by at least this.
 _DRAWN_LEVEL, _LEAST_STROKE_LEVELS = 230, 40
+#: No stroke is this wide.
+_BULK_PX = 4
 #: A target is sought this far from where it is expected.
 _SEARCH_PX = 4
 #: Correlations: a target must differ from the ground behind it by more than the first, and is found above the second.
@@ -104,7 +108,7 @@ class Scene:
     def is_one_pixel(self, box_xyxy: Floats) -> bool:
         """Whether what stands out in the box is sharper than any lens draws, as a stuck pixel is."""
         patch = self.stack[0][self._window(self._in_stack(box_xyxy), 2)]
-        if min(patch.shape) < 3:
+        if not 3 <= min(patch.shape) <= _LARGEST_SPECK_PX:
             return False
         rises = patch.astype(float) - _quantile(patch.ravel(), 0.5)
         top, left = divmod(int(np.abs(rises[1:-1, 1:-1]).argmax()), patch.shape[1] - 2)
@@ -119,7 +123,10 @@ class Scene:
         middle, ground = patch[1:-1, 1:-1], _quantile(patch.ravel(), 0.4)
         beside = np.minimum(patch[1:-1, :-2] + patch[1:-1, 2:], patch[:-2, 1:-1] + patch[2:, 1:-1]) / 2
         is_thin = middle - beside > np.maximum((1 - _LEAST_SPREAD) * (middle - ground), _LEAST_STROKE_LEVELS)
-        return np.count_nonzero(is_thin & (middle >= _DRAWN_LEVEL)) >= 2
+        is_white = middle >= _DRAWN_LEVEL
+        # A near drone that saturates the picture has thin struts too, but most of its white is body.
+        bulk_px2 = np.count_nonzero(cv2.erode(is_white.astype(np.uint8), np.ones((_BULK_PX, _BULK_PX), np.uint8)))
+        return np.count_nonzero(is_thin & is_white) >= 2 + bulk_px2
 
     def appearance(self, box_xyxy: Floats) -> Appearance | None:
         """None unless a past shows the ground without the target."""
