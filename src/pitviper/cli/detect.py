@@ -83,8 +83,10 @@ def detect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each frame.")] = False,
 ) -> None:
     """Find drones in images and videos. Whatever cannot be read is named at the end, with exit code 2."""
+    from pitviper.imaging.memory import prepare_for_many_pictures
     from pitviper_inference.detect.detecting import detect_parts
 
+    prepare_for_many_pictures()
     spec = DetectSpec.from_flags(
         min_score=min_score,
         zones=[*(read_zones(zones) if zones else ()), *map(Zone.from_text, ignore or ())],

@@ -12,6 +12,8 @@ import cv2
 import numpy as np
 
 from pitviper.arrays import Array, Floats, Frame
+from pitviper.conditioning.enlargement import binned
+from pitviper.motion.tones import Tones
 from pitviper.motion.warping import IDENTITY, inverted, moved_points, translation
 
 _THUMBNAIL_PX = 160
@@ -51,7 +53,13 @@ class View:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.factor = max(1, round(max(frame.shape) / _THUMBNAIL_PX))
-        self.thumbnail = _shrunk(frame, self.factor)
+        self.tones = Tones(frame)
+        is_twice_halved = self.factor % 4 == 0 and min(frame.shape) >= self.factor
+        self.thumbnail = _shrunk(self.halved, self.factor // 2) if is_twice_halved else _shrunk(frame, self.factor)
+
+    @cached_property
+    def halved(self) -> Frame:
+        return binned(self.frame, 2)
 
     @cached_property
     def detail(self) -> Floats:

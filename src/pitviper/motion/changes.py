@@ -34,7 +34,7 @@ class ChangeWatch:
         changes = cv2.copyMakeBorder(changes, 0, below, 0, right, cv2.BORDER_REFLECT)
         cell = np.ones((_CELL_PX, _CELL_PX), np.uint8)
         peaks = cv2.dilate(changes, cell, anchor=(0, 0))[::_CELL_PX, ::_CELL_PX].astype(np.float32)
-        means = cv2.boxFilter(changes, cv2.CV_32F, cell.shape, anchor=(0, 0))[::_CELL_PX, ::_CELL_PX]
+        means = cv2.resize(changes.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
         noise_peaks = _NOISE_PEAK * cv2.blur(means, (_SURROUND_CELLS, _SURROUND_CELLS))
 
         if self._usual_peaks is None or self._usual_peaks.shape != peaks.shape:

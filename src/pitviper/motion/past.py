@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import product
 
 import cv2
@@ -11,8 +11,10 @@ import numpy as np
 from pitviper.arrays import Array, Floats, Frame
 from pitviper.conditioning.borders import Region
 from pitviper.conditioning.enlargement import binned
+from pitviper.motion.alignment import View
 from pitviper.motion.camera import AlignedFrame
 from pitviper.motion.fixtures import Fixtures
+from pitviper.motion.tones import Tones, tone_table
 from pitviper.motion.warping import IDENTITY, inverted, moved_pairs, translation, warped
 
 #: The frame, the near past and the far past.
@@ -29,9 +31,6 @@ _FAR_STEP_S = 0.3
 _STALE_SHARE = 0.45
 #: A cubic filter reaches this far.
 _FILTER_PX = 3
-#: Tones are matched in this many bands of the histogram.
-_BANDS = 10
-_GREY_LEVELS = np.arange(256.0)
 #: The homography from a halved picture's pixels to the picture's.
 _FROM_HALF = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
 
@@ -47,44 +46,59 @@ class _Picture:
     time_s: float
     #: The homography to the latest key frame.
     to_key: Floats
+    _halves: dict[tuple[int, int], Frame] = field(default_factory=dict)
+
+    @cached_property
+    def tones(self) -> Tones:
+        return Tones(self.pixels)
+
+    def halved(self, left: int, top: int) -> Frame:
+        """From this column and row on."""
+        if (left, top) not in self._halves:
+            self._halves[left, top] = binned(self.pixels[top:, left:], 2)
+        return self._halves[left, top]
 
 
 @dataclass(eq=False)
 class _Moving:
     """An earlier picture on its way to how the camera would show it now."""
 
-    picture: Frame
-    frame: Frame
+    picture: _Picture
+    view: View
     homography: Floats
     #: None while the camera stands, since fixtures then cancel by themselves.
     fixtures: Fixtures | None
 
+    @property
+    def frame(self) -> Frame:
+        return self.view.frame
+
     @cached_property
     def _tone_table(self) -> Frame | None:
-        return _table_to_tones_of(self.frame, self.picture, self.homography)
+        return tone_table(self.picture.tones, self.view.tones, self.homography)
 
     @cached_property
     def _fixture_mask(self) -> Frame | None:
         return self.fixtures.mask(self.homography) if self.fixtures else None
 
     def whole(self, may_learn: bool = True) -> Frame:
-        moved = warped(self._toned(self.picture), self.homography, fill=self.frame)
+        moved = warped(self._toned(self.picture.pixels), self.homography, fill=self.frame)
         if self.fixtures and may_learn:
             self.fixtures.learn(moved, self.frame, self.homography)
         if self._fixture_mask is not None:
             cv2.copyTo(self.frame, self._fixture_mask, moved)
         return moved
 
-    def at_half_size(self, half_frame: Frame) -> Frame:
+    def at_half_size(self) -> Frame:
         """About `binned(self.whole(), 2)`, at a quarter of the cost."""
         height, width = self.frame.shape
         ((x, y),) = moved_pairs([(width / 2, height / 2)], self.homography)
         # The picture's squares of four pixels are those that land nearest to the frame's, or fine texture would alias.
         left, top = round(x - width / 2) % min(2, width), round(y - height / 2) % min(2, height)
         homography = inverted(_FROM_HALF) @ self.homography @ translation((left, top)) @ _FROM_HALF
-        moved = warped(self._toned(binned(self.picture[top:, left:], 2)), homography, fill=half_frame)
+        moved = warped(self._toned(self.picture.halved(left, top)), homography, fill=self.view.halved)
         if self._fixture_mask is not None:
-            cv2.copyTo(half_frame, binned(self._fixture_mask, 2), moved)
+            cv2.copyTo(self.view.halved, binned(self._fixture_mask, 2), moved)
         return moved
 
     def parts(self, windows: Sequence[Region]) -> list[Frame]:
@@ -93,7 +107,7 @@ class _Moving:
             xs, ys = zip(*moved_pairs(product(window[::2], window[1::2]), backwards), strict=True)
             edges_px = (min(xs) - _FILTER_PX, min(ys) - _FILTER_PX, max(xs) + _FILTER_PX, max(ys) + _FILTER_PX)
             region = Region(*(max(int(edge_px), 0) for edge_px in edges_px))
-            source, part = region.of(self.picture), window.of(self.frame)
+            source, part = region.of(self.picture.pixels), window.of(self.frame)
             if source.size:
                 homography = translation((-window.left, -window.top)) @ self.homography @ translation(region[:2])
                 part = warped(self._toned(source), homography, fill=part)
@@ -117,8 +131,9 @@ class PartialStack:
 
     def at_half_size(self) -> tuple[Frame, Frame]:
         """The frame and all of its near past."""
-        half_frame, near = binned(self.pixels[0], 2), self._pasts.get(1)
-        return half_frame, near.at_half_size(half_frame) if near else binned(self.pixels[1], 2)
+        if near := self._pasts.get(1):
+            return near.view.halved, near.at_half_size()
+        return binned(self.pixels[0], 2), binned(self.pixels[1], 2)
 
     def complete(self, windows: Sequence[Region] | None = None) -> None:
         """Put the pasts into these windows, or everywhere."""
@@ -173,36 +188,36 @@ class Past:
         return [key for key in self._keys if window_s[0] <= time_s - key.time_s < window_s[1]][-3:]
 
     def _median(self, window_s: tuple[float, float], aligned: AlignedFrame, from_key: Floats) -> Frame:
-        frame, keys = aligned.view.frame, self._keys_in(window_s, aligned.time_s)
+        view, keys = aligned.view, self._keys_in(window_s, aligned.time_s)
         if not keys:
-            return frame
+            return view.frame
         if len(keys) == 1:
-            return self._moving(keys[0], frame, from_key).whole()
+            return self._moving(keys[0], view, from_key).whole()
         times_s = [key.time_s for key in keys]
         known_times_s, known = self._medians.get(window_s, ([], None))
         if known and known_times_s == times_s:
-            return self._moving(known, frame, from_key).whole()
-        first, second, third = [*(self._moving(key, frame, from_key).whole() for key in keys), frame][:3]
+            return self._moving(known, view, from_key).whole()
+        first, second, third = [*(self._moving(key, view, from_key).whole() for key in keys), view.frame][:3]
         median = cv2.max(cv2.min(first, second), cv2.min(cv2.max(first, second), third))
         self._medians[window_s] = times_s, _Picture(median, aligned.time_s, inverted(from_key))
         return median
 
     def _recent_median(self, window_s: tuple[float, float], aligned: AlignedFrame, from_key: Floats) -> _Moving | None:
-        frame, keys = aligned.view.frame, self._keys_in(window_s, aligned.time_s)
+        view, keys = aligned.view, self._keys_in(window_s, aligned.time_s)
         if len(keys) < 2:
-            return self._moving(keys[0], frame, from_key) if keys else None
+            return self._moving(keys[0], view, from_key) if keys else None
         known_times_s, known = self._medians.get(window_s, ([], None))
         is_recent = known and aligned.time_s - known.time_s < _STALE_SHARE * (window_s[1] - window_s[0])
         if known_times_s != [key.time_s for key in keys] and not (is_recent and len(known_times_s) >= len(keys)):
             assert self._fixtures is not None
-            self._fixtures.see(frame, aligned.time_s)
+            self._fixtures.see(view.frame, aligned.time_s)
             self._median(window_s, aligned, from_key)
-        return self._moving(self._medians[window_s][1], frame, from_key)
+        return self._moving(self._medians[window_s][1], view, from_key)
 
-    def _moving(self, picture: _Picture, frame: Frame, from_key: Floats) -> _Moving:
+    def _moving(self, picture: _Picture, view: View, from_key: Floats) -> _Moving:
         homography = from_key @ picture.to_key
         has_moved = np.abs(homography - IDENTITY).max() > 0.2
-        return _Moving(picture.pixels, frame, homography, self._fixtures if has_moved else None)
+        return _Moving(picture, view, homography, self._fixtures if has_moved else None)
 
 
 def _thinned(keys: list[_Picture], time_s: float) -> list[_Picture]:
@@ -215,46 +230,3 @@ def _thinned(keys: list[_Picture], time_s: float) -> list[_Picture]:
             kept.append(key)
     far = [key for key in kept if time_s - key.time_s >= _WINDOWS_S[1][0]]
     return [key for key in kept if key not in far[:-3] and time_s - key.time_s < _WINDOWS_S[1][1]]
-
-
-def _table_to_tones_of(frame: Frame, picture: Frame, homography: Floats) -> Frame | None:
-    """uint8 [256] that undoes what gain control has done since, by the histograms of the ground that both show."""
-    (height, width), (places_xy, indices) = frame.shape, _grid(frame.shape)
-    x, y = np.rint(cv2.perspectiveTransform(places_xy, homography)[0]).astype(int).T
-    is_shared = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-    then, now = picture.take(indices[is_shared]), frame.take((y * width + x)[is_shared])
-    if len(then) < 4 * _BANDS:
-        return None
-    table = _tone_table(then, now)
-    if table is not None:
-        # Text and large targets are in one histogram and not in the other.
-        misses, rank = np.abs(table[then] - now), len(then) * 2 // 3
-        is_ground = misses <= 3 * np.partition(misses, rank)[rank] + 2
-        table = _tone_table(then[is_ground], now[is_ground])
-    return None if table is None else np.rint(table).clip(0, 255).astype(np.uint8)
-
-
-def _tone_table(samples_then: Frame, samples_now: Frame) -> Floats | None:
-    """What each grey level has become. None if all have stayed."""
-    then, now = _tones(samples_then), _tones(samples_now)
-    if np.abs(now - then).max() < 0.75:
-        return None
-    # Beyond the bands the gain goes on, as far as the scene has the contrast to tell it.
-    gain = (now[-1] - now[0] + 8) / (then[-1] - then[0] + 8)
-    beyond = _GREY_LEVELS - _GREY_LEVELS.clip(then[0], then[-1])
-    return np.interp(_GREY_LEVELS, then, now) + gain * beyond
-
-
-@lru_cache(maxsize=8)
-def _grid(shape: tuple[int, ...]) -> tuple[Floats, Array]:
-    """Some 1,000 places, evenly spread: as float [1, N, 2], and as indices into the flattened picture."""
-    columns, rows = (np.linspace(0, side - 1, 34)[1:-1].astype(int) for side in shape[::-1])
-    places_xy = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(1, -1, 2)
-    return places_xy.astype(float), places_xy[0] @ (1, shape[1])
-
-
-def _tones(samples: Frame) -> Floats:
-    """The mean grey level of each band. The tails are left out, since targets lie there."""
-    ordered = np.sort(samples, kind="stable")[len(samples) // 50 : -(len(samples) // 50) or None]
-    band_size = len(ordered) // _BANDS
-    return ordered[: band_size * _BANDS].reshape(_BANDS, -1).sum(axis=1) / band_size

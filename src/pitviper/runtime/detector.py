@@ -67,7 +67,8 @@ def as_batch(frames: Sequence[Array], history: int = 1) -> Array:
                 f"a frame must be uint8 [H, W], not {frame.dtype} {list(frame.shape)}; tone-map it to grey"
             )
     stacks = [frame.reshape(-1, *frame.shape[-2:]) for frame in frames]
-    return np.stack([stack if len(stack) == history else stack.repeat(history, axis=0) for stack in stacks])
+    stacks = [stack if len(stack) == history else stack.repeat(history, axis=0) for stack in stacks]
+    return np.stack(stacks) if len(stacks) > 1 else np.ascontiguousarray(stacks[0][None])
 
 
 def decode(outputs: Sequence[Array], classes: tuple[str, ...], min_score: float) -> list[Detections]:

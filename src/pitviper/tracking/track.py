@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -78,6 +79,10 @@ class Track:
     def frozen_s(self) -> float:
         """For how long the target may have flown on unseen."""
         return self.seen_s - self.rest_s + self.blind_s
+
+    def trail_xy(self) -> Floats:
+        """float [K, 2]"""
+        return np.fromiter(chain.from_iterable(self.trail), float).reshape(-1, 2)
 
     def see(self, box_xyxy: Floats, time_s: float, panned_xy: Point) -> None:
         """Note a detection. `panned_xy` is how far the background has moved so far."""

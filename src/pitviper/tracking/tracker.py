@@ -409,7 +409,7 @@ class Tracker:
             np.array([track.shown_score for track in shown]),
             tuple(track.label for track in shown),
         )
-        trails = tuple(np.add(track.trail, self._panned_xy) for track in shown)
+        trails = tuple(track.trail_xy() + self._panned_xy for track in shown)
         return Tracked(detections, tuple(track.track_id for track in shown), trails, tuple(events))
 
     def _looks_unmistakable(self, track: Track, score: float) -> bool:
