@@ -55,12 +55,12 @@ class InProcessLauncher:
 class LocalLauncher:
     """A pool of worker processes, each of which ends after the spec's `shards_per_process`, and its memory with it."""
 
-    def __init__(self, workers: int | None = None, log: Say = lambda line: None) -> None:
-        """`log` gets every line that a worker or its libraries print."""
+    def __init__(self, workers: int | None = None, log: Say = lambda line: None, threads: int = 0) -> None:
+        """`log` gets every line that a worker or its libraries print. Without `threads`, each has its share."""
         if workers is not None and workers < 1:
             raise InputError(f"--workers: must be at least 1 (got {workers})")
         self.workers = workers or usable_cores()
-        self._log = log
+        self._log, self._threads = log, threads
         self._lock = threading.Lock()
         self._batches: set[Batch] = set()
         self._cancelled = False
@@ -89,7 +89,7 @@ class LocalLauncher:
 
     def run(self, job: Job[Any], shards: Sequence[int], advance: Advance, say: Say) -> None:
         shares = _shares(shards, self.workers, job.spec.shards_per_process)
-        environment = {**os.environ, **thread_limits(threads_each(self.workers, len(shares)))}
+        environment = {**os.environ, **thread_limits(self._threads or threads_each(self.workers, len(shares)))}
         job_file = job.folder.absolute() / JOB_KEY
         # -P keeps a stray module in the user's current folder from shadowing a library.
         command = [interpreter(job.spec), "-P", "-m", _worker_module(job.spec), str(job_file)]

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Generic, NoReturn
 
 from pitviper.errors import MissingExtraError, PitviperError, as_user_error
+from pitviper.imaging.memory import prepare_for_many_pictures
 from pitviper.jobs.job import Job, SpecT
 from pitviper.jobs.outputs import claim_file, write_manifest
 from pitviper.jobs.processes import when_parent_ends
@@ -121,6 +122,7 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
     arguments = parser.parse_args()
     if arguments.while_stdin_open:
         when_parent_ends(lambda: os._exit(1))
+    prepare_for_many_pictures()
     values = json.loads(arguments.job.read_bytes())
     (step,) = (step for step in steps if step.spec_type.step == values["step"])
     extra = step.spec_type.service
@@ -133,6 +135,7 @@ def worker_main(*steps: Step[Any]) -> NoReturn:
             advance = _ThrottledAdvance()
             run_shard(step, job, shard, advance, lambda line: _emit(say=line))
             advance(0)
+            print(f"shard {shard + 1} of {job.shards} is done", flush=True)
     except ModuleNotFoundError as error:
         _emit(error=str(MissingExtraError(str(error.name), extra)))
         sys.exit(1)

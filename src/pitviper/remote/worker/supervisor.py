@@ -1,6 +1,6 @@
 """`python -m pitviper.worker STORE OPERATION ATTEMPT`.
 
-Each shard runs in the same service's process as on a laptop. So this one can still report if that one crashes.
+Shards run in the same service's process as on a laptop. So this one can still report if that one crashes.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import traceback
 from contextlib import chdir, suppress
 from typing import NoReturn
 
+from pitviper.cpu import usable_cores
 from pitviper.errors import InputError, MissingExtraError, PitviperError, as_user_error
 from pitviper.jobs import LocalLauncher
 from pitviper.jobs.processes import when_parent_ends
@@ -50,7 +51,8 @@ class Worker:
     def __init__(self, records: OperationStore, record: OperationRecord, index: int) -> None:
         self._records, self._record, self._index = records, record, index
         self._log = WorkerLog(records, record, index)
-        self._launcher = LocalLauncher(int(os.environ.get("OMP_NUM_THREADS") or 0) or None, self._log.log)
+        # A pod's memory is for one process.
+        self._launcher = LocalLauncher(1, self._log.log, threads=usable_cores())
         self._folder = tempfile.TemporaryDirectory(prefix="pitviper-", ignore_cleanup_errors=True)
         self._stopping = False
 
@@ -108,9 +110,7 @@ class Worker:
                 pending = job.unfinished(own)
                 log.begin(job.units * (len(own) - len(pending)) // job.shards, job.units)
                 # With every receipt in place, the manifest may still have to be written.
-                for shard in pending or own[:1]:
-                    self._launcher.run(job, [shard], log.advance, log.say)
-                    log.add(f"shard {shard + 1} of {job.shards} is done")
+                self._launcher.run(job, pending or own[:1], log.advance, log.say)
 
     def _may_retry(self, error: Exception) -> bool:
         """Report the error, and end the job if another try would be in vain."""
