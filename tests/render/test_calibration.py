@@ -122,7 +122,9 @@ def test_the_box_style_and_the_sizes_are_recovered(fitted_file):
     assert 17 * style.scale_x + style.margin_x_px == pytest.approx(17 + 6, abs=1.5)
     assert 7 * style.scale_y + style.margin_y_px == pytest.approx(7 + 3, abs=1.2)
     assert np.abs([style.shift_x_px, style.shift_y_px]).max() < 0.7
-    assert style.scatter < 0.2
+    # These labels are exact, but the drones are less even than the fit's own, so their outlines are harder to trace.
+    # Samples of this size give 0.14 to 0.30, and 0.30 to 0.46 if the labels' true scatter is 0.3.
+    assert style.scatter <= 0.3
     assert fitted.targets.typical_size_px == pytest.approx(17, rel=0.3)
 
 

@@ -109,6 +109,7 @@ def fit_box_style(real: Sequence[MeasuredDrone], rendered: Sequence[MeasuredDron
         style[f"margin_{name}_px"] = np.clip(label_line.at(typical_px) - scale * tight_line.at(typical_px), -50, 200)
         style[f"shift_{name}_px"] = np.clip(shift_xy[axis], -20, 20)
         # Rendered boxes are exact, so their deviation about the line is that of tracing the outline.
+        # Real drones that are harder to trace than these therefore add to the scatter.
         variances.append(max(label_line.deviation**2 - tight_line.deviation**2, 0))
         rooms_px.append(label_line.at(typical_px) - tight_line.at(typical_px))
     style["scatter"] = min(np.sqrt(variances).sum() / max(sum(rooms_px), 1), _MOST_SCATTER)
