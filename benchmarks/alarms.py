@@ -15,7 +15,7 @@ from pitviper import scoring
 from pitviper.data import DRONE, open_dataset
 from pitviper.model import model_folder
 from pitviper.runtime import Detector
-from pitviper.scoring.wording import alarms_in_words, figure
+from pitviper.scoring.wording import alarms_in_words, curve_in_words
 from pitviper.specs.evaluate import EvaluateSpec
 from pitviper.specs.tracking import TrackSpec
 from pitviper.steps.searching import WEAKEST_SCORE, track_recordings
@@ -37,12 +37,8 @@ def report_videos(detector: Detector, quick: bool) -> bool:
     alarms = scoring.summarise_alarms(recordings)
     for title, result, interval in alarms_in_words(alarms):
         print(f"{title:45}{result:12}{interval}")
-    for point in alarms["curve"]:
-        print(
-            f"  at sensitivity {point['sensitivity']:.2f}: {point['flights_alarmed']} flights"
-            f" after {figure(point['median_delay_s'], '.2f')} s, {point['other_recordings_alarmed']} other clips,"
-            f" {figure(point['false_alarms_per_hour'], '.0f')} false alarms an hour"
-        )
+    for row in curve_in_words(alarms):
+        print("".join(f"{cell:22}" for cell in row))
     for recording in recordings:
         for flight in recording["flights"]:
             if flight["tracked_share"] < 0.8:
