@@ -3,7 +3,8 @@
     python -m benchmarks.serving_cameras [--cameras 8] [--seconds 40] [--cores 2]
 
 The RTSP server and the cameras, which only send packets that were encoded beforehand, run on the same machine.
-Latency is from a frame's being decoded until it is answered. Memory is the service's peak, shared among the cameras.
+Latency is from a frame's being decoded until it is answered.
+Memory is the peak of the service and its cameras' processes, shared among the cameras.
 """
 
 import argparse
@@ -20,7 +21,7 @@ import av
 import psutil
 
 from benchmarks.common import verdict
-from benchmarks.serving_common import memory_mb, ticks
+from benchmarks.serving_common import cpu_with_children_s, memory_mb, ticks
 from benchmarks.speed_footage import RATE_HZ, write_clip
 from tests.programs import wait_for
 from tests.serving.helpers import serving
@@ -60,11 +61,10 @@ def cameras(addresses: list[str], clips: list[Path]) -> Iterator[None]:
 
 
 def counts(server) -> dict[str, float]:
-    times = psutil.Process(server.process.pid).cpu_times()
     return {
         "answered": server.metric("stage_seconds_count", stage="total"),
         "prompt": server.metric("stage_seconds_bucket", stage="total", le="0.1"),
-        "cpu_s": times.user + times.system,
+        "cpu_s": cpu_with_children_s(psutil.Process(server.process.pid)),
         "time_s": time.monotonic(),
         "skipped": server.metric("dropped_frames_total"),
     }

@@ -32,7 +32,17 @@ def drone_frames(size_wh: tuple[int, int], count: int = 150) -> list:
 
 
 def memory_mb(server) -> float:
-    return psutil.Process(server.process.pid).memory_info().rss / 2**20
+    return memory_with_children_mb(psutil.Process(server.process.pid))
+
+
+def memory_with_children_mb(process: psutil.Process) -> float:
+    """The libraries that the cameras' processes share with the service count once."""
+    own_bytes = sum(child.memory_full_info().uss for child in process.children())
+    return (process.memory_info().rss + own_bytes) / 2**20
+
+
+def cpu_with_children_s(process: psutil.Process) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children()))
 
 
 def ticks(rate_hz: float | None, seconds: float):

@@ -24,6 +24,7 @@ import cv2
 import psutil
 
 from benchmarks.common import Cost, measure, pitviper, verdict
+from benchmarks.serving_common import cpu_with_children_s, memory_with_children_mb
 from benchmarks.speed_footage import RATE_HZ, write_clip
 from pitviper import Detector, FootageWarning
 from pitviper.data.sources import read_source
@@ -44,9 +45,9 @@ class Timing(NamedTuple):
 
 
 def cost_of(process: psutil.Process, work: Callable[[], object]) -> Cost:
-    started_s, used_s = time.monotonic(), sum(process.cpu_times()[:2])
+    started_s, used_s = time.monotonic(), cpu_with_children_s(process)
     work()
-    return Cost(time.monotonic() - started_s, sum(process.cpu_times()[:2]) - used_s, process.memory_info().rss / 2**20)
+    return Cost(time.monotonic() - started_s, cpu_with_children_s(process) - used_s, memory_with_children_mb(process))
 
 
 def command_line(still: Path, clips: dict[int, Path]) -> Iterator[Timing]:

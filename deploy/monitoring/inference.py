@@ -190,13 +190,19 @@ def dashboard() -> Dashboard:
                 "CPU cores",
                 "Of the service, without Triton.",
                 "short",
-                {"{{instance}}": of_process(f"rate(process_cpu_seconds_total{{{_CHOSEN}}}[$__rate_interval])")},
+                {
+                    "{{instance}}": of_process(f"rate(process_cpu_seconds_total{{{_CHOSEN}}}[$__rate_interval])"),
+                    "{{instance}}, cameras' processes": rate("camera_cpu_seconds_total", by="instance"),
+                },
             ),
             graph(
                 "Memory",
                 "It should stay flat under any load.",
                 "bytes",
-                {"{{instance}}": of_process(f"process_resident_memory_bytes{{{_CHOSEN}}}")},
+                {
+                    "{{instance}}": of_process(f"process_resident_memory_bytes{{{_CHOSEN}}}"),
+                    "{{instance}}, cameras' processes": f"sum by (instance) ({now('camera_memory_bytes')})",
+                },
             ),
         ],
         "Triton, where it is the back end": [

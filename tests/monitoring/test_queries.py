@@ -85,7 +85,9 @@ def watched(tmp_path_factory):
     registry.create()
     registry.promote(make_model(folder / "model"))
     config = {
-        "cameras": {"north": str(write_video(folder / "north.mp4", flight(50), 5))},
+        # So many that each gets a process.
+        "cameras": dict.fromkeys(("north", *"abcde"), str(write_video(folder / "north.mp4", flight(50), 5))),
+        "threads": 2,
         "alarms": {"out": str(folder / "alarms")},
         "limits": PATIENT,
         "delivery": {"receivers": {"room": f"http://127.0.0.1:{free_port()}"}},
@@ -118,7 +120,8 @@ def watched(tmp_path_factory):
                                 "increase(pitviper_serve_dropped_frames_total[30m]) > 0",
                                 "pitviper_serve_input_drift{stream='north'}",
                                 "pitviper_serve_tracks > 0",
-                                "pitviper_serve_streams == 2",
+                                "pitviper_serve_streams == 7",
+                                "increase(pitviper_serve_camera_cpu_seconds_total[30m]) > 0",
                             )
                             return all(ask(client, sign) for sign in signs)
 
@@ -149,7 +152,7 @@ def test_the_figures_are_right(watched):
     def figure(board, title):
         return value(f"{board}: {title}: {title}")
 
-    assert (figure("inference", "Ready replicas"), figure("inference", "Streams")) == (1, 2)
+    assert (figure("inference", "Ready replicas"), figure("inference", "Streams")) == (1, 7)
     assert 0 < value("inference: Whole frame: p50") <= value("inference: Whole frame: p99")
     assert 0 < figure("inference", "Dropped") < 1
     assert figure("inference", "Frames a second") == pytest.approx(value("inference: Frames a second: {{kind}}"))

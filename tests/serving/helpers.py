@@ -177,7 +177,7 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, config=None, env=None, files=None, has_faults=False):
+def serving(*arguments, config=None, env=None, files=None, has_faults=False, exit_code=0):
     """`config` is what a --config file would hold. The server must end by itself, and well, when it is asked to."""
     with tempfile.TemporaryDirectory() as folder:
         log, settings = Path(folder, "log"), Path(folder, "serve.yaml")
@@ -198,7 +198,7 @@ def serving(*arguments, config=None, env=None, files=None, has_faults=False):
                 with server.client, server.channel:
                     yield server
                 process.terminate()
-                assert process.wait(120) == 0, server.log
+                assert process.wait(120) == exit_code, server.log
                 assert ("Traceback" in server.log) == has_faults, server.log
             finally:
                 process.kill()

@@ -31,7 +31,7 @@ def serve(
     model: Annotated[str | None, _option(f"{MODEL_HELP} Default: shipped.", "MODEL")] = None,
     registry: RegistryLocation = None,
     triton: Annotated[str | None, _option("Run the registry's models in this Triton.", "HOST:PORT")] = None,
-    threads: Annotated[int | None, _option("Cores for a model in this process. Default: all.", "N")] = None,
+    threads: Annotated[int | None, _option("Cores for the cameras and the model. Default: all.", "N")] = None,
     min_score: MinScore = None,
     config: Annotated[Path | None, _option("A YAML file of settings. Flags override it.", "FILE")] = None,
     source: Annotated[

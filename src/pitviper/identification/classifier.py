@@ -1,6 +1,7 @@
 """Running a model's track classifier. It is small, so it runs on the CPU beside the tracker with every back end."""
 
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from pitviper.identification.features import FEATURE_SHAPES, Features
 from pitviper.model import CLASSIFIER_ONNX_FILE, load_model, read_model_file
 from pitviper.runtime import open_session
 from pitviper.tracklets import TRACK_CLASSES
+
+
+class Classifier(Protocol):
+    """A `TrackClassifier`, or what asks one in another process."""
+
+    threshold: float
+
+    def chances(self, features: Features) -> Floats: ...
 
 
 class TrackClassifier:

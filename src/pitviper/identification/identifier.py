@@ -6,7 +6,7 @@ from dataclasses import replace
 from pitviper.conditioning import Conditioned
 from pitviper.conditioning.clock import FrameClock
 from pitviper.data import DRONE
-from pitviper.identification.classifier import TrackClassifier
+from pitviper.identification.classifier import Classifier
 from pitviper.identification.subject import Subject
 from pitviper.motion import CameraMotion
 from pitviper.motion.warping import between_boxes, moved_points
@@ -16,7 +16,7 @@ from pitviper.tracklets import TRACK_CLASSES
 #: This bounds what a flock costs. The tracks that have waited longest come first.
 _MOST_LOOKS_A_FRAME = 4
 #: Of a track: the frames that are kept to learn from, and those that the classifier needs between two looks.
-_KEPT_FRAMES, _NEEDED_FRAMES = 900, 120
+KEPT_FRAMES, _NEEDED_FRAMES = 900, 120
 
 
 class Identifier:
@@ -28,9 +28,9 @@ class Identifier:
         keep_tracklets: Whether `Tracked.recorders` are to hold half a minute of each track.
     """
 
-    def __init__(self, classifier: TrackClassifier | None, sensitivity: float, keep_tracklets: bool = False) -> None:
+    def __init__(self, classifier: Classifier | None, sensitivity: float, keep_tracklets: bool = False) -> None:
         self.classifier, self.sensitivity = classifier, sensitivity
-        self._kept_frames = _KEPT_FRAMES if keep_tracklets else _NEEDED_FRAMES
+        self._kept_frames = KEPT_FRAMES if keep_tracklets else _NEEDED_FRAMES
         self._clock = FrameClock()
         self._subjects: dict[int, Subject] = {}
         #: For each open track: how it was last reported, and for how long the tracker had known it before that began.
@@ -83,10 +83,15 @@ class Identifier:
         self._clock = FrameClock()
         return self._end(endings)
 
+    def labelled(self, endings: Sequence[TrackEvent]) -> tuple[TrackEvent, ...]:
+        """The ends of open tracks, with the labels that those have here."""
+        return tuple(replace(event, label=self._reports[event.track_id].label) for event in endings)
+
     def _end(self, endings: Sequence[TrackEvent]) -> tuple[TrackEvent, ...]:
+        labelled = self.labelled(endings)
         for event in endings:
-            del self._subjects[event.track_id], self._leads_s[event.track_id]
-        return tuple(replace(event, label=self._reports.pop(event.track_id).label) for event in endings)
+            del self._subjects[event.track_id], self._leads_s[event.track_id], self._reports[event.track_id]
+        return labelled
 
     def _record(self, tracked: Tracked, view: Conditioned, motion: CameraMotion) -> None:
         to_frame = between_boxes(view.region, (0, 0, *view.frame.shape[::-1]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pitviper.arrays import Floats, Frame
-from pitviper.identification.classifier import TrackClassifier
+from pitviper.identification.classifier import Classifier
 from pitviper.identification.evidence import Evidence, with_detectors_score
 from pitviper.identification.features import PATH_SPANS_S, features_of
 from pitviper.identification.measures import Measures, measure
@@ -44,7 +44,7 @@ class Subject:
     def miss(self, motion: CameraMotion) -> None:
         self.recorder.miss(self._ground_shift_xy(motion))
 
-    def look(self, classifier: TrackClassifier, drone_score: float) -> None:
+    def look(self, classifier: Classifier, drone_score: float) -> None:
         """`drone_score` is the track's mean score, or 0 if the detector takes it for something else."""
         measured_s = -np.inf if self._measures is None else self._measures.times_s[-1]
         if self._recorded_s > measured_s:

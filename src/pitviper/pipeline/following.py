@@ -7,7 +7,7 @@ import numpy as np
 from pitviper.arrays import Boxes
 from pitviper.boxes import as_boxes, clip_to_frame
 from pitviper.detections import BatchNetwork
-from pitviper.identification import Identifier, TrackClassifier
+from pitviper.identification import Classifier, Identifier
 from pitviper.model import ModelCard
 from pitviper.pipeline.aligning import Aligned, Searched
 from pitviper.pipeline.searching import SearchStage
@@ -17,7 +17,7 @@ from pitviper.tracking import Tracked, Tracker, TrackEvent
 
 
 class Follower:
-    """Call `search` and then `follow` for each frame in turn. The two may be called from different threads.
+    """Call `search` and then `follow` for each frame in turn.
 
     The classifier, and the tracker's settings, may be changed between frames.
 
@@ -25,7 +25,7 @@ class Follower:
     three times as wide. So they get each box without the model's padding, and what they report gets it back.
     """
 
-    def __init__(self, tracker: Tracker, classifier: TrackClassifier | None = None) -> None:
+    def __init__(self, tracker: Tracker, classifier: Classifier | None = None) -> None:
         self.tracker, self.classifier = tracker, classifier
         self._identifier = Identifier(classifier, tracker.spec.sensitivity, keep_tracklets=True)
         self._searching = SearchStage()
@@ -54,6 +54,10 @@ class Follower:
     def finish(self) -> tuple[TrackEvent, ...]:
         """End every track."""
         return self._events_as_drawn(self._identifier.finish(self.tracker.finish()))
+
+    def endings(self) -> tuple[TrackEvent, ...]:
+        """What `finish` would return now. No track ends by it."""
+        return self._events_as_drawn(self._identifier.labelled(self.tracker.endings()))
 
     def _as_drawn(self, tight_xyxy: Boxes) -> Boxes:
         if not self._padding_wh.any():

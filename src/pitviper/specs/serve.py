@@ -173,7 +173,7 @@ class ServeSpec(Spec):
     triton: str | None = Field(None, pattern=r"^[^/@\s]+:\d+$")
     """HOST:PORT of the gRPC port of a Triton that serves the registry. None runs the model in this process."""
     threads: int | None = Field(None, ge=1, le=1024)
-    """Cores for a model in this process. None means all."""
+    """Cores for the cameras, and for a model in this process. None means all."""
     min_score: Share | None = None
     """The least score of a detection. None means the model's own threshold."""
     reading: ReadOptions = ReadOptions()

@@ -169,8 +169,12 @@ class Tracker:
         self._clock = FrameClock()
         return self._end_tracks()
 
+    def endings(self) -> tuple[TrackEvent, ...]:
+        """What `finish` would return now. No track ends by it."""
+        return tuple(self._event("ended", track) for track in self._tracks if track.track_id)
+
     def _end_tracks(self) -> tuple[TrackEvent, ...]:
-        events = tuple(self._event("ended", track) for track in self._tracks if track.track_id)
+        events = self.endings()
         self._start_afresh()
         return events
 

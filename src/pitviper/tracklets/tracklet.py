@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -58,16 +59,36 @@ class Tracklet:
 ARRAY_NAMES = tuple(field.name for field in fields(Tracklet))
 
 
+class Sighting(NamedTuple):
+    """One frame of a `Tracklet`."""
+
+    time_s: float
+    patch: Array
+    centre_xy: tuple[float, float]
+    side_px: int
+    ground_shift_xy: Floats
+    is_aligned: bool
+
+
 class TrackletRecorder:
     """Records one track, and keeps its latest `most_frames`."""
 
     def __init__(self, most_frames: int = 1800) -> None:
-        self._rows: deque[tuple[float, Array, tuple[float, float], int, Floats, bool]] = deque(maxlen=most_frames)
+        self._sightings: deque[Sighting] = deque(maxlen=most_frames)
         self._span_px, self._side_px = 0.0, 0
         self._ground_shift_xy, self._is_aligned = np.zeros(2), True
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._sightings)
+
+    @property
+    def latest(self) -> Sighting:
+        return self._sightings[-1]
+
+    def copy_latest(self, sighting: Sighting) -> None:
+        """Keep up with another recorder, given its `latest` after each frame."""
+        if not self._sightings or sighting.time_s != self.latest.time_s:
+            self._sightings.append(sighting)
 
     def miss(self, ground_shift_xy: Floats | None) -> None:
         """Note a frame in which the target was not seen. The ground moves on meanwhile."""
@@ -93,14 +114,14 @@ class TrackletRecorder:
         left, top = round((x0 + x1 - side_px) / 2), round((y0 + y1 - side_px) / 2)
         centre_xy = left + side_px / 2, top + side_px / 2
         patch = _patch(frame, left, top, side_px)
-        self._rows.append((time_s, patch, centre_xy, side_px, self._ground_shift_xy, self._is_aligned))
+        self._sightings.append(Sighting(time_s, patch, centre_xy, side_px, self._ground_shift_xy, self._is_aligned))
         self._ground_shift_xy, self._is_aligned = np.zeros(2), True
 
     def tracklet(self, latest_s: float = math.inf) -> Tracklet:
         """The frames of the last `latest_s` seconds. At least one must have been seen."""
-        since_s = self._rows[-1][0] - latest_s
-        rows = [row for row in self._rows if row[0] >= since_s]
-        times_s, patches, centres_xy, sides_px, shifts_xy, is_aligned = map(np.array, zip(*rows, strict=True))
+        since_s = self.latest.time_s - latest_s
+        recent = [sighting for sighting in self._sightings if sighting.time_s >= since_s]
+        times_s, patches, centres_xy, sides_px, shifts_xy, is_aligned = map(np.array, zip(*recent, strict=True))
         return Tracklet(times_s, patches, centres_xy, sides_px.astype(float), shifts_xy, is_aligned)
 
     def _follow_span(self, span_px: float) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from prometheus_client import generate_latest
 
+from pitviper.cpu import usable_cores
 from pitviper.errors import InputError, LimitError, UnavailableError
 from pitviper.model.drift import drift
 from pitviper.specs.serve import REQUESTS, ServeSpec, is_stream_name
@@ -16,16 +17,20 @@ from pitviper_inference.serving.alarms.recorder import AlarmKeeper
 from pitviper_inference.serving.delivery.delivery import Delivery
 from pitviper_inference.serving.failures import NameTakenError
 from pitviper_inference.serving.models.hosting import ModelHost
+from pitviper_inference.serving.monitoring.cameras import CameraProcessMetrics
 from pitviper_inference.serving.monitoring.desk import DeskMetrics
 from pitviper_inference.serving.monitoring.metrics import InputWatch, Metrics
 from pitviper_inference.serving.pipeline.answers import FrameResponse, Reporter
 from pitviper_inference.serving.pipeline.executor import InferenceExecutor
+from pitviper_inference.serving.pipeline.following import Follow, StreamFollower
 from pitviper_inference.serving.pipeline.frames import FrameRequest
 from pitviper_inference.serving.pipeline.sight import problems_of_still
 from pitviper_inference.serving.pipeline.streams import Kind, Shared, Stream
 
 #: Each holds a temporary file.
 _MAX_UPLOADS = 2
+#: A process costs a camera 40 MB and a tenth more CPU time, and one interpreter keeps up with this many.
+_MOST_CAMERAS_IN_THREADS = 5
 _SHUTTING_DOWN = "the service is shutting down"
 
 
@@ -34,7 +39,11 @@ class Service:
         self.spec, self.host, self.metrics = spec, host, metrics
         self.desk = Desk(spec, list(spec.delivery.receivers))
         self.events = self.desk.events
-        self.executor = InferenceExecutor(host, spec.limits, metrics)
+        cores = spec.threads or usable_cores()
+        #: Whether each camera is followed in a process of its own.
+        self.has_camera_processes = cores > 1 and len(spec.cameras) > _MOST_CAMERAS_IN_THREADS
+        # Such a camera's frame holds its lane while the two processes hand it over, so one lane is spare.
+        self.executor = InferenceExecutor(host, spec.limits, metrics, cores + 1 if self.has_camera_processes else 0)
         self._reporter = Reporter(spec.min_score, self.desk.rules, metrics)
         self._shared = Shared(spec, self.executor, self._reporter, metrics, self.desk, alarms)
         #: Live streams and cameras, by name.
@@ -44,6 +53,7 @@ class Service:
         self.is_stopping = False
         self.delivery = Delivery(self.desk, self.streams, is_ready=lambda: not self.problem)
         metrics.registry.register(DeskMetrics(self.desk, self.delivery))
+        metrics.registry.register(CameraProcessMetrics(self.streams))
 
     @property
     def problem(self) -> str | None:
@@ -59,15 +69,19 @@ class Service:
         return self._reporter.untracked(result, "request", min_score, problems)
 
     @contextmanager
-    def stream(self, name: str, kind: Kind, min_score: float | None = None, tracked: bool = True) -> Iterator[Stream]:
+    def stream(
+        self, name: str, kind: Kind, min_score: float | None = None, tracked: bool = True, follow: Follow | None = None
+    ) -> Iterator[Stream]:
+        """Unless it is given another way to `follow` its targets, that is done in this process."""
         _check_score(min_score)
+        follow = (follow or StreamFollower().follow) if tracked else None
         if self.is_stopping:
             raise UnavailableError(_SHUTTING_DOWN)
         if kind != "upload":
             self._make_room(name)
-            stream = self.streams[name] = Stream(self._shared, name, kind, min_score, tracked)
+            stream = self.streams[name] = Stream(self._shared, name, kind, min_score, follow)
         elif len(self._uploads) < _MAX_UPLOADS:
-            self._uploads.add(stream := Stream(self._shared, name, kind, min_score, tracked))
+            self._uploads.add(stream := Stream(self._shared, name, kind, min_score, follow))
         else:
             raise LimitError(f"{_MAX_UPLOADS} videos are being read already; try again later")
         try:

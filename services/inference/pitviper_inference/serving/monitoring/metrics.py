@@ -11,6 +11,8 @@ The names of `serve`'s metrics begin with `pitviper_serve_`. Their labels are in
 - `ready`, `model_outdated`, `model_load_failures_total`, `model_info` (`model`, `family`, `backend`): the model's
   state.
 - `camera_up`, `camera_reconnects_total` (`stream`): the cameras' state.
+- `camera_cpu_seconds_total`, `camera_memory_bytes` (`stream`): what a camera's own process takes, if it has one. The
+  standard `process_` metrics leave that out.
 - `alarms_total`, `history_bytes`, `history_down`: alarms that started, the state folder's size, and 1 while it cannot
   be written.
 - `alarm_frames_total` (`outcome`), `alarm_bytes`, `alarm_store_down`: the same for alarm frames.

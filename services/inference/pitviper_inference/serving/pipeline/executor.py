@@ -3,13 +3,13 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
-from pitviper.arrays import Frame, Pixels
+from pitviper.arrays import Array, Frame, Pixels
 from pitviper.conditioning import Conditioned, Conditioner
 from pitviper.detections import Detections
 from pitviper.errors import InputError, LimitError, PitviperError
@@ -18,9 +18,10 @@ from pitviper.specs.serve import Limits
 from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.models.hosting import LoadedModel, ModelHost
 from pitviper_inference.serving.monitoring.metrics import Metrics
+from pitviper_inference.serving.pipeline.following import FollowedFrame, FrameToFollow, Networks
 from pitviper_inference.serving.pipeline.frames import FrameRequest
 from pitviper_inference.serving.pipeline.pacing import Pacing
-from pitviper_inference.serving.pipeline.turns import Turn, Turns
+from pitviper_inference.serving.pipeline.turns import Tracking, Turn, Turns
 
 #: A model's memory grows with the frame. Larger ones go one at a time, so that a burst cannot exhaust it.
 _LARGE_PIXELS = 4_000_000
@@ -32,20 +33,18 @@ class InferenceResult:
 
     request: FrameRequest
     pixels: Pixels
-    aligned: Aligned
+    view: Conditioned
     model: LoadedModel
     searched: Searched
     #: By the names of the metrics' stages.
     stages_s: dict[str, float]
+    #: Of a tracked stream.
+    followed: FollowedFrame | None = None
 
     @property
     def found(self) -> Detections:
         """Of every score."""
         return self.searched.found
-
-    @property
-    def view(self) -> Conditioned:
-        return self.aligned.view
 
     @property
     def frame(self) -> Frame:
@@ -58,17 +57,17 @@ class InferenceResult:
 
 
 class InferenceExecutor:
-    """Used from the event loop alone. Decoding, alignment and the model run in its threads."""
+    """Used from the event loop alone. All the work on a frame is done in its threads, or asked for by them."""
 
-    def __init__(self, host: ModelHost, limits: Limits, metrics: Metrics) -> None:
+    def __init__(self, host: ModelHost, limits: Limits, metrics: Metrics, least_lanes: int = 0) -> None:
         self._host, self._limits, self._metrics = host, limits, metrics
-        lanes = host.backend.lanes
+        lanes = max(host.backend.lanes, least_lanes)
         self._threads = ThreadPoolExecutor(lanes, "model")
-        self.pacing = Pacing(lanes)
+        self.pacing = Pacing(host.backend.lanes)
         self._large_frame = threading.Lock()
         self._lanes = asyncio.Semaphore(lanes)
         # Single requests line up here first, so that a flood of them cannot starve the live streams.
-        self._request_lanes = asyncio.Semaphore(lanes)
+        self._request_lanes = asyncio.Semaphore(host.backend.lanes)
         #: Single requests that are anywhere between their first byte and their answer.
         self.admitted = 0
         #: Single requests that wait for their turn.
@@ -113,7 +112,7 @@ class InferenceExecutor:
         """
         await self._lanes.acquire()
         request, turn = take(), turns.next() if turns else None
-        if turn and turn.follower and request.is_live:
+        if turn and turn.tracking and request.is_live:
             self.pacing.see(time.monotonic() - request.arrived_s, time.monotonic())
         work = self._threads.submit(self._work, request, turn)
         if turn:
@@ -132,26 +131,34 @@ class InferenceExecutor:
             # Also for a frame that fails, or the next would overtake the one before it.
             if turn:
                 turn.wait()
-        follower = turn.follower if turn else None
-        interval_s = follower.tracker.spec.search_interval_s if follower else 0
-        # A recording is not hurried, and gives what `detect` would.
-        interval_s = self.pacing.interval_s(interval_s) if request.is_live else interval_s
-        aligned = turn.align(view, model.card.input.history, request, interval_s) if turn else Aligned(view)
-        aligned_s = time.monotonic()
-        with (
-            self._large_frame if pixels.size > _LARGE_PIXELS else nullcontext(),
-            self.pacing.searching() if follower and not aligned.glance else nullcontext(),
-        ):
-            search = follower.search if follower else search_whole
-            searched = search(partial(self._host.detect, model, int8=interval_s > 0), model.card, aligned)
-        stages_s = {
-            "queue": started_s - request.arrived_s,
-            "decode": decoded_s - started_s,
-            "model": time.monotonic() - aligned_s,
-        }
+        stages_s = {"queue": started_s - request.arrived_s, "decode": decoded_s - started_s}
+        with self._large_frame if pixels.size > _LARGE_PIXELS else nullcontext():
+            if turn and turn.tracking:
+                followed = self._follow(request, view, model, turn.tracking, turn.breaks)
+                stages_s |= followed.stages_s
+                return InferenceResult(request, pixels, view, model, followed.searched, stages_s, followed)
+            aligned = turn.align(view, model.card.input.history, request) if turn else Aligned(view)
+            aligned_s = time.monotonic()
+            searched = search_whole(partial(self._host.detect, model), model.card, aligned)
         if turn:
             stages_s["align"] = aligned_s - decoded_s
-        return InferenceResult(request, pixels, aligned, model, searched, stages_s)
+        stages_s["model"] = time.monotonic() - aligned_s
+        return InferenceResult(request, pixels, view, model, searched, stages_s)
+
+    def _follow(
+        self, request: FrameRequest, view: Conditioned, model: LoadedModel, tracking: Tracking, breaks: int
+    ) -> FollowedFrame:
+        spec, zones = tracking.rules.tracking, tracking.rules.ignored
+        # A recording is not hurried, and gives what `detect` would.
+        interval_s = self.pacing.interval_s(spec.search_interval_s) if request.is_live else spec.search_interval_s
+
+        def detect(stacks: Sequence[Array], is_whole: bool) -> list[Detections]:
+            with self.pacing.searching() if is_whole else nullcontext():
+                return self._host.detect(model, stacks, int8=interval_s > 0)
+
+        threshold = model.card.threshold if tracking.min_score is None else tracking.min_score
+        frame = FrameToFollow(view, request.time_s, request.live_arrival_s, breaks, threshold, spec, zones, interval_s)
+        return tracking.follow(frame, Networks(model.card, detect, model.classifier))
 
     def _decode(self, request: FrameRequest, conditioner: Conditioner) -> tuple[Pixels, Conditioned]:
         try:

@@ -3,15 +3,15 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pitviper.errors import PitviperError
-from pitviper.pipeline import Follower
 from pitviper_inference.serving.alarms.events import Signal
 from pitviper_inference.serving.monitoring.metrics import Metrics
 from pitviper_inference.serving.pipeline.executor import InferenceExecutor, InferenceResult
 from pitviper_inference.serving.pipeline.frames import FrameRequest
-from pitviper_inference.serving.pipeline.turns import Turns
+from pitviper_inference.serving.pipeline.turns import Tracking, Turns
 
 #: A network delivers frames in bursts, which a service that keeps up should not have to skip.
 _BUFFERED_FRAMES = 4
@@ -36,12 +36,14 @@ class Discontinuity(NamedTuple):
 class FrameQueue:
     """The source calls `offer` or `put`, and at last `end`. One consumer calls `next`, and at last `release`."""
 
-    def __init__(self, executor: InferenceExecutor, metrics: Metrics, stale_s: float, follower: Follower | None):
+    def __init__(
+        self, executor: InferenceExecutor, metrics: Metrics, stale_s: float, tracking: Callable[[], Tracking] | None
+    ) -> None:
         self._executor, self._metrics, self._stale_s = executor, metrics, stale_s
-        self._turns = Turns(follower)
+        self._turns = Turns(tracking)
         self._waiting: deque[FrameRequest] = deque()
         self._ordered: asyncio.Queue[InFlight | Discontinuity | None] = asyncio.Queue()
-        self._room = asyncio.Semaphore(1 if follower else _FRAMES_UNDER_WAY)
+        self._room = asyncio.Semaphore(1 if tracking else _FRAMES_UNDER_WAY)
         self._changed = Signal()
         self._break: Discontinuity | None = None
         self._is_ending = False
@@ -76,6 +78,10 @@ class FrameQueue:
         self._break = Discontinuity(problem)
         self._changed.send()
 
+    def forget_past(self) -> None:
+        """For the consumer, before it next awaits anything: the next frame begins without a past and without tracks."""
+        self._turns.forget_past()
+
     def end(self, error: PitviperError | None = None) -> None:
         """The frames that wait are still answered. Then `next` gives None, or raises the error."""
         self._is_ending, self._error = True, self._error or error
@@ -87,7 +93,7 @@ class FrameQueue:
         return item
 
     async def result(self, frame: InFlight) -> InferenceResult:
-        """The caller must track the frame before it next awaits anything, since the next frame may then start."""
+        """The next frame may start as soon as the caller awaits anything else."""
         try:
             return await frame.result
         finally:

@@ -5,14 +5,14 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from pitviper.data import DRONE
 from pitviper.detections import Detections
 from pitviper.errors import InputError, PitviperError
-from pitviper.pipeline import Follower
 from pitviper.specs.serve import ServeSpec
-from pitviper.tracking import Tracker, TrackEvent
+from pitviper.tracking import TrackEvent
 from pitviper_inference.serving.alarms.desk import Desk, Watch
 from pitviper_inference.serving.alarms.events import Event, Signal
 from pitviper_inference.serving.alarms.recent import RecentFrames
@@ -21,8 +21,10 @@ from pitviper_inference.serving.failures import status_of
 from pitviper_inference.serving.monitoring.metrics import InputWatch, Metrics
 from pitviper_inference.serving.pipeline.answers import Failure, FrameResponse, Reporter
 from pitviper_inference.serving.pipeline.executor import InferenceExecutor, InferenceResult
+from pitviper_inference.serving.pipeline.following import Follow, OpenTracks
 from pitviper_inference.serving.pipeline.frame_queue import Discontinuity, FrameQueue, InFlight
 from pitviper_inference.serving.pipeline.sight import Sight
+from pitviper_inference.serving.pipeline.turns import Tracking
 
 Kind = Literal["stream", "camera", "upload"]
 State = Literal["down", "drone", "blind", "unidentified", "quiet"]
@@ -44,15 +46,16 @@ class Shared:
 
 
 class Stream:
-    """Its source feeds `queue`, and one consumer goes through `outcomes`."""
+    """Its source feeds `queue`, and one consumer goes through `outcomes`. Without `follow` it is not tracked."""
 
-    def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, tracked: bool = True) -> None:
+    def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, follow: Follow | None) -> None:
         self.name, self.kind = name, kind
         self._shared, self._min_score = shared, min_score
-        self._follower = Follower(Tracker(1.0, shared.spec.tracking)) if tracked else None
-        self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, self._follower)
+        self._is_tracked, self._tracks = follow is not None, OpenTracks()
+        tracking = partial(self._tracking, follow) if follow else None
+        self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, tracking)
         # A recording that someone tries out must not raise a real alarm.
-        self._watch = Watch(shared.desk, name) if tracked and kind != "upload" else None
+        self._watch = Watch(shared.desk, name) if follow and kind != "upload" else None
         self._recent: deque[tuple[float, float]] = deque(maxlen=_RECENT_ANSWERS)
         self._alarm_s, self._recent_frames = -float("inf"), RecentFrames()
         self.answered = Signal()
@@ -66,7 +69,9 @@ class Stream:
         self.input = InputWatch()
         #: Whether its frames are read as black-hot, where that is the same for all.
         self.black_hot: bool | None = None
-        self._sight = Sight(f"{kind} {name}", is_live=kind != "upload", is_tracked=tracked)
+        #: Of a camera's own process.
+        self.pid: int | None = None
+        self._sight = Sight(f"{kind} {name}", is_live=kind != "upload", is_tracked=self._is_tracked)
 
     @property
     def is_blind(self) -> bool:
@@ -99,8 +104,8 @@ class Stream:
             failure = error
         if waiting:
             last, skipped = waiting
-            if isinstance(last, FrameResponse) and self._follower:
-                last = replace(last, changes=last.changes + self._follower.finish())
+            if isinstance(last, FrameResponse):
+                last = replace(last, changes=last.changes + self._tracks.end())
             yield last, skipped
         if failure:
             raise failure
@@ -109,7 +114,7 @@ class Stream:
         while item := await self._next():
             if isinstance(item, Discontinuity):
                 self.problem, self.is_up = item.problem, self.is_up and not item.problem
-                self.end_tracks()
+                self._end_tracks()
                 self._recent_frames.clear()
                 if item.problem:
                     self._sight.health.forget_pictures()
@@ -122,19 +127,20 @@ class Stream:
                 outcome, self.problem = Failure(item.request, error), str(error)
                 self.is_up = not isinstance(error, InputError)
                 if self._recent and time.monotonic() - self._recent[-1][0] > self._shared.spec.limits.stall_s:
-                    self.end_tracks()
+                    self.queue.forget_past()
+                    self._end_tracks()
             yield outcome, item.skipped
 
-    def end_tracks(self) -> None:
-        if self._follower and self.latest:
-            self._publish(ends := self._follower.finish(), self.latest.result)
+    def _end_tracks(self) -> None:
+        if self._is_tracked and self.latest:
+            self._publish(ends := self._tracks.end(), self.latest.result)
             if self._watch:
                 self._watch.end_tracks(ends)
 
     def close(self) -> None:
         """Its alarm is ended and stored even if a bug has left the tracks in disorder."""
         try:
-            self.end_tracks()
+            self._end_tracks()
         finally:
             if self._watch:
                 self._watch.finish()
@@ -146,7 +152,7 @@ class Stream:
         span_s = time.monotonic() - self._recent[0][0] if len(self._recent) > 1 else 0
         latencies_s = sorted(latency_s for _, latency_s in self._recent)
         pacing = self._shared.executor.pacing
-        asked_s = self._follower.tracker.spec.search_interval_s if self._follower else 0
+        asked_s = self._shared.desk.rules.of(self.name).tracking.search_interval_s if self._is_tracked else 0
         is_thinned = pacing.is_overloaded and asked_s and self.kind != "upload"
         return {
             "name": self.name,
@@ -173,26 +179,24 @@ class Stream:
                     return await self.queue.next()
             except TimeoutError:
                 if self.kind != "upload" and not self.queue.depth:
-                    return Discontinuity(self.problem or "no frames are coming")
+                    self.queue.interrupt(self.problem or "no frames are coming")
+
+    def _tracking(self, follow: Follow) -> Tracking:
+        min_score = self._shared.spec.min_score if self._min_score is None else self._min_score
+        return Tracking(follow, self._shared.desk.rules.of(self.name), min_score)
 
     def _answer(self, result: InferenceResult) -> FrameResponse:
         reporter = self._shared.reporter
         self._sight.health.black_hot = self.black_hot
         self._sight.see(result)
         problems = self._sight.problems
-        if self._follower is None or self.is_closed:
+        if result.followed is None or self.is_closed:
             answer = reporter.untracked(result, self.kind, self._min_score, problems)
         else:
-            started_s = time.monotonic()
-            tracker, self._follower.classifier = self._follower.tracker, result.model.classifier
-            tracker.threshold = reporter.threshold(result, self._min_score)
-            rules = self._shared.desk.rules.of(result.request.source)
-            tracker.spec, tracker.zones = rules.tracking, rules.ignored
-            tracked = self._follower.follow(result.aligned, result.searched)
+            tracked = self._tracks.see(result.followed)
             events = self._publish(tracked.events, result)
             if self._watch:
                 self._watch.see(tracked, self._sight.health.clock.elapsed_s, result.view, result.model.version.name)
-            self._shared.metrics.stage["track"].observe(time.monotonic() - started_s)
             latency_s = reporter.count(result, self.kind, tracked.detections)
             answer = FrameResponse(
                 result,
@@ -204,7 +208,7 @@ class Stream:
                 events,
                 problems,
             )
-            self._keep_alarm(answer, reporter.unmasked(result, tracker.threshold))
+            self._keep_alarm(answer, reporter.unmasked(result, reporter.threshold(result, self._min_score)))
         self.latest = answer
         self.frames += 1
         self._recent.append((time.monotonic(), answer.latency_s))

@@ -5,12 +5,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from pitviper.errors import InputError, UnavailableError, as_user_error
 from pitviper.specs.serve import CameraSpec, ServeSpec
+from pitviper_inference.serving.pipeline.follower_process import FollowerProcess
 from pitviper_inference.serving.pipeline.frames import FrameRequest, reading_for
 from pitviper_inference.serving.pipeline.streams import Stream
 from pitviper_inference.serving.service import Service
@@ -54,9 +55,16 @@ async def run_camera(service: Service, name: str, camera: CameraSpec) -> None:
 
 
 async def _watch(service: Service, name: str, camera: CameraSpec, problem: str, wait_s: float) -> None:
-    with service.stream(name, "camera") as stream, suppress(UnavailableError):
+    with (
+        closing(FollowerProcess()) as process,
+        suppress(UnavailableError),
+        service.stream(name, "camera", follow=process.follow if service.has_camera_processes else None) as stream,
+    ):
         stream.problem = problem
         await asyncio.sleep(wait_s)
+        if service.has_camera_processes:
+            stream.pid = process.start()
+            await asyncio.to_thread(process.wait_until_ready)
         stream.black_hot = reading_for(service.spec.reading, camera.black_hot, camera.palette).black_hot
         reader = _Reader(service, stream, camera)
         thread = threading.Thread(target=reader.run, name=f"camera-{name}", daemon=True)
