@@ -3,7 +3,7 @@
 import json
 import re
 import signal
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import date, timedelta
 from email import message_from_bytes
 from itertools import combinations
@@ -361,6 +361,38 @@ def test_the_keyboard_alone_draws_zones_and_sets_rules_and_escape_cancels(visit,
     expect(page.locator("#sensitivity-value")).to_have_text("50%")
     press(page, "u")
     expect(page.locator("#sensitivity-value")).to_have_text("60%")
+
+
+@contextmanager
+def slow_call(page, address):
+    """The next call to this address goes out only at the end of the block."""
+    held = []
+    page.route(address, lambda route: held.append(route), times=1)
+    yield
+    # Playwright hears of a call only while it is being asked something.
+    wait_for(lambda: page.evaluate("true") and held, "the call")
+    held[0].continue_()
+
+
+def test_what_is_being_typed_outlasts_the_saving_of_another_field(visit, airfield):
+    airfield.add_camera("typing")
+    airfield.server.client.post("/v1/rules/typing/zones", json={"name": "road", "points": [0, 0.8, 1, 1]})
+    page = enlarge(visit, "typing")
+    with slow_call(page, "**/v1/rules/typing/zones/*"):
+        page.get_by_label("The zone's kind").select_option("alarm")
+        page.get_by_label("The zone's name").fill("run")
+    expect(page.locator("#notice-text")).to_contain_text("Changed")
+    page.keyboard.type("way\n")
+    expect(page.locator("#notice-text")).to_contain_text("way")
+    assert [(zone["name"], zone["kind"]) for zone in airfield.zones("typing")] == [("runway", "alarm")]
+
+    with slow_call(page, "**/v1/rules/typing"):
+        page.locator("#sensitivity").focus()
+        press(page, "ArrowRight", "Tab", "2")
+    expect(page.locator("#notice-text")).to_contain_text("55%")
+    press(page, "5", "Enter")
+    expect(page.locator("#notice-text")).to_contain_text("without a drone")
+    assert airfield.get("rules/typing")["join_s"] == 25
 
 
 def test_on_a_phone_zones_are_drawn_by_touch_and_controls_and_errors_are_on_the_screen(visit, airfield):

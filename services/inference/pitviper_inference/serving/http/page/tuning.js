@@ -9,6 +9,8 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 let shown = null;
 /** The fields are left alone while a change is on its way, or the first of two quick steps would undo the second. */
 let saving = 0;
+/** The camera whose pause is half typed. The rest of the digits must not be added to another number. */
+let typingFor = null;
 
 function show(rules) {
   const isNew = (key) => !shown || shown.source !== rules?.source || shown[key] !== rules[key];
@@ -17,7 +19,7 @@ function show(rules) {
     sensitivity.value = rules.sensitivity;
     setText(byId("sensitivity-value"), percent(rules.sensitivity));
   }
-  if (rules && isNew("join_s")) join.value = rules.join_s;
+  if (rules && isNew("join_s") && typingFor !== rules.source) join.value = rules.join_s;
   shown = rules;
 }
 
@@ -35,11 +37,15 @@ sensitivity.onchange = () =>
   save(`The sensitivity of ${shown.source} is ${percent(sensitivity.value)}.`, {
     sensitivity: sensitivity.valueAsNumber,
   });
-join.onchange = () =>
-  join.reportValidity() &&
+join.oninput = () => (typingFor = shown.source);
+join.onblur = () => (typingFor = null);
+join.onchange = () => {
+  if (!join.reportValidity()) return;
+  typingFor = null;
   save(`An alarm of ${shown.source} ends after ${join.valueAsNumber} s without a drone.`, {
     join_s: join.valueAsNumber,
   });
+};
 byId("reset-rules").onclick = () =>
   save(`The sensitivity and the pause of ${shown.source} are reset.`, { sensitivity: null, join_s: null });
 

@@ -84,11 +84,11 @@ class Row {
     this.element = element("li", {}, this.name, this.#kind, ...buttons);
   }
 
-  /** What is being typed stays, unless the zone itself has changed. */
+  /** What is being typed stays, unless the zone's name itself has changed. */
   show(zone) {
-    const isNew = zone.id !== this.#zone?.id;
+    if (zone.name !== this.#zone?.name) this.name.value = zone.name;
+    if (zone.kind !== this.#zone?.kind) this.#kind.value = zone.kind;
     this.#zone = zone;
-    if (isNew) this.#fill();
   }
 
   #fill() {
