@@ -3,9 +3,9 @@
     python -m benchmarks.land [--model MODEL] [--quick] [--only TEST...] [--by-flight] [--every-frame]
                               [--flights N] [--cache DIR]
 
-Rendered drones fly over the frames in three kinds of footage; so do near birds and aircraft. The same frames make
-noisy video without a drone, and are searched as stills. The clips are made once, with Blender, and kept as MP4 files
-with MOT labels.
+Rendered drones fly over the frames in four kinds of footage; so do near birds and aircraft. The same frames make
+noisy video without a drone, with and without things that move on the ground, and are searched as stills. The clips are
+made once, with Blender, and kept as MP4 files with MOT labels.
 """
 
 import argparse
@@ -39,10 +39,12 @@ COUNTS = {
     "stills": (120, 30),
     "near": (48, 8),
     "near-other": (36, 6),
+    "hovering": (48, 8),
+    "busy-ground": (60, 6),
 }
-TRACKED_TARGETS = {"long-lens": 0.8, "followed-dot": 0.6, "near": 0.8}
-#: The most that may alarm. For birds and aircraft it is the share that is asked of Halmstad's: 14 of 72.
-ALARMED_TARGETS = {"no-drone": 0.05, "near-other": 0.2}
+TRACKED_TARGETS = {"long-lens": 0.8, "followed-dot": 0.6, "near": 0.8, "hovering": 0.6}
+#: The most that may alarm. Where something else moves, it is the share that is asked of Halmstad's: 14 of 72.
+ALARMED_TARGETS = {"no-drone": 0.05, "near-other": 0.2, "busy-ground": 0.2}
 #: It shares no factor with the number of frames, so any first few clips are of unlike views.
 _STRIDE = 37
 

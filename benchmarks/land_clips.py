@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks.land_movers import Mover, cut_out_movers
 from pitviper.data import DRONE
 from pitviper.rng import log_uniform, rng_for
 
@@ -22,6 +23,7 @@ VERSION = 1
 RATE_HZ = 25
 FLIGHT_FRAMES, EMPTY_FRAMES = 100, 75
 _AIRFRAMES = ("phantom", "mavic", "inspire", "mini", "open-frame", "hexacopter")
+_DRONE_WIDTH_M = 0.4
 _OTHERS = ("bird", "airplane", "helicopter")
 #: A microbolometer's time constant, as a share of the time between frames.
 _EXPOSURE_SHARE = 0.25
@@ -49,6 +51,7 @@ class Clip:
     label: str = DRONE
     #: If the ground stands for sky: by how many grey levels the target's shell is warmer.
     sky_contrast: float = 0
+    movers: list[Mover] = field(default_factory=list)
 
 
 def long_lens(rng: Generator, land: np.ndarray, number: int) -> Clip:
@@ -60,6 +63,14 @@ def long_lens(rng: Generator, land: np.ndarray, number: int) -> Clip:
     drone_xy = _rough_path(rng, ground, rng.uniform(1, 4), margin_px=90)
     width_px, sharpening, shimmer_px = rng.uniform(14, 26), rng.uniform(0.5, 1.3), rng.uniform(0.1, 0.35)
     return Clip(ground, (640, 512), camera_xy, drone_xy, width_px, sharpening, shimmer_px, has_overlay=number % 3 == 2)
+
+
+def hovering(rng: Generator, land: np.ndarray, number: int) -> Clip:
+    """As `long_lens`, with a drone that holds its place from the first frame. It drifts 1 to 15 cm a second."""
+    clip = long_lens(rng, land, number)
+    drift_px = log_uniform(rng, 0.01, 0.15) / _DRONE_WIDTH_M * clip.target_width_px / RATE_HZ
+    clip.target_xy = _rough_path(rng, clip.ground, drift_px, margin_px=90)
+    return clip
 
 
 def followed_dot(rng: Generator, land: np.ndarray, number: int) -> Clip:
@@ -116,12 +127,21 @@ def no_drone(rng: Generator, land: np.ndarray, number: int) -> Clip:
     )
 
 
+def busy_ground(rng: Generator, land: np.ndarray, number: int) -> Clip:
+    """640x512, with no drone. Up to six of the view's own warm shapes travel over the ground, or sway."""
+    ground, movers = cut_out_movers(rng, land, np.arange(FLIGHT_FRAMES) / RATE_HZ)
+    sharpening, shimmer_px = rng.uniform(0, 1.3), rng.uniform(0.05, 0.25)
+    return Clip(ground, (640, 512), _tremor(rng, FLIGHT_FRAMES), None, 0, sharpening, shimmer_px, movers=movers)
+
+
 KINDS = {
     "long-lens": long_lens,
     "followed-dot": followed_dot,
     "near": near,
     "near-other": near_other,
     "no-drone": no_drone,
+    "hovering": hovering,
+    "busy-ground": busy_ground,
 }
 
 
@@ -182,7 +202,8 @@ def _views(rng: Generator, clip: Clip) -> Iterator[np.ndarray]:
     grid_xy = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
     cells = (height // 16, width // 16, 2)
     shimmer = rng.standard_normal(cells)
-    for corner_xy, step_xy in zip(clip.camera_xy, _steps(clip.camera_xy), strict=True):
+    for frame, (corner_xy, step_xy) in enumerate(zip(clip.camera_xy, _steps(clip.camera_xy), strict=True)):
+        ground = sum((mover.rise_at(frame) for mover in clip.movers), clip.ground)
         shimmer = 0.8 * shimmer + 0.6 * rng.standard_normal(cells)
         looks_xy = [corner_xy]
         if math.hypot(*step_xy) > 4:
@@ -190,7 +211,7 @@ def _views(rng: Generator, clip: Clip) -> Iterator[np.ndarray]:
         views = []
         for look_xy in looks_xy:
             places_xy = grid_xy + cv2.resize((clip.shimmer_px * shimmer + look_xy).astype(np.float32), clip.size_wh)
-            views.append(cv2.remap(clip.ground, places_xy, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101))
+            views.append(cv2.remap(ground, places_xy, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101))
         yield sum(views) / np.float32(len(views))
 
 
