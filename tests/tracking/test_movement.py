@@ -153,6 +153,25 @@ def test_a_drone_that_has_always_hovered_before_land_needs_a_high_score_and_a_cl
     assert (any(reported[:10]), all(reported[11:]), any(reported)) == (False, is_reported, is_reported)
 
 
+@pytest.mark.parametrize(
+    ("span_px", "tilt_px", "has_classifier", "is_reported"),
+    [(16, 1.5, True, True), (16, 0, True, False), (8, 1.5, True, False), (16, 1.5, False, False)],
+    ids=["a drone that rocks", "a pair of lamps", "too small to tell from shimmer", "no classifier"],
+)
+def test_what_rocks_in_its_place_before_land_needs_no_high_score(span_px, tilt_px, has_classifier, is_reported):
+    stage, tracker, reported = AlignStage(is_tracked=True), Tracker(0.5), []
+    tracker.has_classifier = has_classifier
+    for number in range(40):
+        motor_xy, centre_xy = np.array([span_px / 2 - 2, tilt_px * np.sin(number / 4)]), np.array([60, 60])
+        frame = filmed(with_spot(with_spot(LAND, centre_xy - motor_xy, 120), centre_xy + motor_xy, 120), number)
+        view, found = (
+            Conditioned(frame, frame, SIZE_WH, Region(0, 0, *SIZE_WH)),
+            detected((60, 60, 0.6), side_px=span_px),
+        )
+        reported.append(bool(stage.align(view, 3, number / 25).track(tracker, found).track_ids))
+    assert (any(reported[:25]), all(reported[35:]), any(reported)) == (False, is_reported, is_reported)
+
+
 def test_a_near_drones_struts_and_glints_are_neither_text_nor_a_stuck_pixel():
     picture = SKY.astype(np.uint8)
     picture[40, 80] = picture[70:85, 60] = 255

@@ -11,7 +11,7 @@ from pitviper.specs.tracking import MAX_ZONES, TrackSpec, Zone
 class EvaluateSpec(JobSpec):
     step: ClassVar[str] = "evaluate"
     service: ClassVar[str] = "local"
-    version: ClassVar[int] = 7
+    version: ClassVar[int] = 8
     kind: ClassVar[str] = "evaluation"
     manifest: ClassVar[str] = "evaluation.json"
 

@@ -14,7 +14,7 @@ class RunSpec(JobSpec):
     step: ClassVar[str] = "run"
     service: ClassVar[str] = "local"
     #: Rises with the version of any step that a run has.
-    version: ClassVar[int] = 6
+    version: ClassVar[int] = 7
     kind: ClassVar[str] = "run"
     manifest: ClassVar[str] = "run.json"
 

@@ -32,7 +32,7 @@ class FindTracksSpec(JobSpec):
 
     step: ClassVar[str] = "find-tracks"
     service: ClassVar[str] = "local"
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
     kind: ClassVar[str] = "tracks"
 
     min_score: Share | None = None

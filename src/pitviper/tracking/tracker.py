@@ -68,8 +68,8 @@ _LOOKED_AT_SHARE = 0.7
 _SURE_RUN = 4
 #: Clutter near the threshold scores about this share as much in the whole frame as in a window.
 _WINDOW_SHARE = 0.87
-#: What has never moved before land needs a mean score this far from the threshold towards 1, and this age.
-_UNMISTAKABLE_SHARE, _UNMISTAKABLE_S = 0.5, 1.0
+#: What has never moved before land needs this age and, unless it rocks, a mean score this far from the threshold to 1.
+_HOVERING_S, _UNMISTAKABLE_SHARE = 1.0, 0.5
 
 
 class Tracker:
@@ -400,7 +400,7 @@ class Tracker:
             label, score = track.verdict()
             is_target = self._is_confirmed(track) and track.clears(label, score, self.threshold)
             if self._scene and not track.track_id:
-                is_target &= track.movement.may_be_target or self._looks_unmistakable(track, score)
+                is_target &= track.movement.may_be_target or self._may_hover(track, score)
             if is_target and not (track.misses_in_a_row or track.unsearched_s) and not self._is_masked(track):
                 events += self._show(track, label, max(score, self.threshold))
                 shown.append(track)
@@ -416,11 +416,12 @@ class Tracker:
         trails = tuple(track.trail_xy() + self._panned_xy for track in shown)
         return Tracked(detections, tuple(track.track_id for track in shown), trails, tuple(events))
 
-    def _looks_unmistakable(self, track: Track, score: float) -> bool:
-        """A drone may hover before land from the first frame. Only its look then tells it from a lamp."""
+    def _may_hover(self, track: Track, score: float) -> bool:
+        """A drone may hover before land from the first frame. Only its look and its rocking tell it from a lamp."""
         least_score = self.threshold + _UNMISTAKABLE_SHARE * (1 - self.threshold)
-        has_lasted = track.seen_s - track.first_s >= _UNMISTAKABLE_S
-        return self.has_classifier and has_lasted and score >= least_score and track.movement.is_object
+        has_lasted = track.seen_s - track.first_s >= _HOVERING_S
+        is_no_lamp = score >= least_score or track.movement.is_restless
+        return self.has_classifier and has_lasted and is_no_lamp and track.movement.is_object
 
     def _is_masked(self, track: Track) -> bool:
         """Targets are followed through zones, so that a drone that crosses one comes out with its id."""
