@@ -12,6 +12,7 @@ from pitviper.arrays import Floats
 from pitviper.conditioning.health import Problem
 from pitviper.detections import Detections
 from pitviper.errors import PitviperError
+from pitviper.model import ModelCard
 from pitviper.tracking import TrackEvent, outside_zones
 from pitviper_inference.serving.alarms.events import Event
 from pitviper_inference.serving.alarms.rules import RuleBook
@@ -78,8 +79,8 @@ class Reporter:
     def __init__(self, min_score: float | None, rules: RuleBook, metrics: Metrics) -> None:
         self._min_score, self._rules, self._metrics = min_score, rules, metrics
 
-    def threshold(self, result: InferenceResult, asked: float | None) -> float:
-        return next(score for score in (asked, self._min_score, result.model.card.threshold) if score is not None)
+    def threshold(self, card: ModelCard, asked: float | None) -> float:
+        return next(score for score in (asked, self._min_score, card.threshold) if score is not None)
 
     def unmasked(self, result: InferenceResult, threshold: float) -> Detections:
         found = result.found.above(threshold)
@@ -91,7 +92,7 @@ class Reporter:
     def untracked(
         self, result: InferenceResult, kind: str, min_score: float | None, problems: tuple[Problem, ...] = ()
     ) -> FrameResponse:
-        detections = self.unmasked(result, self.threshold(result, min_score))
+        detections = self.unmasked(result, self.threshold(result.model.card, min_score))
         return FrameResponse(result, detections, self.count(result, kind, detections), problems=problems)
 
     def count(self, result: InferenceResult, kind: str, detections: Detections) -> float:

@@ -156,7 +156,7 @@ class InferenceExecutor:
             with self.pacing.searching() if is_whole else nullcontext():
                 return self._host.detect(model, stacks, int8=interval_s > 0)
 
-        threshold = model.card.threshold if tracking.min_score is None else tracking.min_score
+        threshold = tracking.threshold(model.card)
         frame = FrameToFollow(view, request.time_s, request.live_arrival_s, breaks, threshold, spec, zones, interval_s)
         return tracking.follow(frame, Networks(model.card, detect, model.classifier))
 

@@ -51,6 +51,7 @@ class Stream:
     def __init__(self, shared: Shared, name: str, kind: Kind, min_score: float | None, follow: Follow | None) -> None:
         self.name, self.kind = name, kind
         self._shared, self._min_score = shared, min_score
+        self._threshold = partial(shared.reporter.threshold, asked=min_score)
         self._is_tracked, self._tracks = follow is not None, OpenTracks()
         tracking = partial(self._tracking, follow) if follow else None
         self.queue = FrameQueue(shared.executor, shared.metrics, shared.spec.limits.stale_s, tracking)
@@ -182,8 +183,7 @@ class Stream:
                     self.queue.interrupt(self.problem or "no frames are coming")
 
     def _tracking(self, follow: Follow) -> Tracking:
-        min_score = self._shared.spec.min_score if self._min_score is None else self._min_score
-        return Tracking(follow, self._shared.desk.rules.of(self.name), min_score)
+        return Tracking(follow, self._shared.desk.rules.of(self.name), self._threshold)
 
     def _answer(self, result: InferenceResult) -> FrameResponse:
         reporter = self._shared.reporter
@@ -208,7 +208,7 @@ class Stream:
                 events,
                 problems,
             )
-            self._keep_alarm(answer, reporter.unmasked(result, reporter.threshold(result, self._min_score)))
+            self._keep_alarm(answer, reporter.unmasked(result, self._threshold(result.model.card)))
         self.latest = answer
         self.frames += 1
         self._recent.append((time.monotonic(), answer.latency_s))

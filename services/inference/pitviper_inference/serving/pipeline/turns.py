@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pitviper.conditioning import Conditioned, Conditioner
+from pitviper.model import ModelCard
 from pitviper.pipeline import Aligned, AlignStage
 from pitviper_inference.serving.alarms.rules import Rules
 from pitviper_inference.serving.pipeline.following import Follow
@@ -17,8 +18,8 @@ class Tracking(NamedTuple):
 
     follow: Follow
     rules: Rules
-    #: None means the model's own threshold.
-    min_score: float | None
+    #: Under the model that answers.
+    threshold: Callable[[ModelCard], float]
 
 
 @dataclass(frozen=True, eq=False)
