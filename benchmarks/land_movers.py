@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from pitviper.rng import log_uniform
+
 _SPANS_PX, _MOST_MOVERS = (10, 48), 6
 #: In grey levels, over the ground round it.
 _LEAST_RISE = 35
@@ -48,5 +50,5 @@ def _sway(rng: Generator, times_s: np.ndarray) -> np.ndarray:
 def _travel(rng: Generator, times_s: np.ndarray) -> np.ndarray:
     """At 3 to 40 px a second, on a line that bends a little."""
     headings_rad = rng.uniform(0, 2 * math.pi) + rng.normal(0, 0.1) * times_s
-    step_px = math.exp(rng.uniform(math.log(3), math.log(40))) * (times_s[1] - times_s[0])
+    step_px = log_uniform(rng, 3, 40) * (times_s[1] - times_s[0])
     return np.cumsum(step_px * np.column_stack([np.cos(headings_rad), np.sin(headings_rad)]), axis=0)

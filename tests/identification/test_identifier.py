@@ -27,7 +27,7 @@ class Scripted:
 
 
 def watch(classifier, seconds=5, sensitivity=0.5, rate_hz=30, targets=lambda number: [(20 + number, 50)]):
-    tracker, identifier, results = Tracker(0.5), Identifier(classifier, sensitivity, keep_tracklets=True), []
+    tracker, identifier, results = Tracker(0.5), Identifier(classifier, sensitivity), []
     for number in range(int(seconds * rate_hz)):
         time_s = number / rate_hz
         if classifier:
@@ -139,7 +139,7 @@ def test_a_flock_is_shown_whole_and_each_of_it_is_judged():
 
 
 def test_a_held_picture_is_no_stop_in_a_track_s_path():
-    tracker, identifier = Tracker(0.5), Identifier(None, 0.5, keep_tracklets=True)
+    tracker, identifier = Tracker(0.5), Identifier(None, 0.5)
     for number in range(60):
         is_held = 20 < number < 50
         motion = CameraMotion(frozen_s=(number - 20) / 30 * is_held)

@@ -28,6 +28,17 @@ def watch(moments, rate_hz=10, history=3, enlargement=1):
     return results
 
 
+def reported_in(pictures, found, rate_hz, has_classifier):
+    """For each picture, whether a target that is always `found` in the same place is reported."""
+    stage, tracker, reported = AlignStage(is_tracked=True), Tracker(0.5), []
+    tracker.has_classifier = has_classifier
+    for number, picture in enumerate(pictures):
+        frame = filmed(picture, number)
+        view = Conditioned(frame, frame, SIZE_WH, Region(0, 0, *SIZE_WH))
+        reported.append(bool(stage.align(view, 3, number / rate_hz).track(tracker, found).track_ids))
+    return reported
+
+
 def lamp(pan_px, count=25):
     jitters_xy = np.random.default_rng(0).uniform(-0.5, 0.5, (count, 2))
     for number, jitter_xy in enumerate(jitters_xy):
@@ -144,12 +155,7 @@ def test_a_thin_white_stroke_is_drawn_and_a_saturated_drone_is_not():
 def test_a_drone_that_has_always_hovered_before_land_needs_a_high_score_and_a_classifier(
     score, has_classifier, is_reported
 ):
-    stage, tracker, reported = AlignStage(is_tracked=True), Tracker(0.5), []
-    tracker.has_classifier = has_classifier
-    for number in range(15):
-        frame = filmed(with_spot(LAND, (30, 60), 120), number)
-        view = Conditioned(frame, frame, SIZE_WH, Region(0, 0, *SIZE_WH))
-        reported.append(bool(stage.align(view, 3, number / 10).track(tracker, detected((30, 60, score))).track_ids))
+    reported = reported_in([with_spot(LAND, (30, 60), 120)] * 15, detected((30, 60, score)), 10, has_classifier)
     assert (any(reported[:10]), all(reported[11:]), any(reported)) == (False, is_reported, is_reported)
 
 
@@ -159,16 +165,11 @@ def test_a_drone_that_has_always_hovered_before_land_needs_a_high_score_and_a_cl
     ids=["a drone that rocks", "a pair of lamps", "too small to tell from shimmer", "no classifier"],
 )
 def test_what_rocks_in_its_place_before_land_needs_no_high_score(span_px, tilt_px, has_classifier, is_reported):
-    stage, tracker, reported = AlignStage(is_tracked=True), Tracker(0.5), []
-    tracker.has_classifier = has_classifier
-    for number in range(40):
+    def picture(number):
         motor_xy, centre_xy = np.array([span_px / 2 - 2, tilt_px * np.sin(number / 4)]), np.array([60, 60])
-        frame = filmed(with_spot(with_spot(LAND, centre_xy - motor_xy, 120), centre_xy + motor_xy, 120), number)
-        view, found = (
-            Conditioned(frame, frame, SIZE_WH, Region(0, 0, *SIZE_WH)),
-            detected((60, 60, 0.6), side_px=span_px),
-        )
-        reported.append(bool(stage.align(view, 3, number / 25).track(tracker, found).track_ids))
+        return with_spot(with_spot(LAND, centre_xy - motor_xy, 120), centre_xy + motor_xy, 120)
+
+    reported = reported_in(map(picture, range(40)), detected((60, 60, 0.6), side_px=span_px), 25, has_classifier)
     assert (any(reported[:25]), all(reported[35:]), any(reported)) == (False, is_reported, is_reported)
 
 

@@ -15,8 +15,8 @@ from pitviper.tracklets import TRACK_CLASSES
 
 #: This bounds what a flock costs. The tracks that have waited longest come first.
 _MOST_LOOKS_A_FRAME = 4
-#: Of a track: the frames that are kept to learn from, and those that the classifier needs between two looks.
-KEPT_FRAMES, _NEEDED_FRAMES = 900, 120
+#: Of a track, half a minute is kept to learn from.
+KEPT_FRAMES = 900
 
 
 class Identifier:
@@ -25,12 +25,10 @@ class Identifier:
     Args:
         classifier: Without one, a track keeps the detector's label. It may be changed between frames.
         sensitivity: From 0 to 1, as in `TrackSpec`. It may be changed too.
-        keep_tracklets: Whether `Tracked.recorders` are to hold half a minute of each track.
     """
 
-    def __init__(self, classifier: Classifier | None, sensitivity: float, keep_tracklets: bool = False) -> None:
+    def __init__(self, classifier: Classifier | None, sensitivity: float) -> None:
         self.classifier, self.sensitivity = classifier, sensitivity
-        self._kept_frames = KEPT_FRAMES if keep_tracklets else _NEEDED_FRAMES
         self._clock = FrameClock()
         self._subjects: dict[int, Subject] = {}
         #: For each open track: how it was last reported, and for how long the tracker had known it before that began.
@@ -54,7 +52,7 @@ class Identifier:
         events = list(self._end([event for event in tracked.events if event.track_id not in tracked.track_ids]))
         for event in tracked.events:
             if event.kind == "started" and event.track_id not in self._subjects:
-                self._subjects[event.track_id] = Subject(self._clock.elapsed_s, self._kept_frames)
+                self._subjects[event.track_id] = Subject(self._clock.elapsed_s, KEPT_FRAMES)
                 self._leads_s[event.track_id] = event.duration_s
         self._record(tracked, view, motion or CameraMotion())
         self._look(tracked)

@@ -27,7 +27,7 @@ class Follower:
 
     def __init__(self, tracker: Tracker, classifier: Classifier | None = None) -> None:
         self.tracker, self.classifier = tracker, classifier
-        self._identifier = Identifier(classifier, tracker.spec.sensitivity, keep_tracklets=True)
+        self._identifier = Identifier(classifier, tracker.spec.sensitivity)
         self._searching = SearchStage()
         self._card: ModelCard | None = None
         #: In the pixels of the conditioned frame, and of the user's.

@@ -36,9 +36,9 @@ _PAN_ERROR_SHARE = 0.02
 #: A track may hop from one lamp to the next, so the pixels must also have changed, in this many frames.
 _LEAST_CHANGES = 2
 #: A drone that holds its place still rocks, which changes its pixels in this many looks in a row.
-_RESTLESS_LOOKS = 8
+_ROCKING_LOOKS = 8
 #: The air does the same to a smaller lamp. The classifier takes a larger target for clutter once it has seen it stand.
-_RESTLESS_SPANS_PX = (12, 56)
+_ROCKING_SPANS_PX = (12, 56)
 #: A track waits while it has looked like a stuck pixel or text in over this share of its latest ten or so frames.
 _MOST_FIXTURE_SHARE, _FIXTURE_FADING = 0.12, 0.1
 #: In this share of its frames, a target that has never moved must have been seen in open sky.
@@ -68,7 +68,7 @@ class Movement:
     _sure_s: float = 0.0
     _fixture_share: float = 0.0
     _changes: int = 0
-    _restless_looks: int = 0
+    _rocking_looks: int = 0
     _looks: int = 0
     _sky_looks: int = 0
     _is_in_sky: bool = False
@@ -94,9 +94,9 @@ class Movement:
         return self.stands_out and self._fixture_share <= _MOST_FIXTURE_SHARE
 
     @property
-    def is_restless(self) -> bool:
+    def is_rocking(self) -> bool:
         """Whether it keeps changing where it stands, as no lamp or vent does."""
-        return self._restless_looks >= _RESTLESS_LOOKS
+        return self._rocking_looks >= _ROCKING_LOOKS
 
     @property
     def may_be_target(self) -> bool:
@@ -124,10 +124,10 @@ class Movement:
         self._without_past_s += step_s * (not scene.has_past)
         least_px = _TRAVEL_PX + _TRAVEL_SPANS * span_px
         is_stuck = math.dist(centre_xy, self.first_xy) < least_px and scene.is_one_pixel(box_xyxy)
-        may_rock = not is_reported and _RESTLESS_SPANS_PX[0] <= span_px / scene.to_file[0, 0] <= _RESTLESS_SPANS_PX[1]
+        may_rock = not is_reported and _ROCKING_SPANS_PX[0] <= span_px / scene.to_file[0, 0] <= _ROCKING_SPANS_PX[1]
         has_changed = (may_rock or self._changes < _LEAST_CHANGES) and not is_stuck and scene.has_changed(box_xyxy)
         self._changes += has_changed
-        self._restless_looks = self._restless_looks + 1 if may_rock and has_changed else 0
+        self._rocking_looks = self._rocking_looks + 1 if may_rock and has_changed else 0
         pan_error_px = _PAN_ERROR_SHARE * math.dist(self.origin_xy, self.first_xy)
         has_travelled = math.dist(centre_xy, self.origin_xy) > least_px + pan_error_px
         self.has_moved = has_travelled and self._changes >= _LEAST_CHANGES

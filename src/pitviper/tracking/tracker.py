@@ -420,7 +420,7 @@ class Tracker:
         """A drone may hover before land from the first frame. Only its look and its rocking tell it from a lamp."""
         least_score = self.threshold + _UNMISTAKABLE_SHARE * (1 - self.threshold)
         has_lasted = track.seen_s - track.first_s >= _HOVERING_S
-        is_no_lamp = score >= least_score or track.movement.is_restless
+        is_no_lamp = score >= least_score or track.movement.is_rocking
         return self.has_classifier and has_lasted and is_no_lamp and track.movement.is_object
 
     def _is_masked(self, track: Track) -> bool:
